@@ -1,0 +1,74 @@
+# make          builds build/memprof and build/libmemprof.so, and installs nothing
+# make demo     installs what is missing, records a sample and writes its page
+# make test     installs what is missing and runs the tests; also test-full, lint, bench
+# make install  honours PREFIX and DESTDIR
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+MAKEFLAGS += --no-print-directory
+JOBS := -j$(shell nproc)
+
+PACKAGES := cairo jansson libdw libelf libzstd zlib
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+INCLUDES := -D_GNU_SOURCE -Isrc -Iinclude -I. -DMEMPROF_VERSION='"$(VERSION)"' \
+	-DMEMPROF_MULTIARCH='"$(shell $(CC) -print-multiarch 2>/dev/null)"' \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
+COMPILE = $(CC) -std=gnu11 -fPIC -fvisibility=hidden -fasynchronous-unwind-tables -ffunction-sections -pthread \
+	$(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP
+COMMAND_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lstdc++ -lm
+
+# A back end whose headers are missing is left out.
+has_header = $(shell $(CC) $(INCLUDES) $(CPPFLAGS) $(2) -include $(1) -E -x c /dev/null >/dev/null 2>&1 && echo yes)
+BACKENDS := $(if $(call has_header,CL/cl_layer.h),opencl)
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+BASE_SOURCES := $(wildcard src/base/*.c src/format/*.c)
+RECORDER_SOURCES := $(wildcard src/capture/*.c)
+LIBRARY_SOURCES := $(RECORDER_SOURCES) $(wildcard $(BACKENDS:%=src/capture/backends/%/*.c)) \
+	$(filter-out src/format/container.c,$(BASE_SOURCES))
+MODEL_SOURCES := $(BASE_SOURCES) $(wildcard src/symbols/*.c src/profile/*.c src/import/*.c src/import/*/*.c \
+	src/analysis/*.c src/export/*.c)
+COMMAND_SOURCES := $(MODEL_SOURCES) $(wildcard render/*.c src/cli/*.c)
+
+.PHONY: all install clean check-packages
+all: $(BUILD)/memprof $(BUILD)/libmemprof.so
+
+check-packages:
+	@pkg-config --exists $(PACKAGES) || { \
+		echo "Some of these libraries are missing: $(PACKAGES)."; \
+		echo "On Debian or Ubuntu, scripts/setup build installs them."; exit 1; }
+
+$(BUILD)/obj/%.o: %.c | check-packages
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(COMPILE) -c $< -o $@
+
+$(BUILD)/obj/render/page.o: $(wildcard render/viewer/*)
+
+$(BUILD)/memprof: $(call objects,$(COMMAND_SOURCES))
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -pthread $^ $(COMMAND_LIBS) -o $@
+
+# The unwinder is linked in and hidden, so that it cannot take over the program's exceptions. The library is never
+# unloaded, since runtimes keep pointers into it.
+$(BUILD)/libmemprof.so.0: $(call objects,$(LIBRARY_SOURCES)) src/capture/exports.map
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -shared -pthread -static-libgcc -Wl,-soname,$(@F),-z,nodelete,-z,now \
+		-Wl,--gc-sections,-Bsymbolic,--version-script=src/capture/exports.map $(filter %.o,$^) -ldl -o $@
+
+$(BUILD)/libmemprof.so: $(BUILD)/libmemprof.so.0
+	@ln -sf $(<F) $@
+
+install: all
+	install -D -m 755 $(BUILD)/memprof "$(DESTDIR)$(PREFIX)/bin/memprof"
+	install -D -m 755 $(BUILD)/libmemprof.so.0 "$(DESTDIR)$(PREFIX)/lib/libmemprof.so.0"
+	ln -sf libmemprof.so.0 "$(DESTDIR)$(PREFIX)/lib/libmemprof.so"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" $(wildcard include/*)
+
+clean:
+	rm -rf $(BUILD)
+
+-include samples/samples.mk tests/tests.mk bench/bench.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,68 @@
+"""Runs ours and its peer in turn, and reports their ratio."""
+
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / "build"
+MEMPROF = BUILD / "memprof"
+MIB = 1 << 20
+T = TypeVar("T")
+
+
+@dataclass
+class Run:
+    seconds: float
+    mib: float
+    output: str
+
+
+def run(*words: object, env: dict[str, str] | None = None) -> Run:
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [str(word) for word in words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=os.environ | (env or {})
+    ) as process:
+        assert process.stdout
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{words} failed:\n{output[-2000:]}")
+    return Run(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+
+
+def printed(*words: object, env: dict[str, str] | None = None) -> list[float]:
+    """The numbers on the line of the program's output that starts with `result`."""
+    (line,) = (line for line in run(*words, env=env).output.splitlines() if line.startswith("result "))
+    return [float(word) for word in line.split()[1:]]
+
+
+def in_turn(rounds: int, *measures: Callable[[], T]) -> list[list[T]]:
+    """Interleaved, so that a drift in the machine's speed falls on all alike."""
+    results = [[measure() for measure in measures] for _ in range(rounds)]
+    return [list(column) for column in zip(*results, strict=True)]
+
+
+def spread(values: list[float], unit: str) -> str:
+    middle = statistics.median(values)
+    digits = 0 if middle >= 100 else 1 if middle >= 10 else 2 if middle >= 1 else 3
+    span = f" ({min(values):,.{digits}f} to {max(values):,.{digits}f})" if len(values) > 1 else ""
+    return f"{middle:,.{digits}f} {unit}{span}"
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def report_ratio(work: str, unit: str, ours: list[float], peer: str, theirs: list[float], most: float) -> None:
+    ratio = statistics.median(ours) / statistics.median(theirs)
+    print(f"| {work} | {spread(ours, unit)} | {peer}: {spread(theirs, unit)} | {ratio:.2f} | at most {most:g}: {verdict(ratio <= most)} |", flush=True)
+
+
+def report_limit(work: str, unit: str, ours: list[float], most: float) -> None:
+    print(f"| {work} | {spread(ours, unit)} | | | at most {most:g} {unit}: {verdict(statistics.median(ours) <= most)} |", flush=True)

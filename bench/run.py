@@ -1,0 +1,16 @@
+"""Prints the table of docs/performance.md. Arguments choose the groups whose name has one of them."""
+
+import contextlib
+import sys
+import tempfile
+
+import recorder
+
+GROUPS = [recorder.cost, recorder.memory]
+
+if __name__ == "__main__":
+    print("| work | memprof | peer | ratio | target |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for group in GROUPS:
+            if any(word in f"{group.__module__}.{group.__name__}" for word in sys.argv[1:] or [""]):
+                group()

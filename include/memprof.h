@@ -1,0 +1,91 @@
+/* memprof: record GPU memory from inside a program. Link with -lmemprof. See docs/library.md.
+ *
+ * Every call is thread-safe and leaves errno alone. Those that return int give 0 or a negative memprof_error.
+ * Structs start with their size, so that they can grow: set it to sizeof the struct and zero the rest. */
+#ifndef MEMPROF_H
+#define MEMPROF_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum memprof_error {
+    MEMPROF_ERROR_ARGUMENT = -1,
+    MEMPROF_ERROR_STATE = -2, /* started twice, or stopped while not started */
+    MEMPROF_ERROR_IO = -3,
+    MEMPROF_ERROR_PARTIAL = -4, /* recording started, but a runtime that the program uses cannot be seen */
+    MEMPROF_ERROR_NO_DEVICE = -5,
+};
+
+/* What went wrong in this thread's latest failed call, and what to do about it. Never NULL. */
+const char *memprof_last_error(void);
+
+/* ---- Regions ---- */
+
+struct memprof_options {
+    size_t size;
+    uint64_t max_entries;  /* allocations and frees that the ring keeps; 0 means 250,000. The first start decides. */
+    const char *spool_dir; /* NULL means a local temporary folder */
+};
+
+/* Live blocks and counters are tracked from the moment that the library loads. Between start and stop, which make a
+ * region, it also keeps each event, its stack, ranges and GPU activity. `options` may be NULL. */
+int memprof_start(const struct memprof_options *options);
+int memprof_stop(void);
+
+/* Writes all that is known so far, during a region or after it. */
+int memprof_snapshot(const char *path);
+
+/* Makes every device's present usage its peak, both the region's and the snapshot's: for use after a warm-up. */
+int memprof_reset_peak(void);
+
+struct memprof_usage {
+    size_t size;
+    const char *kind; /* "cuda", "hip", "opencl", "custom", "pinned" or "cpu" */
+    int index;
+    uint64_t start_bytes; /* live when the region began */
+    uint64_t live_bytes;  /* live now, or when the region ended */
+    int64_t growth_bytes; /* live_bytes - start_bytes */
+    uint64_t peak_bytes;  /* includes what was live before the region */
+    uint64_t peak_reserved_bytes;
+    uint64_t allocs, frees;
+};
+
+/* The present or latest region on the `nth` device seen, from 0; before any region, the run so far.
+ * Writes no file. Gives MEMPROF_ERROR_NO_DEVICE past the last device. */
+int memprof_usage(int nth, struct memprof_usage *usage);
+
+/* ---- Ranges: named spans of one thread, which nest ---- */
+
+void memprof_range_push(const char *name);
+void memprof_range_pop(void);
+/* Attaches a key and value to this thread's innermost range, and so to the kernels launched inside it. */
+void memprof_range_set(const char *key, const char *value);
+
+/* ---- Allocators that memprof cannot see by itself ---- */
+
+/* A block inside a pool's segment belongs to that pool and its device. Any other appears as kind "custom".
+ * Report an allocation after it is made, and a free before it is made. */
+void memprof_track_alloc(int device, const void *address, size_t size, const void *stream);
+void memprof_track_free(int device, const void *address);
+void memprof_track_failure(int device, size_t size);
+
+/* Declares memory that memprof did not see being allocated as a segment of the pool named `pool`.
+ * Removing a segment frees the blocks still inside it. */
+void memprof_pool_add_segment(const char *pool, int device, const void *address, size_t size);
+void memprof_pool_remove_segment(int device, const void *address);
+
+/* What this thread allocates from CUDA, HIP or OpenCL between these calls is a segment of `pool` and not a block, so
+ * that no byte counts twice. The second gives the address of the last such segment, or NULL. An OpenCL buffer has no
+ * address of its own: add a block's offset to this one. */
+void memprof_pool_grow_begin(const char *pool);
+const void *memprof_pool_grow_end(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

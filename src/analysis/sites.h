@@ -1,0 +1,24 @@
+/* The names under which tables and charts group bytes. docs/numbers.md gives the rules. */
+#pragma once
+
+#include "analysis/frames.h"
+
+typedef uint32_t site_id;
+
+struct sites {
+    site_id *of_stack;
+    uint8_t *roles; /* enum frame_role, for each frame */
+    struct intern_table labels;
+    struct arena arena;
+};
+
+void sites_build(struct sites *sites, const struct profile *profile, const struct frame_rules *rules);
+void sites_free(struct sites *sites);
+
+static inline size_t sites_count(const struct sites *sites) {
+    return sites->labels.all.count;
+}
+
+static inline const char *sites_label(const struct sites *sites, site_id site) {
+    return sites->labels.all.items[site].bytes;
+}

@@ -1,0 +1,49 @@
+#include "base/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void buffer_add(struct buffer *buffer, const void *bytes, size_t size) {
+    if (!size)
+        return;
+    vec_reserve(buffer, buffer->count + size);
+    memcpy(buffer->items + buffer->count, bytes, size);
+    buffer->count += size;
+}
+
+void buffer_text(struct buffer *buffer, const char *text) {
+    buffer_add(buffer, text, strlen(text));
+}
+
+void buffer_format(struct buffer *buffer, const char *format, ...) {
+    for (size_t room = 256;;) {
+        vec_reserve(buffer, buffer->count + room);
+        va_list arguments;
+        va_start(arguments, format);
+        int length = vsnprintf(buffer->items + buffer->count, room, format, arguments);
+        va_end(arguments);
+        if (length < 0)
+            out_of_memory();
+        if ((size_t)length < room) {
+            buffer->count += (size_t)length;
+            return;
+        }
+        room = (size_t)length + 1;
+    }
+}
+
+void buffer_markup(struct buffer *buffer, const char *text) {
+    for (; *text; text++) {
+        if (strchr("<>&\"'", *text))
+            buffer_format(buffer, "&#%d;", *text);
+        else
+            vec_push(buffer, *text);
+    }
+}
+
+char *buffer_string(struct buffer *buffer) {
+    vec_reserve(buffer, buffer->count + 1);
+    buffer->items[buffer->count] = '\0';
+    return buffer->items;
+}

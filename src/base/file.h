@@ -1,0 +1,27 @@
+/* Writing a file so that a failure never leaves half of one, nor harms the one that was there. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+struct output_file {
+    int descriptor;
+    int failure; /* errno of the first write that failed */
+    char path[PATH_MAX];
+    char temporary[PATH_MAX]; /* empty when `path` is a pipe or a device, which is written in place */
+};
+
+/* Makes the missing folders. Every file that opened must be committed or discarded. */
+bool file_create(struct output_file *file, const char *path, struct error *error);
+void file_write(struct output_file *file, const void *bytes, size_t size);
+bool file_commit(struct output_file *file, struct error *error);
+void file_discard(struct output_file *file);
+
+/* All of the above at once. */
+bool file_save(const char *path, const void *bytes, size_t size, struct error *error);
+
+/* Whether a file may have this size. Going past the limit would raise SIGXFSZ. */
+bool file_size_allowed(size_t size);

@@ -1,0 +1,63 @@
+/* The vocabulary that the recorder and the command share. Snapshots store these numbers: add, never renumber. */
+#pragma once
+
+enum device_kind {
+    DEVICE_GPU, /* the file does not say whose */
+    DEVICE_CUDA,
+    DEVICE_HIP,
+    DEVICE_OPENCL,
+    DEVICE_CUSTOM,
+    DEVICE_PINNED,
+    DEVICE_CPU,
+    DEVICE_KINDS
+};
+
+static inline const char *device_kind_name(unsigned kind) {
+    static const char *const names[DEVICE_KINDS] = {"gpu", "cuda", "hip", "opencl", "custom", "pinned", "cpu"};
+    return names[kind < DEVICE_KINDS ? kind : DEVICE_GPU];
+}
+
+/* What a device's source could not tell. */
+enum device_unknown {
+    UNKNOWN_ASKED_SIZES = 1, /* sizes are those after rounding */
+    UNKNOWN_STREAMS = 2,
+    UNKNOWN_POOLS = 4,
+    UNKNOWN_SEGMENTS = 8,         /* the reserved total is known, but not what makes it up */
+    UNKNOWN_COMPLETED_FREES = 16, /* a free is dated when it was asked for */
+    UNKNOWN_TIME = 32,
+    UNKNOWN_ADDRESSES = 64, /* they are made up, as for OpenCL buffers */
+    UNKNOWN_HISTORY = 128,  /* only the final state is known, so the peak is that state */
+};
+
+enum event_kind {
+    EVENT_ALLOC,
+    EVENT_FREE,
+    EVENT_FREE_REQUESTED, /* the block stays live until its EVENT_FREE */
+    EVENT_SEGMENT_ALLOC,
+    EVENT_SEGMENT_FREE,
+    EVENT_FAILURE,
+    EVENT_KINDS
+};
+
+/* Traits of a block or a segment. */
+enum memory_flag {
+    MEMORY_PLAIN = 1,    /* a block that is its own segment */
+    MEMORY_MAPPED = 2,   /* a segment that is a piece of a larger address range */
+    MEMORY_SAMPLED = 4,  /* a segment that stands for a pool's reported size; its address is made up */
+    MEMORY_SMALL = 8,    /* a segment of PyTorch's small pool */
+    MEMORY_WAITING = 16, /* a block whose free was asked for before the history starts */
+};
+
+enum span_kind {
+    SPAN_RANGE,
+    SPAN_MARK,
+    SPAN_OPERATOR,
+    SPAN_PYTHON,
+    SPAN_CALL,
+    SPAN_KERNEL,
+    SPAN_COPY,
+    SPAN_FILL,
+    SPAN_GPU_RANGE, /* a range, stretched over the GPU work that was launched inside it */
+    SPAN_SOURCE,    /* from an activity source that the program registered */
+    SPAN_KINDS
+};

@@ -1,0 +1,164 @@
+/* The public calls: check the arguments, keep errno, and hand over. */
+#pragma GCC visibility push(default)
+#include "memprof.h"
+#pragma GCC visibility pop
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/numbers.h"
+#include "capture/seal.h"
+#include "capture/session.h"
+#include "capture/state.h"
+
+/* A call that can fail. */
+struct call {
+    int saved_errno;
+    struct error error;
+};
+
+static void begin(struct call *call) {
+    call->saved_errno = errno;
+    process_init();
+}
+
+static int finish(const struct call *call, int result) {
+    struct workspace *workspace = result ? thread_workspace() : NULL;
+    if (workspace)
+        workspace->error = call->error;
+    errno = call->saved_errno;
+    return result;
+}
+
+static int reject(struct call *call, const char *reason) {
+    error_set(&call->error, "%s", reason);
+    return finish(call, MEMPROF_ERROR_ARGUMENT);
+}
+
+const char *memprof_last_error(void) {
+    return this_thread.workspace ? this_thread.workspace->error.text : "";
+}
+
+int memprof_start(const struct memprof_options *options) {
+    struct call call;
+    begin(&call);
+    struct memprof_options known = {0};
+    if (options)
+        memcpy(&known, options, LESSER(options->size, sizeof known));
+    /* All zeroes means the defaults; values with no size would be ignored in silence. */
+    if (options && options->size < sizeof options->size + sizeof options->max_entries &&
+        (options->size || options->max_entries || options->spool_dir))
+        return reject(&call, "set the size member of struct memprof_options to its sizeof");
+    return finish(&call, session_start(known.max_entries, known.spool_dir, &call.error));
+}
+
+int memprof_stop(void) {
+    struct call call;
+    begin(&call);
+    return finish(&call, session_stop(&call.error));
+}
+
+int memprof_snapshot(const char *path) {
+    struct call call;
+    begin(&call);
+    if (!path || !*path)
+        return reject(&call, "memprof_snapshot needs a path");
+    return finish(&call, seal_snapshot(path, &call.error) ? 0 : MEMPROF_ERROR_IO);
+}
+
+int memprof_reset_peak(void) {
+    struct call call;
+    begin(&call);
+    return finish(&call, session_reset_peak(&call.error));
+}
+
+int memprof_usage(int nth, struct memprof_usage *usage) {
+    struct call call;
+    begin(&call);
+    if (!usage || usage->size <= sizeof usage->size)
+        return reject(&call, "set the size member of struct memprof_usage to its sizeof");
+    struct memprof_usage known;
+    int result = session_usage(nth, &known, &call.error);
+    known.size = usage->size;
+    if (!result)
+        memcpy(usage, &known, LESSER(usage->size, sizeof known));
+    return finish(&call, result);
+}
+
+void memprof_range_push(const char *name) {
+    uint32_t depth = ++this_thread.range_depth;
+    if (atomic_load_explicit(&settings.recording, memory_order_relaxed))
+        recorder_range_open(depth, false, name);
+}
+
+void memprof_range_pop(void) {
+    uint32_t depth = this_thread.range_depth;
+    if (!depth) {
+        recorder_lose(LOST_UNBALANCED_POPS, 1);
+        return;
+    }
+    this_thread.range_depth = depth - 1;
+    if (this_thread.open_ranges)
+        recorder_range_close(depth, false);
+}
+
+void memprof_range_set(const char *key, const char *value) {
+    if (key && value)
+        recorder_range_set(key, value);
+}
+
+static struct allocation custom(int device, const void *address, size_t size) {
+    return (struct allocation){.device = {DEVICE_CUSTOM, device}, .address = (uintptr_t)address, .size_bytes = size};
+}
+
+void memprof_track_alloc(int device, const void *address, size_t size, const void *stream) {
+    struct allocation block = custom(device, address, size);
+    block.stream = (uintptr_t)stream;
+    if (address)
+        pools_track_alloc(&block);
+}
+
+void memprof_track_free(int device, const void *address) {
+    struct allocation block = custom(device, address, 0);
+    if (address)
+        pools_track_free(&block);
+}
+
+void memprof_track_failure(int device, size_t size) {
+    recorder_failure(
+        &(struct failed_allocation){.device = {DEVICE_CUSTOM, device}, .role = ROLE_BLOCK, .size_bytes = size});
+}
+
+static const char *pool_name(const char *pool) {
+    return pool && *pool ? pool : "pool";
+}
+
+void memprof_pool_add_segment(const char *pool, int device, const void *address, size_t size) {
+    struct allocation segment = custom(device, address, size);
+    segment.role = ROLE_SEGMENT;
+    segment.pool = pool_name(pool);
+    if (size)
+        pools_add_segment(&segment);
+}
+
+void memprof_pool_remove_segment(int device, const void *address) {
+    struct allocation segment = custom(device, address, 0);
+    segment.role = ROLE_SEGMENT;
+    recorder_free(&segment, NULL);
+}
+
+void memprof_pool_grow_begin(const char *pool) {
+    process_init();
+    struct workspace *workspace = thread_workspace();
+    if (!workspace)
+        return;
+    strncpy(workspace->growing_pool, pool_name(pool), sizeof workspace->growing_pool - 1);
+    workspace->grown_address = workspace->refused_ns = 0;
+    this_thread.grows_pool = true;
+}
+
+const void *memprof_pool_grow_end(void) {
+    bool was_growing = this_thread.grows_pool;
+    this_thread.grows_pool = false;
+    return was_growing ? (const void *)(uintptr_t)this_thread.workspace->grown_address : NULL;
+}

@@ -1,0 +1,46 @@
+#include "capture/backends.h"
+
+#include "capture/state.h"
+#include "format/launch.h"
+
+/* Weak, since a back end whose headers are missing is left out of the build. */
+#define OPTIONAL __attribute__((weak, visibility("hidden")))
+extern const struct backend opencl_backend OPTIONAL;
+
+static const struct backend *const backends[] = {&opencl_backend};
+
+bool recorder_backend_chosen(const struct backend *backend) {
+    process_init();
+    return backend && launch_backend_chosen(settings.backends, backend->name);
+}
+
+void backends_load(void) {
+    for (size_t i = 0; i < COUNT_OF(backends); i++)
+        if (recorder_backend_chosen(backends[i]) && backends[i]->load)
+            backends[i]->load();
+}
+
+bool backends_attach(struct error *error) {
+    bool attached = true;
+    for (size_t i = 0; i < COUNT_OF(backends); i++) {
+        const char *problem =
+            recorder_backend_chosen(backends[i]) && backends[i]->attach ? backends[i]->attach() : NULL;
+        if (problem) {
+            recorder_note("%s", problem);
+            attached = fail(error, "%s%s%s", attached ? "" : error->text, attached ? "" : " ", problem);
+        }
+    }
+    return attached;
+}
+
+void backends_flush(void) {
+    for (size_t i = 0; i < COUNT_OF(backends); i++)
+        if (recorder_backend_chosen(backends[i]) && backends[i]->flush)
+            backends[i]->flush();
+}
+
+void backends_forked(void) {
+    for (size_t i = 0; i < COUNT_OF(backends); i++)
+        if (backends[i] && backends[i]->forked)
+            backends[i]->forked();
+}

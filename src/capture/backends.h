@@ -1,0 +1,10 @@
+/* The back ends that were built, as one. Each call goes to those that the user chose. */
+#pragma once
+
+#include "base/error.h"
+
+void backends_load(void);
+/* False, with the reasons, if a runtime that is in use cannot be seen. */
+bool backends_attach(struct error *error);
+void backends_flush(void);
+void backends_forked(void);

@@ -1,0 +1,123 @@
+#include "capture/loader.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "capture/recorder.h"
+
+static struct {
+    /* glibc does not release its list's lock in the child of a fork, so we never let a fork find us holding it. */
+    pthread_mutex_t listing;
+    atomic_bool sees_dlclose;
+    atomic_uint closing;
+    _Atomic uint64_t unloads;
+    char own_path[PATH_MAX];
+} loader = {.listing = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+
+int loader_each(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument) {
+    pthread_mutex_lock(&loader.listing);
+    int result = dl_iterate_phdr(visit, argument);
+    pthread_mutex_unlock(&loader.listing);
+    return result;
+}
+
+static void before_fork(void) {
+    pthread_mutex_lock(&loader.listing);
+}
+
+static void after_fork_in_parent(void) {
+    pthread_mutex_unlock(&loader.listing);
+}
+
+static void after_fork_in_child(void) {
+    loader.listing = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+}
+
+static int read_unloads(struct dl_phdr_info *module, size_t size, void *argument) {
+    (void)size;
+    (void)argument;
+    loader.unloads = module->dlpi_subs;
+    return 1;
+}
+
+uint64_t loader_generation(void) {
+    if (!loader.sees_dlclose || loader.closing)
+        loader_each(read_unloads, NULL);
+    return loader.unloads;
+}
+
+EXPORTED int dlclose(void *handle) {
+    static int (*_Atomic real)(void *);
+    if (!real)
+        real = (int (*)(void *))dlsym(RTLD_NEXT, "dlclose");
+    loader.closing++;
+    int result = real(handle);
+    loader_each(read_unloads, NULL);
+    loader.closing--;
+    return result;
+}
+
+/* A failed lookup would leave its message for the program's next dlerror(). */
+static void *look_up(void *handle, const char *name) {
+    void *symbol = dlsym(handle, name);
+    if (!symbol)
+        dlerror();
+    return symbol;
+}
+
+static bool is_ours(const void *symbol) {
+    Dl_info found, own;
+    return symbol && dladdr(symbol, &found) && dladdr(&loader, &own) && found.dli_fbase == own.dli_fbase;
+}
+
+bool loader_interposes(const char *name) {
+    return is_ours(look_up(RTLD_DEFAULT, name));
+}
+
+void loader_init(void) {
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    loader_each(read_unloads, NULL);
+    loader.sees_dlclose = loader_interposes("dlclose");
+    Dl_info own;
+    struct link_map *map;
+    if (dladdr1(&loader, &own, (void **)&map, RTLD_DL_LINKMAP) && map->l_name[0] &&
+        !realpath(map->l_name, loader.own_path))
+        loader.own_path[0] = '\0';
+}
+
+const char *loader_own_path(void) {
+    return loader.own_path;
+}
+
+struct search {
+    const char *prefix;
+    char path[PATH_MAX];
+};
+
+static int match_name(struct dl_phdr_info *module, size_t size, void *argument) {
+    (void)size;
+    struct search *search = argument;
+    if (!text_starts(text_base_name(module->dlpi_name), search->prefix))
+        return 0;
+    snprintf(search->path, sizeof search->path, "%s", module->dlpi_name);
+    return 1;
+}
+
+void *loader_find(const char *prefix) {
+    struct search search = {.prefix = prefix};
+    return loader_each(match_name, &search) ? dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
+void *loader_real(const char *prefix, const char *name) {
+    /* The next in order comes first, so that another tool that interposes the same call keeps working. */
+    void *symbol = look_up(RTLD_NEXT, name);
+    void *library = symbol ? NULL : loader_find(prefix);
+    if (library)
+        symbol = look_up(library, name);
+    return is_ours(symbol) ? NULL : symbol;
+}

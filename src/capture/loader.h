@@ -1,0 +1,25 @@
+/* What the dynamic loader has loaded, and when that changes. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+void loader_init(void);
+
+/* Changes whenever a library is unloaded, after which its addresses may be another's. */
+uint64_t loader_generation(void);
+
+/* dl_iterate_phdr, made safe against a fork by another thread. `visit` must not allocate. */
+int loader_each(int (*visit)(struct dl_phdr_info *module, size_t size, void *argument), void *argument);
+
+/* The path of this library, or "" where the recorder is part of the program. */
+const char *loader_own_path(void);
+
+/* A handle on the first loaded library whose file name starts with `prefix`, or NULL. It stays loaded.
+ * Unlike RTLD_NEXT, this finds libraries that were loaded with local scope, as Python's extensions are. */
+void *loader_find(const char *prefix);
+/* The definition of `name` that one of our hooks hides: the next in lookup order, else the one in that library. */
+void *loader_real(const char *prefix, const char *name);
+/* Whether the program's calls to `name` reach this library. */
+bool loader_interposes(const char *name);

@@ -1,0 +1,150 @@
+#include "capture/modules.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/numbers.h"
+#include "capture/loader.h"
+
+static void read_build_id(const char *notes, size_t size, size_t alignment, struct spool_module *module) {
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
+        const ElfW(Nhdr) *note = (const void *)(notes + at);
+        size_t content = round_up(at + sizeof *note + note->n_namesz, alignment);
+        at = round_up(content + note->n_descsz, alignment);
+        if (at <= size && note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 && memcmp(note + 1, "GNU", 4) == 0 &&
+            note->n_descsz <= sizeof module->build_id) {
+            module->build_id_size = (uint16_t)note->n_descsz;
+            memcpy(module->build_id, notes + content, note->n_descsz);
+        }
+    }
+}
+
+static struct spool_module extent_of(const struct dl_phdr_info *info) {
+    struct spool_module module = {.start = UINT64_MAX, .bias = info->dlpi_addr};
+    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++) {
+        if (part->p_type == PT_LOAD) {
+            module.start = LESSER(module.start, module.bias + part->p_vaddr);
+            module.end = GREATER(module.end, module.bias + part->p_vaddr + part->p_memsz);
+        }
+    }
+    return module;
+}
+
+/* Adds the build ID, and gives a number that tells this module from any other loaded at the same address. */
+static uint64_t identify(const struct dl_phdr_info *info, struct spool_module *module) {
+    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++)
+        if (part->p_type == PT_NOTE)
+            read_build_id((const char *)(module->bias + part->p_vaddr), part->p_memsz, part->p_align == 8 ? 8 : 4,
+                          module);
+    return hash_step(hash_bytes(module, sizeof *module), hash_bytes(info->dlpi_name, strlen(info->dlpi_name)));
+}
+
+struct search {
+    uint64_t address, identity;
+    struct spool_module module;
+    char path[PATH_MAX];
+};
+
+static int find_module(struct dl_phdr_info *info, size_t size, void *argument) {
+    (void)size;
+    struct search *search = argument;
+    search->module = extent_of(info);
+    if (search->address < search->module.start || search->address >= search->module.end)
+        return 0;
+    search->identity = identify(info, &search->module);
+    uintptr_t own = (uintptr_t)find_module;
+    search->module.is_recorder = info->dlpi_name[0] && own >= search->module.start && own < search->module.end;
+    snprintf(search->path, sizeof search->path, "%s", info->dlpi_name);
+    return 1;
+}
+
+/* The loader's name is empty for the program, and may be relative to a folder that the program has left. */
+static void find_mapped_path(uint64_t start, char path[PATH_MAX]) {
+    int descriptor = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    static char line[PATH_MAX + 128], chunk[4096]; /* under the recorder's lock; a thread's stack may be small */
+    char wanted[24];
+    int wanted_length =
+        snprintf(wanted, sizeof wanted, "%08llx-", (unsigned long long)(start & ~(uint64_t)(getpagesize() - 1)));
+    size_t length = 0;
+    for (ssize_t size; (size = read(descriptor, chunk, sizeof chunk)) > 0;) {
+        for (ssize_t i = 0; i < size; i++) {
+            if (chunk[i] != '\n') {
+                line[length] = chunk[i];
+                length += length + 1 < sizeof line;
+                continue;
+            }
+            line[length] = '\0';
+            length = 0;
+            if (strncmp(line, wanted, (size_t)wanted_length) == 0 && strchr(line, '/'))
+                snprintf(path, PATH_MAX, "%s", strchr(line, '/'));
+        }
+    }
+    close(descriptor);
+}
+
+static void add_module(struct modules *modules, struct store *store, uint64_t address) {
+    static struct search search;
+    search.address = address;
+    if (modules->count == MODULES_KNOWN || !loader_each(find_module, &search))
+        return;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    if (search.path[0] != '/')
+        find_mapped_path(search.module.start, search.path);
+    pthread_setcancelstate(cancel_state, NULL);
+    struct stat status;
+    if (stat(search.path, &status) == 0) {
+        search.module.file_bytes = (uint64_t)status.st_size;
+        search.module.modified_ns = (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+    }
+    search.module.path = store_text(store, search.path);
+    struct spool_module *record = store_append(store, SPOOL_MODULES);
+    if (!record)
+        return;
+    *record = search.module;
+    modules->known[modules->count++] = (struct known_module){record->start, record->end, search.identity, true};
+}
+
+static bool covers(const struct known_module *module, uint64_t address) {
+    return address - module->start < module->end - module->start;
+}
+
+void modules_cover(struct modules *modules, struct store *store, const uint64_t *addresses, size_t count) {
+    size_t at = 0;
+    for (size_t i = 0; i < count && !(addresses[i] & SPOOL_SCRIPT_FRAME); i++) {
+        uint64_t address = addresses[i] - 1;
+        if (at < modules->count && covers(&modules->known[at], address))
+            continue;
+        for (at = 0; at < modules->count && !covers(&modules->known[at], address);)
+            at++;
+        if (at == modules->count)
+            add_module(modules, store, address);
+    }
+}
+
+static int mark_loaded(struct dl_phdr_info *info, size_t size, void *argument) {
+    (void)size;
+    struct modules *modules = argument;
+    struct spool_module module = extent_of(info);
+    for (size_t i = 0; i < modules->count; i++)
+        if (modules->known[i].start == module.start)
+            modules->known[i].still_loaded = modules->known[i].identity == identify(info, &module);
+    return 0;
+}
+
+bool modules_drop_unloaded(struct modules *modules) {
+    size_t before = modules->count;
+    for (size_t i = 0; i < before; i++)
+        modules->known[i].still_loaded = false;
+    loader_each(mark_loaded, modules);
+    modules->count = 0;
+    for (size_t i = 0; i < before; i++)
+        if (modules->known[i].still_loaded)
+            modules->known[modules->count++] = modules->known[i];
+    return modules->count < before;
+}

@@ -1,0 +1,132 @@
+/* The recorder, as a back end sees it. Every call is thread-safe, leaves errno alone and cannot fail: what cannot be
+ * kept is counted, and the snapshot says so. Text is copied. Times are those of clock_now_ns(). */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+
+#include "base/memory.h"
+#include "format/spool.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+/* Without this model, a thread's first use of the variable may call malloc. */
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+static inline void restore_errno(const int *saved) {
+    errno = *saved;
+}
+
+/* In a hook, after the real call: errno gets its present value back when the scope ends. */
+#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int kept_errno = errno
+
+/* ---- What a back end provides ---- */
+
+struct backend {
+    const char *name;
+    /* Any may be NULL. */
+    void (*load)(void);          /* when the library loads */
+    const char *(*attach)(void); /* at memprof_start: NULL, or why a runtime that is in use cannot be seen */
+    void (*flush)(void);         /* hand over the activity that is complete */
+    void (*forked)(void);        /* in the child of a fork */
+};
+
+/* Whether the user's choice of back ends includes this one. */
+bool recorder_backend_chosen(const struct backend *backend);
+/* Whether events, stacks and activity are being kept. Live blocks are tracked regardless. */
+bool recorder_is_recording(void);
+
+/* ---- Devices ---- */
+
+struct device_key {
+    enum device_kind kind;
+    int index;
+};
+
+/* Zero and NULL members leave what is known as it is. */
+struct device_description {
+    const char *name, *uuid;
+    uint64_t total_bytes;
+    unsigned unknown;     /* enum device_unknown */
+    bool creates_context; /* keep the caller's stack */
+};
+
+void recorder_describe_device(struct device_key device, const struct device_description *description);
+/* What the driver says is in use, by everyone. */
+void recorder_sample_device(struct device_key device, uint64_t used_bytes);
+
+/* ---- Memory ---- */
+
+enum memory_role {
+    ROLE_PLAIN,  /* from the driver to the program; a segment only, if this thread is growing a pool */
+    ROLE_BLOCK,  /* carved from a pool */
+    ROLE_SEGMENT /* from the driver to a pool */
+};
+
+struct allocation {
+    struct device_key device;
+    enum memory_role role;
+    unsigned flags; /* enum memory_flag */
+    uint64_t address, size_bytes, stream;
+    uint64_t driver_ns; /* how long the call took */
+    const char *pool;
+};
+
+/* Call after the runtime returns. */
+void recorder_alloc(const struct allocation *allocation);
+
+struct free_receipt {
+    bool found;
+    struct spool_entry entry;
+    uint64_t position;
+    enum spool_table_id ring;
+};
+
+/* Call before the runtime frees: once it returns, another thread may be handed this address.
+ * Reads the device, role, address and stream. `receipt` may be NULL. */
+void recorder_free(const struct allocation *allocation, struct free_receipt *receipt);
+/* After the runtime's free: notes the time that it took, or puts the memory back if it failed. */
+void recorder_free_returned(const struct free_receipt *receipt, bool succeeded, uint64_t driver_ns);
+
+/* For a pool whose size is known but not its segments. */
+void recorder_pool_size(struct device_key device, const char *pool, uint64_t size_bytes);
+
+struct failed_allocation {
+    struct device_key device;
+    enum memory_role role; /* a refusal to a pool is not counted: the pool may recover, or report its own failure */
+    uint64_t size_bytes, stream;
+    uint64_t free_bytes, total_bytes; /* 0 and 0 if unknown */
+    const char *detail;
+};
+
+void recorder_failure(const struct failed_allocation *failure);
+
+/* ---- Ranges and activity ---- */
+
+/* `key` tells the range from this thread's other open ones, or with `any_thread` from all such ranges.
+ * Keys below 2^32 are the public API's. */
+void recorder_range_open(uint64_t key, bool any_thread, const char *name);
+void recorder_range_close(uint64_t key, bool any_thread);
+/* On this thread's innermost range. */
+void recorder_range_set(const char *key, const char *value);
+
+struct activity {
+    enum span_kind kind;
+    const char *name;
+    uint64_t start_ns, end_ns;
+    uint32_t correlation;     /* joins GPU work to the call that queued it; 0 for none */
+    struct device_key device; /* of GPU work */
+    uint64_t lane;            /* the stream of GPU work, else the thread; 0 for a host span means this thread */
+    const char *track;        /* of a SPAN_SOURCE, in place of a lane */
+    uint64_t bytes;
+    uint32_t grid[3], block[3];
+};
+
+void recorder_activity(const struct activity *activity);
+/* For a runtime that does not number its calls. Never collides with CUPTI's numbers in practice: the top bit is set. */
+uint32_t recorder_new_correlation(void);
+
+/* ---- Telling the user ---- */
+
+void recorder_lose(enum spool_loss what, uint64_t count);
+/* A warning in the snapshot, once for each text. */
+void recorder_note(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -1,0 +1,67 @@
+/* Kernels, copies, fills and the calls behind them, each in a ring of its own. */
+#include "base/numbers.h"
+#include "capture/state.h"
+
+void spans_push(const struct spool_span *span) {
+    enum spool_table_id ring = span->kind == SPAN_KERNEL                            ? SPOOL_KERNELS
+                               : span->kind == SPAN_COPY || span->kind == SPAN_FILL ? SPOOL_TRANSFERS
+                               : span->kind == SPAN_CALL                            ? SPOOL_CALLS
+                                                                                    : SPOOL_RANGES;
+    struct spool_span *record = store_push(&recorder.store, ring);
+    if (record)
+        *record = *span;
+}
+
+static uint64_t since_origin(uint64_t time_ns) {
+    return time_ns > settings.origin_ns ? time_ns - settings.origin_ns : 0;
+}
+
+static bool add_gpu_work(struct spool_span *span, const struct activity *activity) {
+    const struct tracked_device *device = devices_get(activity->device);
+    if (!device)
+        return false;
+    span->device = device->slot;
+    struct spool_activity *totals = store_edit(&recorder.store, &recorder.store.header->activity);
+    if (span->kind == SPAN_KERNEL) {
+        totals->kernels++;
+        totals->kernel_ns += span->end_ns - span->start_ns;
+        for (size_t axis = 0; axis < 3; axis++) {
+            span->grid[axis] = activity->grid[axis];
+            span->block[axis] = (uint16_t)activity->block[axis];
+        }
+    } else {
+        totals->copies += span->kind == SPAN_COPY;
+        totals->fills += span->kind == SPAN_FILL;
+        span->bytes[0] = (uint32_t)activity->bytes;
+        span->bytes[1] = (uint32_t)(activity->bytes >> 32);
+    }
+    return true;
+}
+
+/* Not gated on recording: work that was queued in a region may complete after it. */
+void recorder_activity(const struct activity *activity) {
+    struct visit visit;
+    if (!recorder_enter(&visit, VISIT_OPENS))
+        return;
+    struct spool_span span = {
+        .kind = (uint8_t)activity->kind,
+        .name = store_text(&recorder.store, activity->name),
+        .correlation = activity->correlation,
+        .start_ns = since_origin(activity->start_ns),
+        .end_ns = since_origin(GREATER(activity->start_ns, activity->end_ns)),
+        .lane = activity->lane,
+    };
+    bool on_gpu = span.kind == SPAN_KERNEL || span.kind == SPAN_COPY || span.kind == SPAN_FILL;
+    if (span.kind == SPAN_SOURCE)
+        span.lane = store_text(&recorder.store, activity->track);
+    else if (!on_gpu && !span.lane)
+        span.lane = this_thread.id;
+    if (!on_gpu || add_gpu_work(&span, activity))
+        spans_push(&span);
+    recorder_leave(&visit);
+}
+
+uint32_t recorder_new_correlation(void) {
+    static atomic_uint next;
+    return atomic_fetch_add_explicit(&next, 1, memory_order_relaxed) | UINT32_C(1) << 31;
+}

@@ -1,0 +1,231 @@
+#include "capture/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "format/launch.h"
+
+#define HEAP_CHUNK_BYTES (256 * KIB)
+/* A spool_ref reaches this far. */
+#define MOST_BYTES (32 * GIB)
+
+static size_t address_space_for(uint64_t detail_limit_bytes, uint64_t max_entries) {
+    uint64_t wanted = LESSER(detail_limit_bytes + max_entries * 256 + 4 * GIB, MOST_BYTES);
+    struct rlimit limit;
+    /* Under `ulimit -v`, address space is the program's. */
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        wanted = LESSER(wanted, limit.rlim_cur / 16);
+    return round_up(wanted, SPOOL_PAGE_BYTES);
+}
+
+/* Writing to a mapped page for which the disk has no room would be a SIGBUS in the program. */
+static int reserve_space(int descriptor, size_t from, size_t size) {
+    if (!file_size_allowed(from + size))
+        return EFBIG;
+    int failure;
+    while ((failure = posix_fallocate(descriptor, (off_t)from, (off_t)size)) == EINTR) {
+    }
+    return failure;
+}
+
+/* The file is opened anew each time, since programs close descriptors that they did not open. */
+static bool extend_file(const struct store *store, size_t from, size_t size) {
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int descriptor = open(store->path, O_RDWR | O_CLOEXEC);
+    bool extended = descriptor >= 0 && reserve_space(descriptor, from, size) == 0;
+    if (descriptor >= 0)
+        close(descriptor);
+    pthread_setcancelstate(cancel_state, NULL);
+    return extended;
+}
+
+/* The offset of `size` new bytes, or 0. */
+static size_t extend(struct store *store, size_t size, bool is_detail) {
+    struct spool_header *header = store->header;
+    size_t from = header->size_bytes;
+    size = round_up(size, SPOOL_PAGE_BYTES);
+    if (from + size > store->mapped_bytes || (is_detail && store->detail_bytes + size > store->detail_limit_bytes))
+        return 0;
+    if (store->retry_growth_ns && clock_now_ns() < store->retry_growth_ns)
+        return 0;
+    if (store->path[0] ? !extend_file(store, from, size) : mprotect(header, from + size, PROT_READ | PROT_WRITE) != 0) {
+        store->retry_growth_ns = clock_now_ns() + NS_PER_S;
+        return 0;
+    }
+    store->detail_bytes += is_detail ? size : 0;
+    store_touch(store, &header->size_bytes, sizeof header->size_bytes);
+    header->size_bytes = from + size;
+    return from;
+}
+
+static void hide_mapping(const struct store *store) {
+    madvise(store->header, store->mapped_bytes, MADV_DONTFORK);
+    madvise(store->header, store->mapped_bytes, MADV_DONTDUMP);
+}
+
+bool store_open(struct store *store, uint64_t detail_limit_bytes, uint64_t max_entries) {
+    size_t mapped_bytes = address_space_for(detail_limit_bytes, max_entries);
+    size_t header_bytes = round_up(sizeof *store->header, SPOOL_PAGE_BYTES);
+    struct spool_header *header =
+        mmap(NULL, mapped_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (header == MAP_FAILED)
+        return false;
+    if (mprotect(header, header_bytes, PROT_READ | PROT_WRITE) != 0) {
+        munmap(header, mapped_bytes);
+        return false;
+    }
+    memcpy(header->magic, SPOOL_MAGIC, sizeof header->magic);
+    header->version = SPOOL_VERSION;
+    header->header_bytes = sizeof *header;
+    header->size_bytes = header_bytes;
+    store->mapped_bytes = mapped_bytes;
+    store->detail_limit_bytes = detail_limit_bytes;
+    __atomic_store_n(&store->header, header, __ATOMIC_RELEASE);
+    hide_mapping(store);
+    store_size_rings(store, max_entries);
+    return true;
+}
+
+void store_size_rings(struct store *store, uint64_t max_entries) {
+    uint64_t usual = GREATER(max_entries, LAUNCH_DEFAULT_ENTRIES);
+    const uint64_t limits[] = {
+        [SPOOL_ENTRIES] = max_entries, [SPOOL_PAUSED_ENTRIES] = usual, [SPOOL_KERNELS] = usual / 2,
+        [SPOOL_TRANSFERS] = usual / 5, [SPOOL_CALLS] = usual / 2,      [SPOOL_RANGES] = usual / 5,
+        [SPOOL_FAILURES] = 1000,       [SPOOL_SAMPLES] = 16000,        [SPOOL_PAUSES] = usual,
+    };
+    for (size_t ring = 0; ring < COUNT_OF(limits); ring++)
+        if (!store_count(store, ring))
+            *store_edit(store, &store->header->tables[ring].limit) = limits[ring];
+}
+
+static int fill_file(struct store *store, int descriptor) {
+    size_t size = store->header->size_bytes;
+    int failure = reserve_space(descriptor, 0, size);
+    for (size_t at = 0; !failure && at < size;) {
+        ssize_t written = pwrite(descriptor, (char *)store->header + at, size - at, (off_t)at);
+        if (written < 0 && errno != EINTR)
+            failure = errno;
+        at += written > 0 ? (size_t)written : 0;
+    }
+    if (failure)
+        return failure;
+    /* Mapped elsewhere first: a file system that refuses shared mappings must not cost us the one we have. */
+    void *shared = mmap(NULL, store->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (shared == MAP_FAILED)
+        return errno;
+    munmap(shared, store->mapped_bytes);
+    shared = mmap(store->header, store->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor, 0);
+    return shared == MAP_FAILED ? errno : 0;
+}
+
+bool store_move_to_file(struct store *store, const char *folder, struct error *error) {
+    store_commit(store);
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    snprintf(store->path, sizeof store->path, "%s/%d-XXXXXX" LAUNCH_SPOOL_SUFFIX, folder, getpid());
+    int descriptor = mkostemps(store->path, sizeof LAUNCH_SPOOL_SUFFIX - 1, O_CLOEXEC);
+    int failure = descriptor < 0 ? errno : fill_file(store, descriptor);
+    if (descriptor >= 0)
+        close(descriptor);
+    if (failure && descriptor >= 0)
+        unlink(store->path);
+    pthread_setcancelstate(cancel_state, NULL);
+    if (failure) {
+        store->path[0] = '\0';
+        return fail(error, "cannot keep a spool in %s: %s", folder, strerror(failure));
+    }
+    hide_mapping(store);
+    return true;
+}
+
+static bool add_chunk(struct store *store, enum spool_table_id id) {
+    struct spool_table *table = &store->header->tables[id];
+    unsigned chunk = spool_chunk_of(id, table->capacity);
+    uint64_t records = UINT64_C(1) << (spool_shape(id).shift + chunk);
+    if (table->limit)
+        records = LESSER(records, table->limit + 1 - table->capacity);
+    size_t size = records * spool_shape(id).record_bytes;
+    size_t offset = chunk < SPOOL_CHUNKS ? extend(store, size, id == SPOOL_RANGE_TOTALS || id == SPOOL_MODULES) : 0;
+    if (!offset)
+        return false;
+    /* Accounts count towards the cap but are never refused by it, since every device needs one. */
+    store->detail_bytes += id == SPOOL_ACCOUNTS ? size : 0;
+    store_touch(store, table, sizeof *table);
+    table->chunks[chunk] = offset;
+    table->capacity += records;
+    return true;
+}
+
+void *store_append(struct store *store, enum spool_table_id id) {
+    struct spool_table *table = &store->header->tables[id];
+    if (table->state.count == table->capacity && !add_chunk(store, id))
+        return NULL;
+    void *record = store_record(store, id, table->state.count);
+    store_touch(store, record, spool_shape(id).record_bytes);
+    (*store_edit(store, &table->state.count))++;
+    return record;
+}
+
+bool store_grow_ring(struct store *store, enum spool_table_id ring) {
+    struct spool_table *table = &store->header->tables[ring];
+    if (add_chunk(store, ring))
+        return true;
+    store_lose(store, LOST_RING_ROOM, 1);
+    if (!table->capacity)
+        return false;
+    /* It has not wrapped yet, so it can simply be a smaller ring. */
+    *store_edit(store, &table->limit) = table->capacity - 1;
+    *store_edit(store, &table->state.next) = 0;
+    return true;
+}
+
+spool_ref store_allocate(struct store *store, size_t size) {
+    size = round_up(size, 8);
+    if (store->heap_next + size > store->heap_end) {
+        size_t offset = extend(store, HEAP_CHUNK_BYTES, true);
+        if (!offset)
+            return 0;
+        store->heap_next = offset;
+        store->heap_end = offset + HEAP_CHUNK_BYTES;
+    }
+    spool_ref ref = (spool_ref)(store->heap_next / 8);
+    store->heap_next += size;
+    store_touch(store, store_heap(store, ref), size);
+    return ref;
+}
+
+spool_ref store_text(struct store *store, const char *text) {
+    if (!text)
+        return 0;
+    size_t length = strnlen(text, SPOOL_MAX_TEXT_BYTES - 1);
+    uint64_t key = hash_bytes(text, length);
+    for (uint64_t found; (found = map_get(&store->texts, key)); key++) {
+        const char *known = store_heap(store, (spool_ref)found);
+        if (strncmp(known, text, length) == 0 && !known[length])
+            return (spool_ref)found;
+    }
+    spool_ref ref = store_allocate(store, length + 1);
+    if (ref) {
+        memcpy(store_heap(store, ref), text, length);
+        map_try_put(&store->texts, key, ref);
+    }
+    return ref;
+}
+
+void store_lose(struct store *store, enum spool_loss what, uint64_t count) {
+    struct spool_header *header = __atomic_load_n(&store->header, __ATOMIC_ACQUIRE);
+    if (!header)
+        return;
+    __atomic_fetch_add(&header->losses[what], count, __ATOMIC_RELAXED);
+    uint32_t stamp = (uint32_t)(atomic_load(&header->progress) >> SPOOL_UNDO_BITS);
+    atomic_store(&header->stamps[offsetof(struct spool_header, losses) / SPOOL_PAGE_BYTES], stamp);
+}

@@ -1,0 +1,96 @@
+/* Writes a spool: its growth, its tables and heap, and the transactions that keep it readable at any instant.
+ * The caller holds the recorder's lock. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/map.h"
+#include "format/spool.h"
+
+struct store {
+    struct spool_header *header;
+    uint64_t progress; /* our copy of the header's */
+    size_t mapped_bytes;
+    size_t detail_bytes, detail_limit_bytes; /* the cap is on stacks, text and accounts; totals go on past it */
+    size_t heap_next, heap_end;
+    uint64_t retry_growth_ns;
+    struct map texts;
+    char path[PATH_MAX]; /* empty while the spool is only memory */
+};
+
+/* A spool starts as private memory, so that a program that merely links the library touches no file. */
+bool store_open(struct store *store, uint64_t detail_limit_bytes, uint64_t max_entries);
+bool store_move_to_file(struct store *store, const char *folder, struct error *error);
+/* Until a ring's first push. */
+void store_size_rings(struct store *store, uint64_t max_entries);
+
+/* Announces a write that needs no undoing, because nothing that is committed refers to these bytes yet. */
+static inline void store_touch(struct store *store, const void *bytes, size_t size) {
+    size_t offset = (size_t)((const char *)bytes - (char *)store->header);
+    for (size_t page = offset / SPOOL_PAGE_BYTES; page <= (offset + size - 1) / SPOOL_PAGE_BYTES; page++)
+        atomic_store_explicit(&store->header->stamps[page % SPOOL_STAMPS],
+                              (uint32_t)(store->progress >> SPOOL_UNDO_BITS), memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
+}
+
+/* Announces any other write. `size` is a multiple of 8. */
+static inline void store_save(struct store *store, const void *bytes, size_t size) {
+    struct spool_header *header = store->header;
+    uint64_t *log = header->undo + (store->progress & ((1U << SPOOL_UNDO_BITS) - 1)) / 8;
+    struct spool_undo undo = {.offset = (uint64_t)((const char *)bytes - (char *)header), .size_bytes = size};
+    memcpy(log, &undo, sizeof undo);
+    memcpy(log + 1, bytes, size);
+    store->progress += sizeof undo + size;
+    atomic_store_explicit(&header->progress, store->progress, memory_order_release);
+    store_touch(store, bytes, size);
+}
+
+/* Gives `pointer` back, ready to be written through. */
+#define store_edit(store, pointer) (store_save(store, pointer, sizeof *(pointer)), (pointer))
+
+static inline void store_commit(struct store *store) {
+    store->progress = ((store->progress >> SPOOL_UNDO_BITS) + 1) << SPOOL_UNDO_BITS;
+    atomic_store_explicit(&store->header->progress, store->progress, memory_order_release);
+    atomic_thread_fence(memory_order_release);
+}
+
+static inline void *store_record(const struct store *store, enum spool_table_id table, uint64_t index) {
+    return (char *)store->header + spool_record_offset(store->header, table, index);
+}
+
+static inline uint64_t store_count(const struct store *store, enum spool_table_id table) {
+    return store->header->tables[table].state.count;
+}
+
+/* A record at the end of a table, for the caller to fill whole. NULL if there is no room. */
+void *store_append(struct store *store, enum spool_table_id table);
+
+bool store_grow_ring(struct store *store, enum spool_table_id ring);
+
+/* The same for a ring, in place of its oldest record. */
+static inline void *store_push(struct store *store, enum spool_table_id ring) {
+    struct spool_table *table = &store->header->tables[ring];
+    if (table->state.next >= table->capacity && !store_grow_ring(store, ring))
+        return NULL;
+    struct spool_table_state *state = store_edit(store, &table->state);
+    void *record = store_record(store, ring, state->next);
+    store_touch(store, record, spool_shape(ring).record_bytes);
+    state->count++;
+    state->next = state->next == table->limit ? 0 : state->next + 1;
+    return record;
+}
+
+static inline void *store_heap(const struct store *store, spool_ref ref) {
+    return (char *)store->header + (size_t)ref * 8;
+}
+
+/* Zeroed bytes on the heap, or 0 at the cap. */
+spool_ref store_allocate(struct store *store, size_t size);
+/* One copy of each text. 0 for NULL, and at the cap. */
+spool_ref store_text(struct store *store, const char *text);
+
+/* Needs no lock. */
+void store_lose(struct store *store, enum spool_loss what, uint64_t count);

@@ -1,0 +1,41 @@
+/* What the recorder keeps for each thread. */
+#pragma once
+
+#include "base/error.h"
+#include "capture/recorder.h"
+#include "capture/unwind.h"
+
+/* Too large for thread-local storage. An ended thread's is handed on, with all that its unwinder has learnt. */
+struct workspace {
+    struct workspace *next_spare;
+    struct error error;
+    char growing_pool[128];
+    uint64_t grown_address;
+    uint64_t refused_ns;
+    char refusal_detail[512];
+    struct failed_allocation refusal; /* the driver's latest, if it was to a pool */
+    uint64_t frames[SPOOL_MAX_FRAMES + 1];
+    struct unwinder unwinder;
+};
+
+struct thread {
+    struct workspace *workspace;
+    uint32_t id;
+    uint32_t range_depth; /* pushes through the public API, recorded or not */
+    uint32_t open_ranges; /* those of its ranges that the spool holds */
+    bool inside;          /* in the recorder: a signal handler or a hooked allocator must not enter it again */
+    bool grows_pool;
+};
+
+extern THREAD_LOCAL struct thread this_thread;
+
+/* `on_exit` runs in each thread that has used the recorder, as it ends. */
+void thread_init(void (*on_exit)(void));
+void thread_forked(void);
+
+struct workspace *thread_make_workspace(void);
+
+/* NULL if there is no memory. Also sets this_thread.id. */
+static inline struct workspace *thread_workspace(void) {
+    return this_thread.workspace ? this_thread.workspace : thread_make_workspace();
+}

@@ -1,0 +1,18 @@
+/* Runs a program as if it had been run directly: same terminal, signals and streams. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct child_result {
+    pid_t pid;
+    int exec_errno; /* why it could not be run, or 0 */
+    int status;     /* as waitpid gives it */
+};
+
+/* `prepare` runs in the child, before the program. Afterwards the signals that would end us stay blocked, so that a
+ * scheduler's SIGTERM cannot cost the recording. */
+struct child_result child_run(const char *const *arguments, void (*prepare)(const void *context), const void *context);
+
+/* What a shell would report. */
+int child_exit_code(struct child_result result);

@@ -1,0 +1,63 @@
+#include "cli/cli.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "import/import.h"
+
+void cli_say(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("memprof: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+}
+
+int cli_fail(const struct error *error) {
+    cli_say("%s", error->text);
+    return EXIT_BAD_INPUT;
+}
+
+const char *cli_quoted(const char *word, struct arena *arena) {
+    if (*word && !strpbrk(word, " \t\n\"'\\$`&|;<>()*?[]{}#~!"))
+        return word;
+    struct buffer quoted = {0};
+    for (; *word; word++)
+        buffer_format(&quoted, *word == '\'' ? "'\\%c'" : "%c", *word);
+    const char *text = arena_format(arena, "'%s'", buffer_string(&quoted));
+    vec_free(&quoted);
+    return text;
+}
+
+bool cli_overwrites(const char *output, const struct words *inputs) {
+    struct stat target, source;
+    vec_each (input, inputs)
+        if (stat(output, &target) == 0 && stat(*input, &source) == 0 && target.st_dev == source.st_dev &&
+            target.st_ino == source.st_ino)
+            return true;
+    return false;
+}
+
+bool cli_load(struct loaded *loaded, const struct words *paths, struct error *error) {
+    if (paths->count > 1)
+        return fail(error, "give one file, not %zu", paths->count);
+    if (!import_file(paths->items[0], &loaded->profile, error))
+        return false;
+    sites_build(&loaded->sites, &loaded->profile, &(struct frame_rules){loaded->own.items, loaded->skip.items});
+    return true;
+}
+
+void cli_unload(struct loaded *loaded) {
+    sites_free(&loaded->sites);
+    profile_free(&loaded->profile);
+    vec_free(&loaded->own);
+    vec_free(&loaded->skip);
+}
+
+void cli_say_warnings(const struct profile *profile) {
+    vec_each (warning, &profile->warnings)
+        cli_say("warning: %s", profile_text(profile, *warning));
+}

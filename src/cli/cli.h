@@ -1,0 +1,63 @@
+/* What the commands share: their table, flags and messages. */
+#pragma once
+
+#include "analysis/sites.h"
+#include "base/error.h"
+
+enum { EXIT_CHECK_FAILED = 1, EXIT_BAD_INPUT = 2 };
+
+struct command {
+    const char *name, *usage, *summary;
+    const char *details; /* more for --help, or NULL */
+    int (*run)(const struct command *command, int count, char **arguments);
+};
+
+extern const struct command record_command, stats_command, render_command, export_command;
+
+/* Ends with NULL once it has any item. */
+struct words {
+    const char **items;
+    size_t count, capacity;
+};
+
+struct flag {
+    const char *name;
+    char letter;
+    const char *value_name; /* NULL for a switch, whose value becomes its name when it is given */
+    const char *help;
+    const char **value;
+    struct words *values; /* for a flag that may be repeated */
+};
+
+/* `flags` ends with a zeroed one. With `stops_at_operand`, all that follows the first operand is an operand.
+ * Prints help or a usage error and exits, when that is called for. */
+struct words cli_parse(const struct command *command, const struct flag *flags, bool stops_at_operand, int count,
+                       char **arguments);
+
+/* Prints "memprof: ..." on stderr. The second gives EXIT_BAD_INPUT, and the third adds the usage line. */
+void cli_say(const char *format, ...) PRINTF_LIKE(1, 2);
+int cli_fail(const struct error *error);
+int cli_misuse(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* `word` as it must be typed in a shell. */
+const char *cli_quoted(const char *word, struct arena *arena);
+/* Whether writing `output` would replace one of `inputs`. */
+bool cli_overwrites(const char *output, const struct words *inputs);
+
+/* A profile and its sites, as the command line asks for them. */
+struct loaded {
+    struct words own, skip;
+    struct profile profile;
+    struct sites sites;
+};
+
+#define SITE_FLAGS(loaded)                                                                                             \
+    {"own",         0, "PATTERN", "treat frames whose file, library or function matches as your own code", NULL,       \
+     &(loaded)->own},                                                                                                  \
+    {                                                                                                                  \
+        "skip", 0, "PATTERN", "never name a site after a frame that matches", NULL, &(loaded)->skip                    \
+    }
+
+bool cli_load(struct loaded *loaded, const struct words *paths, struct error *error);
+void cli_unload(struct loaded *loaded);
+void cli_say_warnings(const struct profile *profile);

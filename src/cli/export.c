@@ -1,0 +1,45 @@
+#include "export/export.h"
+#include "base/buffer.h"
+#include "base/text.h"
+#include "cli/cli.h"
+
+static int unknown_format(const struct command *command, const char *format) {
+    struct buffer known = {0};
+    for (size_t i = 0; i < exporter_count; i++)
+        buffer_format(&known, "\n  %-9s %s", exporters[i].name, exporters[i].summary);
+    int status = cli_misuse(command, "%s%s--format takes one of:%s", format ? format : "",
+                            format ? " is not a format; " : "", buffer_string(&known));
+    vec_free(&known);
+    return status;
+}
+
+static int run(const struct command *command, int count, char **arguments) {
+    struct loaded loaded = {0};
+    const char *format = NULL, *output = NULL;
+    const struct flag flags[] = {
+        {"format", 'f', "FORMAT", "what to write", &format},
+        {"output", 'o', "FILE", "where to write it", &output},
+        {0},
+    };
+    struct words files = cli_parse(command, flags, false, count, arguments);
+    if (!files.count || !output)
+        return cli_misuse(command, files.count ? "name the output with -o" : "which file?");
+    const struct exporter *exporter = exporters;
+    while (exporter < exporters + exporter_count && !(format && text_is(format, exporter->name)))
+        exporter++;
+    if (exporter == exporters + exporter_count)
+        return unknown_format(command, format);
+    if (cli_overwrites(output, &files))
+        return cli_misuse(command, "%s is the input; name another output", output);
+
+    struct error error;
+    if (!cli_load(&loaded, &files, &error))
+        return cli_fail(&error);
+    cli_say_warnings(&loaded.profile);
+    bool written = exporter->write(&loaded.profile, output, &error);
+    cli_unload(&loaded);
+    return written ? 0 : cli_fail(&error);
+}
+
+const struct command export_command = {"export", "FILE --format snapshot -o OUT", "Convert to another format.", NULL,
+                                       run};

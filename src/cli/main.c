@@ -1,0 +1,47 @@
+/* Picks the command. */
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+
+static const struct command *const commands[] = {&record_command, &stats_command, &render_command, &export_command};
+
+static void print_overview(FILE *stream) {
+    fputs("memprof: what filled my GPU, and what do I do about it?\n\nUsage: memprof COMMAND [OPTIONS]\n\n", stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nStart with: memprof record ./app\nEach command has --help.\n", stream);
+}
+
+static int dispatch(int count, char **arguments) {
+    static const char *const help[] = {"help", "--help", "-h", NULL};
+    if (count < 2) {
+        print_overview(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    bool wants_help = text_is_any(arguments[1], help);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (text_is(arguments[1], commands[i]->name))
+            return commands[i]->run(commands[i], count - 1, arguments + 1);
+        if (wants_help && count > 2 && text_is(arguments[2], commands[i]->name))
+            return commands[i]->run(commands[i], 2, (char *[]){arguments[2], "--help", NULL});
+    }
+    if (wants_help) {
+        print_overview(stdout);
+    } else if (text_is(arguments[1], "--version")) {
+        puts("memprof " MEMPROF_VERSION);
+    } else {
+        cli_say("there is no command `%s`; see `memprof --help`", arguments[1]);
+        return EXIT_BAD_INPUT;
+    }
+    return 0;
+}
+
+int main(int count, char **arguments) {
+    int status = dispatch(count, arguments);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    cli_say("cannot write the output: %s", strerror(errno));
+    return EXIT_BAD_INPUT;
+}

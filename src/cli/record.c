@@ -1,0 +1,189 @@
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "analysis/peak.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/child.h"
+#include "cli/cli.h"
+#include "cli/program.h"
+#include "cli/run.h"
+#include "cli/summary.h"
+#include "export/export.h"
+#include "format/launch.h"
+#include "import/import.h"
+
+enum { SUMMARY_SITES = 5 };
+
+struct recording {
+    const char *output;
+    struct run run;
+    struct child_result child;
+    struct found_spools spools;
+    const char *fullest_path;
+    uint64_t fullest_bytes;
+};
+
+/* With several processes, snap.bin becomes snap.PID.bin; a process that ran several programs gets snap.PID-2.bin too.
+ */
+static const char *output_for(struct recording *recording, const struct found_spool *spool) {
+    if (recording->spools.count == 1)
+        return recording->output;
+    size_t earlier = 0;
+    for (const struct found_spool *other = recording->spools.items; other < spool; other++)
+        earlier += other->pid == spool->pid;
+    const char *name = text_base_name(recording->output), *dot = strrchr(name, '.');
+    const char *extension = dot && dot > name ? dot : name + strlen(name);
+    struct arena *arena = &recording->run.arena;
+    return arena_format(arena, "%.*s.%u%s%s", (int)(extension - recording->output), recording->output, spool->pid,
+                        earlier ? arena_format(arena, "-%zu", earlier + 1) : "", extension);
+}
+
+static void note_ending(struct recording *recording, const struct found_spool *spool, struct profile *profile) {
+    int status = recording->child.status;
+    struct arena *arena = &recording->run.arena;
+    if (spool->pid == (uint32_t)recording->child.pid && WIFSIGNALED(status))
+        profile->ending = profile_add_text(
+            profile, arena_format(arena, "was ended by signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status))));
+    else if (spool->pid == (uint32_t)recording->child.pid && status)
+        profile->ending = profile_add_text(profile, arena_format(arena, "exited with status %d", WEXITSTATUS(status)));
+    else if (program_still_runs(spool->pid))
+        profile->ending = profile_add_text(profile, "was still running when the recording ended");
+}
+
+static void report(struct recording *recording, const struct profile *profile, const char *path) {
+    const struct device *device = device_to_show(profile);
+    if (!recording->fullest_path || (device && device->figures.peak_bytes > recording->fullest_bytes)) {
+        recording->fullest_path = path;
+        recording->fullest_bytes = device ? device->figures.peak_bytes : 0;
+    }
+    if (recording->spools.count > 1) {
+        cli_say("%s: %s%s", path,
+                device ? peak_headline(profile, device, &recording->run.arena) : "no memory was allocated",
+                device && device->figures.failures ? "; ran out of memory" : "");
+        cli_say_warnings(profile);
+        return;
+    }
+    struct sites sites;
+    sites_build(&sites, profile, NULL);
+    cli_say("wrote %s%s%s\n", path, profile->ending ? "; the program " : "", profile_text(profile, profile->ending));
+    summary_print(stderr, profile, &sites, (struct summary_options){.site_count = SUMMARY_SITES, .is_brief = true});
+    sites_free(&sites);
+}
+
+static void seal(struct recording *recording, const struct found_spool *spool) {
+    const char *path = output_for(recording, spool);
+    struct profile profile;
+    struct error error;
+    bool imported = import_file(spool->path, &profile, &error);
+    if (imported)
+        note_ending(recording, spool, &profile);
+    if (imported && snapshot_write(&profile, path, &error)) {
+        unlink(spool->path);
+        report(recording, &profile, path);
+    } else {
+        cli_say("%s", error.text);
+        cli_say("the recording is kept. Save it with: memprof export %s --format snapshot -o FILE",
+                cli_quoted(spool->path, &recording->run.arena));
+    }
+    if (imported)
+        profile_free(&profile);
+}
+
+static void explain_nothing(const char *program, const char *output) {
+    cli_say("nothing was recorded, so %s was %s. Likely reasons:", output,
+            access(output, F_OK) == 0 ? "left as it was" : "not written");
+    const char *obstacle = program_obstacle(program);
+    if (obstacle)
+        fprintf(stderr, "  - %s %s\n", program, obstacle);
+    fputs("  - The program ended before it allocated any device memory, or found no device.\n"
+          "  - The work ran elsewhere: in a container, over ssh, or in a server that was already running.\n"
+          "    Put `memprof record` directly in front of the program that uses the device.\n"
+          "  - A script in between cleared the environment (env -i, sudo).\n",
+          stderr);
+}
+
+static void seal_all(struct recording *recording, const char *program) {
+    struct found_spools all = run_spools(&recording->run);
+    vec_each (spool, &all) {
+        if (spool->touched_device)
+            vec_push(&recording->spools, *spool);
+        else
+            unlink(spool->path);
+    }
+    vec_each (spool, &recording->spools)
+        seal(recording, spool);
+    if (recording->fullest_path)
+        fprintf(stderr, "Next: memprof render %s -o mem.html\n",
+                cli_quoted(recording->fullest_path, &recording->run.arena));
+    if (!recording->spools.count)
+        explain_nothing(program, recording->output);
+    vec_free(&all);
+    vec_free(&recording->spools);
+}
+
+static bool check_options(struct run_options options, struct error *error) {
+    uint64_t number;
+    if (options.max_entries &&
+        (!units_parse_count(options.max_entries, &number) || !number || number > LAUNCH_MOST_ENTRIES))
+        return fail(error, "--max-entries takes a whole number from 1 to %s, not `%s`",
+                    units_count(LAUNCH_MOST_ENTRIES).text, options.max_entries);
+    if (options.spool_size && (!units_parse_bytes(options.spool_size, &number) || number < MIB || number > 16 * GIB))
+        return fail(error, "--spool-size takes a size from 1MiB to 16GiB, not `%s`", options.spool_size);
+    return true;
+}
+
+/* Better now than after a day's run. */
+static bool can_write(const char *path, struct error *error) {
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+        return true; /* opening it would end its reader's input */
+    struct output_file file;
+    if (!file_create(&file, path, error))
+        return false;
+    file_discard(&file);
+    return true;
+}
+
+static int run(const struct command *command, int count, char **arguments) {
+    struct recording recording = {.output = "snap.bin"};
+    struct run_options options = {0};
+    const struct flag flags[] = {
+        {"output", 'o', "FILE", "the snapshot to write (default: snap.bin)", &recording.output},
+        {"max-entries", 0, "N", "allocations and frees that the timeline keeps (default: 250,000)",
+         &options.max_entries},
+        {"spool-dir", 0, "FOLDER", "where the running state is kept (default: a local temporary folder)",
+         &options.spool_dir},
+        {"spool-size", 0, "SIZE", "the room there for stacks and names (default: 512MiB)", &options.spool_size},
+        {0},
+    };
+    struct words program = cli_parse(command, flags, true, count, arguments);
+    struct error error;
+    if (!program.count)
+        return cli_misuse(command, "which program?");
+    if (!check_options(options, &error))
+        return cli_misuse(command, "%s", error.text);
+    if (!can_write(recording.output, &error) || !run_begin(&recording.run, options, &error))
+        return cli_fail(&error);
+    run_mention_leftovers(options.spool_dir);
+
+    recording.child = child_run(program.items, run_prepare_child, &recording.run);
+    if (recording.child.exec_errno)
+        cli_say("cannot run %s: %s%s", program.items[0], strerror(recording.child.exec_errno),
+                !strchr(program.items[0], '/') && access(program.items[0], X_OK) == 0
+                    ? "; for the one in this folder, put ./ before its name"
+                    : "");
+    else
+        seal_all(&recording, program.items[0]);
+    run_end(&recording.run);
+    return child_exit_code(recording.child);
+}
+
+const struct command record_command = {
+    "record", "[-o snap.bin] [OPTIONS] [--] PROGRAM [ARGS...]",
+    "Run a program, and record its device memory and kernels.",
+    "The snapshot is written however the program ends, and memprof exits as the program did.\n"
+    "When several processes use a device, each gets its own file: snap.PID.bin.",
+    run};

@@ -1,0 +1,155 @@
+#include "cli/run.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+#include "format/launch.h"
+#include "format/spool_copy.h"
+
+bool run_find_library(char library[PATH_MAX], struct error *error) {
+    static const char *const places[] = {"", "../lib/", "../lib64/", "../lib/" MEMPROF_MULTIARCH "/"};
+    char command[PATH_MAX];
+    if (!realpath("/proc/self/exe", command))
+        return fail(error, "cannot find its own folder: %s", strerror(errno));
+    int folder_length = (int)(text_base_name(command) - command);
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(places) && !found; i++) {
+        char *path = xformat("%.*s%s" LAUNCH_LIBRARY, folder_length, command, places[i]);
+        found = realpath(path, library);
+        free(path);
+    }
+    return found ||
+           fail(error, "cannot find " LAUNCH_LIBRARY " in %.*s or ../lib; keep the two together, or run `make install`",
+                folder_length, command);
+}
+
+/* The loader splits LD_PRELOAD at spaces and colons, and has no way to quote them. */
+static bool make_preloadable(struct run *run, struct error *error) {
+    if (!strpbrk(run->library, " :"))
+        return true;
+    const char *link = arena_format(&run->arena, "%s/" LAUNCH_LIBRARY, run->folder);
+    if (strpbrk(link, " :") || symlink(run->library, link) != 0)
+        return fail(error,
+                    "the loader cannot preload %s, whose path has a space or a colon; name a --spool-dir that has none",
+                    run->library);
+    snprintf(run->library, sizeof run->library, "%s", link);
+    return true;
+}
+
+bool run_begin(struct run *run, struct run_options options, struct error *error) {
+    *run = (struct run){.options = options};
+    if (!run_find_library(run->library, error) || !launch_make_run_folder(options.spool_dir, run->folder, error))
+        return false;
+    if (make_preloadable(run, error))
+        return true;
+    run_end(run);
+    return false;
+}
+
+static void set_if_given(const char *variable, const char *value) {
+    if (value)
+        setenv(variable, value, 1);
+}
+
+void run_prepare_child(const void *context) {
+    const struct run *run = context;
+    char launcher[16];
+    snprintf(launcher, sizeof launcher, "%d", getppid());
+    setenv(LAUNCH_PID, launcher, 1);
+    setenv(LAUNCH_RUN_FOLDER, run->folder, 1);
+    set_if_given(LAUNCH_MAX_ENTRIES, run->options.max_entries);
+    set_if_given(LAUNCH_SPOOL_SIZE, run->options.spool_size);
+    set_if_given(LAUNCH_BACKENDS, run->options.backends);
+    launch_append("LD_PRELOAD", run->library);
+    launch_announce(run->library, getenv(LAUNCH_BACKENDS));
+    /* Or a program built with AddressSanitizer refuses to start behind a preloaded library. */
+    launch_append("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
+static void peek(const char *path, struct found_spool *spool) {
+    static struct spool_header header;
+    const size_t needed = offsetof(struct spool_header, open_range_count);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    bool read_all = descriptor >= 0 && read(descriptor, &header, needed) == (ssize_t)needed;
+    if (descriptor >= 0)
+        close(descriptor);
+    *spool = (struct found_spool){.path = path};
+    if (!read_all || memcmp(header.magic, SPOOL_MAGIC, sizeof header.magic) != 0)
+        return;
+    *spool = (struct found_spool){path,
+                                  header.pid,
+                                  header.launcher_pid,
+                                  header.rank,
+                                  header.origin_ns,
+                                  header.tables[SPOOL_DEVICES].state.count || header.tables[SPOOL_NOTES].state.count};
+}
+
+static int by_start(const void *left, const void *right) {
+    const struct found_spool *a = left, *b = right;
+    return a->origin_ns != b->origin_ns ? ORDER(a->origin_ns, b->origin_ns) : ORDER(a->pid, b->pid);
+}
+
+static struct found_spools spools_in(const char *folder, struct arena *arena) {
+    struct found_spools spools = {0};
+    DIR *listing = opendir(folder);
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        struct found_spool spool;
+        if (text_ends(entry->d_name, LAUNCH_SPOOL_SUFFIX)) {
+            peek(arena_format(arena, "%s/%s", folder, entry->d_name), &spool);
+            vec_push(&spools, spool);
+        }
+    }
+    if (listing)
+        closedir(listing);
+    vec_sort(&spools, by_start);
+    return spools;
+}
+
+struct found_spools run_spools(struct run *run) {
+    return spools_in(run->folder, &run->arena);
+}
+
+void run_end(struct run *run) {
+    unlink(arena_format(&run->arena, "%s/" LAUNCH_LIBRARY, run->folder));
+    rmdir(run->folder);
+    arena_free(&run->arena);
+}
+
+void run_mention_leftovers(const char *spool_dir) {
+    const char *parent = launch_spool_parent(spool_dir), *newest = NULL;
+    DIR *listing = parent ? opendir(parent) : NULL;
+    struct arena arena = {0};
+    const char *prefix = arena_format(&arena, "memprof-%u-", getuid());
+    size_t count = 0;
+    time_t newest_time = 0;
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        if (!text_starts(entry->d_name, prefix))
+            continue;
+        struct found_spools spools = spools_in(arena_format(&arena, "%s/%s", parent, entry->d_name), &arena);
+        vec_each (spool, &spools) {
+            struct stat status;
+            if (!spool->touched_device || spool_process_runs(spool->pid) || spool_process_runs(spool->launcher_pid) ||
+                stat(spool->path, &status) != 0 || status.st_uid != getuid())
+                continue;
+            count++;
+            if (status.st_mtime >= newest_time) {
+                newest_time = status.st_mtime;
+                newest = spool->path;
+            }
+        }
+        vec_free(&spools);
+    }
+    if (newest)
+        cli_say("an earlier run left a spool behind%s. Open it with `memprof stats %s`, or delete it.",
+                count > 1 ? arena_format(&arena, " (and %zu more beside it)", count - 1) : "",
+                cli_quoted(newest, &arena));
+    if (listing)
+        closedir(listing);
+    arena_free(&arena);
+}

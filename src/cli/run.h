@@ -1,0 +1,46 @@
+/* One recording's folder of spools, and the environment that makes processes write there. */
+#pragma once
+
+#include <limits.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+struct run_options {
+    const char *spool_dir, *spool_size, *max_entries, *backends; /* each may be NULL */
+};
+
+struct run {
+    struct run_options options;
+    char folder[PATH_MAX], library[PATH_MAX];
+    struct arena arena;
+};
+
+struct found_spool {
+    const char *path;
+    uint32_t pid, launcher_pid;
+    int64_t rank;
+    uint64_t origin_ns;
+    bool touched_device;
+};
+
+struct found_spools {
+    struct found_spool *items;
+    size_t count, capacity;
+};
+
+/* Beside the command, or in the lib folder of the tree that it is installed in. */
+bool run_find_library(char library[PATH_MAX], struct error *error);
+
+bool run_begin(struct run *run, struct run_options options, struct error *error);
+/* For child_run: sets the environment of the program. */
+void run_prepare_child(const void *run);
+/* In the order in which their processes started. The caller frees the list. */
+struct found_spools run_spools(struct run *run);
+/* Removes the folder, unless spools are left in it. */
+void run_end(struct run *run);
+
+/* Mentions the spools of this user's earlier runs that were never sealed. */
+void run_mention_leftovers(const char *spool_dir);

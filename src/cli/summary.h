@@ -1,0 +1,15 @@
+/* A profile in words, with the answer first. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/sites.h"
+
+struct summary_options {
+    size_t site_count;
+    bool is_brief; /* only the peaks, failures and warnings */
+    bool with_stacks;
+};
+
+void summary_print(FILE *stream, const struct profile *profile, const struct sites *sites,
+                   struct summary_options options);

@@ -1,0 +1,107 @@
+#include "format/launch.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static const struct {
+    const char *backend, *variable;
+    bool is_list;
+} announcements[] = {
+    {"opencl", "OPENCL_LAYERS", true},
+};
+
+static bool is_local(const char *folder) {
+    static const unsigned long remote[] = {
+        0x6969,     /* NFS */
+        0x0bd00bd0, /* Lustre */
+        0x47504653, /* GPFS */
+        0x19830326, /* BeeGFS */
+        0x00c36400, /* Ceph */
+        0xff534d42, /* CIFS */
+        0xfe534d42, /* SMB2 */
+        0x65735546, /* FUSE */
+        0x01021997, /* 9P */
+        0x5346414f, /* AFS */
+        0xaad7aaea, /* PanFS */
+        0x18031977, /* WekaFS */
+    };
+    struct statfs status;
+    if (!folder || access(folder, W_OK | X_OK) != 0 || statfs(folder, &status) != 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(remote); i++)
+        if (((unsigned long)status.f_type & 0xffffffff) == remote[i])
+            return false;
+    return true;
+}
+
+const char *launch_spool_parent(const char *chosen) {
+    chosen = chosen ? chosen : getenv(LAUNCH_SPOOL_DIR);
+    if (chosen && *chosen)
+        return chosen;
+    /* /dev/shm comes last: containers keep it small, and data loaders need it. */
+    const char *candidates[] = {getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (is_local(candidates[i]))
+            return candidates[i];
+    return NULL;
+}
+
+bool launch_make_run_folder(const char *chosen, char folder[PATH_MAX], struct error *error) {
+    const char *parent = launch_spool_parent(chosen);
+    if (!parent)
+        return fail(error,
+                    "no temporary folder is both local and writable; name one with --spool-dir or " LAUNCH_SPOOL_DIR);
+    char absolute[PATH_MAX];
+    errno = ENAMETOOLONG;
+    if (realpath(parent, absolute) &&
+        snprintf(folder, PATH_MAX, "%s/memprof-%u-XXXXXX", absolute, getuid()) < PATH_MAX - 64 && mkdtemp(folder))
+        return true;
+    return fail(error, "cannot keep a spool in %s: %s", parent, strerror(errno));
+}
+
+static bool list_has(const char *list, const char *item, const char *separators) {
+    for (size_t length; *list; list += length + (list[length] != '\0')) {
+        length = strcspn(list, separators);
+        if (length == strlen(item) && strncmp(list, item, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool launch_backend_chosen(const char *list, const char *name) {
+    return !list || !*list || list_has(list, name, ", ");
+}
+
+void launch_append(const char *variable, const char *item) {
+    const char *old = getenv(variable);
+    char *joined;
+    if (!old || !*old) {
+        setenv(variable, item, 1);
+    } else if (!list_has(old, item, ":") && asprintf(&joined, "%s:%s", old, item) >= 0) {
+        setenv(variable, joined, 1);
+        free(joined);
+    }
+}
+
+void launch_announce(const char *library, const char *backends) {
+    for (size_t i = 0; i < COUNT_OF(announcements); i++) {
+        if (!launch_backend_chosen(backends, announcements[i].backend))
+            continue;
+        if (announcements[i].is_list)
+            launch_append(announcements[i].variable, library);
+        else
+            setenv(announcements[i].variable, library, 0);
+    }
+}
+
+bool launch_is_hook(const char *assignment) {
+    for (size_t i = 0; i < COUNT_OF(announcements); i++)
+        if (text_starts(assignment, announcements[i].variable))
+            return true;
+    return text_starts(assignment, "LD_PRELOAD=") || text_starts(assignment, LAUNCH_RUN_FOLDER "=");
+}

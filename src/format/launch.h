@@ -1,0 +1,37 @@
+/* What `memprof record` and the library agree on: environment variables, and where spools and files lie. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/numbers.h"
+
+/* Set by `memprof record` for the library. */
+#define LAUNCH_RUN_FOLDER "MEMPROF_RUN_FOLDER"
+#define LAUNCH_PID "MEMPROF_LAUNCHER_PID"
+/* These are also for users of the library. */
+#define LAUNCH_SPOOL_DIR "MEMPROF_SPOOL_DIR"
+#define LAUNCH_SPOOL_SIZE "MEMPROF_SPOOL_SIZE"
+#define LAUNCH_MAX_ENTRIES "MEMPROF_MAX_ENTRIES"
+#define LAUNCH_BACKENDS "MEMPROF_BACKENDS"
+
+#define LAUNCH_LIBRARY "libmemprof.so.0"
+#define LAUNCH_SPOOL_SUFFIX ".spool"
+#define LAUNCH_DEFAULT_ENTRIES 250000
+#define LAUNCH_MOST_ENTRIES 100000000
+#define LAUNCH_DEFAULT_SPOOL_BYTES (512 * MIB)
+
+/* The folder for spools: `chosen`, else the first writable temporary folder that is not on a network. */
+const char *launch_spool_parent(const char *chosen);
+/* Makes a folder there, `memprof-UID-XXXXXX`, that only this user can enter. */
+bool launch_make_run_folder(const char *chosen, char folder[PATH_MAX], struct error *error);
+
+/* Whether a comma-separated `list` of back ends has `name`. No list has them all. */
+bool launch_backend_chosen(const char *list, const char *name);
+/* Adds `item` to the end of a colon-separated variable, unless it is there. */
+void launch_append(const char *variable, const char *item);
+/* Sets the variables through which the chosen runtimes load `library`, keeping what the user set. */
+void launch_announce(const char *library, const char *backends);
+/* Whether a `NAME=value` of the environment makes a process load or run the recorder. */
+bool launch_is_hook(const char *assignment);

@@ -1,0 +1,325 @@
+/* The spool: a recorder's whole state, in a shared file mapping that outlives the process.
+ *
+ * It holds offsets, never pointers, in the machine's byte order. Only the release that wrote a spool reads it.
+ * Times are nanoseconds since `origin_ns`; the times of entries and ranges rise strictly, so they also give the order.
+ * Indexes for finding records are private to the writer, which is why an event's undo record stays short. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/kinds.h"
+#include "format/series.h"
+
+#define SPOOL_MAGIC "MPSPOOL\n"
+
+enum {
+    SPOOL_VERSION = 1,
+    SPOOL_PAGE_BYTES = 4096,
+    SPOOL_STAMPS = 16384,
+    SPOOL_UNDO_BYTES = 128 * 1024,
+    SPOOL_CHUNKS = 32,
+    SPOOL_MAX_DEVICES = 128,
+    SPOOL_MAX_OPEN_RANGES = 1024,
+    SPOOL_MAX_FRAMES = 512,
+    SPOOL_MAX_TEXT_BYTES = 16384,
+    SPOOL_PEAK_RANGES = 32,
+    SPOOL_OUTLINE_BUCKETS = 1024,
+    SPOOL_FLOOR_BUCKETS = 32,
+};
+
+/* Text and stacks lie on the heap; they are named by their offset in words, and 0 means none. */
+typedef uint32_t spool_ref;
+
+/* A block or segment in the live table, or an event in a ring. */
+struct spool_entry {
+    uint64_t time_ns;
+    uint64_t born_ns;
+    uint64_t address;
+    uint64_t size_bytes;
+    uint64_t stream;
+    spool_ref stack;
+    spool_ref born_stack;
+    spool_ref pool;
+    uint32_t account;
+    uint32_t thread;
+    uint8_t kind; /* enum event_kind, or SPOOL_VACANT */
+    uint8_t device;
+    uint8_t flags;    /* enum memory_flag */
+    uint8_t unlogged; /* born while recording was stopped */
+};
+
+enum { SPOOL_VACANT = 0xff };
+
+/* Followed by `depth` words: return addresses, innermost first, then script frames, innermost first. */
+struct spool_stack {
+    uint32_t depth;
+    uint32_t module_count; /* an address belongs to the last of these modules that covers it */
+    uint32_t account;      /* the writer's shortcut */
+    uint32_t truncated;
+};
+
+/* A word with this bit is a script frame: its low half is the spool_ref of a spool_script_frame. */
+#define SPOOL_SCRIPT_FRAME (UINT64_C(1) << 63)
+/* The outermost script frame that one native call of the interpreter runs. */
+#define SPOOL_SCRIPT_ENTRY (UINT64_C(1) << 62)
+
+struct spool_script_frame {
+    spool_ref name, file;
+    uint32_t line, unused;
+};
+
+struct spool_module {
+    uint64_t start, end, bias;
+    uint64_t file_bytes, modified_ns; /* tell a rebuilt file where there is no build ID */
+    spool_ref path;
+    uint16_t is_recorder;
+    uint16_t build_id_size;
+    uint8_t build_id[32];
+};
+
+struct spool_holding {
+    uint64_t bytes, blocks;
+};
+
+/* What one stack did on one device. */
+struct spool_account {
+    struct spool_account_state {
+        struct spool_holding live;
+        struct spool_holding at_peak; /* valid if `generation` is the device's; else `live` has not changed since */
+        uint64_t generation;
+        uint64_t allocs, allocated_bytes;
+        uint64_t driver_calls, driver_ns;
+        struct series_clock clock;
+    } state;
+    spool_ref stack;
+    uint32_t device;
+    uint32_t next; /* the same stack's account on another device */
+    uint32_t unused;
+    uint64_t floors[SPOOL_FLOOR_BUCKETS];
+};
+
+struct spool_outline {
+    struct series_clock clock;
+    uint64_t lowest[SPOOL_OUTLINE_BUCKETS], highest[SPOOL_OUTLINE_BUCKETS], reserved[SPOOL_OUTLINE_BUCKETS];
+};
+
+struct spool_device {
+    struct spool_device_state {
+        struct spool_holding live, reserved;
+        uint64_t allocs, frees;
+    } state;
+    struct spool_peak {
+        uint64_t bytes, time_ns, generation, reserved_bytes;
+        uint64_t unrecorded; /* it came while recording was stopped */
+    } peak;
+    struct spool_reserved_peak {
+        uint64_t bytes, time_ns;
+    } reserved_peak;
+    /* Ranges that were open at the peak and have closed since, innermost first. */
+    struct spool_peak_ranges {
+        uint64_t generation, count;
+        spool_ref names[SPOOL_PEAK_RANGES];
+    } peak_ranges;
+    struct spool_device_facts {
+        uint32_t kind;
+        int32_t index;
+        spool_ref name, uuid;
+        uint64_t total_bytes;
+        uint32_t unknown;        /* enum device_unknown */
+        spool_ref context_stack; /* what first created a context on it */
+    } facts;
+    /* The sample at which the driver reported the most in use. */
+    struct spool_sample {
+        uint64_t time_ns, used_bytes, reserved_bytes, device;
+    } fullest_sample;
+    uint64_t failures;
+    struct spool_outline outline;
+};
+
+struct spool_failure {
+    uint64_t time_ns, size_bytes, stream;
+    uint64_t live_bytes, reserved_bytes;
+    uint64_t free_bytes, total_bytes; /* 0 and 0 where the driver did not say */
+    spool_ref stack, detail;
+    uint32_t device, thread;
+};
+
+struct spool_span {
+    uint64_t start_ns, end_ns;
+    uint64_t lane; /* a thread, a stream, or the spool_ref of a source's track */
+    uint32_t correlation;
+    spool_ref name, metadata;
+    union {
+        uint32_t grid[3];
+        uint32_t bytes[2]; /* low half first */
+    };
+    uint16_t block[3];
+    uint8_t kind, device;
+};
+
+struct spool_pause {
+    uint64_t start_ns, end_ns;
+};
+
+/* A chain of keys and values, newest first. */
+struct spool_metadata {
+    spool_ref key, value, next, unused;
+};
+
+struct spool_range_totals {
+    uint64_t count, total_ns, peak_bytes;
+    spool_ref name, unused;
+};
+
+/* Kept in the order of opening. A range's peak is the highest `high_bytes` of itself and those after it. */
+struct spool_open_range {
+    uint64_t key, start_ns, high_bytes;
+    uint32_t totals, thread;
+    spool_ref metadata;
+    uint32_t any_thread; /* any thread may close it */
+};
+
+enum spool_table_id {
+    SPOOL_ENTRIES,        /* ring of spool_entry */
+    SPOOL_PAUSED_ENTRIES, /* ring of spool_entry: what, while stopped, changed the state that recorded entries saw */
+    SPOOL_KERNELS,        /* rings of spool_span */
+    SPOOL_TRANSFERS,
+    SPOOL_CALLS,
+    SPOOL_RANGES,
+    SPOOL_FAILURES, /* ring of spool_failure */
+    SPOOL_SAMPLES,  /* ring of spool_sample */
+    SPOOL_PAUSES,   /* ring of spool_pause */
+    SPOOL_LIVE,
+    SPOOL_ACCOUNTS,
+    SPOOL_DEVICES,
+    SPOOL_MODULES,
+    SPOOL_RANGE_TOTALS,
+    SPOOL_NOTES,         /* spool_ref of a warning's text */
+    SPOOL_FAILURE_STATE, /* three copies of live entries: at the first failure, at the latest, and a spare */
+    SPOOL_TABLES = SPOOL_FAILURE_STATE + 3
+};
+
+/* Chunk k holds 2^(shift + k) records, so a table grows without moving.
+ * A ring has `limit` + 1 slots: the one being written is never one that a reader trusts. */
+struct spool_table {
+    struct spool_table_state {
+        uint64_t count; /* of a ring: all that was ever pushed */
+        uint64_t next;  /* of a ring: count modulo the number of slots */
+    } state;
+    uint64_t capacity, limit;
+    uint64_t chunks[SPOOL_CHUNKS];
+};
+
+struct spool_shape {
+    uint32_t record_bytes, shift;
+};
+
+static inline struct spool_shape spool_shape(enum spool_table_id table) {
+    switch (table) {
+    case SPOOL_KERNELS:
+    case SPOOL_TRANSFERS:
+    case SPOOL_CALLS:
+    case SPOOL_RANGES:
+        return (struct spool_shape){sizeof(struct spool_span), 8};
+    case SPOOL_FAILURES:
+        return (struct spool_shape){sizeof(struct spool_failure), 5};
+    case SPOOL_SAMPLES:
+        return (struct spool_shape){sizeof(struct spool_sample), 7};
+    case SPOOL_PAUSES:
+        return (struct spool_shape){sizeof(struct spool_pause), 8};
+    case SPOOL_ACCOUNTS:
+        return (struct spool_shape){sizeof(struct spool_account), 6};
+    case SPOOL_DEVICES:
+        return (struct spool_shape){sizeof(struct spool_device), 0};
+    case SPOOL_MODULES:
+        return (struct spool_shape){sizeof(struct spool_module), 5};
+    case SPOOL_RANGE_TOTALS:
+        return (struct spool_shape){sizeof(struct spool_range_totals), 7};
+    case SPOOL_NOTES:
+        return (struct spool_shape){sizeof(spool_ref), 8};
+    default:
+        return (struct spool_shape){sizeof(struct spool_entry), 8};
+    }
+}
+
+static inline unsigned spool_chunk_of(enum spool_table_id table, uint64_t index) {
+    return 63 - (unsigned)__builtin_clzll((index >> spool_shape(table).shift) + 1);
+}
+
+enum spool_loss {
+    LOST_STACKS,       /* no room: the event has no stack */
+    LOST_BLOCK_DETAIL, /* no room: the block counts in the totals only */
+    LOST_EVENTS,       /* not counted at all */
+    LOST_RANGES,
+    LOST_ACTIVITY, /* dropped by the runtime */
+    LOST_UNKNOWN_FREES,
+    LOST_MISSED_FREES, /* an address was allocated while still live */
+    LOST_UNBALANCED_POPS,
+    LOST_RING_ROOM, /* a ring stayed smaller than was asked for */
+    SPOOL_LOSSES
+};
+
+/* Followed by `size_bytes` old bytes, a multiple of 8. */
+struct spool_undo {
+    uint64_t offset : 40, size_bytes : 24;
+};
+
+enum { SPOOL_UNDO_BITS = 20 };
+
+struct spool_header {
+    char magic[8];
+    uint32_t version, header_bytes;
+    uint64_t origin_ns, origin_unix_ns;
+    uint32_t pid, launcher_pid;
+    char host[72];
+    char command[1024];
+    int64_t rank;       /* -1 outside a parallel job */
+    uint64_t copied_ns; /* in a copy of a running process's spool: when it was taken */
+
+    /* The number of committed transactions, above SPOOL_UNDO_BITS that count the bytes of the unfinished one's undo
+     * log. One word, so that committing is one store. */
+    _Atomic uint64_t progress;
+    /* A reader sets it to hold the writer back. It is a deadline, so that a reader's death cannot block the job. */
+    _Atomic uint64_t pause_until_ns;
+
+    uint64_t size_bytes;
+    uint64_t latest_ns; /* of the latest event, committed or not */
+    uint64_t peak_reset_ns;
+    uint64_t first_start_ns; /* 0 if recording was on from the beginning; UINT64_MAX if it has never been */
+    uint64_t paused_ns;      /* when recording stopped, or 0 */
+    uint64_t losses[SPOOL_LOSSES];
+    struct spool_activity {
+        uint64_t kernels, kernel_ns, copies, fills;
+    } activity;
+    struct spool_failure_state {
+        struct spool_failure failure;
+        uint64_t table; /* 0 if the live table was not copied */
+    } first_failure, latest_failure;
+    struct spool_table tables[SPOOL_TABLES];
+    uint64_t open_range_count;
+    struct spool_open_range open_ranges[SPOOL_MAX_OPEN_RANGES];
+
+    /* For each page, modulo their number: the low bits of the transaction that last wrote it. */
+    _Atomic uint32_t stamps[SPOOL_STAMPS];
+    uint64_t undo[SPOOL_UNDO_BYTES / 8];
+};
+
+static inline uint64_t spool_record_offset(const struct spool_header *header, enum spool_table_id table,
+                                           uint64_t index) {
+    struct spool_shape shape = spool_shape(table);
+    unsigned chunk = spool_chunk_of(table, index);
+    uint64_t first = ((UINT64_C(1) << chunk) - 1) << shape.shift;
+    return header->tables[table].chunks[chunk] + (index - first) * shape.record_bytes;
+}
+
+/* Brings all three lines of an outline up to `time_ns`. */
+static inline void spool_outline_advance(struct spool_outline *outline, const struct spool_device_state *state,
+                                         uint64_t time_ns) {
+    struct series_clock clock = outline->clock;
+    series_advance(clock, outline->lowest, SPOOL_OUTLINE_BUCKETS, SERIES_LOWEST, state->live.bytes, time_ns);
+    series_advance(clock, outline->highest, SPOOL_OUTLINE_BUCKETS, SERIES_HIGHEST, state->live.bytes, time_ns);
+    outline->clock =
+        series_advance(clock, outline->reserved, SPOOL_OUTLINE_BUCKETS, SERIES_HIGHEST, state->reserved.bytes, time_ns);
+}

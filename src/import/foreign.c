@@ -1,0 +1,39 @@
+/* Says what a file seems to be, when it is nothing that memprof reads. */
+#include "import/readers.h"
+
+#define SIGNATURE(bytes) bytes, sizeof(bytes) - 1
+
+static const struct {
+    const char *bytes;
+    size_t size;
+    const char *verdict;
+} signatures[] = {
+    {SIGNATURE("\177ELF"), "is a program, not a recording; record it with `memprof record PROGRAM`"},
+    {SIGNATURE("#!"), "is a script, not a recording; record it with `memprof record PROGRAM`"},
+    {SIGNATURE("PK\3\4"), "is a zip archive, such as a model checkpoint from torch.save, not a memory snapshot"},
+    {SIGNATURE("\x93NUMPY"), "is a NumPy array, not a memory snapshot"},
+    {SIGNATURE("GGUF"), "is a model in GGUF format, not a memory snapshot"},
+    {SIGNATURE("\x89HDF"), "is an HDF5 file, not a memory snapshot"},
+    {SIGNATURE("SQLite format 3"), "is an SQLite database, which memprof does not read"},
+    {SIGNATURE("NVIDIA Tegra Profiler"), "is an Nsight Systems report, which memprof does not read"},
+    {SIGNATURE("\x28\xb5\x2f\xfd"), "is compressed with zstd; unpack it first"},
+    {SIGNATURE("\3757zXZ"), "is compressed with xz; unpack it first"},
+    {SIGNATURE("BZh"), "is compressed with bzip2; unpack it first"},
+    {SIGNATURE("version https://git-lfs"), "is a Git LFS pointer; fetch the real file with `git lfs pull`"},
+    {SIGNATURE("<"), "is a web page or a picture; give the snapshot that it was made from"},
+    {SIGNATURE("\n<"), "is a web page or a picture; give the snapshot that it was made from"},
+    {SIGNATURE("\x89PNG"), "is a picture; give the snapshot that it was made from"},
+    {SIGNATURE("%PDF"), "is a PDF; give the snapshot that it was made from"},
+};
+
+void foreign_describe(const struct input *input, struct error *error) {
+    const char *verdict = "is not a memprof snapshot";
+    for (size_t i = 0; i < COUNT_OF(signatures); i++)
+        if (input_starts(input, signatures[i].bytes, signatures[i].size))
+            verdict = signatures[i].verdict;
+    if (input_size(input) > 9 && memcmp(input->at + 5, "\0\0\0{\"", 5) == 0)
+        verdict = "is a model in safetensors format, not a memory snapshot";
+    if (!input_size(input))
+        verdict = input->damage.text[0] ? input->damage.text : "is empty";
+    error_set(error, "%s", verdict);
+}

@@ -1,0 +1,8 @@
+/* Reads any file that memprof knows into a profile. The format is told by content, never by name. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/* On failure the error names the file and the cause, and there is no profile to free. */
+bool import_file(const char *path, struct profile *profile, struct error *error);

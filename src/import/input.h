@@ -1,0 +1,46 @@
+/* A file being read from start to end through a window, gunzipped on the way if need be. It may be a pipe. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* This many zero bytes follow `end`, so that scanners may read ahead. */
+enum { INPUT_PADDING = 64 };
+
+struct input {
+    const char *path;
+    char *at, *end;      /* the bytes at hand; a reader moves `at` */
+    bool ended;          /* there are none beyond these */
+    struct error damage; /* why it ended early, if it did */
+    bool is_plain_file;
+    uint64_t file_bytes; /* 0 for a pipe */
+
+    struct gzFile_s *file;
+    struct buffer window;
+    uint64_t window_offset;
+};
+
+bool input_open(struct input *input, const char *path, struct error *error);
+void input_close(struct input *input);
+
+bool input_refill(struct input *input, size_t size);
+
+/* Whether `size` bytes are at hand, after reading on if need be. That moves them, and forgets what is before `at`. */
+static inline bool input_need(struct input *input, size_t size) {
+    return (size_t)(input->end - input->at) >= size || input_refill(input, size);
+}
+
+static inline size_t input_size(const struct input *input) {
+    return (size_t)(input->end - input->at);
+}
+
+/* Of `at`, in the gunzipped bytes. */
+static inline uint64_t input_offset(const struct input *input) {
+    return input->window_offset + (uint64_t)(input->at - input->window.items);
+}
+
+/* Whether the bytes at hand start so. */
+bool input_starts(const struct input *input, const char *bytes, size_t size);

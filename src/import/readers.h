@@ -1,0 +1,15 @@
+/* One reader for each format. `matches` looks at the first bytes only. `read` fills a fresh profile; its error
+ * continues a sentence that starts with the file's name. */
+#pragma once
+
+#include "import/input.h"
+#include "profile/profile.h"
+
+bool snapshot_matches(const struct input *input);
+bool snapshot_read(struct input *input, struct profile *profile, struct error *error);
+
+bool spool_matches(const struct input *input);
+bool spool_read(struct input *input, struct profile *profile, struct error *error);
+
+/* What a file that no reader takes seems to be. */
+void foreign_describe(const struct input *input, struct error *error);

@@ -1,0 +1,288 @@
+/* Reads snap.bin. A damaged history or activity section costs only itself; every id is checked before it is used. */
+#include "base/numbers.h"
+#include "base/text.h"
+#include "format/container.h"
+#include "import/readers.h"
+#include "profile/schema.h"
+
+#define MOST_FILE_BYTES (4 * GIB)
+
+struct stored_table {
+    uint64_t number, owner, rows;
+    struct cursor columns;
+};
+
+/* The column with this number, or an overrun cursor. */
+static struct cursor find_column(struct cursor columns, uint64_t number) {
+    while (columns.at < columns.end && !columns.overrun) {
+        uint64_t found = cursor_number(&columns);
+        struct cursor values = cursor_bytes(&columns);
+        if (found == number)
+            return values;
+    }
+    return (struct cursor){.overrun = true};
+}
+
+static uint64_t most_allowed(const struct profile *profile, const struct column *column) {
+    /* Sizes and times leave room for sums and differences. */
+    const uint64_t limits[DOMAINS] = {
+        [ANY_NUMBER] = UINT64_MAX,
+        [A_TEXT] = profile->texts.all.count - 1,
+        [A_STACK] = profile->stacks.all.count - 1,
+        [A_METADATA] = profile->metadata.all.count - 1,
+        [A_LANE] = profile->lanes.count - 1,
+        [A_TIME] = INT64_MAX / 2,
+        [A_SIZE] = INT64_MAX,
+    };
+    return LESSER(limits[column->domain], UINT64_MAX >> (64 - 8 * column->width));
+}
+
+static void store(char *field, size_t width, uint64_t value) {
+    if (width == 8)
+        *(uint64_t *)field = value;
+    else if (width == 4)
+        *(uint32_t *)field = (uint32_t)value;
+    else
+        *(uint8_t *)field = (uint8_t)value;
+}
+
+static bool read_rows(const struct profile *profile, const struct table *table, const struct stored_table *stored,
+                      void *rows) {
+    for (size_t c = 0; c < table->column_count; c++) {
+        const struct column *column = &table->columns[c];
+        struct cursor values = find_column(stored->columns, c + 1);
+        if (column->domain == A_LANE && !profile->lanes.count)
+            return false;
+        if (!values.at)
+            continue;
+        uint64_t most = most_allowed(profile, column), value = 0;
+        for (size_t row = 0; row < stored->rows; row++) {
+            value = column->is_delta ? value + unzigzag(cursor_number(&values)) : cursor_number(&values);
+            if (value > most || values.overrun)
+                return false;
+            store((char *)rows + row * table->row_bytes + column->offset, column->width, value);
+        }
+    }
+    return true;
+}
+
+/* A writer lists each value once, so interning them again must give the same ids. */
+static bool read_texts(struct profile *profile, const struct stored_table *stored) {
+    struct cursor values = find_column(stored->columns, 1);
+    for (uint64_t id = 0; id < stored->rows; id++) {
+        struct cursor text = cursor_bytes(&values);
+        if (values.overrun || profile_add_bytes(profile, (const char *)text.at, (size_t)(text.end - text.at)) != id)
+            return false;
+    }
+    return true;
+}
+
+static bool read_frames(struct profile *profile, const struct stored_table *stored) {
+    struct frame *frames = xcalloc(stored->rows, sizeof *frames);
+    bool sound = read_rows(profile, &schema_frames, stored, frames);
+    for (uint64_t id = 0; sound && id < stored->rows; id++)
+        sound = profile_add_frame(profile, frames[id]) == id;
+    free(frames);
+    return sound;
+}
+
+static bool read_lists(struct intern_table *lists, const struct intern_table *members,
+                       const struct stored_table *stored) {
+    struct cursor values = find_column(stored->columns, 1);
+    VEC(uint32_t) list = {0};
+    bool sound = true;
+    for (uint64_t id = 0; sound && id < stored->rows; id++) {
+        list.count = 0;
+        for (uint64_t count = cursor_number(&values); sound && count; count--) {
+            uint64_t member = cursor_number(&values);
+            sound = member < members->all.count && !values.overrun;
+            vec_push(&list, (uint32_t)member);
+        }
+        sound = sound && !values.overrun && intern(lists, list.items, list.count * sizeof *list.items) == id;
+    }
+    vec_free(&list);
+    return sound;
+}
+
+static bool read_owned(struct profile *profile, const struct table *table, const struct stored_table *stored) {
+    if (table->owner == OF_DEVICE && stored->owner >= profile->devices.count)
+        return false;
+    char *place = (table->owner == OF_DEVICE ? (char *)&profile->devices.items[stored->owner] : (char *)profile) +
+                  table->rows_offset;
+    struct any_rows rows;
+    memcpy(&rows, place, sizeof rows);
+    if (rows.items || (table->number == TABLE_DEVICES && stored->rows > UINT16_MAX))
+        return false;
+    rows = (struct any_rows){xcalloc(stored->rows, table->row_bytes), stored->rows, stored->rows};
+    memcpy(place, &rows, sizeof rows);
+    return read_rows(profile, table, stored, rows.items);
+}
+
+static bool read_table(struct profile *profile, enum table_section section, const struct stored_table *stored) {
+    struct cursor first = find_column(stored->columns, 1);
+    if (first.overrun || stored->rows > (uint64_t)(first.end - first.at) || stored->rows >= UINT32_MAX)
+        return false;
+    switch (section == SECTION_SUMMARY ? stored->number : 0) {
+    case TABLE_TEXTS:
+        return read_texts(profile, stored);
+    case TABLE_FRAMES:
+        return read_frames(profile, stored);
+    case TABLE_STACKS:
+        return read_lists(&profile->stacks, &profile->frames, stored);
+    case TABLE_METADATA:
+        return read_lists(&profile->metadata, &profile->texts, stored);
+    case TABLE_RUN:
+        return stored->rows == 1 && read_rows(profile, &schema_run, stored, profile);
+    default:
+        for (const struct table *table = schema_tables; table < schema_tables + schema_table_count; table++)
+            if (table->number == stored->number && table->section == section)
+                return read_owned(profile, table, stored);
+        return true; /* from a later release */
+    }
+}
+
+static bool summary_holds(struct profile *profile) {
+    vec_each (device, &profile->devices) {
+        uint64_t shares = 0;
+        vec_each (holder, &device->holders)
+            if (__builtin_add_overflow(shares, holder->peak_bytes, &shares))
+                return false;
+        vec_each (failure, &device->failures)
+            if ((uint64_t)failure->first_block + failure->block_count > device->failure_blocks.count ||
+                (uint64_t)failure->first_segment + failure->segment_count > device->failure_segments.count)
+                return false;
+        int64_t outline_end_ns;
+        if (shares != device->figures.peak_bytes ||
+            device->floors.count != device->holders.count * device->floor_count ||
+            __builtin_mul_overflow(device->outline_ns, device->outline.count, &outline_end_ns))
+            return false;
+    }
+    return true;
+}
+
+static bool link_event(struct device *device, uint32_t index) {
+    const struct event *event = &device->events.items[index];
+    if (index && event->time_ns < event[-1].time_ns)
+        return false;
+    if (event->kind == EVENT_FAILURE)
+        return event->subject < device->failures.count;
+    if (event->kind == EVENT_SEGMENT_ALLOC || event->kind == EVENT_SEGMENT_FREE)
+        return event->subject < device->segments.count;
+    if (event->kind >= EVENT_KINDS || event->subject >= device->blocks.count)
+        return false;
+    struct block *block = &device->blocks.items[event->subject];
+    if (block->free_event != NO_EVENT || (event->kind == EVENT_ALLOC && block->alloc_event != NO_EVENT))
+        return false;
+    if (event->kind != EVENT_FREE_REQUESTED)
+        *(event->kind == EVENT_ALLOC ? &block->alloc_event : &block->free_event) = index;
+    return true;
+}
+
+static bool history_holds(struct profile *profile) {
+    vec_each (device, &profile->devices) {
+        vec_each (block, &device->blocks)
+            block->alloc_event = block->free_event = NO_EVENT;
+        for (uint32_t i = 0; i < device->events.count; i++)
+            if (!link_event(device, i))
+                return false;
+    }
+    return true;
+}
+
+static bool activity_holds(struct profile *profile) {
+    vec_each (span, &profile->spans)
+        if (span->kind >= SPAN_KINDS || span->end_ns < span->start_ns ||
+            (span > profile->spans.items && span->start_ns < span[-1].start_ns))
+            return false;
+    vec_each (lane, &profile->lanes)
+        if (lane->kind >= LANE_KINDS)
+            return false;
+    return true;
+}
+
+static bool read_section(struct profile *profile, enum table_section section, const struct buffer *content) {
+    static bool (*const holds[SECTIONS])(struct profile *) = {summary_holds, history_holds, activity_holds};
+    struct cursor tables = {(const uint8_t *)content->items, (const uint8_t *)content->items + content->count, false};
+    while (tables.at < tables.end) {
+        struct stored_table stored;
+        stored.number = cursor_number(&tables);
+        stored.owner = cursor_number(&tables);
+        stored.rows = cursor_number(&tables);
+        stored.columns = cursor_bytes(&tables);
+        if (tables.overrun || !read_table(profile, section, &stored))
+            return false;
+    }
+    return holds[section](profile);
+}
+
+static void mark_partial(struct profile *profile, const bool *read, const char *damage) {
+    if (!read[SECTION_HISTORY]) {
+        vec_each (device, &profile->devices)
+            profile_drop_history(device);
+        profile->dropped_entries = LESSER(profile->dropped_entries + profile->kept_entries, INT64_MAX);
+        profile->kept_entries = 0;
+        profile->history_start_ns = profile->end_ns;
+    }
+    if (!read[SECTION_ACTIVITY]) {
+        vec_free(&profile->lanes);
+        vec_free(&profile->spans);
+    }
+    const char *lost = !read[SECTION_HISTORY] && !read[SECTION_ACTIVITY]
+                           ? "the timelines of memory and kernels are lost"
+                       : !read[SECTION_HISTORY]  ? "the timeline of memory is lost"
+                       : !read[SECTION_ACTIVITY] ? "the timeline of kernels is lost"
+                                                 : "so are the timelines";
+    profile_warn(profile, "Partial result: the file %s. Its peaks and totals are intact; %s.", damage, lost);
+}
+
+static enum table_section section_tagged(const char *tag) {
+    enum table_section section = 0;
+    while (section < SECTIONS && !text_is(tag, schema_section_tags[section]))
+        section++;
+    return section;
+}
+
+/* False if the file must be refused. Lesser trouble is left in `damage`. */
+static bool read_sections(struct container *container, struct profile *profile, bool *read, struct error *damage) {
+    struct buffer content = {0};
+    bool seen[SECTIONS] = {0}, usable = true;
+    struct section section;
+    while (usable && container_next(container, &section, damage) == SECTION_FOUND) {
+        enum table_section which = section_tagged(section.tag);
+        if (which == SECTIONS) {
+            usable = !section.required ||
+                     fail(damage, "has a section (%s) that only a later memprof reads; upgrade memprof", section.tag);
+        } else if (seen[which] || (which != SECTION_SUMMARY && !read[SECTION_SUMMARY])) {
+            usable = fail(damage, "has its sections out of order at byte %zu", section.at);
+        } else {
+            seen[which] = true;
+            read[which] = container_unpack(container, &section, &content, damage) &&
+                          (read_section(profile, which, &content) ||
+                           fail(damage, "has a section at byte %zu that contradicts itself", section.at));
+            usable = read[SECTION_SUMMARY];
+        }
+    }
+    vec_free(&content);
+    if (!damage->text[0] && !(read[SECTION_SUMMARY] && read[SECTION_HISTORY] && read[SECTION_ACTIVITY]))
+        error_set(damage, "lacks a section");
+    return usable && read[SECTION_SUMMARY];
+}
+
+bool snapshot_matches(const struct input *input) {
+    return input_size(input) && input_starts(input, CONTAINER_MAGIC, LESSER(input_size(input), CONTAINER_MAGIC_BYTES));
+}
+
+bool snapshot_read(struct input *input, struct profile *profile, struct error *error) {
+    if (input->file_bytes >= MOST_FILE_BYTES || input_need(input, MOST_FILE_BYTES))
+        return fail(error, "is larger than the limit of 4 GiB for a snapshot");
+    struct container container;
+    if (!container_open(&container, input->at, input_size(input), error))
+        return false;
+    bool read[SECTIONS] = {0};
+    struct error damage = {{0}};
+    if (!read_sections(&container, profile, read, &damage))
+        return fail(error, "%s%s", damage.text, strstr(damage.text, "cut short") ? "; was it copied whole?" : "");
+    if (damage.text[0])
+        mark_partial(profile, read, damage.text);
+    return true;
+}

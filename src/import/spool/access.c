@@ -1,0 +1,59 @@
+/* Checked access to a spool's bytes. */
+#include "base/numbers.h"
+#include "import/spool/spool_reader.h"
+
+void *spool_bytes(struct spool_reader *reader, uint64_t offset, size_t size) {
+    if (offset >= sizeof *reader->header && offset % 4 == 0 && (size < 8 || offset % 8 == 0) &&
+        offset <= reader->size_bytes && size <= reader->size_bytes - offset)
+        return (char *)reader->header + offset;
+    reader->damaged = true;
+    return NULL;
+}
+
+uint64_t spool_count(struct spool_reader *reader, enum spool_table_id id) {
+    const struct spool_table *table = &reader->header->tables[id];
+    uint64_t count = table->limit ? LESSER(table->state.count, table->limit) : table->state.count;
+    if (count <= reader->size_bytes / spool_shape(id).record_bytes && table->limit <= UINT32_MAX)
+        return count;
+    reader->damaged = true;
+    return 0;
+}
+
+uint64_t spool_dropped(struct spool_reader *reader, enum spool_table_id ring) {
+    return (uint64_t)spool_number(reader, reader->header->tables[ring].state.count - spool_count(reader, ring));
+}
+
+void *spool_nth(struct spool_reader *reader, enum spool_table_id id, uint64_t nth) {
+    const struct spool_table *table = &reader->header->tables[id];
+    if (nth >= spool_count(reader, id)) {
+        reader->damaged = true;
+        return NULL;
+    }
+    uint64_t index = table->limit ? (spool_dropped(reader, id) + nth) % (table->limit + 1) : nth;
+    return spool_bytes(reader, spool_record_offset(reader->header, id, index), spool_shape(id).record_bytes);
+}
+
+const char *spool_raw_text(struct spool_reader *reader, spool_ref ref) {
+    const char *text = ref ? spool_bytes(reader, (uint64_t)ref * 8, 1) : NULL;
+    if (text && memchr(text, 0, LESSER(reader->size_bytes - (size_t)ref * 8, SPOOL_MAX_TEXT_BYTES)))
+        return text;
+    reader->damaged |= ref != 0;
+    return "";
+}
+
+text_id spool_text(struct spool_reader *reader, spool_ref ref) {
+    uint64_t known = ref ? map_get(&reader->texts, ref) : 1;
+    if (!known)
+        map_put(&reader->texts, ref, known = profile_add_text(reader->profile, spool_raw_text(reader, ref)) + 1);
+    return (text_id)(known - 1);
+}
+
+struct device *spool_device(struct spool_reader *reader, uint64_t slot) {
+    reader->damaged |= slot >= reader->device_count;
+    return slot < reader->device_count ? &reader->profile->devices.items[slot] : NULL;
+}
+
+int64_t spool_number(struct spool_reader *reader, uint64_t number) {
+    reader->damaged |= number > INT64_MAX / 2;
+    return number > INT64_MAX / 2 ? 0 : (int64_t)number;
+}

@@ -1,0 +1,111 @@
+/* From a spool's rings of kernels, copies, calls and ranges to spans. */
+#include <stdio.h>
+
+#include "base/numbers.h"
+#include "import/spool/spool_reader.h"
+#include "symbols/symbols.h"
+
+enum { MAX_PAIRS = 256 };
+
+/* The chain is newest first, and the newest value of a key wins. */
+static metadata_id read_metadata(struct spool_reader *reader, spool_ref ref) {
+    text_id texts[2 * MAX_PAIRS];
+    size_t first = COUNT_OF(texts);
+    for (size_t steps = 0; ref && steps < MAX_PAIRS; steps++) {
+        const struct spool_metadata *link = spool_bytes(reader, (uint64_t)ref * 8, sizeof *link);
+        if (!link)
+            break;
+        text_id key = spool_text(reader, link->key);
+        size_t at = first;
+        while (at < COUNT_OF(texts) && texts[at] != key)
+            at += 2;
+        if (at == COUNT_OF(texts)) {
+            texts[--first] = spool_text(reader, link->value);
+            texts[--first] = key;
+        }
+        ref = link->next;
+    }
+    return profile_add_metadata(reader->profile, texts + first, COUNT_OF(texts) - first);
+}
+
+static text_id triple(struct profile *profile, unsigned x, unsigned y, unsigned z) {
+    char text[48];
+    snprintf(text, sizeof text, "[%u, %u, %u]", x, y, z);
+    return profile_add_text(profile, text);
+}
+
+static metadata_id launch_shape(struct profile *profile, const struct spool_span *kernel) {
+    if (!kernel->grid[0])
+        return 0;
+    text_id texts[4] = {profile_add_text(profile, kernel->block[0] ? "grid" : "work items"),
+                        triple(profile, kernel->grid[0], kernel->grid[1], kernel->grid[2])};
+    if (kernel->block[0]) {
+        texts[2] = profile_add_text(profile, "block");
+        texts[3] = triple(profile, kernel->block[0], kernel->block[1], kernel->block[2]);
+    }
+    return profile_add_metadata(profile, texts, kernel->block[0] ? 4 : 2);
+}
+
+static text_id kernel_name(struct spool_reader *reader, struct map *names, spool_ref ref) {
+    uint64_t known = map_get(names, ref);
+    if (!known) {
+        char *demangled = symbols_demangle(spool_raw_text(reader, ref));
+        map_put(names, ref,
+                known = (demangled ? profile_add_text(reader->profile, demangled) : spool_text(reader, ref)) + 1);
+        free(demangled);
+    }
+    return (text_id)(known - 1);
+}
+
+static void read_span(struct spool_reader *reader, struct map *kernel_names, const struct spool_span *recorded) {
+    struct profile *profile = reader->profile;
+    struct span span = {.start_ns = spool_number(reader, recorded->start_ns),
+                        .end_ns = spool_number(reader, recorded->end_ns),
+                        .correlation = recorded->correlation,
+                        .kind = recorded->kind};
+    struct lane lane = {.kind = LANE_THREAD, .id = recorded->lane};
+    const struct device *device = span_is_gpu_work(&span) ? spool_device(reader, recorded->device) : NULL;
+    reader->damaged |= span.kind >= SPAN_KINDS || span.end_ns < span.start_ns;
+    if (device)
+        lane = (struct lane){
+            .kind = LANE_STREAM, .device_kind = device->kind, .device_index = device->index, .id = recorded->lane};
+    else if (span.kind == SPAN_SOURCE)
+        lane = (struct lane){
+            .kind = LANE_SOURCE, .name = spool_text(reader, (spool_ref)recorded->lane), .id = recorded->lane};
+    span.lane = profile_add_lane(profile, lane);
+    if (span.kind == SPAN_KERNEL) {
+        span.name = kernel_name(reader, kernel_names, recorded->name);
+        span.metadata = launch_shape(profile, recorded);
+    } else {
+        span.name = spool_text(reader, recorded->name);
+        span.metadata = recorded->metadata ? read_metadata(reader, recorded->metadata) : 0;
+        span.bytes = (uint64_t)spool_number(reader, recorded->bytes[0] | (uint64_t)recorded->bytes[1] << 32);
+    }
+    vec_push(&profile->spans, span);
+}
+
+void spool_read_activity(struct spool_reader *reader) {
+    struct profile *profile = reader->profile;
+    const struct spool_header *header = reader->header;
+    struct map kernel_names = {0};
+    for (enum spool_table_id ring = SPOOL_KERNELS; ring <= SPOOL_RANGES; ring++) {
+        profile->dropped_spans += spool_dropped(reader, ring);
+        spool_each (spool_span, span, reader, ring)
+            read_span(reader, &kernel_names, span);
+    }
+    for (const struct spool_open_range *open = header->open_ranges;
+         open < header->open_ranges + header->open_range_count; open++) {
+        const struct spool_range_totals *totals = spool_nth(reader, SPOOL_RANGE_TOTALS, open->totals);
+        if (totals)
+            read_span(reader, &kernel_names,
+                      &(struct spool_span){.kind = SPAN_RANGE,
+                                           .start_ns = open->start_ns,
+                                           .end_ns = reader->end_ns,
+                                           .lane = open->thread,
+                                           .name = totals->name,
+                                           .metadata = open->metadata});
+    }
+    map_free(&kernel_names);
+    profile->activity = (struct activity_totals){header->activity.kernels, header->activity.kernel_ns,
+                                                 header->activity.copies, header->activity.fills};
+}

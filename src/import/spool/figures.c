@@ -1,0 +1,219 @@
+/* The part of a spool that is exact for the whole run: devices, each stack's share, ranges' peaks and failures. */
+#include "base/numbers.h"
+#include "import/spool/spool_reader.h"
+
+static bool clock_is_sound(struct spool_reader *reader, struct series_clock clock, uint32_t buckets) {
+    reader->damaged |= clock.shift > 56 || clock.last >= buckets;
+    return !reader->damaged;
+}
+
+static void read_outline(struct spool_reader *reader, struct spool_device *recorded, struct device *device) {
+    struct spool_outline *outline = &recorded->outline;
+    if (!clock_is_sound(reader, outline->clock, SPOOL_OUTLINE_BUCKETS))
+        return;
+    spool_outline_advance(outline, &recorded->state, reader->end_ns);
+    device->outline_ns = INT64_C(1) << outline->clock.shift;
+    for (size_t i = 0; i <= outline->clock.last; i++)
+        vec_push(&device->outline,
+                 (struct outline_bucket){outline->lowest[i], outline->highest[i], outline->reserved[i]});
+}
+
+static metadata_id read_peak_ranges(struct spool_reader *reader, const struct spool_device *recorded) {
+    VEC(text_id) names = {0};
+    for (size_t i = 0; i < reader->header->open_range_count; i++) {
+        const struct spool_open_range *open = &reader->header->open_ranges[i];
+        const struct spool_range_totals *totals = spool_nth(reader, SPOOL_RANGE_TOTALS, open->totals);
+        if (totals && open->start_ns < recorded->peak.time_ns)
+            vec_push(&names, spool_text(reader, totals->name));
+    }
+    const struct spool_peak_ranges *closed = &recorded->peak_ranges;
+    for (size_t i = closed->generation == recorded->peak.generation ? LESSER(closed->count, SPOOL_PEAK_RANGES) : 0;
+         i--;)
+        vec_push(&names, spool_text(reader, closed->names[i]));
+    metadata_id list = profile_add_metadata(reader->profile, names.items, names.count);
+    vec_free(&names);
+    return list;
+}
+
+static void read_device(struct spool_reader *reader, struct spool_device *recorded) {
+    const struct spool_device_facts *facts = &recorded->facts;
+    const struct spool_device_state *state = &recorded->state;
+    struct device device = {
+        .kind = facts->kind,
+        .index = facts->index,
+        .name = spool_text(reader, facts->name),
+        .uuid = spool_text(reader, facts->uuid),
+        .total_bytes = facts->total_bytes,
+        .unknown = facts->unknown,
+        .context_stack = spool_stack(reader, facts->context_stack),
+        .peak_ranges = read_peak_ranges(reader, recorded),
+        .figures =
+            {
+                .peak_bytes = recorded->peak.bytes,
+                .peak_ns = spool_number(reader, recorded->peak.time_ns),
+                .reserved_at_peak_bytes = recorded->peak.reserved_bytes,
+                .peak_reserved_bytes = recorded->reserved_peak.bytes,
+                .peak_reserved_ns = spool_number(reader, recorded->reserved_peak.time_ns),
+                .live_bytes = state->live.bytes,
+                .live_blocks = state->live.blocks,
+                .reserved_bytes = state->reserved.bytes,
+                .segments = state->reserved.blocks,
+                .allocs = state->allocs,
+                .frees = state->frees,
+                .failures = recorded->failures,
+                .driver_used_bytes = recorded->fullest_sample.used_bytes,
+                .driver_tracked_bytes = recorded->fullest_sample.reserved_bytes,
+            },
+    };
+    read_outline(reader, recorded, &device);
+    vec_push(&reader->profile->devices, device);
+    reader->device_count++;
+}
+
+/* Stacks that differed only in addresses that have the same names share a holder. */
+static size_t holder_for(struct map *holders, struct device *device, uint32_t slot, stack_id stack) {
+    uint64_t key = (uint64_t)slot << 32 | stack, place = map_get(holders, key);
+    if (!place) {
+        vec_push(&device->holders, (struct holder){.stack = stack});
+        for (size_t i = 0; i < device->floor_count; i++)
+            vec_push(&device->floors, 0);
+        map_put(holders, key, place = device->holders.count);
+    }
+    return place - 1;
+}
+
+static void read_account(struct spool_reader *reader, struct map *holders, struct spool_account *account) {
+    const struct spool_account_state *state = &account->state;
+    struct device *device = spool_device(reader, account->device);
+    const struct spool_device *recorded = spool_nth(reader, SPOOL_DEVICES, account->device);
+    if (!device || !recorded || !clock_is_sound(reader, state->clock, SPOOL_FLOOR_BUCKETS) ||
+        !(state->allocs || state->driver_calls || state->live.blocks))
+        return;
+    /* Every series starts alike and doubles alike, so at the same time they all have the same buckets. */
+    struct series_clock clock = series_advance(state->clock, account->floors, SPOOL_FLOOR_BUCKETS, SERIES_LOWEST,
+                                               state->live.bytes, reader->end_ns);
+    if (!device->floor_count) {
+        device->floor_count = clock.last + 1;
+        device->floor_ns = INT64_C(1) << clock.shift;
+    }
+    size_t index = holder_for(holders, device, account->device, spool_block_stack(reader, account->stack));
+    for (size_t i = 0; i < device->floor_count; i++)
+        device->floors.items[index * device->floor_count + i] += account->floors[i];
+
+    struct holder *holder = &device->holders.items[index];
+    struct spool_holding at_peak = state->generation == recorded->peak.generation ? state->at_peak : state->live;
+    holder->peak_bytes += at_peak.bytes;
+    holder->peak_blocks += at_peak.blocks;
+    holder->live_bytes += state->live.bytes;
+    holder->live_blocks += state->live.blocks;
+    holder->allocs += state->allocs;
+    holder->allocated_bytes += state->allocated_bytes;
+    holder->driver_calls += state->driver_calls;
+    holder->driver_ns += state->driver_ns;
+}
+
+static void read_ranges(struct spool_reader *reader) {
+    struct profile *profile = reader->profile;
+    spool_each (spool_range_totals, totals, reader, SPOOL_RANGE_TOTALS)
+        vec_push(&profile->ranges, (struct range_totals){.name = spool_text(reader, totals->name),
+                                                         .count = totals->count,
+                                                         .total_ns = totals->total_ns,
+                                                         .peak_bytes = totals->peak_bytes});
+    uint64_t high_bytes = 0;
+    for (size_t i = reader->header->open_range_count; i--;) {
+        const struct spool_open_range *open = &reader->header->open_ranges[i];
+        high_bytes = GREATER(high_bytes, open->high_bytes);
+        if (open->totals < profile->ranges.count) {
+            struct range_totals *totals = &profile->ranges.items[open->totals];
+            totals->count++;
+            totals->total_ns += reader->end_ns - open->start_ns;
+            totals->peak_bytes = GREATER(totals->peak_bytes, high_bytes);
+        }
+    }
+}
+
+struct block spool_block(struct spool_reader *reader, const struct spool_entry *entry) {
+    return (struct block){.address = entry->address,
+                          .size_bytes = (uint64_t)spool_number(reader, entry->size_bytes),
+                          .stream = entry->stream,
+                          .born_ns = spool_number(reader, entry->born_ns),
+                          .stack = spool_block_stack(reader, entry->born_stack),
+                          .pool = spool_text(reader, entry->pool),
+                          .flags = entry->flags};
+}
+
+struct segment spool_segment(struct spool_reader *reader, const struct spool_entry *entry) {
+    return (struct segment){.address = entry->address,
+                            .size_bytes = (uint64_t)spool_number(reader, entry->size_bytes),
+                            .stream = entry->stream,
+                            .stack = spool_stack(reader, entry->born_stack),
+                            .pool = spool_text(reader, entry->pool),
+                            .flags = entry->flags};
+}
+
+static void read_failure_state(struct spool_reader *reader, uint64_t table, struct device *device,
+                               struct failure *failure) {
+    if (table < SPOOL_FAILURE_STATE || table >= SPOOL_TABLES)
+        return;
+    failure->has_state = true;
+    failure->first_block = (uint32_t)device->failure_blocks.count;
+    failure->first_segment = (uint32_t)device->failure_segments.count;
+    spool_each (spool_entry, entry, reader, table) {
+        if (entry->kind == EVENT_ALLOC)
+            vec_push(&device->failure_blocks, spool_block(reader, entry));
+        else
+            vec_push(&device->failure_segments, spool_segment(reader, entry));
+    }
+    failure->block_count = (uint32_t)device->failure_blocks.count - failure->first_block;
+    failure->segment_count = (uint32_t)device->failure_segments.count - failure->first_segment;
+}
+
+static void read_failure(struct spool_reader *reader, const struct spool_failure *recorded) {
+    struct device *device = spool_device(reader, recorded->device);
+    if (!device)
+        return;
+    struct failure failure = {
+        .time_ns = spool_number(reader, recorded->time_ns),
+        .size_bytes = recorded->size_bytes,
+        .stream = recorded->stream,
+        .live_bytes = recorded->live_bytes,
+        .reserved_bytes = recorded->reserved_bytes,
+        .free_bytes = recorded->free_bytes,
+        .has_free_bytes = recorded->total_bytes != 0,
+        .total_bytes = recorded->total_bytes ? recorded->total_bytes : device->total_bytes,
+        .stack = spool_stack(reader, recorded->stack),
+        .detail = spool_text(reader, recorded->detail),
+    };
+    const struct spool_failure_state *first = &reader->header->first_failure, *latest = &reader->header->latest_failure;
+    if (recorded->time_ns == first->failure.time_ns || recorded->time_ns == latest->failure.time_ns)
+        read_failure_state(reader, recorded->time_ns == first->failure.time_ns ? first->table : latest->table, device,
+                           &failure);
+    vec_push(&device->failures, failure);
+}
+
+void spool_read_figures(struct spool_reader *reader) {
+    spool_each (spool_device, recorded, reader, SPOOL_DEVICES)
+        read_device(reader, recorded);
+    struct map holders = {0};
+    spool_each (spool_account, account, reader, SPOOL_ACCOUNTS)
+        read_account(reader, &holders, account);
+    map_free(&holders);
+    read_ranges(reader);
+
+    const struct spool_failure *first = &reader->header->first_failure.failure;
+    if (first->time_ns)
+        read_failure(reader, first);
+    spool_each (spool_failure, failure, reader, SPOOL_FAILURES)
+        if (failure->time_ns != first->time_ns)
+            read_failure(reader, failure);
+
+    /* A spool has no checksum, but its figures are kept twice over. */
+    vec_each (device, &reader->profile->devices) {
+        uint64_t peak_bytes = 0, live_bytes = 0;
+        vec_each (holder, &device->holders) {
+            peak_bytes += (uint64_t)spool_number(reader, holder->peak_bytes);
+            live_bytes += (uint64_t)spool_number(reader, holder->live_bytes);
+        }
+        reader->damaged |= peak_bytes != device->figures.peak_bytes || live_bytes != device->figures.live_bytes;
+    }
+}

@@ -1,0 +1,100 @@
+/* Reads a spool, whose process may be running or dead. */
+#include "base/numbers.h"
+#include "base/units.h"
+#include "import/readers.h"
+#include "import/spool/spool_reader.h"
+#include "profile/links.h"
+
+static const char *const loss_meanings[SPOOL_LOSSES] = {
+    [LOST_STACKS] = "stacks were not kept, because the spool was at its cap or its disk was full. Byte totals are "
+                    "exact; raise --spool-size.",
+    [LOST_BLOCK_DETAIL] =
+        "blocks count in the totals but have no stack or place in the timeline, because the spool's disk was full.",
+    [LOST_EVENTS] = "events could not be recorded, so the figures may be off by those.",
+    [LOST_RANGES] = "ranges were not kept: too many were open at once, or the spool was full.",
+    [LOST_ACTIVITY] = "records of GPU activity were dropped by the runtime, so kernel and copy counts are too low.",
+    [LOST_UNKNOWN_FREES] = "frees were of addresses that were not live (freed twice, or allocated before memprof "
+                           "attached), and were ignored.",
+    [LOST_MISSED_FREES] =
+        "allocations were at addresses that were still live; the earlier blocks were counted as freed then.",
+    [LOST_UNBALANCED_POPS] = "range pops had no push, and were ignored.",
+    [LOST_RING_ROOM] =
+        "times a ring could not grow, because the spool's disk was full, so it holds less than was asked for.",
+};
+
+static uint64_t find_end(struct spool_reader *reader) {
+    const struct spool_header *header = reader->header;
+    uint64_t end_ns = GREATER(header->copied_ns, header->latest_ns);
+    for (enum spool_table_id ring = SPOOL_KERNELS; ring <= SPOOL_RANGES; ring++)
+        spool_each (spool_span, span, reader, ring)
+            end_ns = GREATER(end_ns, span->end_ns);
+    return (uint64_t)spool_number(reader, end_ns);
+}
+
+static void read_run(struct spool_reader *reader) {
+    struct profile *profile = reader->profile;
+    struct spool_header *header = reader->header;
+    profile->source = profile_add_text(profile, "memprof");
+    profile->command = profile_add_bytes(profile, header->command, strnlen(header->command, sizeof header->command));
+    profile->host = profile_add_bytes(profile, header->host, strnlen(header->host, sizeof header->host));
+    profile->pid = header->pid;
+    profile->rank = header->rank;
+    profile->origin_unix_ns = spool_number(reader, header->origin_unix_ns);
+    profile->peak_reset_ns = spool_number(reader, header->peak_reset_ns);
+    reader->end_ns = find_end(reader);
+    profile->end_ns = (int64_t)reader->end_ns;
+
+    if (header->first_start_ns)
+        vec_push(&profile->pauses,
+                 (struct pause){0, spool_number(reader, LESSER(header->first_start_ns, reader->end_ns))});
+    spool_each (spool_pause, pause, reader, SPOOL_PAUSES)
+        vec_push(&profile->pauses,
+                 (struct pause){spool_number(reader, pause->start_ns), spool_number(reader, pause->end_ns)});
+    if (header->paused_ns)
+        vec_push(&profile->pauses, (struct pause){spool_number(reader, header->paused_ns), profile->end_ns});
+}
+
+static void read_warnings(struct spool_reader *reader) {
+    for (uint64_t i = 0, count = spool_count(reader, SPOOL_NOTES); i < count; i++) {
+        const spool_ref *note = spool_nth(reader, SPOOL_NOTES, i);
+        if (note)
+            profile_warn(reader->profile, "%s", spool_raw_text(reader, *note));
+    }
+    for (enum spool_loss loss = 0; loss < SPOOL_LOSSES; loss++)
+        if (reader->header->losses[loss])
+            profile_warn(reader->profile, "%s %s", units_count(reader->header->losses[loss]).text, loss_meanings[loss]);
+}
+
+bool spool_matches(const struct input *input) {
+    return input_starts(input, SPOOL_MAGIC, sizeof SPOOL_MAGIC - 1);
+}
+
+static bool take_copy(struct input *input, struct spool_copy *copy, struct error *error) {
+    if (input->is_plain_file)
+        return spool_copy_file(copy, input->path, error);
+    if (input_need(input, 4 * GIB))
+        return fail(error, "is too large a spool to read from a pipe or a gzip file; unpack it first");
+    return spool_copy_take(copy, (struct spool_header *)input->at, input_size(input), false, error);
+}
+
+bool spool_read(struct input *input, struct profile *profile, struct error *error) {
+    struct spool_copy copy;
+    if (!take_copy(input, &copy, error))
+        return false;
+    profile->unfinished_entries = copy.rolled_back;
+    struct spool_reader reader = {.header = copy.header, .size_bytes = copy.size_bytes, .profile = profile};
+    reader.damaged = copy.header->open_range_count > SPOOL_MAX_OPEN_RANGES ||
+                     copy.header->tables[SPOOL_DEVICES].state.count > SPOOL_MAX_DEVICES;
+    static void (*const steps[])(struct spool_reader *) = {read_run, read_warnings, spool_read_figures,
+                                                           spool_read_history, spool_read_activity};
+    for (size_t i = 0; i < COUNT_OF(steps) && !reader.damaged; i++)
+        steps[i](&reader);
+    spool_names_free(&reader);
+    map_free(&reader.texts);
+    spool_copy_free(&copy);
+    if (reader.damaged)
+        return fail(error, "is a damaged spool: its tables contradict one another");
+    profile_sort(profile);
+    links_project_ranges(profile);
+    return true;
+}

@@ -1,0 +1,47 @@
+/* What the parts of the spool's reader share. A spool is untrusted, like any file: every offset is checked. */
+#pragma once
+
+#include "format/spool_copy.h"
+#include "profile/profile.h"
+
+struct spool_reader {
+    struct spool_header *header; /* of a private copy, which the reader may change */
+    size_t size_bytes;
+    struct profile *profile;
+    bool damaged;
+    uint64_t end_ns;
+    uint32_t device_count;
+    struct map texts;
+    struct spool_names *names;
+};
+
+/* `size` bytes of the spool; NULL, and the spool counts as damaged, if they are not all in it. */
+void *spool_bytes(struct spool_reader *reader, uint64_t offset, size_t size);
+
+/* How many records a table or ring holds, and the nth oldest of them. */
+uint64_t spool_count(struct spool_reader *reader, enum spool_table_id table);
+void *spool_nth(struct spool_reader *reader, enum spool_table_id table, uint64_t nth);
+uint64_t spool_dropped(struct spool_reader *reader, enum spool_table_id ring);
+
+#define spool_each(type, record, reader, table)                                                                        \
+    for (uint64_t nth_ = 0, count_ = spool_count(reader, table); nth_ < count_; nth_ = count_)                         \
+        for (struct type * record; nth_ < count_ && ((record) = spool_nth(reader, table, nth_)); nth_++)
+
+const char *spool_raw_text(struct spool_reader *reader, spool_ref ref);
+text_id spool_text(struct spool_reader *reader, spool_ref ref);
+/* These too mark the spool as damaged, for a slot or a number that cannot be. */
+struct device *spool_device(struct spool_reader *reader, uint64_t slot);
+int64_t spool_number(struct spool_reader *reader, uint64_t number);
+
+/* names.c: symbolizes a stack, once. */
+stack_id spool_stack(struct spool_reader *reader, spool_ref ref);
+/* For a block: its stack, or why it has none. */
+stack_id spool_block_stack(struct spool_reader *reader, spool_ref ref);
+void spool_names_free(struct spool_reader *reader);
+
+struct block spool_block(struct spool_reader *reader, const struct spool_entry *entry);
+struct segment spool_segment(struct spool_reader *reader, const struct spool_entry *entry);
+
+void spool_read_figures(struct spool_reader *reader);
+void spool_read_history(struct spool_reader *reader);
+void spool_read_activity(struct spool_reader *reader);

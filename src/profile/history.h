@@ -1,0 +1,51 @@
+/* Builds a device's history from what sources give: events in order, and then the state at the end.
+ * The state at the start follows from those. */
+#pragma once
+
+#include "profile/reserve.h"
+
+struct history {
+    struct map live; /* address -> block + 1 */
+    struct reserve final_segments;
+    uint64_t contradictions; /* entries that the rest of the source rules out */
+};
+
+/* `event` gives the time, stack, thread and kind. A free of an address that is not live is of a block older than the
+ * history, described by `block`. These give the block, which moves when another is added. */
+struct block *history_block_event(struct history *history, struct device *device, struct event event,
+                                  struct block block);
+void history_segment_event(struct device *device, struct event event, struct segment segment);
+
+struct block *history_final_block(struct history *history, struct device *device, struct block block);
+void history_final_segment(struct history *history, struct segment segment);
+
+/* Works out the segments at the start, and frees the builder. */
+void history_finish(struct history *history, struct device *device);
+
+/* The live and reserved bytes, as a history is replayed. */
+struct level {
+    uint64_t live_bytes, reserved_bytes;
+};
+
+struct level level_at_start(const struct device *device);
+
+static inline void level_apply(struct level *level, const struct device *device, const struct event *event) {
+    if (event->kind == EVENT_ALLOC || event->kind == EVENT_FREE) {
+        const struct block *block = &device->blocks.items[event->subject];
+        uint64_t change = event->kind == EVENT_ALLOC ? block->size_bytes : -block->size_bytes;
+        level->live_bytes += change;
+        level->reserved_bytes += block->flags & MEMORY_PLAIN ? change : 0;
+    } else if (event->kind == EVENT_SEGMENT_ALLOC || event->kind == EVENT_SEGMENT_FREE) {
+        uint64_t size_bytes = device->segments.items[event->subject].size_bytes;
+        level->reserved_bytes += event->kind == EVENT_SEGMENT_ALLOC ? size_bytes : -size_bytes;
+    }
+}
+
+/* Whether a block is live after the device's first `event_count` events. */
+static inline bool block_is_live(const struct block *block, size_t event_count) {
+    return (block->alloc_event == NO_EVENT || block->alloc_event < event_count) &&
+           (block->free_event == NO_EVENT || block->free_event >= event_count);
+}
+
+/* How many of the device's events happened at or before this time. */
+size_t history_events_until(const struct device *device, int64_t time_ns);

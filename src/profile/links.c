@@ -1,0 +1,90 @@
+#include "profile/links.h"
+
+#include "base/numbers.h"
+
+static bool encloses_others(const struct span *span) {
+    return span->kind == SPAN_RANGE || span->kind == SPAN_OPERATOR || span->kind == SPAN_PYTHON;
+}
+
+uint32_t *links_parents(const struct profile *profile) {
+    const struct span *spans = profile->spans.items;
+    uint32_t *parents = xcalloc(profile->spans.count, sizeof *parents);
+    uint32_t *innermost = xcalloc(profile->lanes.count, sizeof *innermost);
+    memset(innermost, 0xff, profile->lanes.count * sizeof *innermost);
+    struct map calls = {0};
+    for (uint32_t i = 0; i < profile->spans.count; i++) {
+        const struct span *span = &spans[i];
+        uint32_t *open = &innermost[span->lane];
+        while (*open != NO_SPAN && spans[*open].end_ns <= span->start_ns && spans[*open].end_ns < span->end_ns)
+            *open = parents[*open];
+        parents[i] = *open;
+        if (encloses_others(span))
+            *open = i;
+        /* A runtime call and the driver call inside it may share a number; the outer one is the program's. */
+        if (span->kind == SPAN_CALL && span->correlation && !map_get(&calls, span->correlation))
+            map_put(&calls, span->correlation, i + 1);
+    }
+    for (uint32_t i = 0; i < profile->spans.count; i++)
+        if (span_is_gpu_work(&spans[i]))
+            parents[i] = (uint32_t)map_get(&calls, spans[i].correlation) - 1;
+    map_free(&calls);
+    free(innermost);
+    return parents;
+}
+
+/* A key that `own` has already keeps its value. */
+static metadata_id merge(struct profile *profile, metadata_id own, metadata_id inherited) {
+    if (!own || !inherited)
+        return own | inherited;
+    struct id_list first = profile_metadata(profile, own), second = profile_metadata(profile, inherited);
+    text_id *texts = xcalloc(first.count + second.count, sizeof *texts);
+    memcpy(texts, first.ids, first.count * sizeof *texts);
+    size_t count = first.count;
+    for (size_t i = 0; i + 1 < second.count; i += 2) {
+        size_t at = 0;
+        while (at < first.count && first.ids[at] != second.ids[i])
+            at += 2;
+        if (at >= first.count) {
+            texts[count++] = second.ids[i];
+            texts[count++] = second.ids[i + 1];
+        }
+    }
+    metadata_id merged = profile_add_metadata(profile, texts, count);
+    free(texts);
+    return merged;
+}
+
+static void stretch_twin(struct profile *profile, struct map *twins, uint32_t range, const struct span *work) {
+    uint64_t key = (uint64_t)range << 32 | work->lane, place = map_get(twins, key);
+    if (place) {
+        struct span *twin = &profile->spans.items[place - 1];
+        twin->end_ns = GREATER(twin->end_ns, work->end_ns);
+        return;
+    }
+    struct span twin = {.kind = SPAN_GPU_RANGE,
+                        .start_ns = work->start_ns,
+                        .end_ns = work->end_ns,
+                        .lane = work->lane,
+                        .name = profile->spans.items[range].name,
+                        .metadata = profile->spans.items[range].metadata};
+    vec_push(&profile->spans, twin);
+    map_put(twins, key, profile->spans.count);
+}
+
+void links_project_ranges(struct profile *profile) {
+    uint32_t *parents = links_parents(profile);
+    struct map twins = {0};
+    for (size_t i = 0, count = profile->spans.count; i < count; i++) {
+        struct span work = profile->spans.items[i];
+        for (uint32_t at = span_is_gpu_work(&work) ? parents[i] : NO_SPAN; at != NO_SPAN; at = parents[at]) {
+            if (profile->spans.items[at].kind == SPAN_RANGE) {
+                work.metadata = merge(profile, work.metadata, profile->spans.items[at].metadata);
+                stretch_twin(profile, &twins, at, &work);
+            }
+        }
+        profile->spans.items[i] = work;
+    }
+    map_free(&twins);
+    free(parents);
+    profile_sort(profile);
+}

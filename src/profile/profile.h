@@ -1,0 +1,247 @@
+/* The one in-memory model of a run. Importers fill it; analyses, exports and charts only read it.
+ *
+ * Text, frames, stacks and metadata are interned, and 0 always means none. All text is valid UTF-8 with no control
+ * characters. Times are nanoseconds since the profile's start. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/intern.h"
+#include "base/kinds.h"
+
+typedef uint32_t text_id;
+typedef uint32_t frame_id;
+typedef uint32_t stack_id;    /* a list of frames, innermost first */
+typedef uint32_t metadata_id; /* a list of texts: key, value, key, value */
+
+#define NO_EVENT UINT32_MAX
+#define NO_TIME INT64_MIN
+
+enum frame_flag {
+    FRAME_PYTHON = 1,
+    FRAME_INLINED = 2, /* into the next frame */
+    /* Not code. First in a stack, it says why a block has none, and any frames after it are where the block was freed.
+     * Last, it says that outer frames were cut. */
+    FRAME_NOTE = 4,
+    FRAME_SPAN = 8, /* an operator or range that stands in for a frame */
+};
+
+struct frame {
+    text_id name, file, module;
+    uint32_t line;
+    uint64_t offset; /* in the module; kept only where there is no line */
+    uint64_t flags;
+};
+
+struct id_list {
+    const uint32_t *ids;
+    size_t count;
+};
+
+struct block {
+    uint64_t address, size_bytes, stream;
+    int64_t born_ns;        /* may be before the history, or NO_TIME */
+    uint32_t padding_bytes; /* what the allocator holds beyond the size asked for, where that is known */
+    stack_id stack;
+    text_id pool;
+    uint32_t alloc_event; /* NO_EVENT: older than the history */
+    uint32_t free_event;  /* NO_EVENT: live at the end */
+    uint8_t flags;        /* enum memory_flag */
+};
+
+/* A range of addresses that was taken from the driver or, for an EVENT_SEGMENT_FREE, given back. */
+struct segment {
+    uint64_t address, size_bytes, stream;
+    stack_id stack;
+    text_id pool;
+    uint8_t flags;
+    uint8_t at_start; /* there before the first event */
+};
+
+struct event {
+    int64_t time_ns;
+    uint32_t subject; /* a block, a segment or a failure, as its kind says */
+    stack_id stack;
+    uint32_t thread;
+    uint8_t kind; /* enum event_kind */
+};
+
+struct failure {
+    int64_t time_ns;
+    uint64_t size_bytes; /* 0 if unknown */
+    uint64_t stream, live_bytes, reserved_bytes;
+    uint64_t free_bytes, total_bytes; /* what the driver said; see has_free_bytes, and 0 if unknown */
+    stack_id stack;
+    text_id detail;
+    /* What was live, as runs of the device's failure_blocks and failure_segments. If it has none, replay the history.
+     */
+    uint32_t first_block, block_count, first_segment, segment_count;
+    uint8_t has_state, has_free_bytes;
+};
+
+/* What one stack did on one device, over the whole run. */
+struct holder {
+    uint64_t peak_bytes, peak_blocks, live_bytes, live_blocks;
+    uint64_t allocs, allocated_bytes, driver_calls, driver_ns;
+    stack_id stack;
+};
+
+struct outline_bucket {
+    uint64_t lowest_bytes, highest_bytes, reserved_bytes;
+};
+
+struct driver_sample {
+    int64_t time_ns;
+    uint64_t used_bytes;
+};
+
+/* Exact for the whole run, however little history is kept. */
+struct figures {
+    uint64_t peak_bytes, reserved_at_peak_bytes, peak_reserved_bytes;
+    int64_t peak_ns, peak_reserved_ns;
+    uint64_t live_bytes, live_blocks, reserved_bytes, segments;
+    uint64_t allocs, frees, failures;
+    /* When the driver reported the most in use: that, and how much of it was tracked. 0 if it was never asked. */
+    uint64_t driver_used_bytes, driver_tracked_bytes;
+};
+
+struct device {
+    uint32_t kind; /* enum device_kind */
+    int32_t index;
+    text_id name, uuid;
+    uint64_t total_bytes; /* 0 if unknown */
+    uint32_t unknown;     /* enum device_unknown */
+    stack_id context_stack;
+    text_id settings; /* of its allocator, as `key:value,...` */
+    struct figures figures;
+    metadata_id peak_ranges; /* not pairs: the names of the ranges open at the peak, outermost first */
+
+    VEC(struct holder) holders;
+    /* For each holder in turn, floor_count values: the least that it held in each span of floor_ns. */
+    VEC(uint64_t) floors;
+    uint32_t floor_count;
+    int64_t floor_ns;
+    VEC(struct outline_bucket) outline;
+    int64_t outline_ns; /* the width of a bucket */
+    VEC(struct failure) failures;
+    VEC(struct block) failure_blocks;
+    VEC(struct segment) failure_segments;
+
+    /* The history: complete from the profile's history_start_ns on. */
+    VEC(struct event) events;
+    VEC(struct block) blocks;
+    VEC(struct segment) segments;
+    VEC(struct driver_sample) samples;
+};
+
+enum lane_kind { LANE_THREAD, LANE_STREAM, LANE_SOURCE, LANE_KINDS };
+
+struct lane {
+    uint32_t kind, device_kind;
+    int32_t device_index;
+    text_id name;
+    uint64_t id;
+};
+
+struct span {
+    int64_t start_ns, end_ns;
+    uint64_t bytes;
+    uint64_t correlation; /* joins GPU work to its call; 0 for none */
+    text_id name;
+    metadata_id metadata;
+    uint32_t lane;
+    uint8_t kind; /* enum span_kind */
+};
+
+struct range_totals {
+    uint64_t count, total_ns, peak_bytes;
+    text_id name;
+    uint8_t peak_unknown;
+};
+
+struct pause {
+    int64_t start_ns, end_ns;
+};
+
+struct activity_totals {
+    uint64_t kernels, kernel_ns, copies, fills;
+};
+
+struct profile {
+    text_id source; /* what wrote it, such as "memprof" */
+    text_id command, host;
+    text_id ending; /* how the process ended, if not normally */
+    uint32_t pid;
+    int64_t rank;           /* -1 if none */
+    int64_t origin_unix_ns; /* 0 if unknown */
+    int64_t end_ns, history_start_ns;
+    int64_t peak_reset_ns; /* 0 unless the program reset its peak */
+    uint64_t kept_entries, dropped_entries, dropped_spans;
+    uint64_t unfinished_entries; /* 1 if the process stopped in the middle of an event, which is left out */
+    struct activity_totals activity;
+
+    VEC(struct device) devices;
+    VEC(struct range_totals) ranges;
+    VEC(struct pause) pauses; /* while recording was stopped, the history lacks the blocks that came and went */
+    VEC(text_id) warnings;
+    VEC(struct lane) lanes;
+    VEC(struct span) spans; /* by start, the longer first */
+
+    struct intern_table texts, frames, stacks, metadata;
+    struct map lane_index;
+};
+
+void profile_init(struct profile *profile);
+void profile_free(struct profile *profile);
+void profile_drop_history(struct device *device);
+
+/* Bad bytes become U+FFFD, and control characters their visible symbols. */
+text_id profile_add_bytes(struct profile *profile, const char *text, size_t size);
+text_id profile_add_text(struct profile *profile, const char *text);
+frame_id profile_add_frame(struct profile *profile, struct frame frame);
+stack_id profile_add_stack(struct profile *profile, const frame_id *frames, size_t count);
+/* For a block with no stack: a note of why, then the stack of its free, if it has one. */
+stack_id profile_add_excuse(struct profile *profile, const char *reason, stack_id freed_at);
+metadata_id profile_add_metadata(struct profile *profile, const text_id *texts, size_t count);
+uint32_t profile_add_lane(struct profile *profile, struct lane lane);
+/* Once for each text. */
+void profile_warn(struct profile *profile, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Finds or adds. Adding moves the other devices. */
+struct device *profile_device(struct profile *profile, enum device_kind kind, int index);
+/* Puts devices and spans in their order. */
+void profile_sort(struct profile *profile);
+
+static inline const char *profile_text(const struct profile *profile, text_id id) {
+    return profile->texts.all.items[id].bytes;
+}
+
+static inline const struct frame *profile_frame(const struct profile *profile, frame_id id) {
+    return profile->frames.all.items[id].bytes;
+}
+
+static inline struct id_list id_list_in(const struct intern_table *table, uint32_t id) {
+    return (struct id_list){table->all.items[id].bytes, table->all.items[id].size / sizeof(uint32_t)};
+}
+
+static inline struct id_list profile_stack(const struct profile *profile, stack_id id) {
+    return id_list_in(&profile->stacks, id);
+}
+
+static inline struct id_list profile_metadata(const struct profile *profile, metadata_id id) {
+    return id_list_in(&profile->metadata, id);
+}
+
+/* False for an empty stack and for an excuse. */
+bool profile_stack_is_known(const struct profile *profile, stack_id id);
+
+static inline bool span_is_gpu_work(const struct span *span) {
+    return span->kind == SPAN_KERNEL || span->kind == SPAN_COPY || span->kind == SPAN_FILL;
+}
+
+struct device_label {
+    char text[32];
+};
+
+/* "cuda:0", or "cpu". */
+struct device_label device_label(uint32_t kind, int32_t index);

@@ -1,0 +1,19 @@
+/* The segments that a device holds at one moment. A zeroed one is empty. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* By address. */
+struct reserve {
+    struct segment *items;
+    size_t count, capacity;
+};
+
+void reserve_add(struct reserve *reserve, struct segment segment);
+/* Takes out a range of addresses, which for mapped memory may be a part of a segment, or several. */
+void reserve_remove(struct reserve *reserve, uint64_t address, uint64_t size_bytes);
+/* The segment that holds `address`, or NULL. */
+const struct segment *reserve_find(const struct reserve *reserve, uint64_t address);
+
+/* As it was after the device's first `event_count` events. Plain blocks, each its own segment, are not included. */
+struct reserve reserve_after(const struct device *device, size_t event_count);

@@ -1,0 +1,81 @@
+"""Runs memprof as a user would."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+MEMPROF = BUILD / "memprof"
+SANITIZED = BUILD / "asan" / "memprof"
+TRACKED = BUILD / "programs" / "tracked"
+KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+
+
+def run(*words, status=0, env=None, **options):
+    result = subprocess.run(
+        [str(word) for word in words],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+        timeout=options.pop("timeout", 300),
+        **options,
+    )
+    assert status is None or result.returncode == status, f"{words}: {result.returncode}\n{result.stderr[-3000:]}"
+    return result
+
+
+def memprof(*words, **options):
+    return run(MEMPROF, *words, **options)
+
+
+def start(*words, **options):
+    """Starts a recording of a program that prints its process id once it is ready; gives the launcher and that id."""
+    process = subprocess.Popen(
+        [str(word) for word in (MEMPROF, "record", *words)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
+    return process, int(process.stdout.readline())
+
+
+def stats(path="snap.bin", *flags):
+    """The figures of a file, after checking those that must always agree."""
+    figures = json.loads(memprof("stats", path, "--json", *flags).stdout)
+    for device in figures["devices"]:
+        assert sum(stack["bytes"] for stack in device["peak_stacks"]) == device["peak_bytes"]
+        assert sum(site["bytes"] for site in device["peak_sites"]) == device["peak_bytes"]
+        assert device["peak_bytes"] >= device["live_bytes"]
+    return figures
+
+
+def only_device(path="snap.bin", *flags):
+    (device,) = stats(path, *flags)["devices"]
+    return device
+
+
+def pick(figures, *keys):
+    return tuple(figures[key] for key in keys)
+
+
+def names(stack):
+    return [frame["name"] for frame in stack["frames"]]
+
+
+def line_of(source, text):
+    (number,) = (n for n, line in enumerate(Path(source).read_text().splitlines(), 1) if text in line)
+    return number
+
+
+def compile_linked(source, output, *flags, compiler="cc"):
+    run(compiler, *flags, f"-I{ROOT}/include", source, f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lmemprof", "-o", output)
+
+
+def shared(path):
+    """A file of the corpus, which lies beside the checkout."""
+    found = ROOT.parent / "shared" / path
+    if not found.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"../shared/{path} is not there")
+    return found

@@ -1,0 +1,60 @@
+TOOLS := $(or $(MEMPROF_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/memprof)
+VENV := $(TOOLS)/venv/bin
+ASAN := BUILD=$(BUILD)/asan CFLAGS='-O1 -g' SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+TSAN := BUILD=$(BUILD)/tsan CFLAGS='-O1 -g' SANITIZE='-fsanitize=thread -Wno-tsan'
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
+.SECONDARY:
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,$(MODEL_SOURCES) $(RECORDER_SOURCES))
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(SANITIZE) -pthread $^ $(COMMAND_LIBS) -lcmocka -o $@
+
+$(BUILD)/programs/%: tests/programs/%.c $(wildcard tests/programs/*.h) $(BUILD)/libmemprof.so
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(CC) -O1 -g -pthread $(WARNINGS) -D_GNU_SOURCE -Iinclude -I. $< $(LINK_MEMPROF) -lOpenCL -o $@
+
+.PHONY: test test-full test-build unit-tests recorder-tests lint tidy format
+
+unit-tests: $(UNIT_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+# ThreadSanitizer needs a layout that the address randomization of newer kernels can break.
+recorder-tests: $(BUILD)/unit/test_recorder
+	@setarch -R $<
+
+test-build: all samples $(PROGRAMS)
+
+test test-full:
+	@scripts/setup build demo test
+	@$(MAKE) $(JOBS) test-build unit-tests
+	@$(MAKE) $(JOBS) $(ASAN) $(BUILD)/asan/memprof unit-tests
+	@$(MAKE) $(JOBS) $(TSAN) recorder-tests
+	$(VENV)/pytest -q -rs $(if $(filter test,$@),-m 'not full')
+
+SOURCE_FOLDERS := src render include tests samples bench
+C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu' -o -name '*.hip')
+TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+$(BUILD)/tidy/%.ok: % .clang-tidy
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- -std=gnu11 $(INCLUDES) $(CPPFLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+tidy: $(TIDY_STAMPS)
+
+lint:
+	@scripts/setup build demo test lint
+	@clang-format --dry-run --Werror $(C_FILES)
+	$(VENV)/ruff check -q
+	$(VENV)/ruff format -q --check
+	$(VENV)/mypy bench
+	shellcheck .ci/run scripts/setup
+	@$(MAKE) $(JOBS) -k tidy
+
+format:
+	@clang-format -i $(C_FILES)
+	@$(VENV)/ruff check -q --fix
+	@$(VENV)/ruff format -q
