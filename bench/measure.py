@@ -26,7 +26,11 @@ class Run:
 def run(*words: object, env: dict[str, str] | None = None) -> Run:
     start = time.perf_counter()
     with subprocess.Popen(
-        [str(word) for word in words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=os.environ | (env or {})
+        [str(word) for word in words],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env=os.environ | (env or {}),
     ) as process:
         assert process.stdout
         output = process.stdout.read()
@@ -55,14 +59,14 @@ def spread(values: list[float], unit: str) -> str:
     return f"{middle:,.{digits}f} {unit}{span}"
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
+def report_row(work: str, ours: str, peer: str, ratio: str, most: str, met: bool) -> None:
+    print(f"| {work} | {ours} | {peer} | {ratio} | at most {most}: {'met' if met else 'MISSED'} |", flush=True)
 
 
 def report_ratio(work: str, unit: str, ours: list[float], peer: str, theirs: list[float], most: float) -> None:
     ratio = statistics.median(ours) / statistics.median(theirs)
-    print(f"| {work} | {spread(ours, unit)} | {peer}: {spread(theirs, unit)} | {ratio:.2f} | at most {most:g}: {verdict(ratio <= most)} |", flush=True)
+    report_row(work, spread(ours, unit), f"{peer}: {spread(theirs, unit)}", f"{ratio:.2f}", f"{most:g}", ratio <= most)
 
 
 def report_limit(work: str, unit: str, ours: list[float], most: float) -> None:
-    print(f"| {work} | {spread(ours, unit)} | | | at most {most:g} {unit}: {verdict(statistics.median(ours) <= most)} |", flush=True)
+    report_row(work, spread(ours, unit), "", "", f"{most:g} {unit}", statistics.median(ours) <= most)

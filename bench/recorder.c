@@ -4,7 +4,6 @@
 #include <memprof.h>
 #include <pthread.h>
 #include <stdbool.h>
-#include <sys/resource.h>
 #include <time.h>
 
 #include "tests/programs/scenario.h"
@@ -70,6 +69,17 @@ static double now_ns(void) {
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
+/* Not getrusage, whose figure starts from the parent's. */
+static long peak_resident_bytes(void) {
+    FILE *status = fopen("/proc/self/status", "r");
+    char line[256] = "";
+    EXPECT(status);
+    while (strncmp(line, "VmHWM:", 6) != 0)
+        EXPECT(fgets(line, sizeof line, status));
+    fclose(status);
+    return strtol(line + 6, NULL, 10) * 1024;
+}
+
 int main(int count, char **words) {
     arguments = words + 1;
     EXPECT(count == 6);
@@ -85,8 +95,6 @@ int main(int count, char **words) {
         pthread_create(&threads[i], NULL, run, (void *)((i + 1) << 40));
     for (uintptr_t i = 0; i < thread_count; i++)
         pthread_join(threads[i], NULL);
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("result %f %ld\n", (now_ns() - start_ns) / (double)pairs, usage.ru_maxrss * 1024);
+    printf("result %f %ld\n", (now_ns() - start_ns) / (double)pairs, peak_resident_bytes());
     return 0;
 }

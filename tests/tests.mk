@@ -56,5 +56,5 @@ lint:
 
 format:
 	@clang-format -i $(C_FILES)
-	@$(VENV)/ruff check -q --fix
 	@$(VENV)/ruff format -q
+	@$(VENV)/ruff check -q --fix

@@ -9,8 +9,9 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/program.h"
 #include "format/launch.h"
-#include "format/spool_copy.h"
+#include "format/spool.h"
 
 bool run_find_library(char library[PATH_MAX], struct error *error) {
     static const char *const places[] = {"", "../lib/", "../lib64/", "../lib/" MEMPROF_MULTIARCH "/"};
@@ -134,7 +135,7 @@ void run_mention_leftovers(const char *spool_dir) {
         struct found_spools spools = spools_in(arena_format(&arena, "%s/%s", parent, entry->d_name), &arena);
         vec_each (spool, &spools) {
             struct stat status;
-            if (!spool->touched_device || spool_process_runs(spool->pid) || spool_process_runs(spool->launcher_pid) ||
+            if (!spool->touched_device || program_still_runs(spool->pid) || program_still_runs(spool->launcher_pid) ||
                 stat(spool->path, &status) != 0 || status.st_uid != getuid())
                 continue;
             count++;

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -157,8 +156,4 @@ void spool_copy_free(struct spool_copy *copy) {
     if (copy->header)
         munmap(copy->header, copy->mapped_bytes);
     *copy = (struct spool_copy){0};
-}
-
-bool spool_process_runs(uint32_t pid) {
-    return (int32_t)pid > 0 && (kill((pid_t)pid, 0) == 0 || errno == EPERM);
 }

@@ -20,6 +20,3 @@ bool spool_copy_take(struct spool_copy *copy, struct spool_header *shared, size_
 /* The same for a spool file. */
 bool spool_copy_file(struct spool_copy *copy, const char *path, struct error *error);
 void spool_copy_free(struct spool_copy *copy);
-
-/* Whether a process of this machine still runs. */
-bool spool_process_runs(uint32_t pid);

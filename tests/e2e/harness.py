@@ -36,7 +36,11 @@ def memprof(*words, **options):
 def start(*words, **options):
     """Starts a recording of a program that prints its process id once it is ready; gives the launcher and that id."""
     process = subprocess.Popen(
-        [str(word) for word in (MEMPROF, "record", *words)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+        [str(word) for word in (MEMPROF, "record", *words)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
     )
     return process, int(process.stdout.readline())
 

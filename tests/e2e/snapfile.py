@@ -34,7 +34,9 @@ def assemble(parts, version=1):
     data = with_checksum(b"\x89MEMPROF" + struct.pack("<I", version))
     for tag, flags, content in parts:
         packed = zstd(content)
-        data += with_checksum(struct.pack("<4sIQQI", tag, flags, len(packed), len(content), zlib.crc32(packed))) + packed
+        data += (
+            with_checksum(struct.pack("<4sIQQI", tag, flags, len(packed), len(content), zlib.crc32(packed))) + packed
+        )
     return data
 
 

@@ -77,7 +77,12 @@ def test_nonsense_behind_good_checksums_never_crashes():
 
 @pytest.mark.parametrize(
     ("path", "reason"),
-    [("absent", "No such file"), ("/dev/null", "is empty"), (TRACKED, "is a program"), (ROOT / "README.md", "is not a")],
+    [
+        ("absent", "No such file"),
+        ("/dev/null", "is empty"),
+        (TRACKED, "is a program"),
+        (ROOT / "README.md", "is not a"),
+    ],
 )
 def test_other_files_are_named_for_what_they_are(path, reason):
     assert f"memprof: {path}: {reason}" in memprof("stats", path, status=2).stderr

@@ -16,6 +16,8 @@ def test_includes_follow_the_table():
         path = str(source.relative_to(ROOT))
         folder = max((folder for folder in table if path.startswith(folder + "/")), key=len)
         for header in re.findall(r'#include "(.*)"', source.read_text()):
-            assert header.startswith(("base/", folder.removeprefix("src/"), *table[folder])), f"{path} includes {header}"
+            assert header.startswith(("base/", folder.removeprefix("src/"), *table[folder])), (
+                f"{path} includes {header}"
+            )
             checked += 1
     assert checked > 100

@@ -22,7 +22,10 @@ def test_region_knows_what_was_there_before_it():
     (device,) = figures["devices"]
     assert pick(device, "peak_bytes", "live_bytes") == (45 * MIB, 5 * MIB)
     assert [(stack["bytes"], names(stack)[:1]) for stack in device["peak_stacks"]] == [
-        (30 * MIB, ["in_region"]), (10 * MIB, []), (5 * MIB, ["in_region"])]
+        (30 * MIB, ["in_region"]),
+        (10 * MIB, []),
+        (5 * MIB, ["in_region"]),
+    ]
     assert [pick(r, "name", "peak_bytes") for r in figures["ranges"]] == [("inside", 45 * MIB)]
     assert (figures["entries"]["kept"], figures["warnings"]) == (3, [])
 

@@ -31,7 +31,9 @@ def from_pocl_log(log):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_third_party_program_agrees_with_pocl_and_is_unchanged(name):
     plain = run(*PROGRAMS[name], status=None)
-    recorded = memprof("record", *PROGRAMS[name], status=plain.returncode, env={"POCL_DEBUG": "memory,refcounts,events"})
+    recorded = memprof(
+        "record", *PROGRAMS[name], status=plain.returncode, env={"POCL_DEBUG": "memory,refcounts,events"}
+    )
     figures = stats()
     (device,) = figures["devices"]
     expected = from_pocl_log(recorded.stderr)
@@ -42,7 +44,9 @@ def test_third_party_program_agrees_with_pocl_and_is_unchanged(name):
     assert re.sub(timings, "", recorded.stdout) == re.sub(timings, "", plain.stdout)
 
 
-@pytest.mark.parametrize("route", [[], ["env", "-u", "OPENCL_LAYERS"], ["env", "-u", "LD_PRELOAD"]], ids=["both", "interposed", "layer"])
+@pytest.mark.parametrize(
+    "route", [[], ["env", "-u", "OPENCL_LAYERS"], ["env", "-u", "LD_PRELOAD"]], ids=["both", "interposed", "layer"]
+)
 def test_sample_tells_its_story_by_either_route(route):
     memprof("record", *route, HEAT)
     source = ROOT / "samples/heat.c"
@@ -70,7 +74,10 @@ def test_each_command_follows_its_call_and_precedes_the_next():
         if following and span["kind"] != "fill":  # the sample waits for all but its fill
             assert span["end"] <= following["start"]
     first = snapshot.spans("kernel")[0]
-    assert (first["name"], first["metadata"]) == ("flux", {"grid": f"[{24 * MIB // 4 // 64}, 1, 1]", "block": "[64, 1, 1]"})
+    assert (first["name"], first["metadata"]) == (
+        "flux",
+        {"grid": f"[{24 * MIB // 4 // 64}, 1, 1]", "block": "[64, 1, 1]"},
+    )
     assert snapshot.spans("fill")[0]["bytes"] == 24 * MIB
 
 

@@ -84,7 +84,7 @@ def test_ctrl_c_at_a_terminal_ends_the_program_and_keeps_the_recording():
     pid, terminal = pty.fork()
     if pid == 0:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        os.execv("/bin/sh", ["sh", "-c", f"exec {MEMPROF} record sh -c 'read a && [ -t 0 ] && exec {TRACKED} wait_for_signal'"])
+        os.execv(MEMPROF, ["memprof", "record", "sh", "-c", f"read a && [ -t 0 ] && exec {TRACKED} wait_for_signal"])
     os.write(terminal, b"typed\n")
     shown = b""
     while shown.count(b"\n") < 2:
@@ -144,7 +144,9 @@ def test_program_that_cannot_run():
     assert "Permission denied" in memprof("record", "./plain", status=126).stderr
 
 
-@pytest.mark.parametrize("flags", [["-o", "/proc/no/snap.bin"], ["--spool-dir", "/no/folder"], ["--max-entries", "-5"], ["--nope"]])
+@pytest.mark.parametrize(
+    "flags", [["-o", "/proc/no/snap.bin"], ["--spool-dir", "/no/folder"], ["--max-entries", "-5"], ["--nope"]]
+)
 def test_bad_options_are_found_before_the_program_starts(flags):
     result = memprof("record", *flags, "echo", "started", status=2)
     assert result.stdout == ""

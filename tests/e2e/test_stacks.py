@@ -52,7 +52,9 @@ def assert_fully_named():
     assert [frame.get("inlined", False) for frame in frames()[:3]] == [True, False, False]
 
 
-@pytest.mark.parametrize("flags", [["-g"], ["-gdwarf-4", "-no-pie"], ["-g", "-gz", "-Wl,--build-id=none"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "flags", [["-g"], ["-gdwarf-4", "-no-pie"], ["-g", "-gz", "-Wl,--build-id=none"]], ids=" ".join
+)
 def test_inlined_and_demangled_frames_outlive_the_program(flags):
     build(*flags)
     memprof("record", "./app")
@@ -102,7 +104,9 @@ def test_libraries_that_follow_one_another_at_one_address_keep_their_names():
     first, second = memprof("record", TRACKED, "load_plugins", "./aaa.so", os.path.abspath("bbb.so")).stdout.split()
     assert int(first, 16) >> 12 == int(second, 16) >> 12
     assert [(stack["bytes"], names(stack)[:3]) for stack in only_device()["peak_stacks"]] == [
-        (2000, ["bbb", "entry", "load_plugins"]), (1000, ["aaa", "entry", "load_plugins"])]
+        (2000, ["bbb", "entry", "load_plugins"]),
+        (1000, ["aaa", "entry", "load_plugins"]),
+    ]
 
 
 def test_very_deep_stack_keeps_its_inner_frames_and_says_so():

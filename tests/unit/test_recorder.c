@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "capture/state.h"
 #include "export/export.h"
@@ -179,7 +180,7 @@ static int site_of(const struct profile *profile, stack_id id) {
         if (text_starts(name, "site_"))
             return name[5] - '0';
     }
-    fail_msg("a stack has no site");
+    assert_true(!"a stack has no site");
     return 0;
 }
 
