@@ -20,19 +20,30 @@ COMPILE = $(CC) -std=gnu11 -fPIC -fvisibility=hidden -fasynchronous-unwind-table
 COMMAND_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lstdc++ -lm
 
 # A back end whose headers are missing is left out.
-has_header = $(shell $(CC) $(INCLUDES) $(CPPFLAGS) $(2) -include $(1) -E -x c /dev/null >/dev/null 2>&1 && echo yes)
-BACKENDS := $(if $(call has_header,CL/cl_layer.h),opencl)
+has_header = $(shell $(CC) $(INCLUDES) $(CPPFLAGS) -include $(1) -E -x c /dev/null >/dev/null 2>&1 && echo yes)
+CUDA_HOME ?= $(or $(CUDA_PATH),$(patsubst %/bin/nvcc,%,$(shell command -v nvcc)),/usr/local/cuda)
+ROCM_PATH ?= /opt/rocm
+# /usr/include must not be named again, or it would come before the compiler's own headers.
+system_folders = $(addprefix -isystem ,$(filter-out /usr/include,$(wildcard $(1))))
+CUDA_FLAGS ?= $(call system_folders,$(CUDA_HOME)/include $(CUDA_HOME)/extras/CUPTI/include)
+HIP_FLAGS ?= $(call system_folders,$(ROCM_PATH)/include)
+INCLUDES += $(CUDA_FLAGS) $(HIP_FLAGS) -D__HIP_PLATFORM_AMD__ -DMEMPROF_CUDA_HOME='"$(CUDA_HOME)"'
+BACKENDS := $(strip $(if $(and $(call has_header,cupti.h),$(call has_header,nvtx3/nvToolsExt.h)),cuda) \
+	$(if $(call has_header,hip/hip_runtime_api.h),hip) $(if $(call has_header,CL/cl_layer.h),opencl))
+ROCPROFILER := $(if $(filter hip,$(BACKENDS)),$(call has_header,rocprofiler-sdk/rocprofiler.h))
+INCLUDES += -DMEMPROF_BACKENDS='"$(or $(BACKENDS),none)"' -DMEMPROF_ROCPROFILER=$(if $(ROCPROFILER),1,0)
+BACKEND_FOLDERS := $(BACKENDS) $(if $(filter cuda hip,$(BACKENDS)),gpu)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 BASE_SOURCES := $(wildcard src/base/*.c src/format/*.c)
 RECORDER_SOURCES := $(wildcard src/capture/*.c)
-LIBRARY_SOURCES := $(RECORDER_SOURCES) $(wildcard $(BACKENDS:%=src/capture/backends/%/*.c)) \
-	$(filter-out src/format/container.c,$(BASE_SOURCES))
+LIBRARY_SOURCES := $(filter-out src/format/container.c $(if $(ROCPROFILER),,%/hip/profiler.c), \
+	$(RECORDER_SOURCES) $(wildcard $(BACKEND_FOLDERS:%=src/capture/backends/%/*.c)) $(BASE_SOURCES))
 MODEL_SOURCES := $(BASE_SOURCES) $(wildcard src/symbols/*.c src/profile/*.c src/import/*.c src/import/*/*.c \
 	src/analysis/*.c src/export/*.c)
 COMMAND_SOURCES := $(MODEL_SOURCES) $(wildcard render/*.c src/cli/*.c)
 
-.PHONY: all install clean check-packages
+.PHONY: all install clean check-packages FORCE
 all: $(BUILD)/memprof $(BUILD)/libmemprof.so
 
 check-packages:
@@ -45,6 +56,12 @@ $(BUILD)/obj/%.o: %.c | check-packages
 	@echo "  CC  $<"
 	@$(COMPILE) -c $< -o $@
 
+# Changes when a toolkit comes or goes, so that what lists the back ends is built again.
+$(BUILD)/backends: FORCE
+	@mkdir -p $(@D)
+	@echo '$(BACKENDS) $(ROCPROFILER)' | cmp -s - $@ || echo '$(BACKENDS) $(ROCPROFILER)' >$@
+
+$(call objects,src/format/launch.c src/cli/doctor.c src/cli/record.c): $(BUILD)/backends
 $(BUILD)/obj/render/page.o: $(wildcard render/viewer/*)
 
 $(BUILD)/memprof: $(call objects,$(COMMAND_SOURCES))

@@ -5,10 +5,10 @@ $(BUILD)/bench/%: bench/%.c $(BUILD)/libmemprof.so
 	@$(CC) -O2 -g -pthread $(WARNINGS) $(INCLUDES) $< $(LINK_MEMPROF) -o $@
 
 .PHONY: bench bench-build
-bench-build: all $(BENCH_PROGRAMS)
+bench-build: all sim-build $(BENCH_PROGRAMS)
 
 # ONLY=word runs the groups whose name has that word.
-bench:
-	@scripts/setup build demo test bench
-	@$(MAKE) $(JOBS) bench-build
+bench: test-setup
+	@scripts/setup bench
+	@$(MAKE) $(JOBS) $(TEST_CUDA) bench-build
 	@$(VENV)/python -B bench/run.py $(ONLY)

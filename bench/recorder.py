@@ -31,3 +31,21 @@ def memory() -> None:
         recorded = printed(MEMPROF, "record", PROGRAM, "memprof", 1, pairs, 10_000, 100_000)[1]
         work = f"the recorder's memory: 100,000 live blocks, 20,000 stacks, {2 * pairs:,} events"
         report_limit(work, "MiB", [(recorded - plain) / MIB], 64)
+
+
+def backends() -> None:
+    """Beyond the same program with the back end off, reporting the same allocations to the recorder itself."""
+    simulated = {"LD_LIBRARY_PATH": str(BUILD / "sim"), "SIM_TRACE_CALLS": "0"}
+    for name, kind, memprof, env in (
+        ("CUDA", "cuda", MEMPROF, simulated),
+        ("HIP, interposed", "hip", MEMPROF, simulated),
+        ("HIP, with ROCprofiler-SDK", "hip", BUILD / "rocm7/memprof", simulated | {"SIM_ROCPROFILER": "1"}),
+    ):
+        load = (BUILD / f"gpu/vendor-{kind}", "timed", 500_000)
+        hooked, direct = in_turn(
+            5,
+            partial(printed, memprof, "record", *load, env=env),
+            partial(printed, memprof, "record", "--backends", "none", *load, "tracked", env=env),
+        )
+        added = [a[0] - b[0] for a, b in zip(hooked, direct, strict=True)]
+        report_limit(f"what the back end adds to an event: simulated {name}", "ns", added, 300)

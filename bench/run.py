@@ -6,7 +6,7 @@ import tempfile
 
 import recorder
 
-GROUPS = [recorder.cost, recorder.memory]
+GROUPS = [recorder.cost, recorder.memory, recorder.backends]
 
 if __name__ == "__main__":
     print("| work | memprof | peer | ratio | target |\n|---|---|---|---|---|")

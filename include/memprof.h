@@ -65,6 +65,23 @@ void memprof_range_pop(void);
 /* Attaches a key and value to this thread's innermost range, and so to the kernels launched inside it. */
 void memprof_range_set(const char *key, const char *value);
 
+/* ---- Activity that memprof cannot see by itself, such as a network's or another accelerator's ---- */
+
+/* Any of the functions may be NULL. A source is started when recording starts, or at once if it is on. It is flushed
+ * before each snapshot and before it is stopped, which happens when recording stops and at exit. */
+struct memprof_source {
+    size_t size;
+    void (*start)(void *data);
+    void (*flush)(void *data);
+    void (*stop)(void *data);
+    void *data;
+};
+
+int memprof_add_source(const struct memprof_source *source);
+/* Adds a span to the lane named `track`, from any thread and in any order. Times are those of memprof_now_ns. */
+void memprof_add_span(const char *track, const char *name, uint64_t start_ns, uint64_t end_ns);
+uint64_t memprof_now_ns(void);
+
 /* ---- Allocators that memprof cannot see by itself ---- */
 
 /* A block inside a pool's segment belongs to that pool and its device. Any other appears as kind "custom".

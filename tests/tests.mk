@@ -3,6 +3,8 @@ VENV := $(TOOLS)/venv/bin
 ASAN := BUILD=$(BUILD)/asan CFLAGS='-O1 -g' SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 TSAN := BUILD=$(BUILD)/tsan CFLAGS='-O1 -g' SANITIZE='-fsanitize=thread -Wno-tsan'
 
+include tests/sim/sim.mk
+
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 .SECONDARY:
@@ -16,7 +18,7 @@ $(BUILD)/programs/%: tests/programs/%.c $(wildcard tests/programs/*.h) $(BUILD)/
 	@echo "  CC  $<"
 	@$(CC) -O1 -g -pthread $(WARNINGS) -D_GNU_SOURCE -Iinclude -I. $< $(LINK_MEMPROF) -lOpenCL -o $@
 
-.PHONY: test test-full test-build unit-tests recorder-tests lint tidy format
+.PHONY: test test-full test-setup test-build unit-tests recorder-tests lint tidy format
 
 unit-tests: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
@@ -25,14 +27,17 @@ unit-tests: $(UNIT_TESTS)
 recorder-tests: $(BUILD)/unit/test_recorder
 	@setarch -R $<
 
-test-build: all samples $(PROGRAMS)
+test-build: all samples sim-build $(PROGRAMS)
 
-test test-full:
+# A target of its own, so that the recipes below are expanded once it has installed what they look for.
+test-setup:
 	@scripts/setup build demo test
-	@$(MAKE) $(JOBS) test-build unit-tests
+
+test test-full: test-setup
+	@$(MAKE) $(JOBS) $(TEST_CUDA) test-build unit-tests
 	@$(MAKE) $(JOBS) $(ASAN) $(BUILD)/asan/memprof unit-tests
 	@$(MAKE) $(JOBS) $(TSAN) recorder-tests
-	$(VENV)/pytest -q -rs $(if $(filter test,$@),-m 'not full')
+	$(TEST_CUDA) $(VENV)/pytest -q -rs $(if $(filter test,$@),-m 'not full')
 
 SOURCE_FOLDERS := src render include tests samples bench
 C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu' -o -name '*.hip')
@@ -40,19 +45,22 @@ TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 $(BUILD)/tidy/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- -std=gnu11 $(INCLUDES) $(CPPFLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- -std=gnu11 $(TIDY_FLAGS) $(INCLUDES) $(CPPFLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
+
+$(BUILD)/tidy/tests/sim/%.ok $(BUILD)/tidy/%/hip/profiler.c.ok: TIDY_FLAGS = $(ROCM7_FLAGS) -idirafter $(CUDA_WHEELS)/include
+$(BUILD)/tidy/tests/gpu/%.ok: TIDY_FLAGS = -DAPI_CUDA
 
 tidy: $(TIDY_STAMPS)
 
-lint:
-	@scripts/setup build demo test lint
+lint: test-setup
+	@scripts/setup lint
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/ruff check -q
 	$(VENV)/ruff format -q --check
 	$(VENV)/mypy bench
 	shellcheck .ci/run scripts/setup
-	@$(MAKE) $(JOBS) -k tidy
+	@$(MAKE) $(JOBS) $(TEST_CUDA) -k tidy
 
 format:
 	@clang-format -i $(C_FILES)

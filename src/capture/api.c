@@ -6,9 +6,10 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/numbers.h"
+#include "base/clock.h"
 #include "capture/seal.h"
 #include "capture/session.h"
+#include "capture/sources.h"
 #include "capture/state.h"
 
 /* A call that can fail. */
@@ -105,6 +106,25 @@ void memprof_range_pop(void) {
 void memprof_range_set(const char *key, const char *value) {
     if (key && value)
         recorder_range_set(key, value);
+}
+
+int memprof_add_source(const struct memprof_source *source) {
+    struct call call;
+    begin(&call);
+    struct memprof_source known = {0};
+    if (!source || source->size <= sizeof source->size)
+        return reject(&call, "set the size member of struct memprof_source to its sizeof");
+    memcpy(&known, source, LESSER(source->size, sizeof known));
+    return sources_add(known) ? finish(&call, 0) : reject(&call, "a program may add at most 32 sources");
+}
+
+void memprof_add_span(const char *track, const char *name, uint64_t start_ns, uint64_t end_ns) {
+    if (recorder_is_recording())
+        recorder_activity(&(struct activity){SPAN_SOURCE, name, start_ns, end_ns, .track = track ? track : "source"});
+}
+
+uint64_t memprof_now_ns(void) {
+    return clock_now_ns();
 }
 
 static struct allocation custom(int device, const void *address, size_t size) {

@@ -5,13 +5,13 @@
 
 /* Weak, since a back end whose headers are missing is left out of the build. */
 #define OPTIONAL __attribute__((weak, visibility("hidden")))
-extern const struct backend opencl_backend OPTIONAL;
+extern const struct backend cuda_backend OPTIONAL, hip_backend OPTIONAL, opencl_backend OPTIONAL, sources_backend;
 
-static const struct backend *const backends[] = {&opencl_backend};
+static const struct backend *const backends[] = {&cuda_backend, &hip_backend, &opencl_backend, &sources_backend};
 
 bool recorder_backend_chosen(const struct backend *backend) {
     process_init();
-    return backend && launch_backend_chosen(settings.backends, backend->name);
+    return backend && (!backend->name || launch_backend_chosen(settings.backends, backend->name));
 }
 
 void backends_load(void) {
@@ -31,6 +31,12 @@ bool backends_attach(struct error *error) {
         }
     }
     return attached;
+}
+
+void backends_stop(void) {
+    for (size_t i = 0; i < COUNT_OF(backends); i++)
+        if (recorder_backend_chosen(backends[i]) && backends[i]->stop)
+            backends[i]->stop();
 }
 
 void backends_flush(void) {

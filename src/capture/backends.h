@@ -6,5 +6,6 @@
 void backends_load(void);
 /* False, with the reasons, if a runtime that is in use cannot be seen. */
 bool backends_attach(struct error *error);
+void backends_stop(void);
 void backends_flush(void);
 void backends_forked(void);

@@ -62,8 +62,14 @@ EXPORTED int dlclose(void *handle) {
     return result;
 }
 
-/* A failed lookup would leave its message for the program's next dlerror(). */
-static void *look_up(void *handle, const char *name) {
+void *loader_open(const char *path) {
+    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    if (!library)
+        dlerror();
+    return library;
+}
+
+void *loader_symbol(void *handle, const char *name) {
     void *symbol = dlsym(handle, name);
     if (!symbol)
         dlerror();
@@ -76,7 +82,8 @@ static bool is_ours(const void *symbol) {
 }
 
 bool loader_interposes(const char *name) {
-    return is_ours(look_up(RTLD_DEFAULT, name));
+    /* Not RTLD_DEFAULT, which would look in this library even when the program cannot. */
+    return is_ours(loader_symbol(loader_open(NULL), name));
 }
 
 void loader_init(void) {
@@ -96,7 +103,7 @@ const char *loader_own_path(void) {
 
 struct search {
     const char *prefix;
-    char path[PATH_MAX];
+    char *path;
 };
 
 static int match_name(struct dl_phdr_info *module, size_t size, void *argument) {
@@ -104,20 +111,32 @@ static int match_name(struct dl_phdr_info *module, size_t size, void *argument) 
     struct search *search = argument;
     if (!text_starts(text_base_name(module->dlpi_name), search->prefix))
         return 0;
-    snprintf(search->path, sizeof search->path, "%s", module->dlpi_name);
+    snprintf(search->path, PATH_MAX, "%s", module->dlpi_name);
     return 1;
 }
 
+bool loader_path_of(const char *prefix, char path[PATH_MAX]) {
+    return loader_each(match_name, &(struct search){prefix, path});
+}
+
 void *loader_find(const char *prefix) {
-    struct search search = {.prefix = prefix};
-    return loader_each(match_name, &search) ? dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    char path[PATH_MAX];
+    return loader_path_of(prefix, path) ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 }
 
 void *loader_real(const char *prefix, const char *name) {
     /* The next in order comes first, so that another tool that interposes the same call keeps working. */
-    void *symbol = look_up(RTLD_NEXT, name);
+    void *symbol = loader_symbol(RTLD_NEXT, name);
     void *library = symbol ? NULL : loader_find(prefix);
     if (library)
-        symbol = look_up(library, name);
+        symbol = loader_symbol(library, name);
     return is_ours(symbol) ? NULL : symbol;
+}
+
+void *loader_real_for(const void *caller, const char *prefix, const char *name) {
+    Dl_info info;
+    void *library =
+        dladdr(caller, &info) && strstr(info.dli_fname, ".so") ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *symbol = library ? loader_symbol(library, name) : NULL;
+    return symbol && !is_ours(symbol) ? symbol : loader_real(prefix, name);
 }

@@ -1,6 +1,7 @@
 /* What the dynamic loader has loaded, and when that changes. */
 #pragma once
 
+#include <limits.h>
 #include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -19,7 +20,13 @@ const char *loader_own_path(void);
 /* A handle on the first loaded library whose file name starts with `prefix`, or NULL. It stays loaded.
  * Unlike RTLD_NEXT, this finds libraries that were loaded with local scope, as Python's extensions are. */
 void *loader_find(const char *prefix);
+bool loader_path_of(const char *prefix, char path[PATH_MAX]);
+/* dlopen with local scope, and dlsym. A failure leaves no message for the program's next dlerror(). */
+void *loader_open(const char *path);
+void *loader_symbol(void *library, const char *name);
 /* The definition of `name` that one of our hooks hides: the next in lookup order, else the one in that library. */
 void *loader_real(const char *prefix, const char *name);
+/* The same, but first the one that the code at `caller` was linked with: a process may hold two releases. */
+void *loader_real_for(const void *caller, const char *prefix, const char *name);
 /* Whether the program's calls to `name` reach this library. */
 bool loader_interposes(const char *name);

@@ -22,10 +22,11 @@ static inline void restore_errno(const int *saved) {
 /* ---- What a back end provides ---- */
 
 struct backend {
-    const char *name;
+    const char *name; /* NULL for one that cannot be turned off */
     /* Any may be NULL. */
     void (*load)(void);          /* when the library loads */
     const char *(*attach)(void); /* at memprof_start: NULL, or why a runtime that is in use cannot be seen */
+    void (*stop)(void);          /* when recording stops, after a flush */
     void (*flush)(void);         /* hand over the activity that is complete */
     void (*forked)(void);        /* in the child of a fork */
 };
@@ -34,6 +35,10 @@ struct backend {
 bool recorder_backend_chosen(const struct backend *backend);
 /* Whether events, stacks and activity are being kept. Live blocks are tracked regardless. */
 bool recorder_is_recording(void);
+
+uint64_t recorder_elapsed_ns(void);
+/* Memory of this thread's own, for what a hook carries from a call's entry to its exit. NULL if there is none. */
+void *recorder_thread_scratch(size_t size);
 
 /* ---- Devices ---- */
 
@@ -100,10 +105,28 @@ struct failed_allocation {
 
 void recorder_failure(const struct failed_allocation *failure);
 
+/* ---- Frameworks, whose pools a driver feeds ---- */
+
+struct framework {
+    /* Given the return addresses of a call to the driver: the pool that it feeds, or NULL. */
+    const char *(*pool_for)(const uint64_t *addresses, size_t count);
+    void (*driver_is_unseen)(void);
+};
+
+void recorder_set_framework(const struct framework *framework);
+/* The framework's pool, if its allocator is on this thread's stack. */
+const char *recorder_framework_pool(void);
+/* A driver's back end can no longer see its calls. */
+void recorder_lose_sight_of_driver(void);
+/* Whether the program has said that what this thread allocates feeds a pool of its own. */
+bool recorder_pool_is_growing(void);
+
 /* ---- Ranges and activity ---- */
 
-/* `key` tells the range from this thread's other open ones, or with `any_thread` from all such ranges.
- * Keys below 2^32 are the public API's. */
+enum range_family { RANGES_OF_API, RANGES_OF_NVTX, RANGES_OF_ROCTX };
+#define RANGE_KEY(family, number) ((uint64_t)(family) << 56 ^ (number))
+
+/* `key` tells the range from this thread's other open ones, or with `any_thread` from all such ranges. */
 void recorder_range_open(uint64_t key, bool any_thread, const char *name);
 void recorder_range_close(uint64_t key, bool any_thread);
 /* On this thread's innermost range. */
@@ -119,6 +142,9 @@ struct activity {
     const char *track;        /* of a SPAN_SOURCE, in place of a lane */
     uint64_t bytes;
     uint32_t grid[3], block[3];
+    /* Of a call whose work will get no record of its own: that work's kind, so that it is counted, and its kernel. */
+    enum span_kind untimed_work;
+    const char *kernel_name;
 };
 
 void recorder_activity(const struct activity *activity);

@@ -62,6 +62,8 @@ int session_start(uint64_t max_entries, const char *spool_dir, struct error *err
 
 int session_stop(struct error *error) {
     backends_flush();
+    if (!settings.launched)
+        backends_stop();
     struct visit visit;
     if (!recorder_enter(&visit, VISIT_OPENS))
         return no_spool(error);

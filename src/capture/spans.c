@@ -16,22 +16,27 @@ static uint64_t since_origin(uint64_t time_ns) {
     return time_ns > settings.origin_ns ? time_ns - settings.origin_ns : 0;
 }
 
+static struct spool_activity *count_work(enum span_kind kind) {
+    struct spool_activity *totals = store_edit(&recorder.store, &recorder.store.header->activity);
+    totals->kernels += kind == SPAN_KERNEL;
+    totals->copies += kind == SPAN_COPY;
+    totals->fills += kind == SPAN_FILL;
+    return totals;
+}
+
 static bool add_gpu_work(struct spool_span *span, const struct activity *activity) {
     const struct tracked_device *device = devices_get(activity->device);
     if (!device)
         return false;
     span->device = device->slot;
-    struct spool_activity *totals = store_edit(&recorder.store, &recorder.store.header->activity);
+    struct spool_activity *totals = count_work(span->kind);
     if (span->kind == SPAN_KERNEL) {
-        totals->kernels++;
         totals->kernel_ns += span->end_ns - span->start_ns;
         for (size_t axis = 0; axis < 3; axis++) {
             span->grid[axis] = activity->grid[axis];
             span->block[axis] = (uint16_t)activity->block[axis];
         }
     } else {
-        totals->copies += span->kind == SPAN_COPY;
-        totals->fills += span->kind == SPAN_FILL;
         span->bytes[0] = (uint32_t)activity->bytes;
         span->bytes[1] = (uint32_t)(activity->bytes >> 32);
     }
@@ -56,6 +61,10 @@ void recorder_activity(const struct activity *activity) {
         span.lane = store_text(&recorder.store, activity->track);
     else if (!on_gpu && !span.lane)
         span.lane = this_thread.id;
+    if (activity->untimed_work) {
+        count_work(activity->untimed_work)->untimed_kernels += activity->untimed_work == SPAN_KERNEL;
+        span.metadata = store_text(&recorder.store, activity->kernel_name);
+    }
     if (!on_gpu || add_gpu_work(&span, activity))
         spans_push(&span);
     recorder_leave(&visit);

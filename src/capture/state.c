@@ -130,6 +130,15 @@ bool recorder_is_recording(void) {
     return atomic_load_explicit(&settings.recording, memory_order_relaxed);
 }
 
+uint64_t recorder_elapsed_ns(void) {
+    return clock_now_ns() - settings.origin_ns;
+}
+
+void *recorder_thread_scratch(size_t size) {
+    struct workspace *workspace = thread_workspace();
+    return workspace && size <= sizeof workspace->scratch ? workspace->scratch : NULL;
+}
+
 void recorder_lose(enum spool_loss what, uint64_t count) {
     store_lose(&recorder.store, what, count);
 }

@@ -14,6 +14,7 @@ struct workspace {
     uint64_t refused_ns;
     char refusal_detail[512];
     struct failed_allocation refusal; /* the driver's latest, if it was to a pool */
+    uint64_t scratch[64];
     uint64_t frames[SPOOL_MAX_FRAMES + 1];
     struct unwinder unwinder;
 };

@@ -69,12 +69,16 @@ static int wait_and_relay(pid_t child, int witness, const sigset_t *signals) {
 }
 
 struct child_result child_run(const char *const *arguments, void (*prepare)(const void *context), const void *context) {
-    sigset_t signals, inherited_mask;
+    /* A second child must get the mask that we started with, not the one that the first left. */
+    static sigset_t inherited_mask;
+    static bool has_run;
+    sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
     for (size_t i = 0; i < COUNT_OF(passed_on); i++)
         sigaddset(&signals, passed_on[i]);
-    sigprocmask(SIG_BLOCK, &signals, &inherited_mask);
+    sigprocmask(SIG_BLOCK, &signals, has_run ? NULL : &inherited_mask);
+    has_run = true;
     struct sigaction inherited_action;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_action);
     int witness = start_witness(), report[2];

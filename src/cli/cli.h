@@ -12,7 +12,7 @@ struct command {
     int (*run)(const struct command *command, int count, char **arguments);
 };
 
-extern const struct command record_command, stats_command, render_command, export_command;
+extern const struct command record_command, stats_command, render_command, export_command, doctor_command;
 
 /* Ends with NULL once it has any item. */
 struct words {

@@ -101,7 +101,8 @@ static void explain_nothing(const char *program, const char *output) {
     fputs("  - The program ended before it allocated any device memory, or found no device.\n"
           "  - The work ran elsewhere: in a container, over ssh, or in a server that was already running.\n"
           "    Put `memprof record` directly in front of the program that uses the device.\n"
-          "  - A script in between cleared the environment (env -i, sudo).\n",
+          "  - A script in between cleared the environment (env -i, sudo).\n"
+          "  - This memprof cannot record the program's runtime here. `memprof doctor` checks that.\n",
           stderr);
 }
 
@@ -132,6 +133,16 @@ static bool check_options(struct run_options options, struct error *error) {
                     units_count(LAUNCH_MOST_ENTRIES).text, options.max_entries);
     if (options.spool_size && (!units_parse_bytes(options.spool_size, &number) || number < MIB || number > 16 * GIB))
         return fail(error, "--spool-size takes a size from 1MiB to 16GiB, not `%s`", options.spool_size);
+    for (const char *at = options.backends; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
+        char name[32];
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(at, ","), at);
+        if (!launch_backend_chosen(LAUNCH_ALL_BACKENDS ", none", name) || !name[0])
+            return fail(error,
+                        "--backends takes `none`, or a list such as cuda,torch from: " LAUNCH_ALL_BACKENDS "; not `%s`",
+                        name);
+        if (!text_is(name, "none") && !launch_backend_chosen(MEMPROF_BACKENDS, name))
+            return fail(error, "this memprof was built without its %s back end; see `memprof doctor`", name);
+    }
     return true;
 }
 
@@ -157,6 +168,7 @@ static int run(const struct command *command, int count, char **arguments) {
         {"spool-dir", 0, "FOLDER", "where the running state is kept (default: a local temporary folder)",
          &options.spool_dir},
         {"spool-size", 0, "SIZE", "the room there for stacks and names (default: 512MiB)", &options.spool_size},
+        {"backends", 0, "LIST", "record only these, of: " LAUNCH_ALL_BACKENDS, &options.backends},
         {0},
     };
     struct words program = cli_parse(command, flags, true, count, arguments);
@@ -168,6 +180,11 @@ static int run(const struct command *command, int count, char **arguments) {
     if (!can_write(recording.output, &error) || !run_begin(&recording.run, options, &error))
         return cli_fail(&error);
     run_mention_leftovers(options.spool_dir);
+    const char *other_tool = getenv("CUDA_INJECTION64_PATH");
+    if (other_tool && !strstr(other_tool, "libmemprof") && launch_backend_chosen(options.backends, "cuda"))
+        cli_say("CUDA will not be recorded: CUDA_INJECTION64_PATH already names %s, and the driver loads one tool. "
+                "Unset it.",
+                other_tool);
 
     recording.child = child_run(program.items, run_prepare_child, &recording.run);
     if (recording.child.exec_errno)

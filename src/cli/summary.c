@@ -57,6 +57,19 @@ static void print_failure(struct summary *summary, const struct device *device) 
     fprintf(stream, failure->detail ? "\n  %s\n\n" : "\n\n", profile_text(summary->profile, failure->detail));
 }
 
+static void print_driver_view(const struct summary *summary, const struct device *device) {
+    const struct figures *figures = &device->figures;
+    if (figures->driver_used_bytes <= figures->driver_tracked_bytes)
+        return;
+    fprintf(summary->stream,
+            "The driver reported up to %s in use (sampled), %s more than was reserved then: contexts, loaded "
+            "code,\nrounding and other processes.",
+            units_bytes(figures->driver_used_bytes).text,
+            units_bytes(figures->driver_used_bytes - figures->driver_tracked_bytes).text);
+    fprintf(summary->stream, device->context_stack ? " The context was created at %s.\n\n" : "\n\n",
+            sites_label(summary->sites, summary->sites->of_stack[device->context_stack]));
+}
+
 static void print_device(struct summary *summary, const struct device *device) {
     const struct figures *figures = &device->figures;
     FILE *stream = summary->stream;
@@ -72,6 +85,7 @@ static void print_device(struct summary *summary, const struct device *device) {
         print_failure(summary, device);
     if (summary->options.is_brief || (device->unknown & UNKNOWN_HISTORY))
         return;
+    print_driver_view(summary, device);
     fprintf(stream, "%s allocation%s and %s free%s", units_count(figures->allocs).text, units_plural(figures->allocs),
             units_count(figures->frees).text, units_plural(figures->frees));
     fprintf(stream, device->name ? " on %s. " : ". ", profile_text(summary->profile, device->name));
@@ -112,7 +126,8 @@ static void print_run(const struct summary *summary) {
     bool has_activity = activity->kernels || activity->copies || activity->fills;
     if (has_activity)
         fprintf(stream, "%s kernel%s (%s on the device), %s cop%s, %s fill%s\n", units_count(activity->kernels).text,
-                units_plural(activity->kernels), units_duration((int64_t)activity->kernel_ns).text,
+                units_plural(activity->kernels),
+                activity->untimed_kernels ? "time unknown" : units_duration((int64_t)activity->kernel_ns).text,
                 units_count(activity->copies).text, activity->copies == 1 ? "y" : "ies",
                 units_count(activity->fills).text, units_plural(activity->fills));
     if (profile->dropped_entries)

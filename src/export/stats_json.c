@@ -116,6 +116,12 @@ static json_t *device_json(struct document *document, const struct device *devic
     set_number(object, "allocs", figures->allocs);
     set_number(object, "frees", figures->frees);
     set_number(object, "ooms", figures->failures);
+    if (figures->driver_used_bytes)
+        json_object_set_new(object, "driver",
+                            json_pack("{sIsI}", "used_bytes", (json_int_t)figures->driver_used_bytes, "tracked_bytes",
+                                      (json_int_t)figures->driver_tracked_bytes));
+    if (device->context_stack)
+        json_object_set_new(object, "context_frames", stack_json(document, device->context_stack));
     json_object_set_new(object, "unknown", unknown_json(device));
     json_object_set_new(object, "peak_stacks",
                         shares_json(document, peak_by_stack(document->profile, device, &document->arena), false));
@@ -158,7 +164,8 @@ json_t *stats_json(const struct profile *profile, const struct sites *sites) {
         if (device_has_memory(device))
             json_array_append_new(devices, device_json(&document, device));
     set_number(activity, "kernels", profile->activity.kernels);
-    set_number(activity, "kernel_ns", profile->activity.kernel_ns);
+    json_object_set_new(activity, "kernel_ns",
+                        number_or_null(!profile->activity.untimed_kernels, profile->activity.kernel_ns));
     set_number(activity, "copies", profile->activity.copies);
     set_number(activity, "fills", profile->activity.fills);
     set_number(entries, "kept", profile->kept_entries);

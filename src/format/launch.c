@@ -12,6 +12,8 @@ static const struct {
     const char *backend, *variable;
     bool is_list;
 } announcements[] = {
+    {"cuda", "CUDA_INJECTION64_PATH", false},
+    {"cuda", "NVTX_INJECTION64_PATH", false},
     {"opencl", "OPENCL_LAYERS", true},
 };
 
@@ -90,7 +92,8 @@ void launch_append(const char *variable, const char *item) {
 
 void launch_announce(const char *library, const char *backends) {
     for (size_t i = 0; i < COUNT_OF(announcements); i++) {
-        if (!launch_backend_chosen(backends, announcements[i].backend))
+        if (!launch_backend_chosen(backends, announcements[i].backend) ||
+            !launch_backend_chosen(MEMPROF_BACKENDS, announcements[i].backend))
             continue;
         if (announcements[i].is_list)
             launch_append(announcements[i].variable, library);

@@ -16,6 +16,7 @@
 #define LAUNCH_MAX_ENTRIES "MEMPROF_MAX_ENTRIES"
 #define LAUNCH_BACKENDS "MEMPROF_BACKENDS"
 
+#define LAUNCH_ALL_BACKENDS "cuda, hip, opencl, torch"
 #define LAUNCH_LIBRARY "libmemprof.so.0"
 #define LAUNCH_SPOOL_SUFFIX ".spool"
 #define LAUNCH_DEFAULT_ENTRIES 250000

@@ -150,7 +150,8 @@ struct spool_span {
     uint64_t start_ns, end_ns;
     uint64_t lane; /* a thread, a stream, or the spool_ref of a source's track */
     uint32_t correlation;
-    spool_ref name, metadata;
+    spool_ref name;
+    spool_ref metadata; /* of a range, a spool_metadata; of a call, the name of its kernel */
     union {
         uint32_t grid[3];
         uint32_t bytes[2]; /* low half first */
@@ -291,7 +292,7 @@ struct spool_header {
     uint64_t paused_ns;      /* when recording stopped, or 0 */
     uint64_t losses[SPOOL_LOSSES];
     struct spool_activity {
-        uint64_t kernels, kernel_ns, copies, fills;
+        uint64_t kernels, kernel_ns, copies, fills, untimed_kernels;
     } activity;
     struct spool_failure_state {
         struct spool_failure failure;

@@ -166,6 +166,7 @@ struct pause {
 
 struct activity_totals {
     uint64_t kernels, kernel_ns, copies, fills;
+    uint64_t untimed_kernels; /* counted from their launch calls, and missing from kernel_ns */
 };
 
 struct profile {

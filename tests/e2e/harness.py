@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,42 @@ def start(*words, **options):
         **options,
     )
     return process, int(process.stdout.readline())
+
+
+SIMULATED = {"LD_LIBRARY_PATH": BUILD / "sim"}
+
+
+@dataclass
+class Runtime:
+    """One way in which a runtime is recorded."""
+
+    name: str
+    kind: str
+    env: dict
+    build: Path = BUILD
+    programs: Path = BUILD / "gpu"
+    is_timed: bool = True
+
+    @property
+    def is_simulated(self):
+        return "LD_LIBRARY_PATH" in self.env
+
+    def record(self, *words, env=None, **options):
+        return run(self.build / "memprof", "record", *words, env=self.env | (env or {}), **options)
+
+    def play(self, program, *words, alone=False, env=None, **options):
+        """Runs a scenario under the launcher, or with `alone` through the library, and so writes snap.bin."""
+        if not alone:
+            return self.record(self.programs / f"{program}-{self.kind}", *words, env=env, **options)
+        libraries = f"{self.build}:{self.env.get('LD_LIBRARY_PATH', os.environ.get('LD_LIBRARY_PATH', ''))}"
+        own = self.env | (env or {}) | {"SNAPSHOT": "snap.bin", "LD_LIBRARY_PATH": libraries}
+        return run(self.programs / f"{program}-{self.kind}-linked", *words, env=own, **options)
+
+
+POCL = Runtime("pocl", "opencl", {})
+CUDA = Runtime("simulated-cuda", "cuda", SIMULATED)
+HIP = Runtime("simulated-hip-interposed", "hip", SIMULATED, is_timed=False)
+HIP_SDK = Runtime("simulated-hip-sdk", "hip", SIMULATED | {"SIM_ROCPROFILER": 1}, BUILD / "rocm7")
 
 
 def stats(path="snap.bin", *flags):

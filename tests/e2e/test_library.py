@@ -81,4 +81,8 @@ def test_library_needs_only_libc_and_exports_only_its_api_and_hooks():
     assert [name for name in needed if not name.startswith(("libc.so", "ld-linux", "libdl.", "libpthread."))] == []
     exported = set(run("nm", "-Dj", "--defined-only", library).stdout.split())
     declared = set(re.findall(r"\b(memprof_\w+)\(", (ROOT / "include/memprof.h").read_text()))
-    assert {name for name in exported if not re.match(r"cl[A-Z]|dlclose$", name)} == declared
+    assert {
+        name
+        for name in exported
+        if not re.match(r"cl[A-Z]|dlclose$|cupti|InitializeInjection|(_Z24)?hip|roctx|rocprofiler_configure", name)
+    } == declared

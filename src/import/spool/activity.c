@@ -76,6 +76,11 @@ static void read_span(struct spool_reader *reader, struct map *kernel_names, con
     if (span.kind == SPAN_KERNEL) {
         span.name = kernel_name(reader, kernel_names, recorded->name);
         span.metadata = launch_shape(profile, recorded);
+    } else if (span.kind == SPAN_CALL && recorded->metadata) {
+        span.name = spool_text(reader, recorded->name);
+        const text_id pair[] = {profile_add_text(profile, "kernel"),
+                                kernel_name(reader, kernel_names, recorded->metadata)};
+        span.metadata = profile_add_metadata(profile, pair, 2);
     } else {
         span.name = spool_text(reader, recorded->name);
         span.metadata = recorded->metadata ? read_metadata(reader, recorded->metadata) : 0;
@@ -106,6 +111,7 @@ void spool_read_activity(struct spool_reader *reader) {
                                            .metadata = open->metadata});
     }
     map_free(&kernel_names);
-    profile->activity = (struct activity_totals){header->activity.kernels, header->activity.kernel_ns,
-                                                 header->activity.copies, header->activity.fills};
+    profile->activity =
+        (struct activity_totals){header->activity.kernels, header->activity.kernel_ns, header->activity.copies,
+                                 header->activity.fills, header->activity.untimed_kernels};
 }

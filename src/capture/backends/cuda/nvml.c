@@ -1,0 +1,88 @@
+/* Who else is on a GPU. NVML comes with the driver, but its header does not come with every toolkit, so the little that
+ * is needed is declared here; the tests' NVML is built on the real header. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "capture/backends/cuda/cuda_backend.h"
+#include "capture/loader.h"
+
+enum { MAX_PROCESSES = 128 };
+
+struct nvml_process {
+    unsigned pid;
+    unsigned long long used_bytes; /* all ones if unknown */
+    unsigned gpu_instance, compute_instance;
+};
+
+static struct {
+    int (*find)(const char *uuid, void **device);
+    int (*list[2])(void *device, unsigned *count, struct nvml_process *processes);
+} nvml;
+
+static void open_nvml(void) {
+    void *library = loader_open("libnvidia-ml.so.1");
+    int (*start)(void) = library ? (int (*)(void))loader_symbol(library, "nvmlInit_v2") : NULL;
+    if (!start || start() != 0)
+        return;
+    nvml.find = (__typeof__(nvml.find))loader_symbol(library, "nvmlDeviceGetHandleByUUID");
+    nvml.list[0] = (__typeof__(&*nvml.list[0]))loader_symbol(library, "nvmlDeviceGetComputeRunningProcesses_v3");
+    nvml.list[1] = (__typeof__(&*nvml.list[1]))loader_symbol(library, "nvmlDeviceGetGraphicsRunningProcesses_v3");
+}
+
+/* " (python)", or nothing for a process that cannot be seen from here. */
+static void name_of(unsigned pid, char name[32]) {
+    char path[32], command[16];
+    snprintf(path, sizeof path, "/proc/%u/comm", pid);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = descriptor < 0 ? 0 : read(descriptor, command, sizeof command);
+    if (descriptor >= 0)
+        close(descriptor);
+    if (size > 1)
+        snprintf(name, 32, " (%.*s)", (int)size - 1, command);
+}
+
+static unsigned list_processes(void *device, struct nvml_process *processes) {
+    unsigned total = 0;
+    for (size_t kind = 0; kind < 2; kind++) {
+        struct nvml_process found[MAX_PROCESSES / 2];
+        unsigned count = COUNT_OF(found), before = total;
+        if (!nvml.list[kind] || nvml.list[kind](device, &count, found) != 0)
+            continue;
+        for (unsigned i = 0; i < count; i++) {
+            unsigned at = 0;
+            while (at < before && processes[at].pid != found[i].pid)
+                at++;
+            if (at == before)
+                processes[total++] = found[i];
+        }
+    }
+    return total;
+}
+
+void nvml_name_processes(const char *uuid, char *text, size_t room) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_nvml);
+    void *device;
+    struct nvml_process processes[MAX_PROCESSES];
+    unsigned count = nvml.find && nvml.find(uuid, &device) == 0 ? list_processes(device, processes) : 0;
+    /* In a container NVML gives the host's numbers, and we cannot tell which is ours. */
+    bool sees_us = false;
+    for (unsigned i = 0; i < count; i++)
+        sees_us |= processes[i].pid == (unsigned)getpid();
+    for (size_t i = 0, used = 0; i < count && count > 1 && used < room; i++) {
+        char name[32] = "";
+        if (processes[i].pid == (unsigned)getpid())
+            continue;
+        if (sees_us)
+            name_of(processes[i].pid, name);
+        used += (size_t)snprintf(text + used, room - used, "%s %u%s holds %s",
+                                 used      ? ","
+                                 : sees_us ? "Other processes on this GPU:"
+                                           : "Processes on this GPU, this one among them:",
+                                 processes[i].pid, name,
+                                 processes[i].used_bytes == UINT64_MAX ? "an unknown amount"
+                                                                       : units_bytes(processes[i].used_bytes).text);
+    }
+}

@@ -1,0 +1,119 @@
+/* The CUDA driver's answers to the questions of gpu.h. All are asked from inside an API callback. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "capture/backends/cuda/cuda_backend.h"
+
+#define ASK(function, ...) (cuda.function && cuda.function(__VA_ARGS__) == CUDA_SUCCESS)
+
+static int current_device(uint64_t *context) {
+    uint32_t device, number;
+    if (!cuda_callback_context() || cupti.cuptiGetDeviceId(cuda_callback_context(), &device) != CUPTI_SUCCESS)
+        return GPU_CURRENT_DEVICE;
+    *context = cupti.cuptiGetContextId(cuda_callback_context(), &number) == CUPTI_SUCCESS ? (uint64_t)number + 1 : 0;
+    return (int)device;
+}
+
+struct uuid {
+    char text[48];
+};
+
+/* As nvidia-smi writes it; empty if unknown. */
+static struct uuid uuid_of(int device) {
+    struct uuid uuid = {""};
+    CUuuid raw;
+    if (ASK(cuDeviceGetUuid_v2, &raw, device)) {
+        char *at = stpcpy(uuid.text, "GPU-");
+        for (int i = 0; i < 16; i++)
+            at += sprintf(at, "%s%02x", i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", (unsigned char)raw.bytes[i]);
+    }
+    return uuid;
+}
+
+static void describe(int device) {
+    char name[256] = "";
+    size_t total_bytes = 0;
+    struct uuid uuid = uuid_of(device);
+    (void)ASK(cuDeviceGetName, name, sizeof name, device);
+    (void)ASK(cuDeviceTotalMem_v2, &total_bytes, device);
+    recorder_describe_device((struct device_key){DEVICE_CUDA, device},
+                             &(struct device_description){.name = name, .uuid = uuid.text, .total_bytes = total_bytes});
+}
+
+/* In the default mode, a query of ours could invalidate a graph that the program is capturing. */
+static void swap_capture_mode(CUstreamCaptureMode *mode) {
+    (void)ASK(cuThreadExchangeStreamCaptureMode, mode);
+}
+
+#define RELAXED                                                                                                        \
+    __attribute__((cleanup(swap_capture_mode))) CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;             \
+    swap_capture_mode(&mode)
+
+static bool memory_info(uint64_t *free_bytes, uint64_t *total_bytes) {
+    RELAXED;
+    return ASK(cuMemGetInfo_v2, free_bytes, total_bytes);
+}
+
+static void explain_failure(struct failed_allocation *failure, char *detail, size_t room) {
+    uint64_t context;
+    gpu_introduce(&cuda_vendor, failure->device.index);
+    if (current_device(&context) != failure->device.index || !memory_info(&failure->free_bytes, &failure->total_bytes))
+        failure->free_bytes = failure->total_bytes = 0;
+    nvml_name_processes(uuid_of(failure->device.index).text, detail, room);
+}
+
+static bool is_capturing(void *stream) {
+    CUstreamCaptureStatus status;
+    return stream && stream != CU_STREAM_LEGACY && ASK(cuStreamIsCapturing, stream, &status) &&
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+/* The number that CUPTI gives the stream's kernels. */
+static uint64_t stream_id(void *stream, bool per_thread) {
+    uint32_t id;
+    return cupti.cuptiGetStreamIdEx(cuda_callback_context(), stream, per_thread, &id) == CUPTI_SUCCESS
+               ? id
+               : (uintptr_t)stream;
+}
+
+static void locate(struct gpu_request *request, uint64_t address) {
+    unsigned type;
+    int device;
+    if (!request->pool)
+        (void)ASK(cuPointerGetAttribute, &request->pool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, address);
+    if (ASK(cuPointerGetAttribute, &type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) && type == CU_MEMORYTYPE_HOST)
+        request->device = GPU_HOST;
+    else if (ASK(cuPointerGetAttribute, &device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address) && device >= 0)
+        request->device = device;
+}
+
+static bool pool_bytes(void *pool, int device, uint64_t *bytes) {
+    RELAXED;
+    return pool ? ASK(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, bytes)
+                : ASK(cuDeviceGetGraphMemAttribute, device, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, bytes);
+}
+
+static void read_graph(void *graph, struct gpu_graph_steps *steps) {
+    size_t count = 0;
+    CUgraphNode *nodes = ASK(cuGraphGetNodes, graph, NULL, &count) && count ? calloc(count, sizeof(CUgraphNode)) : NULL;
+    if (!nodes || !ASK(cuGraphGetNodes, graph, nodes, &count))
+        count = 0;
+    for (size_t i = 0; i < count; i++) {
+        CUgraphNodeType type;
+        CUDA_MEM_ALLOC_NODE_PARAMS made;
+        CUdeviceptr freed;
+        CUgraph child;
+        if (!ASK(cuGraphNodeGetType, nodes[i], &type))
+            continue;
+        if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && ASK(cuGraphMemAllocNodeGetParams, nodes[i], &made) && made.bytesize)
+            gpu_add_graph_step(steps, (struct gpu_graph_step){made.dptr, made.bytesize, made.poolProps.location.id});
+        else if (type == CU_GRAPH_NODE_TYPE_MEM_FREE && ASK(cuGraphMemFreeNodeGetParams, nodes[i], &freed))
+            gpu_add_graph_step(steps, (struct gpu_graph_step){.address = freed});
+        else if (type == CU_GRAPH_NODE_TYPE_GRAPH && ASK(cuGraphChildGraphNodeGetGraph, nodes[i], &child))
+            read_graph(child, steps);
+    }
+    free(nodes);
+}
+
+const struct gpu_vendor cuda_vendor = {DEVICE_CUDA,  current_device, describe, memory_info, explain_failure,
+                                       is_capturing, stream_id,      locate,   pool_bytes,  read_graph};

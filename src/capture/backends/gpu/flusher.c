@@ -1,0 +1,55 @@
+/* The helper thread that collects activity on a timer. */
+#include <signal.h>
+
+#include "base/clock.h"
+#include "capture/backends/gpu/parts.h"
+
+#define PERIOD_NS (200 * NS_PER_MS)
+
+/* A process uses one vendor's profiler, so one thread serves. */
+static struct flusher {
+    pthread_mutex_t lock;
+    void (*flush)(void);
+    bool started;
+} flusher = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+bool gpu_start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+    sigset_t all, old;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+    bool started = pthread_create(thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    return started;
+}
+
+static void *run(void *unused) {
+    pthread_setname_np(pthread_self(), "memprof-flush");
+    for (bool wanted = true; wanted;) {
+        clock_sleep_ns(PERIOD_NS);
+        pthread_mutex_lock(&flusher.lock);
+        flusher.started = wanted = flusher.flush != NULL;
+        if (wanted)
+            flusher.flush();
+        pthread_mutex_unlock(&flusher.lock);
+    }
+    return unused;
+}
+
+void gpu_start_flusher(void (*flush)(void)) {
+    pthread_mutex_lock(&flusher.lock);
+    flusher.flush = flush;
+    pthread_t thread;
+    if (!flusher.started && (flusher.started = gpu_start_thread(&thread, run, NULL)))
+        pthread_detach(thread);
+    pthread_mutex_unlock(&flusher.lock);
+}
+
+void gpu_stop_flusher(void) {
+    pthread_mutex_lock(&flusher.lock);
+    flusher.flush = NULL;
+    pthread_mutex_unlock(&flusher.lock);
+}
+
+void gpu_flusher_forked(void) {
+    flusher = (struct flusher){.lock = PTHREAD_MUTEX_INITIALIZER};
+}

@@ -1,0 +1,145 @@
+/* Virtual memory management. Physical memory lives until it is both released and unmapped.
+ * The program's own is one block for that whole life. A pool's is a segment wherever it is mapped, so that the
+ * pool's blocks lie inside it. */
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "capture/backends/gpu/parts.h"
+
+struct physical {
+    struct allocation allocation;
+    unsigned handles, mappings;
+    bool feeds_pool;
+};
+
+struct mapping {
+    struct physical *physical;
+    uint64_t size_bytes;
+    bool is_segment;
+};
+
+/* Handle -> physical, and address -> mapping. */
+static struct map physicals, mappings;
+
+static void *pointer_in(uint64_t value) {
+    return (void *)(uintptr_t)value;
+}
+
+static void create(const struct gpu_vendor *vendor, const struct gpu_call *call) {
+    static _Atomic uint64_t next_offset;
+    const struct gpu_request *request = &call->request;
+    struct physical *physical = malloc(sizeof *physical);
+    if (!physical) {
+        recorder_lose(LOST_EVENTS, 1);
+        return;
+    }
+    /* It has no address, and its handle may be given out again while it is still mapped. */
+    uint64_t address = GPU_HANDLE_BIT | GPU_HANDLE_BIT >> 1 |
+                       (atomic_fetch_add(&next_offset, request->size_bytes) & (GPU_HANDLE_BIT / 8 - 1));
+    struct allocation allocation = {.device = gpu_device_key(vendor, request->device),
+                                    .address = address,
+                                    .size_bytes = request->size_bytes,
+                                    .pool = "mapped memory",
+                                    .driver_ns = clock_now_ns() - call->start_ns};
+    gpu_offer_to_framework(&allocation);
+    *physical = (struct physical){allocation, .handles = 1,
+                                  .feeds_pool = allocation.role == ROLE_SEGMENT || recorder_pool_is_growing()};
+    if (!physical->feeds_pool)
+        recorder_alloc(&allocation);
+    pthread_mutex_lock(&gpu_lock);
+    map_try_put(&physicals, gpu_result(request), (uintptr_t)physical);
+    pthread_mutex_unlock(&gpu_lock);
+} // NOLINT(clang-analyzer-unix.Malloc): the map holds it, as an integer
+
+static void forget_if_unused(struct physical *physical) {
+    if (physical->handles || physical->mappings)
+        return;
+    if (!physical->feeds_pool)
+        recorder_free(&physical->allocation, NULL);
+    free(physical);
+}
+
+static struct allocation segment_at(const struct physical *physical, uint64_t address, uint64_t size_bytes) {
+    struct allocation segment = physical->allocation;
+    segment.address = address;
+    segment.size_bytes = size_bytes;
+    segment.flags = MEMORY_MAPPED;
+    return segment;
+}
+
+/* A handle that we do not know was imported, and is another process's memory. */
+static void map(const struct gpu_request *request) {
+    struct physical *physical = pointer_in(map_get(&physicals, request->handle));
+    struct mapping *mapping = physical ? malloc(sizeof *mapping) : NULL;
+    if (!mapping)
+        return;
+    *mapping = (struct mapping){physical, request->size_bytes, physical->feeds_pool && !physical->mappings};
+    physical->mappings++;
+    map_try_put(&mappings, request->address, (uintptr_t)mapping);
+    struct allocation segment = segment_at(physical, request->address, request->size_bytes);
+    if (mapping->is_segment)
+        recorder_alloc(&segment);
+} // NOLINT(clang-analyzer-unix.Malloc): the same
+
+/* One call may undo several mappings that lie end to end. */
+static void unmap(uint64_t address, uint64_t size_bytes) {
+    struct mapping *mapping;
+    for (uint64_t end = address + size_bytes; address < end && (mapping = pointer_in(map_take(&mappings, address)));) {
+        struct allocation segment = segment_at(mapping->physical, address, mapping->size_bytes);
+        if (mapping->is_segment)
+            recorder_free(&segment, NULL);
+        mapping->physical->mappings--;
+        forget_if_unused(mapping->physical);
+        address += mapping->size_bytes;
+        free(mapping);
+    }
+}
+
+static void retain(const struct gpu_request *request) {
+    for (size_t i = 0; i < mappings.capacity; i++) {
+        const struct mapping *mapping = pointer_in(mappings.slots[i].value);
+        if (mapping && request->address - mappings.slots[i].key < mapping->size_bytes) {
+            mapping->physical->handles++;
+            map_try_put(&physicals, gpu_result(request), (uintptr_t)mapping->physical);
+            return;
+        }
+    }
+}
+
+/* A handle can be given out again the moment that it is released, so it is looked up before. */
+void gpu_mapped_enter(struct gpu_call *call) {
+    pthread_mutex_lock(&gpu_lock);
+    call->owner = call->request.action == GPU_RELEASE ? map_get(&physicals, call->request.address) : 0;
+    pthread_mutex_unlock(&gpu_lock);
+}
+
+static void release(uint64_t handle, struct physical *physical) {
+    if (!--physical->handles && pointer_in(map_get(&physicals, handle)) == physical)
+        map_take(&physicals, handle);
+    forget_if_unused(physical);
+}
+
+/* All of this waits for success, since the addresses are the program's own and no other thread is handed them. */
+void gpu_mapped_exit(const struct gpu_vendor *vendor, struct gpu_call *call, bool succeeded) {
+    const struct gpu_request *request = &call->request;
+    if (!succeeded)
+        return;
+    if (request->action == GPU_CREATE) {
+        create(vendor, call);
+        return;
+    }
+    pthread_mutex_lock(&gpu_lock);
+    if (request->action == GPU_MAP)
+        map(request);
+    else if (request->action == GPU_UNMAP)
+        unmap(request->address, request->size_bytes);
+    else if (request->action == GPU_RETAIN)
+        retain(request);
+    else if (call->owner)
+        release(request->address, pointer_in(call->owner));
+    pthread_mutex_unlock(&gpu_lock);
+}
+
+void gpu_mapped_forked(void) {
+    physicals = mappings = (struct map){0};
+}

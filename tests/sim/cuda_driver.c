@@ -1,0 +1,230 @@
+/* A simulated libcuda.so.1. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cuda_private.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters, clang-analyzer-unix.Malloc)
+
+struct sim_tracer sim_tracer;
+
+static struct CUctx_st primaries[SIM_DEVICES];
+static _Thread_local CUcontext current;
+static _Thread_local uint32_t correlation;
+static const char *names[2][1024];
+
+void sim_call_enter(struct sim_call *call) {
+    static atomic_uint calls;
+    names[call->domain == CUPTI_CB_DOMAIN_RUNTIME_API][call->id] = call->name;
+    call->outer_correlation = correlation;
+    call->correlation = correlation = correlation ? correlation : ++calls;
+    if (sim_tracer.on_call)
+        sim_tracer.on_call(call, CUPTI_API_ENTER, current);
+}
+
+void sim_call_exit(struct sim_call *call) {
+    if (sim_tracer.on_call)
+        sim_tracer.on_call(call, CUPTI_API_EXIT, current);
+    correlation = call->outer_correlation;
+}
+
+uint32_t sim_correlation(void) {
+    return correlation;
+}
+
+const char *sim_call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    return names[domain == CUPTI_CB_DOMAIN_RUNTIME_API][id];
+}
+
+#define UNWRAP(...) __VA_ARGS__
+/* A traced call: `arguments` fill the real header's parameter struct, and the rest is its result. */
+#define TRACED(name, parameters, arguments, ...)                                                                       \
+    CUresult name parameters {                                                                                         \
+        name##_params given = {UNWRAP arguments};                                                                      \
+        struct sim_call call = {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##name, #name, &given};            \
+        sim_call_enter(&call);                                                                                         \
+        call.result = (__VA_ARGS__);                                                                                   \
+        sim_call_exit(&call);                                                                                          \
+        return call.result;                                                                                            \
+    }
+#define PLAIN(name, parameters, ...)                                                                                   \
+    CUresult name parameters {                                                                                         \
+        (void)(__VA_ARGS__);                                                                                           \
+        return CUDA_SUCCESS;                                                                                           \
+    }
+#define OK(effect) ((void)(effect), CUDA_SUCCESS)
+#define VALID(condition) ((condition) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE)
+#define STREAM(handle) sim_stream(handle, current ? current->device : 0)
+
+CUresult cuInit(unsigned flags) {
+    static atomic_bool started;
+    const char *tool = getenv("CUDA_INJECTION64_PATH");
+    void *library = tool && !atomic_exchange(&started, true) ? dlopen(tool, RTLD_NOW | RTLD_LOCAL) : NULL;
+    int (*inject)(void) = library ? (int (*)(void))dlsym(library, "InitializeInjection") : NULL;
+    if (inject)
+        inject();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGetProcAddress_v2(const char *symbol, void **function, int version, cuuint64_t flags,
+                             CUdriverProcAddressQueryResult *status) {
+    void *self = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    char newer[128];
+    snprintf(newer, sizeof newer, "%s_v2", symbol);
+    *function = dlsym(self, newer) ? dlsym(self, newer) : dlsym(self, symbol);
+    if (status)
+        *status = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    return CUDA_SUCCESS;
+}
+
+static CUresult retain_primary(CUcontext *context, int device) {
+    static atomic_uint ids;
+    *context = &primaries[device];
+    if (!primaries[device].references++) {
+        primaries[device] = (struct CUctx_st){++ids, device, 1};
+        if (sim_tracer.on_context)
+            sim_tracer.on_context(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, *context);
+    }
+    return CUDA_SUCCESS;
+}
+
+static void reset_primary(int device) {
+    if (sim_tracer.on_context)
+        sim_tracer.on_context(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, &primaries[device]);
+    sim_destroy_context(&primaries[device]);
+    primaries[device].references = 0;
+}
+
+static CUresult allocate(void *out, int device, uint64_t size_bytes, const void *context) {
+    const struct sim_memory *memory = out && size_bytes ? sim_allocate(device, size_bytes, context, NULL) : NULL;
+    if (memory)
+        memcpy(out, &memory->address, sizeof memory->address);
+    return memory ? CUDA_SUCCESS : out && size_bytes ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_VALUE;
+}
+
+#define ON_DEVICE(out, size_bytes)                                                                                     \
+    (current ? allocate(out, current->device, size_bytes, current) : CUDA_ERROR_INVALID_CONTEXT)
+
+static CUresult ordered(CUdeviceptr *out, size_t size, CUmemoryPool pool, CUstream stream) {
+    return (*out = sim_allocate_ordered(STREAM(stream), size, (struct sim_pool *)pool)) ? CUDA_SUCCESS
+                                                                                        : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+static CUresult retain_handle(CUmemGenericAllocationHandle *handle, void *address) {
+    struct sim_memory *physical = sim_find((uintptr_t)address);
+    if (physical) {
+        physical->references++;
+        *handle = physical->address;
+    }
+    return VALID(physical);
+}
+
+static CUresult instantiate(CUgraphExec *out, CUgraph graph, unsigned long long flags) {
+    struct sim_graph *copy = memcpy(malloc(sizeof *copy), graph, sizeof *copy);
+    copy->frees_on_launch = flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+    *out = (CUgraphExec)copy;
+    return CUDA_SUCCESS;
+}
+
+static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+    const struct sim_memory *target = sim_find(to), *source = sim_find(from);
+    bool to_host = !sim_is_on_device(to), from_host = !sim_is_on_device(from);
+    enum sim_direction direction = to_host                                                ? SIM_TO_HOST
+                                   : from_host                                            ? SIM_TO_DEVICE
+                                   : target && source && target->device != source->device ? SIM_PEER
+                                                                                          : SIM_WITHIN;
+    if (to_host && to)
+        memset((void *)(uintptr_t)to, 0, size);
+    sim_submit(STREAM(stream), (struct sim_work){SIM_COPY, direction, .bytes = size});
+    return CUDA_SUCCESS;
+}
+
+// clang-format off
+PLAIN(cuDriverGetVersion, (int *version), *version = CUDA_VERSION)
+PLAIN(cuDeviceGetCount, (int *count), *count = SIM_DEVICES)
+PLAIN(cuDeviceGet, (CUdevice *device, int index), *device = index)
+PLAIN(cuDeviceGetName, (char *name, int room, CUdevice device), snprintf(name, (size_t)room, "Simulated CUDA GPU"))
+PLAIN(cuDeviceGetUuid_v2, (CUuuid *uuid, CUdevice device), memset(uuid, 0xa0 + device, sizeof *uuid))
+PLAIN(cuDeviceGetAttribute, (int *value, CUdevice_attribute attribute, CUdevice device), *value = 0)
+PLAIN(cuDeviceTotalMem_v2, (size_t *bytes, CUdevice device), *bytes = sim_total_bytes())
+PLAIN(cuGetErrorString, (CUresult error, const char **text), *text = "simulated error")
+PLAIN(cuDevicePrimaryCtxGetState, (CUdevice device, unsigned *flags, int *active), *flags = 0, *active = primaries[device].references > 0)
+PLAIN(cuCtxSetCurrent, (CUcontext context), current = context)
+PLAIN(cuCtxGetCurrent, (CUcontext *context), *context = current)
+PLAIN(cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *mode), 0)
+PLAIN(cuStreamCreate, (CUstream *stream, unsigned flags), *stream = (CUstream)sim_new_stream(current->device))
+PLAIN(cuStreamIsCapturing, (CUstream stream, CUstreamCaptureStatus *status), *status = STREAM(stream)->capture != NULL)
+PLAIN(cuStreamBeginCapture_v2, (CUstream stream, CUstreamCaptureMode mode), STREAM(stream)->capture = calloc(1, sizeof(struct sim_graph)))
+PLAIN(cuStreamEndCapture, (CUstream stream, CUgraph *graph), *graph = (CUgraph)STREAM(stream)->capture, STREAM(stream)->capture = NULL)
+PLAIN(cuModuleLoadData, (CUmodule *module, const void *image), *module = (CUmodule)image)
+PLAIN(cuModuleGetFunction, (CUfunction *function, CUmodule module, const char *name), *function = (CUfunction)strdup(name))
+PLAIN(cuMemAddressReserve, (CUdeviceptr *out, size_t size, size_t alignment, CUdeviceptr wish, unsigned long long flags), *out = sim_reserve_addresses(size))
+PLAIN(cuMemAddressFree, (CUdeviceptr address, size_t size), 0)
+PLAIN(cuMemSetAccess, (CUdeviceptr address, size_t size, const CUmemAccessDesc *access, size_t count), 0)
+PLAIN(cuMemGetAllocationGranularity, (size_t *step, const CUmemAllocationProp *properties, CUmemAllocationGranularity_flags flags), *step = 2 << 20)
+PLAIN(cuMemPoolCreate, (CUmemoryPool *pool, const CUmemPoolProps *properties), *pool = calloc(1, sizeof(struct sim_pool)), ((struct sim_pool *)*pool)->device = properties->location.id)
+PLAIN(cuMemPoolGetAttribute, (CUmemoryPool pool, CUmemPool_attribute attribute, void *value), *(uint64_t *)value = attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT ? ((struct sim_pool *)pool)->reserved_bytes : 0)
+PLAIN(cuDeviceGetGraphMemAttribute, (CUdevice device, CUgraphMem_attribute attribute, void *value), *(uint64_t *)value = attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT ? sim_graph_pool(device)->reserved_bytes : 0)
+PLAIN(cuGraphNodeGetType, (CUgraphNode node, CUgraphNodeType *type), *type = (CUgraphNodeType[]){CU_GRAPH_NODE_TYPE_KERNEL, CU_GRAPH_NODE_TYPE_MEMCPY, CU_GRAPH_NODE_TYPE_MEMSET, CU_GRAPH_NODE_TYPE_MEM_ALLOC, CU_GRAPH_NODE_TYPE_MEM_FREE}[((struct sim_work *)node)->kind])
+PLAIN(cuGraphMemAllocNodeGetParams, (CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS *out), *out = (CUDA_MEM_ALLOC_NODE_PARAMS){.poolProps.location.id = ((struct sim_work *)node)->device, .bytesize = ((struct sim_work *)node)->bytes, .dptr = ((struct sim_work *)node)->address})
+PLAIN(cuGraphMemFreeNodeGetParams, (CUgraphNode node, CUdeviceptr *out), *out = ((struct sim_work *)node)->address)
+
+TRACED(cuDevicePrimaryCtxRetain, (CUcontext *context, CUdevice device), (context, device), retain_primary(context, device))
+TRACED(cuDevicePrimaryCtxReset_v2, (CUdevice device), (device), OK(reset_primary(device)))
+TRACED(cuMemGetInfo_v2, (size_t *free_bytes, size_t *total), (free_bytes, total), current ? OK((*free_bytes = sim_free_bytes(current->device), *total = sim_total_bytes())) : CUDA_ERROR_INVALID_CONTEXT)
+TRACED(cuMemAlloc_v2, (CUdeviceptr *out, size_t size), (out, size), ON_DEVICE(out, size))
+TRACED(cuMemAllocManaged, (CUdeviceptr *out, size_t size, unsigned flags), (out, size, flags), ON_DEVICE(out, size))
+TRACED(cuMemAllocPitch_v2, (CUdeviceptr *out, size_t *pitch, size_t width, size_t height, unsigned element), (out, pitch, width, height, element), *pitch = (width + SIM_PITCH - 1) / SIM_PITCH * SIM_PITCH, ON_DEVICE(out, *pitch * height))
+TRACED(cuMemFree_v2, (CUdeviceptr address), (address), VALID(!address || (sim_find(address) && sim_find(address)->device != SIM_HOST && sim_release(address))))
+TRACED(cuMemHostAlloc, (void **out, size_t size, unsigned flags), (out, size, flags), allocate(out, SIM_HOST, size, current))
+TRACED(cuMemFreeHost, (void *address), (address), VALID(sim_find((uintptr_t)address) && sim_find((uintptr_t)address)->device == SIM_HOST && sim_release((uintptr_t)address)))
+TRACED(cuMemHostRegister_v2, (void *address, size_t size, unsigned flags), (address, size, flags), CUDA_SUCCESS)
+TRACED(cuMemHostUnregister, (void *address), (address), CUDA_SUCCESS)
+TRACED(cuArray3DCreate_v2, (CUarray *out, const CUDA_ARRAY3D_DESCRIPTOR *shape), (out, shape), ON_DEVICE(out, shape->Width * shape->NumChannels))
+TRACED(cuArrayDestroy, (CUarray array), (array), VALID(sim_release((uintptr_t)array)))
+TRACED(cuMipmappedArrayCreate, (CUmipmappedArray *out, const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels), (out, shape, levels), ON_DEVICE(out, shape->Width * levels))
+TRACED(cuMipmappedArrayDestroy, (CUmipmappedArray array), (array), VALID(sim_release((uintptr_t)array)))
+TRACED(cuMemAllocAsync, (CUdeviceptr *out, size_t size, CUstream stream), (out, size, stream), ordered(out, size, NULL, stream))
+TRACED(cuMemAllocFromPoolAsync, (CUdeviceptr *out, size_t size, CUmemoryPool pool, CUstream stream), (out, size, pool, stream), ordered(out, size, pool, stream))
+TRACED(cuMemFreeAsync, (CUdeviceptr address, CUstream stream), (address, stream), VALID(sim_release_ordered(STREAM(stream), address)))
+TRACED(cuMemPoolDestroy, (CUmemoryPool pool), (pool), OK(sim_trim((struct sim_pool *)pool)))
+TRACED(cuDeviceGraphMemTrim, (CUdevice device), (device), OK(sim_trim(sim_graph_pool(device))))
+TRACED(cuMemCreate, (CUmemGenericAllocationHandle *out, size_t size, const CUmemAllocationProp *properties, unsigned long long flags), (out, size, properties, flags), allocate(out, properties->location.id, size, NULL))
+TRACED(cuMemRetainAllocationHandle, (CUmemGenericAllocationHandle *out, void *address), (out, address), retain_handle(out, address))
+TRACED(cuMemRelease, (CUmemGenericAllocationHandle handle), (handle), VALID(sim_release(handle)))
+TRACED(cuMemMap, (CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags), (address, size, offset, handle, flags), OK(sim_map(address, sim_find(handle))))
+TRACED(cuMemUnmap, (CUdeviceptr address, size_t size), (address, size), OK(sim_unmap(address, size)))
+TRACED(cuGraphInstantiateWithFlags, (CUgraphExec *out, CUgraph graph, unsigned long long flags), (out, graph, flags), instantiate(out, graph, flags))
+TRACED(cuGraphLaunch, (CUgraphExec graph, CUstream stream), (graph, stream), VALID(sim_launch_graph(STREAM(stream), (struct sim_graph *)graph)))
+TRACED(cuGraphExecDestroy, (CUgraphExec graph), (graph), OK(free(graph)))
+TRACED(cuStreamSynchronize, (CUstream stream), (stream), OK(sim_synchronize(STREAM(stream))))
+TRACED(cuCtxSynchronize_v2, (CUcontext context), (context), OK(sim_synchronize(NULL)))
+TRACED(cuMemcpyAsync, (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream), (to, from, size, stream), copy(to, from, size, stream))
+TRACED(cuMemsetD8Async, (CUdeviceptr to, unsigned char value, size_t size, CUstream stream), (to, value, size, stream), OK(sim_submit(STREAM(stream), (struct sim_work){SIM_FILL, .bytes = size})))
+TRACED(cuLaunchKernel, (CUfunction kernel, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, CUstream stream, void **values, void **extra),
+       (kernel, gx, gy, gz, bx, by, bz, shared, stream, values, extra),
+       OK(sim_submit(STREAM(stream), (struct sim_work){SIM_KERNEL, .name = (const char *)kernel, .grid = {gx, gy, gz}, .block = {bx, by, bz}})))
+// clang-format on
+
+CUresult cuGraphGetNodes(CUgraph handle, CUgraphNode *nodes, size_t *count) {
+    struct sim_graph *graph = (struct sim_graph *)handle;
+    for (size_t i = 0; nodes && i < graph->count && i < *count; i++)
+        nodes[i] = (CUgraphNode)&graph->nodes[i];
+    *count = graph->count;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address) {
+    const struct sim_memory *memory = sim_find(address);
+    if (memory && attribute == CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE)
+        *(struct sim_pool **)value = memory->pool;
+    else if (memory && attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+        *(int *)value = memory->device;
+    else if (memory)
+        *(unsigned *)value = memory->device == SIM_HOST ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    return VALID(memory);
+}
+// NOLINTEND(misc-unused-parameters, clang-analyzer-unix.Malloc)
