@@ -29,10 +29,10 @@ CUDA_FLAGS ?= $(call system_folders,$(CUDA_HOME)/include $(CUDA_HOME)/extras/CUP
 HIP_FLAGS ?= $(call system_folders,$(ROCM_PATH)/include)
 INCLUDES += $(CUDA_FLAGS) $(HIP_FLAGS) -D__HIP_PLATFORM_AMD__ -DMEMPROF_CUDA_HOME='"$(CUDA_HOME)"'
 BACKENDS := $(strip $(if $(and $(call has_header,cupti.h),$(call has_header,nvtx3/nvToolsExt.h)),cuda) \
-	$(if $(call has_header,hip/hip_runtime_api.h),hip) $(if $(call has_header,CL/cl_layer.h),opencl))
+	$(if $(call has_header,hip/hip_runtime_api.h),hip) $(if $(call has_header,CL/cl_layer.h),opencl) torch)
 ROCPROFILER := $(if $(filter hip,$(BACKENDS)),$(call has_header,rocprofiler-sdk/rocprofiler.h))
-INCLUDES += -DMEMPROF_BACKENDS='"$(or $(BACKENDS),none)"' -DMEMPROF_ROCPROFILER=$(if $(ROCPROFILER),1,0)
-BACKEND_FOLDERS := $(BACKENDS) $(if $(filter cuda hip,$(BACKENDS)),gpu)
+INCLUDES += -DMEMPROF_BACKENDS='"$(BACKENDS)"' -DMEMPROF_ROCPROFILER=$(if $(ROCPROFILER),1,0)
+BACKEND_FOLDERS := $(BACKENDS) python $(if $(filter cuda hip,$(BACKENDS)),gpu)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 BASE_SOURCES := $(wildcard src/base/*.c src/format/*.c)

@@ -4,9 +4,10 @@ import contextlib
 import sys
 import tempfile
 
+import readers
 import recorder
 
-GROUPS = [recorder.cost, recorder.memory, recorder.backends]
+GROUPS = [recorder.cost, recorder.memory, recorder.backends, readers.snapshot, readers.trace]
 
 if __name__ == "__main__":
     print("| work | memprof | peer | ratio | target |\n|---|---|---|---|---|")

@@ -34,6 +34,7 @@ test-setup:
 	@scripts/setup build demo test
 
 test test-full: test-setup
+	@$(if $(filter test-full,$@),scripts/setup full)
 	@$(MAKE) $(JOBS) $(TEST_CUDA) test-build unit-tests
 	@$(MAKE) $(JOBS) $(ASAN) $(BUILD)/asan/memprof unit-tests
 	@$(MAKE) $(JOBS) $(TSAN) recorder-tests

@@ -188,7 +188,7 @@ static const char *identifier_at(const char *text, struct arena *arena) {
 }
 
 const char *frame_autograd_node(const struct profile *profile, const struct frame *frame, struct arena *arena) {
-    static const char *const named_nodes[] = {"AccumulateGrad", "CopyBackwards", "CopySlices", NULL};
+    static const char *const named_nodes[] = {"CopyBackwards", "CopySlices", NULL};
     static const char traced[] = "autograd::engine::evaluate_function: ", native[] = "torch::autograd::";
     const char *name = profile_text(profile, frame->name);
     if (text_starts(name, traced))
@@ -199,6 +199,10 @@ const char *frame_autograd_node(const struct profile *profile, const struct fram
     if (!text_starts(name, native))
         return NULL;
     name += strlen(native);
+    if (text_starts(name, "AccumulateGrad::"))
+        return "AccumulateGrad (parameters' gradients)";
+    if (text_starts(name, "Engine::evaluate_function"))
+        return "gradients being reshaped or summed";
     if (text_starts(name, "InputBuffer::add"))
         return "sum of gradients";
     if (text_starts(name, "CppNode::apply") || text_is(name, "PyNode::apply"))

@@ -1,12 +1,13 @@
 #include "analysis/sites.h"
 
 #include "base/numbers.h"
+#include "profile/foreign_pools.h"
 
 enum { MAX_CALLER_DEPTH = 8, SPLIT_ROUNDS = 3 };
 
 /* What each frame is called, worked out when first needed. */
 struct frame_names {
-    const char *label, *node, *operator;
+    const char *label, *node, *aten;
     bool node_known;
 };
 
@@ -30,7 +31,7 @@ static const struct frame_names *torch_names_of(struct naming *naming, frame_id 
     if (!names->node_known) {
         const struct frame *frame = profile_frame(naming->profile, id);
         names->node = frame_autograd_node(naming->profile, frame, &naming->sites->arena);
-        names->operator= frame_operator(naming->profile, frame, &naming->sites->arena);
+        names->aten = frame_operator(naming->profile, frame, &naming->sites->arena);
         names->node_known = true;
     }
     return names;
@@ -52,17 +53,22 @@ static const char *innermost_with(struct naming *naming, struct id_list frames, 
     return NULL;
 }
 
+/* The outermost, which is the one that was asked for. */
+static const char *operator_in(struct naming *naming, struct id_list frames) {
+    for (size_t i = frames.count; i--;)
+        if (torch_names_of(naming, frames.ids[i])->aten)
+            return naming->names[frames.ids[i]].aten;
+    return NULL;
+}
+
 /* What best describes frames none of which is the user's; NULL if nothing does. */
 static const char *telling_name(struct naming *naming, struct id_list frames) {
-    const char *operator= NULL, *name;
-    for (size_t i = 0; i < frames.count; i++) {
-        const struct frame_names *names = torch_names_of(naming, frames.ids[i]);
-        if (names->node)
-            return arena_format(&naming->sites->arena, "backward: %s", names->node);
-        operator= names->operator? names->operator: operator;
-    }
+    const char *name;
+    for (size_t i = 0; i < frames.count; i++)
+        if ((name = torch_names_of(naming, frames.ids[i])->node))
+            return arena_format(&naming->sites->arena, "backward: %s", name);
     if ((name = innermost_with(naming, frames, ROLE_LIBRARY, true)) ||
-        (name = innermost_with(naming, frames, ROLE_FRAMEWORK, true)) || (name = operator))
+        (name = innermost_with(naming, frames, ROLE_FRAMEWORK, true)) || (name = operator_in(naming, frames)))
         return name;
     return innermost_with(naming, frames, ROLE_LIBRARY, false);
 }
@@ -80,6 +86,9 @@ static const char *base_name(struct naming *naming, stack_id id) {
     struct id_list stack = profile_stack(naming->profile, id);
     if (!stack.count)
         return "[no stack]";
+    const struct foreign_pool *pool = foreign_pool_of(naming->profile, id);
+    if (pool)
+        return arena_format(&naming->sites->arena, "%s's pool, grown at %s", pool->owner, plain_name(naming, stack));
     if (profile_stack_is_known(naming->profile, id))
         return plain_name(naming, stack);
     const char *reason = label_of(naming, stack.ids[0]);
@@ -93,12 +102,15 @@ static const char *base_name(struct naming *naming, stack_id id) {
 static const char *split_name(struct naming *naming, stack_id id, size_t depth) {
     struct id_list stack = profile_stack(naming->profile, id);
     size_t own = find_own(naming, stack, depth);
-    if (own == stack.count)
-        return depth ? sites_label(naming->sites, naming->sites->of_stack[id]) : naming->base[id];
+    if (own == stack.count && depth)
+        return sites_label(naming->sites, naming->sites->of_stack[id]);
     if (depth)
         return arena_format(&naming->sites->arena, "%s > %s", label_of(naming, stack.ids[own]), naming->base[id]);
-    const char *below = telling_name(naming, (struct id_list){stack.ids, own});
-    return below ? arena_format(&naming->sites->arena, "%s > %s", naming->base[id], below) : naming->base[id];
+    const char *below =
+        own == stack.count ? operator_in(naming, stack) : telling_name(naming, (struct id_list){stack.ids, own});
+    return below && strcmp(below, naming->base[id]) != 0
+               ? arena_format(&naming->sites->arena, "%s > %s", naming->base[id], below)
+               : naming->base[id];
 }
 
 static void set_site(struct sites *sites, stack_id stack, const char *label) {

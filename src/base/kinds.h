@@ -25,8 +25,9 @@ enum device_unknown {
     UNKNOWN_SEGMENTS = 8,         /* the reserved total is known, but not what makes it up */
     UNKNOWN_COMPLETED_FREES = 16, /* a free is dated when it was asked for */
     UNKNOWN_TIME = 32,
-    UNKNOWN_ADDRESSES = 64, /* they are made up, as for OpenCL buffers */
-    UNKNOWN_HISTORY = 128,  /* only the final state is known, so the peak is that state */
+    UNKNOWN_ADDRESSES = 64,    /* they are made up, as for OpenCL buffers */
+    UNKNOWN_HISTORY = 128,     /* only the final state is known, so the peak is that state */
+    UNKNOWN_BLOCK_COUNT = 256, /* one block stands for all that the source did not list */
 };
 
 enum event_kind {
@@ -45,7 +46,7 @@ enum memory_flag {
     MEMORY_MAPPED = 2,   /* a segment that is a piece of a larger address range */
     MEMORY_SAMPLED = 4,  /* a segment that stands for a pool's reported size; its address is made up */
     MEMORY_SMALL = 8,    /* a segment of PyTorch's small pool */
-    MEMORY_WAITING = 16, /* a block whose free was asked for before the history starts */
+    MEMORY_WAITING = 16, /* a block whose free has been asked for, and waits for another stream */
 };
 
 enum span_kind {

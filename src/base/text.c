@@ -51,6 +51,15 @@ static size_t decode(const unsigned char *bytes, size_t size, uint32_t *code) {
     return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
 }
 
+size_t text_encode(uint32_t code, char *bytes) {
+    code &= 0x1fffff;
+    unsigned tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    bytes[0] = (char)(tail ? 0xff80U >> tail | code >> 6 * tail : code);
+    for (unsigned i = 1; i <= tail; i++)
+        bytes[i] = (char)(0x80 | (code >> 6 * (tail - i) & 0x3f));
+    return tail + 1;
+}
+
 size_t text_character_size(const char *text, size_t size) {
     uint32_t code;
     return decode((const unsigned char *)text, size, &code);

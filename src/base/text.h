@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 static inline bool text_is(const char *text, const char *other) {
@@ -24,5 +25,7 @@ const char *text_base_name(const char *path);
 
 /* The length of the UTF-8 sequence that starts `text`, or 0 if it is not valid. */
 size_t text_character_size(const char *text, size_t size);
+/* Writes a code point as UTF-8, in at most four bytes, and gives their number. */
+size_t text_encode(uint32_t code, char *bytes);
 /* How many leading bytes are valid UTF-8 with no control character: safe in a terminal, XML and JSON. */
 size_t text_printable_size(const char *text, size_t size);

@@ -31,6 +31,7 @@ struct tracked_device *devices_get(struct device_key key) {
     device->record->facts = (struct spool_device_facts){.kind = key.kind, .index = key.index};
     device->record->outline.clock.shift = OUTLINE_FIRST_SHIFT;
     recorder.device_count++;
+    notes_add(settings.standing_note);
     return device;
 }
 

@@ -10,12 +10,14 @@ void recorder_set_framework(const struct framework *framework) {
 
 const char *recorder_framework_pool(void) {
     const struct framework *framework = registered;
-    struct workspace *workspace = framework && !this_thread.inside ? thread_workspace() : NULL;
+    KEEP_ERRNO;
+    struct workspace *workspace =
+        framework && !this_thread.inside && framework->is_loaded() ? thread_workspace() : NULL;
     if (!workspace)
         return NULL;
-    KEEP_ERRNO;
     this_thread.inside = true;
-    size_t depth = unwind(&workspace->unwinder, loader_generation(), workspace->frames, SPOOL_MAX_FRAMES);
+    size_t depth = unwind(&workspace->unwinder, loader_generation(), workspace->frames, workspace->stack_pointers,
+                          SPOOL_MAX_FRAMES);
     this_thread.inside = false;
     return framework->pool_for(workspace->frames, depth);
 }
@@ -24,6 +26,26 @@ void recorder_lose_sight_of_driver(void) {
     const struct framework *framework = registered;
     if (framework)
         framework->driver_is_unseen();
+}
+
+void recorder_drop_segments(const char *pool) {
+    struct visit visit;
+    if (!recorder_enter(&visit, 0))
+        return;
+    spool_ref name = store_text(&recorder.store, pool);
+    for (uint64_t i = 0; i < store_count(&recorder.store, SPOOL_LIVE); i++) {
+        const struct spool_entry *segment = store_record(&recorder.store, SPOOL_LIVE, i);
+        if (segment->kind == EVENT_SEGMENT_ALLOC && segment->pool == name) {
+            blocks_remove(&visit, &recorder.devices[segment->device], true,
+                          &(struct allocation){.address = segment->address}, NULL);
+            recorder_next_event(&visit);
+        }
+    }
+    recorder_leave(&visit);
+}
+
+bool recorder_wants_cpu_tensors(void) {
+    return settings.wants_cpu_tensors;
 }
 
 bool recorder_pool_is_growing(void) {

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "capture/recorder.h"
 
@@ -101,9 +102,33 @@ const char *loader_own_path(void) {
     return loader.own_path;
 }
 
+void loader_extent(const struct dl_phdr_info *module, uint64_t *start, uint64_t *end) {
+    *start = UINT64_MAX;
+    *end = 0;
+    for (const ElfW(Phdr) *part = module->dlpi_phdr; part < module->dlpi_phdr + module->dlpi_phnum; part++) {
+        if (part->p_type == PT_LOAD) {
+            *start = LESSER(*start, module->dlpi_addr + part->p_vaddr);
+            *end = GREATER(*end, module->dlpi_addr + part->p_vaddr + part->p_memsz);
+        }
+    }
+}
+
+static int read_loads(struct dl_phdr_info *module, size_t size, void *count) {
+    (void)size;
+    *(uint64_t *)count = module->dlpi_adds;
+    return 1;
+}
+
+uint64_t loader_load_count(void) {
+    uint64_t count = 0;
+    loader_each(read_loads, &count);
+    return count;
+}
+
 struct search {
     const char *prefix;
     char *path;
+    uint64_t start, end;
 };
 
 static int match_name(struct dl_phdr_info *module, size_t size, void *argument) {
@@ -112,7 +137,17 @@ static int match_name(struct dl_phdr_info *module, size_t size, void *argument) 
     if (!text_starts(text_base_name(module->dlpi_name), search->prefix))
         return 0;
     snprintf(search->path, PATH_MAX, "%s", module->dlpi_name);
+    loader_extent(module, &search->start, &search->end);
     return 1;
+}
+
+bool loader_extent_of(const char *prefix, uint64_t *start, uint64_t *end) {
+    char path[PATH_MAX];
+    struct search search = {prefix, path};
+    bool found = loader_each(match_name, &search);
+    *start = search.start;
+    *end = search.end;
+    return found;
 }
 
 bool loader_path_of(const char *prefix, char path[PATH_MAX]) {

@@ -14,12 +14,18 @@ uint64_t loader_generation(void);
 /* dl_iterate_phdr, made safe against a fork by another thread. `visit` must not allocate. */
 int loader_each(int (*visit)(struct dl_phdr_info *module, size_t size, void *argument), void *argument);
 
+/* The addresses that a module covers. */
+void loader_extent(const struct dl_phdr_info *module, uint64_t *start, uint64_t *end);
+/* Changes whenever a library is loaded. */
+uint64_t loader_load_count(void);
+
 /* The path of this library, or "" where the recorder is part of the program. */
 const char *loader_own_path(void);
 
 /* A handle on the first loaded library whose file name starts with `prefix`, or NULL. It stays loaded.
  * Unlike RTLD_NEXT, this finds libraries that were loaded with local scope, as Python's extensions are. */
 void *loader_find(const char *prefix);
+bool loader_extent_of(const char *prefix, uint64_t *start, uint64_t *end);
 bool loader_path_of(const char *prefix, char path[PATH_MAX]);
 /* dlopen with local scope, and dlsym. A failure leaves no message for the program's next dlerror(). */
 void *loader_open(const char *path);

@@ -23,13 +23,8 @@ static void read_build_id(const char *notes, size_t size, size_t alignment, stru
 }
 
 static struct spool_module extent_of(const struct dl_phdr_info *info) {
-    struct spool_module module = {.start = UINT64_MAX, .bias = info->dlpi_addr};
-    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++) {
-        if (part->p_type == PT_LOAD) {
-            module.start = LESSER(module.start, module.bias + part->p_vaddr);
-            module.end = GREATER(module.end, module.bias + part->p_vaddr + part->p_memsz);
-        }
-    }
+    struct spool_module module = {.bias = info->dlpi_addr};
+    loader_extent(info, &module.start, &module.end);
     return module;
 }
 
@@ -116,9 +111,9 @@ static bool covers(const struct known_module *module, uint64_t address) {
 
 void modules_cover(struct modules *modules, struct store *store, const uint64_t *addresses, size_t count) {
     size_t at = 0;
-    for (size_t i = 0; i < count && !(addresses[i] & SPOOL_SCRIPT_FRAME); i++) {
+    for (size_t i = 0; i < count; i++) {
         uint64_t address = addresses[i] - 1;
-        if (at < modules->count && covers(&modules->known[at], address))
+        if ((addresses[i] & SPOOL_SCRIPT_FRAME) || (at < modules->count && covers(&modules->known[at], address)))
             continue;
         for (at = 0; at < modules->count && !covers(&modules->known[at], address);)
             at++;

@@ -44,6 +44,7 @@ static void read_settings(void) {
     uint64_t entries = number_from(LAUNCH_MAX_ENTRIES, units_parse_count, 0);
     settings.max_entries = entries && entries <= LAUNCH_MOST_ENTRIES ? entries : LAUNCH_DEFAULT_ENTRIES;
     settings.spool_bytes = number_from(LAUNCH_SPOOL_SIZE, units_parse_bytes, LAUNCH_DEFAULT_SPOOL_BYTES);
+    settings.wants_cpu_tensors = number_from(LAUNCH_CPU_TENSORS, units_parse_count, 0);
     settings.launcher_pid = (uint32_t)number_from(LAUNCH_PID, units_parse_count, 0);
     const char *backends = secure_getenv(LAUNCH_BACKENDS), *folder = secure_getenv(LAUNCH_RUN_FOLDER);
     snprintf(settings.backends, sizeof settings.backends, "%s", backends ? backends : "");

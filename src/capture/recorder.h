@@ -108,6 +108,7 @@ void recorder_failure(const struct failed_allocation *failure);
 /* ---- Frameworks, whose pools a driver feeds ---- */
 
 struct framework {
+    bool (*is_loaded)(void);
     /* Given the return addresses of a call to the driver: the pool that it feeds, or NULL. */
     const char *(*pool_for)(const uint64_t *addresses, size_t count);
     void (*driver_is_unseen)(void);
@@ -118,8 +119,33 @@ void recorder_set_framework(const struct framework *framework);
 const char *recorder_framework_pool(void);
 /* A driver's back end can no longer see its calls. */
 void recorder_lose_sight_of_driver(void);
+/* Frees all of a pool's segments, which can no longer be followed. */
+void recorder_drop_segments(const char *pool);
+bool recorder_wants_cpu_tensors(void);
 /* Whether the program has said that what this thread allocates feeds a pool of its own. */
 bool recorder_pool_is_growing(void);
+
+/* ---- Frames of an interpreted language ---- */
+
+struct script_frame {
+    uint64_t key; /* a hash of all that decides its name, file and line */
+    const void *code;
+    int offset;
+    uintptr_t stack_address; /* inside the native frame that is running it */
+};
+
+struct script_place {
+    char name[512], file[4096];
+    uint32_t line;
+};
+
+/* Both run inside the recorder, so they may only read memory. */
+struct script_reader {
+    size_t (*read)(struct script_frame *frames, size_t room); /* the calling thread's, innermost first */
+    void (*describe)(const struct script_frame *frame, struct script_place *place);
+};
+
+void recorder_set_script_reader(const struct script_reader *reader);
 
 /* ---- Ranges and activity ---- */
 
@@ -156,3 +182,5 @@ uint32_t recorder_new_correlation(void);
 void recorder_lose(enum spool_loss what, uint64_t count);
 /* A warning in the snapshot, once for each text. */
 void recorder_note(const char *format, ...) PRINTF_LIKE(1, 2);
+/* The same, but only if the process goes on to use a device. `text` must last. */
+void recorder_note_if_used(const char *text);

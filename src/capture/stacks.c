@@ -3,10 +3,57 @@
 #include "capture/loader.h"
 #include "capture/state.h"
 
+static const struct script_reader *_Atomic script_reader;
+
+void recorder_set_script_reader(const struct script_reader *reader) {
+    script_reader = reader;
+}
+
+/* Each script frame goes in just before the native frame of the interpreter that is running it. */
+static size_t merge_script_frames(struct workspace *workspace, size_t native_count) {
+    size_t script_count = workspace->script_count, total = native_count + script_count;
+    /* What lies beyond a stack that was cut comes last. */
+    workspace->stack_pointers[native_count] = native_count ? workspace->stack_pointers[native_count - 1] : 0;
+    for (size_t to = total; script_count;) {
+        const struct script_frame *script = &workspace->script_frames[script_count - 1];
+        /* Native frame i reaches from its own stack pointer up to the next one's. */
+        if (native_count && script->stack_address < workspace->stack_pointers[native_count]) {
+            workspace->frames[--to] = workspace->frames[--native_count];
+        } else {
+            workspace->frames[--to] = script->key | SPOOL_SCRIPT_FRAME;
+            script_count--;
+        }
+    }
+    return total;
+}
+
 void stacks_capture(struct visit *visit, struct workspace *workspace) {
+    const struct script_reader *reader = script_reader;
+    workspace->script_count = reader ? reader->read(workspace->script_frames, COUNT_OF(workspace->script_frames)) : 0;
     visit->generation = loader_generation();
-    visit->depth = unwind(&workspace->unwinder, visit->generation, workspace->frames, SPOOL_MAX_FRAMES);
+    size_t native_count = unwind(&workspace->unwinder, visit->generation, workspace->frames, workspace->stack_pointers,
+                                 SPOOL_MAX_FRAMES - workspace->script_count);
+    visit->depth = merge_script_frames(workspace, native_count);
     visit->stack_hash = hash_bytes(workspace->frames, visit->depth * sizeof *workspace->frames);
+}
+
+static void add_script_frames(const struct workspace *workspace) {
+    static struct script_place place; /* under the lock; a thread's stack may be small */
+    struct store *store = &recorder.store;
+    for (const struct script_frame *frame = workspace->script_frames;
+         frame < workspace->script_frames + workspace->script_count; frame++) {
+        uint64_t word = frame->key | SPOOL_SCRIPT_FRAME;
+        if (map_get(&recorder.script_frames, word))
+            continue;
+        script_reader->describe(frame, &place);
+        struct spool_script_frame named = {word, store_text(store, place.name), store_text(store, place.file),
+                                           place.line};
+        struct spool_script_frame *record = store_append(store, SPOOL_SCRIPT_FRAMES);
+        if (!record)
+            return;
+        *record = named;
+        map_try_put(&recorder.script_frames, word, 1);
+    }
 }
 
 static spool_ref add_stack(const uint64_t *frames, size_t depth, uint64_t key) {
@@ -17,6 +64,7 @@ static spool_ref add_stack(const uint64_t *frames, size_t depth, uint64_t key) {
         return 0;
     }
     modules_cover(&recorder.modules, store, frames, depth);
+    add_script_frames(this_thread.workspace);
     struct spool_stack *stack = store_heap(store, ref);
     *stack = (struct spool_stack){.depth = (uint32_t)depth,
                                   .module_count = (uint32_t)store_count(store, SPOOL_MODULES),

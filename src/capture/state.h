@@ -31,6 +31,8 @@ struct settings {
     atomic_bool recording;
     bool launched; /* by `memprof record` */
     bool in_region, region_ended, has_recorded;
+    bool wants_cpu_tensors;
+    const char *standing_note;
     uint64_t max_entries, spool_bytes;
     uint64_t origin_ns, origin_unix_ns;
     uint32_t launcher_pid;
@@ -45,7 +47,7 @@ struct recorder {
     struct store store;
     bool cannot_open;
     _Atomic uint64_t stuck_at;
-    struct map stacks, range_totals, metadata, notes, sampled_pools;
+    struct map stacks, script_frames, range_totals, metadata, notes, sampled_pools;
     uint64_t stacks_generation;
     struct pool_segment *pool_segments;
     atomic_size_t pool_segment_count;
@@ -111,6 +113,9 @@ void pools_track_free(const struct allocation *block);
 
 /* ranges.c */
 void ranges_end_thread(void);
+
+/* notes.c */
+void notes_add(const char *text);
 
 /* spans.c */
 void spans_push(const struct spool_span *span);

@@ -15,7 +15,9 @@ struct workspace {
     char refusal_detail[512];
     struct failed_allocation refusal; /* the driver's latest, if it was to a pool */
     uint64_t scratch[64];
-    uint64_t frames[SPOOL_MAX_FRAMES + 1];
+    uint64_t frames[SPOOL_MAX_FRAMES], stack_pointers[SPOOL_MAX_FRAMES + 1];
+    size_t script_count;
+    struct script_frame script_frames[SPOOL_MAX_FRAMES / 2];
     struct unwinder unwinder;
 };
 

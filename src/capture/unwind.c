@@ -5,7 +5,7 @@
 #include <unwind.h>
 
 struct collected {
-    uint64_t *addresses;
+    uint64_t *addresses, *stack_pointers;
     size_t count, room;
 };
 
@@ -15,13 +15,14 @@ static _Unwind_Reason_Code collect(struct _Unwind_Context *context, void *argume
     uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
     if (!address || collected->count == collected->room)
         return _URC_END_OF_STACK;
+    collected->stack_pointers[collected->count] = _Unwind_GetCFA(context);
     /* Readers look up an address minus one, which for a frame that a signal interrupted would be the wrong line. */
     collected->addresses[collected->count++] = address + (interrupted != 0);
     return _URC_NO_REASON;
 }
 
-size_t unwind_fully(uint64_t *addresses, size_t room) {
-    struct collected collected = {addresses, 0, room};
+size_t unwind_fully(uint64_t *addresses, uint64_t *stack_pointers, size_t room) {
+    struct collected collected = {addresses, stack_pointers, 0, room};
     _Unwind_Backtrace(collect, &collected);
     return collected.count;
 }
@@ -44,7 +45,7 @@ static __attribute__((noinline)) struct unwind_step *learn(struct unwinder *unwi
 }
 
 __attribute__((noinline, no_sanitize("address", "thread"))) size_t
-unwind(struct unwinder *unwinder, uint64_t generation, uint64_t *addresses, size_t room) {
+unwind(struct unwinder *unwinder, uint64_t generation, uint64_t *addresses, uint64_t *stack_pointers, size_t room) {
     if (generation != unwinder->generation || !unwinder->count || unwinder->count + room > UNWIND_STEPS)
         forget(unwinder, generation);
 
@@ -53,6 +54,7 @@ unwind(struct unwinder *unwinder, uint64_t generation, uint64_t *addresses, size
     struct unwind_step *step = unwinder->steps;
     size_t count = 0;
     while (address && count < room) {
+        stack_pointers[count] = sp;
         addresses[count++] = address;
         /* Guessing the step lets the processor run ahead of the loads from the stack. */
         struct unwind_step *callee = step;
@@ -68,11 +70,11 @@ unwind(struct unwinder *unwinder, uint64_t generation, uint64_t *addresses, size
             if (rule.base == BASE_NONE)
                 break;
             if (rule.base == BASE_UNUSUAL)
-                return unwind_fully(addresses, room);
+                return unwind_fully(addresses, stack_pointers, room);
             caller_sp = *(const uintptr_t *)caller_sp;
         }
         if (caller_sp <= sp)
-            return unwind_fully(addresses, room);
+            return unwind_fully(addresses, stack_pointers, room);
         if (rule.bp != BP_UNCHANGED)
             bp = *(const uintptr_t *)((rule.bp == BP_FROM_BASE ? caller_sp : bp) + (uintptr_t)(intptr_t)rule.bp_offset);
         sp = caller_sp;
@@ -83,10 +85,11 @@ unwind(struct unwinder *unwinder, uint64_t generation, uint64_t *addresses, size
 
 #else
 
-size_t unwind(struct unwinder *unwinder, uint64_t generation, uint64_t *addresses, size_t room) {
+size_t unwind(struct unwinder *unwinder, uint64_t generation, uint64_t *addresses, uint64_t *stack_pointers,
+              size_t room) {
     (void)unwinder;
     (void)generation;
-    return unwind_fully(addresses, room);
+    return unwind_fully(addresses, stack_pointers, room);
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* The calling thread's return addresses, innermost first. */
+/* The calling thread's return addresses, innermost first, each with the stack pointer of its frame. */
 #pragma once
 
 #include "base/map.h"
@@ -19,7 +19,8 @@ struct unwinder {
 };
 
 /* With libgcc's unwinder, the one that C++ exceptions use. */
-size_t unwind_fully(uint64_t *addresses, size_t room);
+size_t unwind_fully(uint64_t *addresses, uint64_t *stack_pointers, size_t room);
 
 /* The same frames, past the first, many times faster. `generation` must change whenever a library is unloaded. */
-size_t unwind(struct unwinder *unwinder, uint64_t generation, uint64_t *addresses, size_t room);
+size_t unwind(struct unwinder *unwinder, uint64_t generation, uint64_t *addresses, uint64_t *stack_pointers,
+              size_t room);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "import/import.h"
 
 void cli_say(const char *format, ...) {
@@ -41,11 +42,35 @@ bool cli_overwrites(const char *output, const struct words *inputs) {
     return false;
 }
 
+static bool is_trace(const struct profile *profile) {
+    return text_is(profile_text(profile, profile->source), PROFILE_FROM_TRACE);
+}
+
+static bool load_pair(struct profile *profile, const char *path, struct error *error) {
+    struct profile other;
+    if (!import_file(path, &other, error))
+        return false;
+    bool is_pair = is_trace(profile) != is_trace(&other);
+    if (is_pair && is_trace(profile)) {
+        struct profile trace = *profile;
+        *profile = other;
+        other = trace;
+    }
+    if (is_pair)
+        import_merge(profile, &other);
+    profile_free(&other);
+    return is_pair || fail(error, "two files must be a snapshot and a trace of the same run");
+}
+
 bool cli_load(struct loaded *loaded, const struct words *paths, struct error *error) {
-    if (paths->count > 1)
-        return fail(error, "give one file, not %zu", paths->count);
+    if (paths->count > 2)
+        return fail(error, "give one file, or a snapshot and a trace, not %zu files", paths->count);
     if (!import_file(paths->items[0], &loaded->profile, error))
         return false;
+    if (paths->count == 2 && !load_pair(&loaded->profile, paths->items[1], error)) {
+        profile_free(&loaded->profile);
+        return false;
+    }
     sites_build(&loaded->sites, &loaded->profile, &(struct frame_rules){loaded->own.items, loaded->skip.items});
     return true;
 }

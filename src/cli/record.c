@@ -169,6 +169,7 @@ static int run(const struct command *command, int count, char **arguments) {
          &options.spool_dir},
         {"spool-size", 0, "SIZE", "the room there for stacks and names (default: 512MiB)", &options.spool_size},
         {"backends", 0, "LIST", "record only these, of: " LAUNCH_ALL_BACKENDS, &options.backends},
+        {"cpu-tensors", 0, NULL, "record PyTorch's CPU tensors even where it has a GPU", &options.cpu_tensors},
         {0},
     };
     struct words program = cli_parse(command, flags, true, count, arguments);

@@ -67,10 +67,12 @@ void run_prepare_child(const void *context) {
     set_if_given(LAUNCH_MAX_ENTRIES, run->options.max_entries);
     set_if_given(LAUNCH_SPOOL_SIZE, run->options.spool_size);
     set_if_given(LAUNCH_BACKENDS, run->options.backends);
-    launch_append("LD_PRELOAD", run->library);
+    set_if_given(LAUNCH_CPU_TENSORS, run->options.cpu_tensors ? "1" : NULL);
+    /* First, or a runtime that the user preloads would hide our hooks. They pass each call on to whatever is next. */
+    launch_add("LD_PRELOAD", run->library, true);
     launch_announce(run->library, getenv(LAUNCH_BACKENDS));
     /* Or a program built with AddressSanitizer refuses to start behind a preloaded library. */
-    launch_append("ASAN_OPTIONS", "verify_asan_link_order=0");
+    launch_add("ASAN_OPTIONS", "verify_asan_link_order=0", false);
 }
 
 static void peek(const char *path, struct found_spool *spool) {

@@ -9,7 +9,7 @@
 #include "base/vec.h"
 
 struct run_options {
-    const char *spool_dir, *spool_size, *max_entries, *backends; /* each may be NULL */
+    const char *spool_dir, *spool_size, *max_entries, *backends, *cpu_tensors; /* each may be NULL */
 };
 
 struct run {

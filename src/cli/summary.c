@@ -93,8 +93,10 @@ static void print_device(struct summary *summary, const struct device *device) {
         fputs("Nothing was live at the end.\n\n", stream);
         return;
     }
-    fprintf(stream, "Live at the end: %s in %s block%s\n\n", units_bytes(figures->live_bytes).text,
-            units_count(figures->live_blocks).text, units_plural(figures->live_blocks));
+    fprintf(stream,
+            device->unknown & UNKNOWN_BLOCK_COUNT ? "Live at the end: %s\n\n" : "Live at the end: %s in %s block%s\n\n",
+            units_bytes(figures->live_bytes).text, units_count(figures->live_blocks).text,
+            units_plural(figures->live_blocks));
     print_shares(summary, end_by_site(device, summary->sites, &summary->arena), figures->live_bytes, END_SITES);
 }
 

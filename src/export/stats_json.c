@@ -79,8 +79,8 @@ static json_t *failures_json(struct document *document, const struct device *dev
 }
 
 static json_t *unknown_json(const struct device *device) {
-    static const char *const names[] = {"asked_sizes",     "streams", "pools",     "segments",
-                                        "completed_frees", "time",    "addresses", "history"};
+    static const char *const names[] = {"asked_sizes", "streams",   "pools",   "segments",   "completed_frees",
+                                        "time",        "addresses", "history", "block_count"};
     json_t *list = json_array();
     for (size_t bit = 0; bit < COUNT_OF(names); bit++)
         if (device->unknown & 1U << bit)
@@ -110,9 +110,10 @@ static json_t *device_json(struct document *document, const struct device *devic
     json_object_set_new(object, "peak_ranges",
                         texts_json(document->profile, profile_metadata(document->profile, device->peak_ranges)));
     set_number(object, "live_bytes", figures->live_bytes);
-    set_number(object, "live_blocks", figures->live_blocks);
+    json_object_set_new(object, "live_blocks",
+                        number_or_null(!(device->unknown & UNKNOWN_BLOCK_COUNT), figures->live_blocks));
     set_number(object, "reserved_bytes", figures->reserved_bytes);
-    set_number(object, "segments", figures->segments);
+    json_object_set_new(object, "segments", number_or_null(!(device->unknown & UNKNOWN_SEGMENTS), figures->segments));
     set_number(object, "allocs", figures->allocs);
     set_number(object, "frees", figures->frees);
     set_number(object, "ooms", figures->failures);

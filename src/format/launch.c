@@ -79,12 +79,12 @@ bool launch_backend_chosen(const char *list, const char *name) {
     return !list || !*list || list_has(list, name, ", ");
 }
 
-void launch_append(const char *variable, const char *item) {
+void launch_add(const char *variable, const char *item, bool first) {
     const char *old = getenv(variable);
     char *joined;
     if (!old || !*old) {
         setenv(variable, item, 1);
-    } else if (!list_has(old, item, ":") && asprintf(&joined, "%s:%s", old, item) >= 0) {
+    } else if (!list_has(old, item, ":") && asprintf(&joined, "%s:%s", first ? item : old, first ? old : item) >= 0) {
         setenv(variable, joined, 1);
         free(joined);
     }
@@ -96,7 +96,7 @@ void launch_announce(const char *library, const char *backends) {
             !launch_backend_chosen(MEMPROF_BACKENDS, announcements[i].backend))
             continue;
         if (announcements[i].is_list)
-            launch_append(announcements[i].variable, library);
+            launch_add(announcements[i].variable, library, false);
         else
             setenv(announcements[i].variable, library, 0);
     }

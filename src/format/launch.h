@@ -14,6 +14,7 @@
 #define LAUNCH_SPOOL_DIR "MEMPROF_SPOOL_DIR"
 #define LAUNCH_SPOOL_SIZE "MEMPROF_SPOOL_SIZE"
 #define LAUNCH_MAX_ENTRIES "MEMPROF_MAX_ENTRIES"
+#define LAUNCH_CPU_TENSORS "MEMPROF_CPU_TENSORS"
 #define LAUNCH_BACKENDS "MEMPROF_BACKENDS"
 
 #define LAUNCH_ALL_BACKENDS "cuda, hip, opencl, torch"
@@ -30,8 +31,8 @@ bool launch_make_run_folder(const char *chosen, char folder[PATH_MAX], struct er
 
 /* Whether a comma-separated `list` of back ends has `name`. No list has them all. */
 bool launch_backend_chosen(const char *list, const char *name);
-/* Adds `item` to the end of a colon-separated variable, unless it is there. */
-void launch_append(const char *variable, const char *item);
+/* Adds `item` to either end of a colon-separated variable, unless it is there. */
+void launch_add(const char *variable, const char *item, bool first);
 /* Sets the variables through which the chosen runtimes load `library`, keeping what the user set. */
 void launch_announce(const char *library, const char *backends);
 /* Whether a `NAME=value` of the environment makes a process load or run the recorder. */

@@ -52,7 +52,7 @@ struct spool_entry {
 
 enum { SPOOL_VACANT = 0xff };
 
-/* Followed by `depth` words: return addresses, innermost first, then script frames, innermost first. */
+/* Followed by `depth` words: return addresses and script frames, innermost first. */
 struct spool_stack {
     uint32_t depth;
     uint32_t module_count; /* an address belongs to the last of these modules that covers it */
@@ -60,12 +60,11 @@ struct spool_stack {
     uint32_t truncated;
 };
 
-/* A word with this bit is a script frame: its low half is the spool_ref of a spool_script_frame. */
+/* A word with this bit is not an address: it names a spool_script_frame. */
 #define SPOOL_SCRIPT_FRAME (UINT64_C(1) << 63)
-/* The outermost script frame that one native call of the interpreter runs. */
-#define SPOOL_SCRIPT_ENTRY (UINT64_C(1) << 62)
 
 struct spool_script_frame {
+    uint64_t word;
     spool_ref name, file;
     uint32_t line, unused;
 };
@@ -196,6 +195,7 @@ enum spool_table_id {
     SPOOL_ACCOUNTS,
     SPOOL_DEVICES,
     SPOOL_MODULES,
+    SPOOL_SCRIPT_FRAMES,
     SPOOL_RANGE_TOTALS,
     SPOOL_NOTES,         /* spool_ref of a warning's text */
     SPOOL_FAILURE_STATE, /* three copies of live entries: at the first failure, at the latest, and a spare */
@@ -236,6 +236,8 @@ static inline struct spool_shape spool_shape(enum spool_table_id table) {
         return (struct spool_shape){sizeof(struct spool_device), 0};
     case SPOOL_MODULES:
         return (struct spool_shape){sizeof(struct spool_module), 5};
+    case SPOOL_SCRIPT_FRAMES:
+        return (struct spool_shape){sizeof(struct spool_script_frame), 9};
     case SPOOL_RANGE_TOTALS:
         return (struct spool_shape){sizeof(struct spool_range_totals), 7};
     case SPOOL_NOTES:

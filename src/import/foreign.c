@@ -20,6 +20,10 @@ static const struct {
     {SIGNATURE("\3757zXZ"), "is compressed with xz; unpack it first"},
     {SIGNATURE("BZh"), "is compressed with bzip2; unpack it first"},
     {SIGNATURE("version https://git-lfs"), "is a Git LFS pointer; fetch the real file with `git lfs pull`"},
+    {SIGNATURE("\xff\xfe"), "is UTF-16 text; convert it with `iconv -f utf-16 -t utf-8`"},
+    {SIGNATURE("\xfe\xff"), "is UTF-16 text; convert it with `iconv -f utf-16 -t utf-8`"},
+    {SIGNATURE("(dp"), "is a pickle of protocol 0; save it with protocol 2 or later"},
+    {SIGNATURE("}q"), "is a pickle of protocol 1; save it with protocol 2 or later"},
     {SIGNATURE("<"), "is a web page or a picture; give the snapshot that it was made from"},
     {SIGNATURE("\n<"), "is a web page or a picture; give the snapshot that it was made from"},
     {SIGNATURE("\x89PNG"), "is a picture; give the snapshot that it was made from"},
@@ -27,7 +31,7 @@ static const struct {
 };
 
 void foreign_describe(const struct input *input, struct error *error) {
-    const char *verdict = "is not a memprof snapshot";
+    const char *verdict = "is not a memprof snapshot, a PyTorch memory snapshot or a Chrome trace";
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (input_starts(input, signatures[i].bytes, signatures[i].size))
             verdict = signatures[i].verdict;

@@ -6,8 +6,8 @@ static const struct importer {
     bool (*matches)(const struct input *input);
     bool (*read)(struct input *input, struct profile *profile, struct error *error);
 } importers[] = {
-    {snapshot_matches, snapshot_read},
-    {spool_matches, spool_read},
+    {snapshot_matches, snapshot_read},           {spool_matches, spool_read}, {pickle_matches, pickle_read},
+    {json_snapshot_matches, json_snapshot_read}, {trace_matches, trace_read},
 };
 
 static bool read_input(struct input *input, struct profile *profile, struct error *error) {

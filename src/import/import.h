@@ -6,3 +6,6 @@
 
 /* On failure the error names the file and the cause, and there is no profile to free. */
 bool import_file(const char *path, struct profile *profile, struct error *error);
+
+/* Adds a trace's activity to a snapshot of the same run, or a warning that says why it cannot be. */
+void import_merge(struct profile *memory, const struct profile *trace);

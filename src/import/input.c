@@ -72,3 +72,14 @@ bool input_refill(struct input *input, size_t size) {
 bool input_starts(const struct input *input, const char *bytes, size_t size) {
     return input_size(input) >= size && memcmp(input->at, bytes, size) == 0;
 }
+
+void input_skip_byte_order_mark(struct input *input) {
+    input->at += input_starts(input, "\xef\xbb\xbf", 3) ? 3 : 0;
+}
+
+char input_skip_spaces(struct input *input) {
+    for (; input_need(input, 1); input->at++)
+        if (*input->at != ' ' && *input->at != '\n' && *input->at != '\r' && *input->at != '\t')
+            return *input->at;
+    return 0;
+}

@@ -44,3 +44,6 @@ static inline uint64_t input_offset(const struct input *input) {
 
 /* Whether the bytes at hand start so. */
 bool input_starts(const struct input *input, const char *bytes, size_t size);
+void input_skip_byte_order_mark(struct input *input);
+/* Gives the next byte that is not white space, without passing it; 0 at the end. */
+char input_skip_spaces(struct input *input);

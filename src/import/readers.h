@@ -11,5 +11,15 @@ bool snapshot_read(struct input *input, struct profile *profile, struct error *e
 bool spool_matches(const struct input *input);
 bool spool_read(struct input *input, struct profile *profile, struct error *error);
 
+bool pickle_matches(const struct input *input);
+bool pickle_read(struct input *input, struct profile *profile, struct error *error);
+
+bool json_snapshot_matches(const struct input *input);
+bool json_snapshot_read(struct input *input, struct profile *profile, struct error *error);
+
+/* Takes any JSON, so it comes last. */
+bool trace_matches(const struct input *input);
+bool trace_read(struct input *input, struct profile *profile, struct error *error);
+
 /* What a file that no reader takes seems to be. */
 void foreign_describe(const struct input *input, struct error *error);

@@ -53,12 +53,11 @@ static bool read_rows(const struct profile *profile, const struct table *table, 
         struct cursor values = find_column(stored->columns, c + 1);
         if (column->domain == A_LANE && !profile->lanes.count)
             return false;
-        if (!values.at)
-            continue;
         uint64_t most = most_allowed(profile, column), value = 0;
         for (size_t row = 0; row < stored->rows; row++) {
-            value = column->is_delta ? value + unzigzag(cursor_number(&values)) : cursor_number(&values);
-            if (value > most || values.overrun)
+            if (values.at)
+                value = column->is_delta ? value + unzigzag(cursor_number(&values)) : cursor_number(&values);
+            if (value > most || (values.at && values.overrun))
                 return false;
             store((char *)rows + row * table->row_bytes + column->offset, column->width, value);
         }

@@ -1,5 +1,7 @@
 #include "profile/history.h"
 
+#include "base/numbers.h"
+
 static uint64_t add_block(struct device *device, struct block block) {
     block.alloc_event = block.free_event = NO_EVENT;
     vec_push(&device->blocks, block);
@@ -44,6 +46,19 @@ struct block *history_block_event(struct history *history, struct device *device
 void history_segment_event(struct device *device, struct event event, struct segment segment) {
     vec_push(&device->segments, segment);
     add_event(device, event, device->segments.count - 1);
+}
+
+void history_older_block(struct history *history, struct device *device, struct block block) {
+    map_put(&history->live, block.address, add_block(device, block));
+}
+
+void history_end_leftovers(struct history *history, struct device *device) {
+    for (size_t i = 0; history->live.count && i < device->blocks.count; i++) {
+        if (map_get(&history->live, device->blocks.items[i].address) == i + 1) {
+            history->contradictions++;
+            end_block(history, device, (struct event){.time_ns = vec_last(&device->events)->time_ns}, i + 1);
+        }
+    }
 }
 
 struct block *history_final_block(struct history *history, struct device *device, struct block block) {
@@ -101,4 +116,35 @@ size_t history_events_until(const struct device *device, int64_t time_ns) {
             high = middle;
     }
     return low;
+}
+
+struct levels levels_build(const struct device *device) {
+    struct levels levels = {.count = device->events.count + 1};
+    levels.tree = xcalloc(2 * levels.count, sizeof *levels.tree);
+    struct level level = level_at_start(device);
+    uint64_t *leaf = &levels.tree[levels.count];
+    *leaf++ = level.live_bytes;
+    vec_each (event, &device->events) {
+        level_apply(&level, device, event);
+        *leaf++ = level.live_bytes;
+    }
+    for (size_t node = levels.count - 1; node; node--)
+        levels.tree[node] = GREATER(levels.tree[2 * node], levels.tree[2 * node + 1]);
+    return levels;
+}
+
+uint64_t levels_highest(const struct levels *levels, size_t first, size_t last) {
+    uint64_t highest = 0;
+    for (size_t low = first + levels->count, high = last + 1 + levels->count; low < high;
+         low = (low + 1) / 2, high /= 2) {
+        if (low & 1)
+            highest = GREATER(highest, levels->tree[low]);
+        if (high & 1)
+            highest = GREATER(highest, levels->tree[high - 1]);
+    }
+    return highest;
+}
+
+void levels_free(struct levels *levels) {
+    free(levels->tree);
 }

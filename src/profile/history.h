@@ -16,9 +16,14 @@ struct block *history_block_event(struct history *history, struct device *device
                                   struct block block);
 void history_segment_event(struct device *device, struct event event, struct segment segment);
 
+/* A block that is known to be live before the first event. */
+void history_older_block(struct history *history, struct device *device, struct block block);
+
 struct block *history_final_block(struct history *history, struct device *device, struct block block);
 void history_final_segment(struct history *history, struct segment segment);
 
+/* Once the final blocks are given: ends those that the events left live and the final state lacks. */
+void history_end_leftovers(struct history *history, struct device *device);
 /* Works out the segments at the start, and frees the builder. */
 void history_finish(struct history *history, struct device *device);
 
@@ -49,3 +54,14 @@ static inline bool block_is_live(const struct block *block, size_t event_count) 
 
 /* How many of the device's events happened at or before this time. */
 size_t history_events_until(const struct device *device, int64_t time_ns);
+
+/* Finds the highest live level in any stretch of a history, in logarithmic time. */
+struct levels {
+    uint64_t *tree;
+    size_t count;
+};
+
+struct levels levels_build(const struct device *device);
+/* Of the levels after `first` events, up to and including that after `last`. */
+uint64_t levels_highest(const struct levels *levels, size_t first, size_t last);
+void levels_free(struct levels *levels);

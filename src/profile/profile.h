@@ -169,8 +169,12 @@ struct activity_totals {
     uint64_t untimed_kernels; /* counted from their launch calls, and missing from kernel_ns */
 };
 
+#define PROFILE_FROM_MEMPROF "memprof"
+#define PROFILE_FROM_PYTORCH "PyTorch memory snapshot"
+#define PROFILE_FROM_TRACE "Chrome trace"
+
 struct profile {
-    text_id source; /* what wrote it, such as "memprof" */
+    text_id source; /* one of the above */
     text_id command, host;
     text_id ending; /* how the process ended, if not normally */
     uint32_t pid;

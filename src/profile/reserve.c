@@ -60,3 +60,17 @@ struct reserve reserve_after(const struct device *device, size_t event_count) {
     }
     return reserve;
 }
+
+void reserve_join(struct reserve *reserve) {
+    size_t count = 0;
+    vec_each (piece, reserve) {
+        struct segment *last = count ? &reserve->items[count - 1] : NULL;
+        if (last && (last->flags & piece->flags & MEMORY_MAPPED) &&
+            last->address + last->size_bytes == piece->address && last->pool == piece->pool &&
+            last->stream == piece->stream)
+            last->size_bytes += piece->size_bytes;
+        else
+            reserve->items[count++] = *piece;
+    }
+    reserve->count = count;
+}

@@ -17,3 +17,6 @@ const struct segment *reserve_find(const struct reserve *reserve, uint64_t addre
 
 /* As it was after the device's first `event_count` events. Plain blocks, each its own segment, are not included. */
 struct reserve reserve_after(const struct device *device, size_t event_count);
+
+/* Joins the pieces of mapped memory that lie end to end in one pool, as PyTorch counts an expandable segment. */
+void reserve_join(struct reserve *reserve);

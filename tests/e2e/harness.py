@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
+TOOLS = Path(sys.prefix).parent
 MEMPROF = BUILD / "memprof"
 SANITIZED = BUILD / "asan" / "memprof"
 TRACKED = BUILD / "programs" / "tracked"

@@ -1,4 +1,4 @@
-"""Reads the installed headers: a call that takes or gives back memory must be handled, or be listed here with a reason."""
+"""Each call in the installed headers that takes or gives back memory must be handled, or be listed with a reason."""
 
 import os
 import re
@@ -15,8 +15,8 @@ BACKENDS = ROOT / "src/capture/backends"
 
 MEMORY = r"[Aa]lloc|Free|Array\w*(Create|Destroy)|Mem\w*(Create|Destroy|Release|Retain|Map|Unmap|Import|Trim|[Rr]egister|Open|Close)|Host(Unr|R)egister|Reset|Ctx\w*(Create|Destroy|Release)|Graph(Launch|Instantiate|Upload|ExecUpdate)|ExternalMemory"  # noqa: E501
 NOT_HANDLED = {
-    r"^cu64|^cu(MemAlloc|MemAllocPitch|MemFree|MemAllocHost|ArrayCreate|Array3DCreate|MemHostRegister)$": "replaced before CUDA 12",
-    r"^cu(GraphInstantiate|GraphExecUpdate|MemHostAlloc_v2|MemPeer\w+|BinaryFree|NNSetAllocator)$": "replaced before CUDA 12, or private",
+    r"^cu64|^cu(MemAlloc|MemAllocPitch|MemFree|MemAllocHost|ArrayCreate|Array3DCreate|MemHostRegister)$": "obsolete",
+    r"^cu(GraphInstantiate|GraphExecUpdate|MemHostAlloc_v2|MemPeer\w+|BinaryFree|NNSetAllocator)$": "obsolete",
     r"D3D|GL|VDPAU|Graphics|ExternalMemory|Import|Ipc": "another API or process owns the memory",
     r"Graph(Add)?Mem(Alloc|Free)Node": "nodes are read when the graph is instantiated",
     r"^cuGraphLaunchWithArguments$": "has a number, but no public declaration",

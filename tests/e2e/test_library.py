@@ -84,5 +84,7 @@ def test_library_needs_only_libc_and_exports_only_its_api_and_hooks():
     assert {
         name
         for name in exported
-        if not re.match(r"cl[A-Z]|dlclose$|cupti|InitializeInjection|(_Z24)?hip|roctx|rocprofiler_configure", name)
+        if not re.match(
+            r"cl[A-Z]|dlclose$|cupti|InitializeInjection|(_Z24)?hip|_ZN3c10|roctx|rocprofiler_configure", name
+        )
     } == declared

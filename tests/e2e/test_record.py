@@ -155,7 +155,7 @@ def test_bad_options_are_found_before_the_program_starts(flags):
 
 def test_users_preload_is_kept():
     shown = memprof("record", "printenv", "LD_PRELOAD", env={"LD_PRELOAD": "libm.so.6"}).stdout
-    assert shown == f"libm.so.6:{BUILD}/libmemprof.so.0\n"
+    assert shown == f"{BUILD}/libmemprof.so.0:libm.so.6\n"
 
 
 def test_works_from_a_folder_with_a_space():

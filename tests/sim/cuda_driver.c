@@ -69,14 +69,19 @@ CUresult cuInit(unsigned flags) {
     return CUDA_SUCCESS;
 }
 
+static CUresult not_simulated(void) {
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 CUresult cuGetProcAddress_v2(const char *symbol, void **function, int version, cuuint64_t flags,
                              CUdriverProcAddressQueryResult *status) {
     void *self = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     char newer[128];
     snprintf(newer, sizeof newer, "%s_v2", symbol);
     *function = dlsym(self, newer) ? dlsym(self, newer) : dlsym(self, symbol);
+    *function = *function ? *function : (void *)not_simulated;
     if (status)
-        *status = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+        *status = CU_GET_PROC_ADDRESS_SUCCESS;
     return CUDA_SUCCESS;
 }
 

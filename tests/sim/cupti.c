@@ -246,5 +246,11 @@ V2(cuptiActivityEnable, CUpti_SubscriberHandle subscriber, CUpti_ActivityKind ki
 V2(cuptiActivityDisable, CUpti_SubscriberHandle subscriber, CUpti_ActivityKind kind, void *options) { subscriber->activity.enabled[kind] = false; return CUPTI_SUCCESS; }
 V2(cuptiActivityGetNextRecord, CUpti_SubscriberHandle subscriber, uint8_t *buffer, size_t used, CUpti_Activity **record) { return next_record(buffer, used, record); }
 V2(cuptiActivityGetNumDroppedRecords, CUpti_SubscriberHandle subscriber, CUcontext context, uint32_t stream, size_t *dropped) { *dropped = __atomic_exchange_n(&subscriber->activity.dropped, 0, __ATOMIC_RELAXED); return CUPTI_SUCCESS; }
-// clang-format on
-// NOLINTEND(misc-unused-parameters)
+
+/* PyTorch refers to these, and the tests never make it call them. */
+#define ABSENT(name) CUptiResult absent_##name(void) __asm__(#name); CUptiResult absent_##name(void) { return CUPTI_ERROR_NOT_SUPPORTED; }
+ABSENT(cuptiEnableDomain) ABSENT(cuptiFinalize) ABSENT(cuptiActivitySetAttribute) ABSENT(cuptiActivityEnableDriverApi)
+ABSENT(cuptiActivityEnableRuntimeApi) ABSENT(cuptiActivityEnableCudaEventDeviceTimestamps)
+ABSENT(cuptiActivityPushExternalCorrelationId) ABSENT(cuptiActivityPopExternalCorrelationId)
+    // clang-format on
+    // NOLINTEND(misc-unused-parameters)

@@ -30,6 +30,16 @@ nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *bus, nvmlDevice_t *dev
     return NVML_SUCCESS;
 }
 
+nvmlReturn_t not_simulated(void) {
+    return NVML_ERROR_NOT_SUPPORTED;
+}
+
+#define ABSENT(name) nvmlReturn_t absent_##name(void) __asm__(#name) __attribute__((alias("not_simulated")))
+ABSENT(nvmlDeviceGetNvLinkRemoteDeviceType);
+ABSENT(nvmlDeviceGetNvLinkRemotePciInfo_v2);
+ABSENT(nvmlSystemGetCudaDriverVersion_v2);
+ABSENT(nvmlDeviceGetGpuFabricInfoV);
+
 #undef nvmlDeviceGetComputeRunningProcesses
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned *count,
                                                   nvmlProcessInfo_v1_t *processes) {

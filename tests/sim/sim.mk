@@ -17,6 +17,8 @@ $(SIM)/libcuda.so.1: tests/sim/cuda_driver.c $(SIM)/libsimgpu.so
 # PyTorch preloads the second, and gets the calls that it lacks from the real runtime.
 $(SIM)/libcudart.so.13 $(SIM)/libsimcudart.so: tests/sim/cuda_runtime.c $(SIM)/libcuda.so.1 $(SIM)/libsimgpu.so
 	@$(call SIM_CC)
+$(SIM)/libsimblas.so: tests/sim/cublas.c
+	@$(call SIM_CC)
 $(SIM)/libcupti.so.13: tests/sim/cupti.c $(SIM)/libcuda.so.1 $(SIM)/libsimgpu.so
 	@$(call SIM_CC,-Xlinker -Bsymbolic)
 $(SIM)/libnvidia-ml.so.1: tests/sim/nvml.c $(SIM)/libsimgpu.so
@@ -27,7 +29,7 @@ $(SIM)/libamdhip64.so.7: tests/sim/hip.c $(SIM)/libsimgpu.so
 $(SIM)/librocprofiler-sdk.so.1: tests/sim/rocprofiler.c $(SIM)/libsimgpu.so
 	@$(call SIM_CC,$(ROCM7_FLAGS))
 
-SIM_LIBRARIES := $(addprefix $(SIM)/,libcudart.so.13 libsimcudart.so libcupti.so.13 libnvidia-ml.so.1 \
+SIM_LIBRARIES := $(addprefix $(SIM)/,libcudart.so.13 libsimcudart.so libsimblas.so libcupti.so.13 libnvidia-ml.so.1 \
 	libamdhip64.so.7 librocprofiler-sdk.so.1)
 
 # Each scenario program is built for each runtime, alone and linked with the library.

@@ -16,8 +16,8 @@ static struct unwinder unwinder;
 static size_t comparisons, deepest;
 
 static APART void compare(void) {
-    static uint64_t fast[ROOM], full[ROOM];
-    size_t fast_count = unwind(&unwinder, 0, fast, ROOM), full_count = unwind_fully(full, ROOM);
+    static uint64_t fast[ROOM], full[ROOM], fast_sp[ROOM], full_sp[ROOM];
+    size_t fast_count = unwind(&unwinder, 0, fast, fast_sp, ROOM), full_count = unwind_fully(full, full_sp, ROOM);
     /* Each starts with frames of its own; from our caller outwards they must be the same. */
     uint64_t caller = (uintptr_t)__builtin_return_address(0);
     size_t fast_at = 0, full_at = 0;
@@ -30,6 +30,7 @@ static APART void compare(void) {
         assert_int_equal(fast_count - fast_at, full_count - full_at);
     size_t count = full_count < ROOM ? full_count - full_at : ROOM - 8;
     assert_memory_equal(fast + fast_at, full + full_at, count * sizeof *fast);
+    assert_memory_equal(fast_sp + fast_at, full_sp + full_at, count * sizeof *fast);
     comparisons++;
     deepest = count > deepest ? count : deepest;
 }

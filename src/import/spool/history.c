@@ -106,6 +106,16 @@ static void add_final_state(struct spool_reader *reader, struct builder *builder
     }
 }
 
+/* The recorder counts each mapped piece, but pieces that lie end to end are one segment. */
+static void count_pieces_as_one(struct device *device, const struct reserve *pieces) {
+    struct reserve joined = {0};
+    vec_each (piece, pieces)
+        vec_push(&joined, *piece);
+    reserve_join(&joined);
+    device->figures.segments -= LESSER(pieces->count - joined.count, device->figures.segments);
+    vec_free(&joined);
+}
+
 /* Whether replaying the history ends where the counters did. */
 static bool agrees_with_figures(const struct device *device) {
     struct level level = level_at_start(device);
@@ -131,6 +141,7 @@ void spool_read_history(struct spool_reader *reader) {
     for (uint32_t slot = 0; slot < reader->device_count; slot++) {
         struct device *device = &profile->devices.items[slot];
         add_failures_until(&builders[slot], device, profile->history_start_ns, INT64_MAX);
+        count_pieces_as_one(device, &builders[slot].history.final_segments);
         history_finish(&builders[slot].history, device);
         if (!agrees_with_figures(device))
             profile_warn(profile, "The timeline of %s lacks some blocks; its peak and totals do not.",

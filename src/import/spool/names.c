@@ -8,14 +8,14 @@ enum { MAX_INLINED = 64 };
 struct named_module {
     const struct spool_module *recorded;
     struct symbol_module *symbols;
-    bool opened;
+    bool opened, is_interpreter;
     uint32_t same_as;     /* the first module with the same file, which alone is opened */
     struct map by_offset; /* -> the stack of the frames at that offset, + 1 */
 };
 
 struct spool_names {
     VEC(struct named_module) modules;
-    struct map stacks;
+    struct map stacks, script_frames;
     VEC(frame_id) frames;
 };
 
@@ -30,13 +30,24 @@ static struct spool_names *names_of(struct spool_reader *reader) {
     struct spool_names *names = reader->names = xcalloc(1, sizeof *names);
     struct map by_path = {0};
     spool_each (spool_module, recorded, reader, SPOOL_MODULES) {
+        const char *file = text_base_name(spool_raw_text(reader, recorded->path));
         uint64_t first = map_get(&by_path, recorded->path);
         if (!first || !same_file(names->modules.items[first - 1].recorded,
                                  recorded)) // NOLINT(clang-analyzer-core.NullDereference)
             map_put(&by_path, recorded->path, first = names->modules.count + 1);
-        vec_push(&names->modules, (struct named_module){.recorded = recorded, .same_as = (uint32_t)(first - 1)});
+        vec_push(&names->modules, (struct named_module){.recorded = recorded,
+                                                        .same_as = (uint32_t)(first - 1),
+                                                        .is_interpreter = text_starts(file, "python") ||
+                                                                          text_starts(file, "libpython")});
     }
     map_free(&by_path);
+    spool_each (spool_script_frame, script, reader, SPOOL_SCRIPT_FRAMES) {
+        struct frame frame = {.name = spool_text(reader, script->name),
+                              .file = spool_text(reader, script->file),
+                              .line = script->line,
+                              .flags = FRAME_PYTHON};
+        map_put(&names->script_frames, script->word, profile_add_frame(reader->profile, frame));
+    }
     return names;
 }
 
@@ -51,6 +62,7 @@ void spool_names_free(struct spool_reader *reader) {
     vec_free(&names->modules);
     vec_free(&names->frames);
     map_free(&names->stacks);
+    map_free(&names->script_frames);
     free(names);
 }
 
@@ -97,7 +109,8 @@ static void add_native(struct spool_reader *reader, uint64_t return_address, uin
         const struct spool_module *recorded = names->modules.items[i].recorded;
         if (address < recorded->start || address >= recorded->end)
             continue;
-        if (recorded->is_recorder)
+        /* Where there are Python frames, they say all that the interpreter's own would. */
+        if (recorded->is_recorder || (names->modules.items[i].is_interpreter && names->script_frames.count))
             return;
         struct named_module *module = &names->modules.items[names->modules.items[i].same_as];
         uint64_t offset = address - recorded->bias, known = map_get(&module->by_offset, offset);
@@ -125,8 +138,12 @@ static stack_id name_stack(struct spool_reader *reader, spool_ref ref) {
     }
     struct spool_names *names = reader->names;
     names->frames.count = 0;
-    for (size_t i = 0; i < stack->depth; i++)
-        add_native(reader, words[i], stack->module_count);
+    for (size_t i = 0; i < stack->depth; i++) {
+        if (!(words[i] & SPOOL_SCRIPT_FRAME))
+            add_native(reader, words[i], stack->module_count);
+        else if (map_get(&names->script_frames, words[i]))
+            vec_push(&names->frames, (frame_id)map_get(&names->script_frames, words[i]));
+    }
     if (stack->truncated) {
         frame_id cut = profile_add_frame(
             reader->profile,

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "import/readers.h"
 #include "import/spool/spool_reader.h"
+#include "profile/foreign_pools.h"
 #include "profile/links.h"
 
 static const char *const loss_meanings[SPOOL_LOSSES] = {
@@ -34,7 +35,7 @@ static uint64_t find_end(struct spool_reader *reader) {
 static void read_run(struct spool_reader *reader) {
     struct profile *profile = reader->profile;
     struct spool_header *header = reader->header;
-    profile->source = profile_add_text(profile, "memprof");
+    profile->source = profile_add_text(profile, PROFILE_FROM_MEMPROF);
     profile->command = profile_add_bytes(profile, header->command, strnlen(header->command, sizeof header->command));
     profile->host = profile_add_bytes(profile, header->host, strnlen(header->host, sizeof header->host));
     profile->pid = header->pid;
@@ -65,6 +66,21 @@ static void read_warnings(struct spool_reader *reader) {
             profile_warn(reader->profile, "%s %s", units_count(reader->header->losses[loss]).text, loss_meanings[loss]);
 }
 
+static void warn_of_foreign_pools(struct spool_reader *reader) {
+    struct profile *profile = reader->profile;
+    vec_each (device, &profile->devices) {
+        vec_each (holder, &device->holders) {
+            const struct foreign_pool *pool =
+                holder->peak_bytes && device->kind != DEVICE_CPU ? foreign_pool_of(profile, holder->stack) : NULL;
+            if (pool)
+                profile_warn(profile,
+                             "%s takes memory into a pool that memprof cannot see into, so its sites show what the "
+                             "pool holds and not single arrays. To see those, %s.",
+                             pool->owner, pool->to_turn_off);
+        }
+    }
+}
+
 bool spool_matches(const struct input *input) {
     return input_starts(input, SPOOL_MAGIC, sizeof SPOOL_MAGIC - 1);
 }
@@ -85,8 +101,8 @@ bool spool_read(struct input *input, struct profile *profile, struct error *erro
     struct spool_reader reader = {.header = copy.header, .size_bytes = copy.size_bytes, .profile = profile};
     reader.damaged = copy.header->open_range_count > SPOOL_MAX_OPEN_RANGES ||
                      copy.header->tables[SPOOL_DEVICES].state.count > SPOOL_MAX_DEVICES;
-    static void (*const steps[])(struct spool_reader *) = {read_run, read_warnings, spool_read_figures,
-                                                           spool_read_history, spool_read_activity};
+    static void (*const steps[])(struct spool_reader *) = {
+        read_run, read_warnings, spool_read_figures, spool_read_history, spool_read_activity, warn_of_foreign_pools};
     for (size_t i = 0; i < COUNT_OF(steps) && !reader.damaged; i++)
         steps[i](&reader);
     spool_names_free(&reader);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "capture/backends/cuda/cuda_backend.h"
 
 enum { MAX_DOMAINS = 32, NAME_BYTES = 512 };
@@ -26,13 +27,8 @@ struct name {
 static struct name narrow(const wchar_t *wide) {
     struct name name;
     size_t at = 0;
-    for (; wide && *wide && at + 5 < sizeof name.text; wide++) {
-        uint32_t code = (uint32_t)*wide & 0x1fffff;
-        int tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-        name.text[at++] = (char)(tail ? 0xff80 >> tail | code >> 6 * tail : code);
-        while (tail--)
-            name.text[at++] = (char)(0x80 | (code >> 6 * tail & 0x3f));
-    }
+    for (; wide && *wide && at + 5 < sizeof name.text; wide++)
+        at += text_encode((uint32_t)*wide, name.text + at);
     name.text[at] = '\0';
     return name;
 }

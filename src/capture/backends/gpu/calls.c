@@ -72,7 +72,8 @@ static void report_failure(const struct gpu_vendor *vendor, const struct gpu_req
     struct allocation asked = {.device = {vendor->kind, GREATER(request->device, 0)}};
     if (request->device == GPU_HOST)
         asked.device = (struct device_key){DEVICE_PINNED, 0};
-    gpu_offer_to_framework(&asked);
+    if (request->action == GPU_ALLOC || request->action == GPU_CREATE)
+        gpu_offer_to_framework(&asked);
     char detail[400] = "";
     struct failed_allocation failure = {.device = asked.device, .role = asked.role, .size_bytes = request->size_bytes};
     if (request->device != GPU_HOST)

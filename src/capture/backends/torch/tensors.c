@@ -1,0 +1,191 @@
+/* PyTorch's tensors. Its allocators report each one to functions in libc10 that exist for its own profiler; we
+ * interpose those and pass each call on. They give the size after rounding, date a free when it is asked for, and tell
+ * nothing of streams or pools. The allocator's richer trace is a C++ struct that changes from release to release. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "capture/loader.h"
+#include "capture/recorder.h"
+
+#define REPORT_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
+#define REPORT_FAILURE "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
+#define IS_PROFILING "_ZN3c1022memoryProfilingEnabledEv"
+#define LIBRARY "libc10.so"
+#define POOL "PyTorch"
+
+/* c10::Device */
+struct torch_device {
+    int8_t type, index;
+};
+
+enum { TYPE_CPU = 0, TYPE_CUDA = 1, TYPE_HIP = 6 };
+enum driver_view { DRIVER_SILENT, DRIVER_SEEN, DRIVER_LOST };
+
+extern const struct backend torch_backend;
+
+static struct {
+    void (*report_usage)(void *, int64_t, size_t, size_t, struct torch_device);
+    void (*report_failure)(int64_t, size_t, size_t, struct torch_device);
+    bool (*is_profiling)(void);
+    bool is_chosen, records_cpu, is_forked;
+    enum device_kind gpu_kind;
+    _Atomic enum driver_view driver;
+    _Atomic uint64_t reserved_bytes[SPOOL_MAX_DEVICES];
+    _Atomic unsigned described[SPOOL_MAX_DEVICES];
+} torch;
+
+static bool has_usable_gpu(void) {
+    if (torch.gpu_kind == DEVICE_HIP)
+        return access("/dev/kfd", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
+    return loader_find("libc10_cuda.so") && loader_open("libcuda.so.1");
+}
+
+static void find_torch(void) {
+    KEEP_ERRNO;
+    torch.report_usage = (__typeof__(torch.report_usage))loader_real(LIBRARY, REPORT_USAGE);
+    torch.report_failure = (__typeof__(torch.report_failure))loader_real(LIBRARY, REPORT_FAILURE);
+    torch.is_profiling = (__typeof__(torch.is_profiling))loader_real(LIBRARY, IS_PROFILING);
+    torch.is_chosen = recorder_backend_chosen(&torch_backend);
+    /* ROCm builds may call their GPUs CUDA's. */
+    torch.gpu_kind = loader_find("libc10_hip.so") ? DEVICE_HIP : DEVICE_CUDA;
+    torch.records_cpu = torch.is_chosen && !torch.is_forked && (recorder_wants_cpu_tensors() || !has_usable_gpu());
+}
+
+static void start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_torch);
+}
+
+/* False for a device whose tensors we do not record. */
+static bool key_for(struct torch_device device, struct device_key *key) {
+    *key = device.type == TYPE_CPU ? (struct device_key){DEVICE_CPU, 0}
+                                   : (struct device_key){torch.gpu_kind, device.index};
+    return device.type == TYPE_CPU
+               ? torch.records_cpu
+               : torch.is_chosen && (device.type == TYPE_CUDA || device.type == TYPE_HIP) && device.index >= 0;
+}
+
+/* A segment reaches the driver before its first tensor reaches us. If none has, the allocator's total stands in. */
+static void follow_pool(struct device_key key, uint64_t reserved_bytes) {
+    enum driver_view lost = DRIVER_LOST;
+    if (torch.driver == DRIVER_LOST && atomic_compare_exchange_strong(&torch.driver, &lost, DRIVER_SILENT))
+        recorder_drop_segments(POOL);
+    bool samples = torch.driver == DRIVER_SILENT;
+    unsigned unknown = UNKNOWN_ASKED_SIZES | UNKNOWN_STREAMS | UNKNOWN_POOLS | UNKNOWN_COMPLETED_FREES |
+                       (samples ? UNKNOWN_SEGMENTS : 0);
+    if (torch.described[key.index] != unknown) {
+        torch.described[key.index] = unknown;
+        recorder_describe_device(key, &(struct device_description){.unknown = unknown});
+    }
+    if (samples && atomic_exchange(&torch.reserved_bytes[key.index], reserved_bytes) != reserved_bytes)
+        recorder_pool_size(key, POOL, reserved_bytes);
+}
+
+EXPORTED void report_usage(void *address, int64_t change, size_t allocated, size_t reserved,
+                           struct torch_device device) __asm__(REPORT_USAGE);
+void report_usage(void *address, int64_t change, size_t allocated, size_t reserved, struct torch_device device) {
+    start();
+    struct allocation tensor = {.address = (uintptr_t)address, .size_bytes = (uint64_t)change};
+    if (change && key_for(device, &tensor.device)) {
+        if (device.type != TYPE_CPU) {
+            tensor.role = ROLE_BLOCK;
+            tensor.pool = POOL;
+            follow_pool(tensor.device, reserved);
+        }
+        if (change > 0)
+            recorder_alloc(&tensor);
+        else
+            recorder_free(&tensor, NULL);
+    }
+    if (torch.report_usage)
+        torch.report_usage(address, change, allocated, reserved, device);
+}
+
+EXPORTED void report_failure(int64_t size, size_t allocated, size_t reserved,
+                             struct torch_device device) __asm__(REPORT_FAILURE);
+void report_failure(int64_t size, size_t allocated, size_t reserved, struct torch_device device) {
+    start();
+    struct failed_allocation failure = {.role = ROLE_BLOCK, .size_bytes = (uint64_t)size};
+    if (key_for(device, &failure.device)) {
+        if (device.type != TYPE_CPU)
+            follow_pool(failure.device, reserved);
+        recorder_failure(&failure);
+    }
+    if (torch.report_failure)
+        torch.report_failure(size, allocated, reserved, device);
+}
+
+/* The CPU's allocator reports only while this is true. */
+EXPORTED bool is_profiling(void) __asm__(IS_PROFILING);
+bool is_profiling(void) {
+    start();
+    return torch.records_cpu || (torch.is_profiling && torch.is_profiling());
+}
+
+static const char *problem(void) {
+    void *library = loader_find(LIBRARY);
+    if (library && !loader_symbol(library, REPORT_USAGE))
+        return "PyTorch's tensors are not recorded: this release lacks the function that memprof hooks, so only the "
+               "memory that it takes from the driver shows. Upgrade memprof.";
+    if (library && !loader_interposes(REPORT_USAGE))
+        return "PyTorch's tensors are not recorded: they can be seen only if memprof is loaded first. Run the program "
+               "under `memprof record`.";
+    return NULL;
+}
+
+static _Atomic uint64_t allocator_start, allocator_end;
+
+static bool is_loaded(void) {
+    static _Atomic uint64_t loads_seen;
+    uint64_t loads = allocator_end ? 0 : loader_load_count(), start_address, end_address;
+    if (allocator_end || loads == loads_seen)
+        return allocator_end;
+    /* With caching off, each tensor is the driver's own block. */
+    const char *uncached = getenv("PYTORCH_NO_CUDA_MEMORY_CACHING");
+    uncached = uncached ? uncached : getenv("PYTORCH_NO_HIP_MEMORY_CACHING");
+    if ((!uncached || text_is(uncached, "0")) &&
+        (loader_extent_of("libc10_cuda.so", &start_address, &end_address) ||
+         loader_extent_of("libc10_hip.so", &start_address, &end_address)) &&
+        !problem()) {
+        allocator_start = start_address;
+        allocator_end = end_address;
+    }
+    loads_seen = loads;
+    return allocator_end;
+}
+
+static const char *pool_for(const uint64_t *addresses, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (addresses[i] > allocator_start && addresses[i] <= allocator_end) {
+            torch.driver = DRIVER_SEEN;
+            return POOL;
+        }
+    }
+    return NULL;
+}
+
+static void driver_is_unseen(void) {
+    torch.driver = DRIVER_LOST;
+}
+
+static void note_problem(void) {
+    const char *text = problem();
+    if (text && recorder_is_recording())
+        recorder_note("%s", text);
+}
+
+static void load(void) {
+    static const struct framework framework = {is_loaded, pool_for, driver_is_unseen};
+    recorder_set_framework(&framework);
+    atexit(note_problem);
+}
+
+/* A data loader's workers make CPU tensors and nothing else, which is no reason for a file each. */
+static void forked(void) {
+    torch.is_forked = true;
+    torch.records_cpu = false;
+}
+
+const struct backend torch_backend = {.name = "torch", .load = load, .attach = problem, .forked = forked};

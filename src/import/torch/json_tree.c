@@ -1,0 +1,75 @@
+/* Reads a PyTorch snapshot that was saved as JSON, a token at a time. */
+#include "import/json.h"
+#include "import/torch/tree.h"
+
+enum { MAX_DEPTH = 64, MOST_TOKEN_BYTES = 64 << 20 };
+
+struct parser {
+    struct input *input;
+    struct tree *tree;
+    struct values stack;
+    struct buffer scratch;
+};
+
+static bool accept(struct input *input, char wanted) {
+    bool found = input_skip_spaces(input) == wanted;
+    input->at += found;
+    return found;
+}
+
+static bool parse_scalar(struct parser *parser, struct value *value) {
+    struct input *input = parser->input;
+    for (size_t wanted = 256; wanted <= MOST_TOKEN_BYTES; wanted *= 16) {
+        input_need(input, wanted);
+        struct json json = {.at = input->at, .end = input->end};
+        struct slice slice = json_value(&json);
+        if (json.ran_out && !input->ended)
+            continue;
+        int64_t number = slice_is(slice, "true");
+        if (*input->at == '"') {
+            slice = json_unescape(&json, slice, &parser->scratch);
+            *value = tree_text(parser->tree, slice.text, slice.size);
+        } else {
+            bool is_number = number || json_number(slice, 0, &number);
+            *value = (struct value){is_number ? VALUE_NUMBER : VALUE_OTHER, (uint64_t)number};
+        }
+        bool moved = json.at > input->at;
+        input->at += json.at - input->at;
+        return moved && !json.failed;
+    }
+    return false;
+}
+
+static bool parse_value(struct parser *parser, struct value *value, int depth) {
+    struct input *input = parser->input;
+    bool is_dict = accept(input, '{');
+    if (!is_dict && !accept(input, '['))
+        return parse_scalar(parser, value);
+    size_t first = parser->stack.count;
+    *value = tree_object(parser->tree, is_dict ? OBJECT_DICT : OBJECT_LIST);
+    while (!accept(input, is_dict ? '}' : ']')) {
+        size_t count = parser->stack.count - first;
+        struct value item;
+        if (depth > MAX_DEPTH || (count && !accept(input, is_dict && count % 2 ? ':' : ',')) ||
+            !parse_value(parser, &item, depth + 1))
+            return false;
+        vec_push(&parser->stack, item);
+    }
+    size_t count = parser->stack.count - first;
+    parser->stack.count = first;
+    return tree_extend(parser->tree, *value, parser->stack.items + first, count);
+}
+
+bool json_tree_parse(struct input *input, struct tree *tree, struct error *error) {
+    struct parser parser = {input, tree};
+    vec_reserve(&parser.stack, 1);
+    bool parsed = parse_value(&parser, &tree->root, 0);
+    vec_free(&parser.stack);
+    vec_free(&parser.scratch);
+    unsigned long long offset = input_offset(input);
+    return parsed || fail(error,
+                          input_skip_spaces(input)
+                              ? "is not well-formed JSON at byte %llu"
+                              : "ends in the middle of an entry at byte %llu; was the job killed while saving?",
+                          offset);
+}

@@ -1,0 +1,209 @@
+/* Reads PyTorch's memory snapshots, of every layout. */
+#include "base/numbers.h"
+#include "base/text.h"
+#include "import/readers.h"
+#include "import/torch/devices.h"
+#include "profile/summarize.h"
+
+enum { MAX_DEVICES = 1024 };
+/* In the year 2116. */
+#define LATEST_US (INT64_MAX / 2 / 1000)
+
+struct parts {
+    struct values segments, traces, annotations, settings, own_devices;
+};
+
+static struct values list_in(const struct tree *tree, struct values dict, enum word key) {
+    return tree_content(tree, tree_get(dict, key), OBJECT_LIST);
+}
+
+static bool find_parts(const struct tree *tree, struct parts *parts, struct error *error) {
+    struct values root = tree_content(tree, tree->root, OBJECT_DICT);
+    *parts = (struct parts){list_in(tree, root, WORD_segments), list_in(tree, root, WORD_device_traces),
+                            list_in(tree, root, WORD_external_annotations),
+                            tree_content(tree, tree_get(root, WORD_allocator_settings), OBJECT_DICT),
+                            list_in(tree, root, WORD_memprof_devices)};
+    bool is_list = tree->root.type == VALUE_OBJECT && tree->objects.items[tree->root.bits].type == OBJECT_LIST;
+    if (is_list)
+        parts->segments = tree_content(tree, tree->root, OBJECT_LIST);
+    else if (tree->root.type != VALUE_OBJECT)
+        return fail(error, "is a pickle of a single value, as a model checkpoint in torch.save's old format starts; it "
+                           "is not a memory snapshot");
+    else if (tree_get(root, WORD_segments).type != VALUE_OBJECT)
+        return fail(error, "holds other data than a memory snapshot, which has the key `segments`; "
+                           "torch.cuda.memory._dump_snapshot() writes one");
+
+    /* Shared references could make a small file stand for billions of items; each real one takes at least a byte. */
+    uint64_t items = 0;
+    vec_each (segment, &parts->segments) {
+        struct values dict = tree_content(tree, *segment, OBJECT_DICT);
+        if (tree_get(dict, WORD_address).type != VALUE_NUMBER || tree_number(dict, WORD_device, 0) >= MAX_DEVICES ||
+            dict.count > 200)
+            return fail(error, "holds other data than a memory snapshot: item %zu of its list is not a segment",
+                        (size_t)(segment - parts->segments.items));
+        items += list_in(tree, dict, WORD_blocks).count;
+    }
+    vec_each (trace, &parts->traces)
+        items += tree_content(tree, *trace, OBJECT_LIST).count;
+    return (items <= tree->size_bytes && parts->traces.count <= MAX_DEVICES) ||
+           fail(error, "repeats its own lists to stand for more entries than it has bytes, or has over %d devices",
+                MAX_DEVICES);
+}
+
+static void widen(struct torch_clock *clock, int64_t time_us) {
+    if (time_us < 0 || time_us > LATEST_US)
+        return;
+    clock->first_us = clock->first_us < 0 ? time_us : LESSER(clock->first_us, time_us);
+    clock->last_us = GREATER(clock->last_us, time_us);
+}
+
+static struct torch_clock find_clock(struct tree *tree, const struct parts *parts) {
+    struct torch_clock clock = {-1, -1};
+    vec_each (trace, &parts->traces) {
+        struct values entries = tree_content(tree, *trace, OBJECT_LIST);
+        struct entry entry;
+        vec_each (item, &entries)
+            if (tree_entry(tree, *item, &entry) && entry.time_us)
+                widen(&clock, entry.time_us);
+    }
+    return clock;
+}
+
+/* A file that memprof wrote says what kind of device each of its traces is. */
+static struct device *add_device(struct tree *tree, const struct parts *parts, size_t slot) {
+    struct values own = slot < parts->own_devices.count
+                            ? tree_content(tree, parts->own_devices.items[slot], OBJECT_DICT)
+                            : (struct values){0};
+    struct device device = {
+        .kind = (uint32_t)tree_number(own, WORD_kind, DEVICE_GPU) % DEVICE_KINDS,
+        .index = (int32_t)tree_number(own, WORD_index, slot),
+        .unknown = (uint32_t)tree_number(own, WORD_unknown, 0),
+        .name = profile_add_text(tree->profile, tree_string(tree, tree_get(own, WORD_name))),
+        .settings = profile_add_text(tree->profile,
+                                     tree_string(tree, tree_get(parts->settings, WORD_PYTORCH_CUDA_ALLOC_CONF)))};
+    vec_push(&tree->profile->devices, device);
+    return vec_last(&tree->profile->devices);
+}
+
+static bool read_devices(struct tree *tree, const struct parts *parts, struct torch_clock clock) {
+    struct values *segments = xcalloc(MAX_DEVICES, sizeof *segments);
+    vec_each (segment, &parts->segments) {
+        struct values *own = &segments[tree_number(tree_content(tree, *segment, OBJECT_DICT), WORD_device, 0)];
+        vec_push(own, *segment);
+    }
+    bool sane = true;
+    for (size_t slot = 0; slot < MAX_DEVICES; slot++) {
+        struct values trace = slot < parts->traces.count ? tree_content(tree, parts->traces.items[slot], OBJECT_LIST)
+                                                         : (struct values){0};
+        if (sane && (trace.count || segments[slot].count))
+            sane = torch_read_device(tree, add_device(tree, parts, slot), trace, segments[slot], clock);
+        vec_free(&segments[slot]);
+    }
+    free(segments);
+    return sane;
+}
+
+/* An end closes the latest start of its name. Times are from the first entry, so some may be negative. */
+static void read_annotations(struct tree *tree, struct values annotations, struct torch_clock clock) {
+    struct profile *profile = tree->profile;
+    struct map latest_open = {0};
+    uint64_t *opened_before = xcalloc(annotations.count, sizeof *opened_before);
+    vec_each (annotation, &annotations) {
+        struct values dict = tree_content(tree, *annotation, OBJECT_DICT);
+        uint64_t time_us = tree_number(dict, WORD_time_us, UINT64_MAX);
+        if (time_us > LATEST_US)
+            continue;
+        int64_t time_ns = ((int64_t)time_us - clock.first_us) * 1000;
+        struct span span = {.start_ns = time_ns,
+                            .end_ns = NO_TIME,
+                            .name = profile_add_text(profile, tree_string(tree, tree_get(dict, WORD_name))),
+                            .kind = SPAN_RANGE};
+        span.lane = profile_add_lane(
+            profile, (struct lane){.kind = LANE_THREAD, .name = profile_add_text(profile, "annotations")});
+        uint64_t open = map_take(&latest_open, span.name);
+        profile->end_ns = GREATER(profile->end_ns, time_ns);
+        if (!value_is(tree_get(dict, WORD_stage), WORD_END)) {
+            opened_before[profile->spans.count] = open;
+            vec_push(&profile->spans, span);
+            map_put(&latest_open, span.name, profile->spans.count);
+        } else if (open) {
+            profile->spans.items[open - 1].end_ns = GREATER(time_ns, profile->spans.items[open - 1].start_ns);
+            if (opened_before[open - 1])
+                map_put(&latest_open, span.name, opened_before[open - 1]);
+        } else {
+            vec_push(&profile->spans, (struct span){LESSER(time_ns, 0), time_ns, .name = span.name, .lane = span.lane,
+                                                    .kind = SPAN_RANGE});
+        }
+    }
+    vec_each (span, &profile->spans)
+        span->end_ns = span->end_ns == NO_TIME ? profile->end_ns : span->end_ns;
+    map_free(&latest_open);
+    free(opened_before);
+}
+
+static bool interpret(struct tree *tree, struct error *error) {
+    struct profile *profile = tree->profile;
+    struct parts parts;
+    if (!find_parts(tree, &parts, error))
+        return false;
+    struct torch_clock clock = find_clock(tree, &parts);
+    if (!read_devices(tree, &parts, clock))
+        return fail(error, "has a size that is negative or over 1 PiB, so it is damaged");
+    profile->source = profile_add_text(profile, PROFILE_FROM_PYTORCH);
+    if (clock.first_us >= 0) {
+        profile->origin_unix_ns = clock.first_us * 1000;
+        read_annotations(tree, parts.annotations, clock);
+    }
+    profile_sort(profile);
+    if (profile->spans.count && profile->spans.items[0].start_ns < 0)
+        profile_shift(profile, -profile->spans.items[0].start_ns);
+    return true;
+}
+
+static bool read_with(bool (*parse)(struct input *, struct tree *, struct error *), struct input *input,
+                      struct profile *profile, struct error *error) {
+    struct tree tree;
+    tree_init(&tree, profile);
+    bool read = parse(input, &tree, error);
+    tree.size_bytes = input_offset(input);
+    /* Only at its end does a gzip file show that it was damaged. */
+    while (read && !input->ended) {
+        input->at = input->end;
+        input_need(input, 1);
+    }
+    read = read && (!input->damage.text[0] || fail(error, "%s", input->damage.text)) && interpret(&tree, error);
+    tree_free(&tree);
+    if (read)
+        summarize_ranges(profile);
+    return read;
+}
+
+bool pickle_matches(const struct input *input) {
+    return input_size(input) > 1 && (uint8_t)input->at[0] == 0x80 && input->at[1] >= 2 && input->at[1] <= 5;
+}
+
+bool pickle_read(struct input *input, struct profile *profile, struct error *error) {
+    return read_with(pickle_parse, input, profile, error);
+}
+
+/* JSON of either kind is told by the first of its own keys to appear. */
+bool json_snapshot_matches(const struct input *input) {
+    static const char *const ours[] = {"\"segments\"",
+                                       "\"device_traces\"",
+                                       "\"total_size\"",
+                                       "\"allocator_settings\"",
+                                       "\"external_annotations\"",
+                                       "\"address\"",
+                                       NULL};
+    static const char *const theirs[] = {"\"traceEvents\"", "\"ph\"", "\"schemaVersion\"", NULL};
+    for (const char *at = trace_matches(input) ? input->at : NULL;
+         at && (at = strchr(at, '"')) && !text_starts_any(at, theirs); at++)
+        if (text_starts_any(at, ours))
+            return true;
+    return false;
+}
+
+bool json_snapshot_read(struct input *input, struct profile *profile, struct error *error) {
+    input_skip_byte_order_mark(input);
+    return read_with(json_tree_parse, input, profile, error);
+}
