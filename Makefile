@@ -32,6 +32,7 @@ BACKENDS := $(strip $(if $(and $(call has_header,cupti.h),$(call has_header,nvtx
 	$(if $(call has_header,hip/hip_runtime_api.h),hip) $(if $(call has_header,CL/cl_layer.h),opencl) torch)
 ROCPROFILER := $(if $(filter hip,$(BACKENDS)),$(call has_header,rocprofiler-sdk/rocprofiler.h))
 INCLUDES += -DMEMPROF_BACKENDS='"$(BACKENDS)"' -DMEMPROF_ROCPROFILER=$(if $(ROCPROFILER),1,0)
+INCLUDES += -DMEMPROF_VIEWER_SCRIPT='"$(BUILD)/viewer.js"'
 BACKEND_FOLDERS := $(BACKENDS) python $(if $(filter cuda hip,$(BACKENDS)),gpu)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -62,7 +63,13 @@ $(BUILD)/backends: FORCE
 	@echo '$(BACKENDS) $(ROCPROFILER)' | cmp -s - $@ || echo '$(BACKENDS) $(ROCPROFILER)' >$@
 
 $(call objects,src/format/launch.c src/cli/doctor.c src/cli/record.c): $(BUILD)/backends
-$(BUILD)/obj/render/page.o: $(wildcard render/viewer/*)
+# A page that opens from a file cannot import, so the viewer's modules become one script, with main.js last.
+VIEWER := $(filter-out %/main.js,$(wildcard render/viewer/*.js)) render/viewer/main.js
+$(BUILD)/viewer.js: $(VIEWER)
+	@mkdir -p $(@D)
+	@sed -e '/^import .*;$$/d' -e '/^import /,/;$$/d' -e 's/^export //' $^ >$@
+
+$(BUILD)/obj/render/page.o: $(BUILD)/viewer.js $(wildcard render/viewer/*.html render/viewer/*.css)
 
 $(BUILD)/memprof: $(call objects,$(COMMAND_SOURCES))
 	@echo "  LD  $@"

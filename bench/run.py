@@ -6,8 +6,17 @@ import tempfile
 
 import readers
 import recorder
+import viewer
 
-GROUPS = [recorder.cost, recorder.memory, recorder.backends, readers.snapshot, readers.trace]
+GROUPS = [
+    recorder.cost,
+    recorder.memory,
+    recorder.backends,
+    readers.snapshot,
+    readers.trace,
+    viewer.render,
+    viewer.page,
+]
 
 if __name__ == "__main__":
     print("| work | memprof | peer | ratio | target |\n|---|---|---|---|---|")

@@ -5,17 +5,16 @@
 #include "base/numbers.h"
 #include "render/palette.h"
 
-enum { MAX_ROWS = 3, MAX_HOST_LANES = 4, ROW_HEIGHT = 15, LANE_GAP = 4 };
+enum { MAX_ROWS = 3, ROW_HEIGHT = 15, LANE_GAP = 4 };
+
+bool lane_suits(const struct lane *lane, const struct device *device) {
+    return lane->kind != LANE_STREAM || !device || device->kind > DEVICE_OPENCL || lane->device_index == device->index;
+}
 
 static bool is_shown(const struct view *view, const struct span *span) {
-    const struct lane *lane = &view->profile->lanes.items[span->lane];
-    const struct device *device = view->device;
-    if (span->end_ns < view->window.from_ns || span->start_ns > view->window.to_ns)
-        return false;
-    if (!span_is_gpu_work(span))
-        return span->kind == SPAN_RANGE || span->kind == SPAN_SOURCE;
-    /* Another GPU's kernels would mislead; beside host memory or a custom pool, any GPU's are of use. */
-    return !device || device->kind > DEVICE_OPENCL || lane->device_index == device->index;
+    return (span_is_gpu_work(span) || span->kind == SPAN_RANGE || span->kind == SPAN_SOURCE) &&
+           span->end_ns >= view->window.from_ns && span->start_ns <= view->window.to_ns &&
+           lane_suits(&view->profile->lanes.items[span->lane], view->device);
 }
 
 static int by_busyness(const void *left, const void *right) {
@@ -32,7 +31,7 @@ static struct shown_lane *measure_lanes(const struct view *view, uint8_t *depths
         uint8_t depth = is_shown(view, span) ? 0 : MAX_ROWS;
         while (depth < MAX_ROWS && !span_is_gpu_work(span) && row_ends[span->lane][depth] > span->start_ns)
             depth++;
-        depths[i] = depth;
+        depths[i] = depth < MAX_ROWS ? depth : HIDDEN_SPAN;
         if (depth < MAX_ROWS) {
             row_ends[span->lane][depth] = span->end_ns;
             all[span->lane] =
@@ -42,7 +41,7 @@ static struct shown_lane *measure_lanes(const struct view *view, uint8_t *depths
     return all;
 }
 
-struct lanes lanes_choose(const struct view *view, struct arena *arena) {
+struct lanes lanes_choose(const struct view *view, size_t most, struct arena *arena) {
     const struct profile *profile = view->profile;
     struct lanes lanes = {.depths = arena_array(arena, uint8_t, profile->spans.count)};
     struct shown_lane *all = measure_lanes(view, lanes.depths, arena);
@@ -51,7 +50,7 @@ struct lanes lanes_choose(const struct view *view, struct arena *arena) {
         for (const struct shown_lane *lane = all; lane < all + profile->lanes.count && lane->spans; lane++) {
             if ((profile->lanes.items[lane->lane].kind == LANE_STREAM) != streams)
                 continue;
-            if (lanes.count == (streams ? MAX_LANES : MAX_HOST_LANES)) {
+            if (lanes.count == (streams ? most : most / 3)) {
                 lanes.hidden_count++;
                 continue;
             }

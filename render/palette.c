@@ -6,7 +6,7 @@ uint32_t palette_band(const struct bands *bands, size_t band) {
                                                0xd55e00, 0xe8d93a, 0x5e4fa2, 0x882255};
     /* Memory with no stack is slate, so that it never looks like a line of code. */
     static const uint32_t slates[] = {0x7d8b99, 0xa9b8c6, 0x566573, 0x93a8a3};
-    if (bands->items[band].site == OTHER_SITES)
+    if (band >= bands->count || bands->items[band].site == OTHER_SITES)
         return 0xcfc9c0;
     size_t alike = 0;
     for (size_t i = 0; i < band; i++)

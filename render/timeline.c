@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/units.h"
 #include "render/lanes.h"
+#include "render/legend.h"
 #include "render/palette.h"
 
 enum {
@@ -17,46 +18,14 @@ enum {
     OUTLINE_BLOCK = OUTLINE_HEIGHT + 58,
     PLOT_HEIGHT = 270,
     AXIS_HEIGHT = 34,
-    ROW_HEIGHT = 17,
 };
 
 struct chart {
     const struct view *view;
     struct canvas canvas;
-    struct bands bands;
     struct lanes lanes;
     struct arena arena;
 };
-
-static const char *title_of(struct chart *chart) {
-    const struct profile *profile = chart->view->profile;
-    if (chart->view->device)
-        return peak_headline(profile, chart->view->device, &chart->arena);
-    if (!profile->activity.kernels)
-        return "This file has no GPU memory and no kernels";
-    return arena_format(&chart->arena, "%s kernels, %s on the GPU; this file has no memory data",
-                        units_count(profile->activity.kernels).text,
-                        units_duration((int64_t)profile->activity.kernel_ns).text);
-}
-
-static void draw_heading(struct chart *chart, const char *title) {
-    const struct profile *profile = chart->view->profile;
-    const struct device *device = chart->view->device;
-    struct buffer line = {0};
-    const text_id parts[] = {device ? device->name : 0, profile->command ? profile->command : profile->source,
-                             profile->ending};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i])
-            buffer_format(&line, "%s%s", line.count ? "  ·  " : "", profile_text(profile, parts[i]));
-    if (profile->warnings.count)
-        buffer_format(&line, "  ·  %zu warning%s: see memprof stats", profile->warnings.count,
-                      units_plural(profile->warnings.count));
-    canvas_text(&chart->canvas, MARGIN, 26,
-                (struct text_style){15, COLOR_INK, .bold = true, .room = WIDTH - 2 * MARGIN}, title);
-    canvas_text(&chart->canvas, MARGIN, 43, (struct text_style){10, COLOR_MUTED, .room = WIDTH - 2 * MARGIN},
-                buffer_string(&line));
-    vec_free(&line);
-}
 
 static bool in_window(const struct plot *plot, int64_t time_ns) {
     return time_ns >= plot->window.from_ns && time_ns <= plot->window.to_ns;
@@ -156,16 +125,16 @@ static void draw_bands(struct chart *chart, const struct plot *plot, const struc
     cairo_t *cairo = chart->canvas.cairo;
     double *heights = arena_array(&chart->arena, double, steps->count);
     /* From the top band down, each filled to the axis, so that no seam shows between them. */
-    for (size_t level = chart->bands.count; level--;) {
+    for (size_t level = chart->view->bands.count; level--;) {
         for (size_t i = 0; i < steps->count; i++) {
             heights[i] = 0;
             for (size_t below = 0; below <= level; below++)
-                heights[i] += (double)steps->items[i].bytes[chart->bands.order[below]];
+                heights[i] += (double)steps->items[i].bytes[chart->view->bands.order[below]];
         }
         cairo_move_to(cairo, plot->x, plot_y(plot, 0));
         trace_steps(plot, steps, heights);
         cairo_line_to(cairo, plot->x + plot->width, plot_y(plot, 0));
-        canvas_color(&chart->canvas, palette_band(&chart->bands, chart->bands.order[level]));
+        canvas_color(&chart->canvas, palette_band(&chart->view->bands, chart->view->bands.order[level]));
         cairo_fill(cairo);
     }
     for (size_t i = 0; i < steps->count; i++)
@@ -193,7 +162,7 @@ static void draw_pauses(struct chart *chart, const struct plot *plot) {
 
 static void draw_memory(struct chart *chart, struct plot *plot) {
     const struct view *view = chart->view;
-    struct steps steps = timeline_steps(view->device, view->sites, &chart->bands, view->window, PLOT_WIDTH);
+    struct steps steps = timeline_steps(view->device, view->sites, &chart->view->bands, view->window, PLOT_WIDTH);
     plot->top_bytes = fmax((double)steps.highest_bytes * 1.1, 4);
     if (in_window(plot, view->device->figures.peak_ns))
         plot->top_bytes = fmax(plot->top_bytes, (double)view->device->figures.peak_bytes * 1.1);
@@ -230,33 +199,9 @@ static void draw_key(struct chart *chart, double y) {
     }
 }
 
-static void draw_legend(struct chart *chart, double y, struct buffer *description) {
-    const struct canvas *canvas = &chart->canvas;
-    if (chart->bands.count)
-        canvas_text(canvas, PLOT_LEFT, y, (struct text_style){10, COLOR_MUTED, .bold = true},
-                    chart->view->device->unknown & UNKNOWN_HISTORY ? "In use" : "At the peak");
-    for (size_t i = 0; i < chart->bands.count; i++) {
-        const struct band *band = &chart->bands.items[i];
-        const char *label = band->site == OTHER_SITES
-                                ? arena_format(&chart->arena, "%zu more site%s", chart->bands.other_count,
-                                               units_plural(chart->bands.other_count))
-                                : sites_label(chart->view->sites, band->site);
-        y += ROW_HEIGHT;
-        canvas_box(canvas, PLOT_LEFT, y - 9.5, 11, 11, palette_band(&chart->bands, i));
-        canvas_text(canvas, PLOT_LEFT + 76, y, (struct text_style){11, COLOR_INK, ALIGN_RIGHT},
-                    units_bytes(band->peak_bytes).text);
-        canvas_text(canvas, PLOT_LEFT + 116, y, (struct text_style){11, COLOR_MUTED, ALIGN_RIGHT},
-                    units_percent(band->peak_bytes, chart->view->device->figures.peak_bytes).text);
-        canvas_text(canvas, PLOT_LEFT + 130, y, (struct text_style){11, COLOR_INK, .room = PLOT_WIDTH - 130}, label);
-        buffer_format(description, "%s: %s\n", label, units_bytes(band->peak_bytes).text);
-    }
-}
-
 bool render_timeline(const struct view *view, enum picture_format format, struct buffer *out, struct error *error) {
     struct chart chart = {.view = view};
-    if (view->device)
-        chart.bands = bands_choose(view->profile, view->device, view->sites, &chart.arena);
-    chart.lanes = lanes_choose(view, &chart.arena);
+    chart.lanes = lanes_choose(view, 12, &chart.arena);
     struct plot plot = {&chart.canvas,
                         PLOT_LEFT,
                         HEADING_HEIGHT + 12 + (needs_outline(view) ? OUTLINE_BLOCK : 0),
@@ -265,10 +210,12 @@ bool render_timeline(const struct view *view, enum picture_format format, struct
                         view->window,
                         1};
     double axis_y = plot.y + plot.height + chart.lanes.height, legend_y = axis_y + AXIS_HEIGHT + 6;
-    canvas_open(&chart.canvas, format, WIDTH, legend_y + (double)chart.bands.count * ROW_HEIGHT + MARGIN, out);
+    canvas_open(&chart.canvas, format, WIDTH, legend_y + legend_height(view) + MARGIN, out);
 
-    const char *title = title_of(&chart);
-    draw_heading(&chart, title);
+    const char *title = view_headline(view, &chart.arena);
+    legend_draw_heading(&chart.canvas, title,
+                        arena_format(&chart.arena, "%s%s", view_subtitle(view, &chart.arena),
+                                     view->profile->warnings.count ? "  ·  has warnings: see memprof stats" : ""));
     if (needs_outline(view))
         draw_outline(&chart, HEADING_HEIGHT);
     if (view->device)
@@ -278,11 +225,8 @@ bool render_timeline(const struct view *view, enum picture_format format, struct
     if (view->device ? !(view->device->unknown & UNKNOWN_HISTORY) : chart.lanes.count > 0)
         plot_draw_time_axis(&plot, axis_y, view->device && (view->device->unknown & UNKNOWN_TIME));
     draw_key(&chart, legend_y);
-    struct buffer description = {0};
-    draw_legend(&chart, legend_y, &description);
-
-    bool drawn = canvas_close(&chart.canvas, title, buffer_string(&description), error);
-    vec_free(&description);
+    bool drawn =
+        canvas_close(&chart.canvas, title, legend_draw(&chart.canvas, view, PLOT_LEFT, legend_y, &chart.arena), error);
     arena_free(&chart.arena);
     return drawn;
 }

@@ -60,10 +60,13 @@ lint: test-setup
 	$(VENV)/ruff check -q
 	$(VENV)/ruff format -q --check
 	$(VENV)/mypy bench
+	$(TOOLS)/biome/bin/biome ci --colors=off
+	tsc -p render/viewer
 	shellcheck .ci/run scripts/setup
 	@$(MAKE) $(JOBS) $(TEST_CUDA) -k tidy
 
 format:
 	@clang-format -i $(C_FILES)
+	@$(TOOLS)/biome/bin/biome check --write --colors=off
 	@$(VENV)/ruff format -q
 	@$(VENV)/ruff check -q --fix

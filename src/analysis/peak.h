@@ -20,6 +20,17 @@ struct shares peak_by_stack(const struct profile *profile, const struct device *
 struct shares peak_by_site(const struct device *device, const struct sites *sites, struct arena *arena);
 struct shares end_by_site(const struct device *device, const struct sites *sites, struct arena *arena);
 
+/* A moment is a number of events. */
+#define NO_MOMENT SIZE_MAX
+
+/* NO_MOMENT if the history no longer holds the peak. */
+size_t peak_moment(const struct profile *profile, const struct device *device);
+size_t fullest_moment(const struct device *device, int64_t from_ns, int64_t to_ns);
+/* NO_MOMENT stands for the peak. Unlike peak_by_stack, this keeps apart the reasons for having no stack. */
+struct shares live_by_stack(const struct profile *profile, const struct device *device, size_t moment,
+                            struct arena *arena);
+struct shares shares_by_site(struct shares stacks, const struct sites *sites, struct arena *arena);
+
 /* Whether the source said anything about this device's memory, and not only about its kernels. */
 bool device_has_memory(const struct device *device);
 /* The one to show first: the fullest, GPUs before host memory. NULL if none has memory. */

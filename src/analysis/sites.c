@@ -1,6 +1,7 @@
 #include "analysis/sites.h"
 
 #include "base/numbers.h"
+#include "base/text.h"
 #include "profile/foreign_pools.h"
 
 enum { MAX_CALLER_DEPTH = 8, SPLIT_ROUNDS = 3 };
@@ -186,6 +187,13 @@ void sites_build(struct sites *sites, const struct profile *profile, const struc
     vec_each (device, &profile->devices)
         for (size_t round = 0; round < SPLIT_ROUNDS && split_dominant(&naming, device);)
             round++;
+}
+
+bool sites_frame_tells(const struct sites *sites, const struct profile *profile, frame_id id, struct arena *arena) {
+    const struct frame *frame = profile_frame(profile, id);
+    if (sites->roles[id] != ROLE_PLUMBING || (frame->flags & FRAME_SPAN))
+        return frame->name && !text_starts(profile_text(profile, frame->name), "<built-in");
+    return frame_autograd_node(profile, frame, arena) && strstr(profile_text(profile, frame->name), "::apply(");
 }
 
 void sites_free(struct sites *sites) {

@@ -15,6 +15,9 @@ struct sites {
 void sites_build(struct sites *sites, const struct profile *profile, const struct frame_rules *rules);
 void sites_free(struct sites *sites);
 
+/* Whether a frame stays in view when the framework's are folded. */
+bool sites_frame_tells(const struct sites *sites, const struct profile *profile, frame_id frame, struct arena *arena);
+
 static inline size_t sites_count(const struct sites *sites) {
     return sites->labels.all.count;
 }

@@ -1,6 +1,7 @@
 #include "analysis/timeline.h"
 
 #include "base/numbers.h"
+#include "base/units.h"
 #include "profile/history.h"
 
 struct candidate {
@@ -88,6 +89,12 @@ struct bands bands_choose(const struct profile *profile, const struct device *de
     }
     free(all);
     return bands;
+}
+
+const char *band_label(const struct bands *bands, size_t band, const struct sites *sites, struct arena *arena) {
+    if (bands->items[band].site == OTHER_SITES)
+        return arena_format(arena, "%zu more site%s", bands->other_count, units_plural(bands->other_count));
+    return sites_label(sites, bands->items[band].site);
 }
 
 struct window window_of_history(const struct profile *profile, const struct device *device) {

@@ -22,6 +22,8 @@ struct bands {
 struct bands bands_choose(const struct profile *profile, const struct device *device, const struct sites *sites,
                           struct arena *arena);
 
+const char *band_label(const struct bands *bands, size_t band, const struct sites *sites, struct arena *arena);
+
 struct window {
     int64_t from_ns, to_ns;
 };

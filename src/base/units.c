@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -104,4 +105,21 @@ bool units_parse_count(const char *text, uint64_t *count) {
         *count = *count * 10 + (uint64_t)(*text - '0');
     }
     return true;
+}
+
+bool units_parse_duration(const char *text, int64_t *time_ns) {
+    static const struct {
+        const char *name;
+        long double ns;
+    } units[] = {{"", 1e9}, {"s", 1e9},  {"ms", 1e6},   {"us", 1e3},  {"µs", 1e3},
+                 {"ns", 1}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
+    char *rest;
+    long double value = strtold(text, &rest);
+    for (size_t i = 0; rest > text && i < COUNT_OF(units); i++) {
+        if (strcasecmp(rest + strspn(rest, " "), units[i].name) == 0 && value >= 0 && value * units[i].ns < 4e18) {
+            *time_ns = (int64_t)(value * units[i].ns + 0.5);
+            return true;
+        }
+    }
+    return false;
 }

@@ -21,3 +21,5 @@ static inline const char *units_plural(uint64_t count) {
 bool units_parse_bytes(const char *text, uint64_t *bytes);
 /* Digits, perhaps grouped in threes by commas or underscores. */
 bool units_parse_count(const char *text, uint64_t *count);
+/* `1.5s`, `200 ms`, `30us`, `2min`; a bare number is seconds. */
+bool units_parse_duration(const char *text, int64_t *time_ns);

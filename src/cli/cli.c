@@ -5,12 +5,14 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "import/import.h"
 
 void cli_say(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
+    progress_clear();
     fputs("memprof: ", stderr);
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
@@ -20,6 +22,12 @@ void cli_say(const char *format, ...) {
 int cli_fail(const struct error *error) {
     cli_say("%s", error->text);
     return EXIT_BAD_INPUT;
+}
+
+void cli_print_json(json_t *document) {
+    json_dumpf(document, stdout, JSON_INDENT(1));
+    json_decref(document);
+    putchar('\n');
 }
 
 const char *cli_quoted(const char *word, struct arena *arena) {
@@ -72,14 +80,13 @@ bool cli_load(struct loaded *loaded, const struct words *paths, struct error *er
         return false;
     }
     sites_build(&loaded->sites, &loaded->profile, &(struct frame_rules){loaded->own.items, loaded->skip.items});
+    progress_clear();
     return true;
 }
 
 void cli_unload(struct loaded *loaded) {
     sites_free(&loaded->sites);
     profile_free(&loaded->profile);
-    vec_free(&loaded->own);
-    vec_free(&loaded->skip);
 }
 
 void cli_say_warnings(const struct profile *profile) {

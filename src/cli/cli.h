@@ -1,6 +1,8 @@
 /* What the commands share: their table, flags and messages. */
 #pragma once
 
+#include <jansson.h>
+
 #include "analysis/sites.h"
 #include "base/error.h"
 
@@ -38,6 +40,9 @@ struct words cli_parse(const struct command *command, const struct flag *flags, 
 void cli_say(const char *format, ...) PRINTF_LIKE(1, 2);
 int cli_fail(const struct error *error);
 int cli_misuse(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* On stdout. Frees the document. */
+void cli_print_json(json_t *document);
 
 /* `word` as it must be typed in a shell. */
 const char *cli_quoted(const char *word, struct arena *arena);

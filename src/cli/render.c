@@ -2,9 +2,10 @@
 
 #include <strings.h>
 
-#include "analysis/peak.h"
 #include "base/file.h"
+#include "base/progress.h"
 #include "base/text.h"
+#include "cli/choice.h"
 #include "cli/cli.h"
 
 static const struct output_type {
@@ -17,6 +18,11 @@ static const struct output_type {
                     {".png", false, PICTURE_PNG},
                     {".pdf", false, PICTURE_PDF}};
 
+static const struct chart {
+    const char *name;
+    picture_renderer *draw;
+} charts[] = {{"timeline", render_timeline}, {"segments", render_segments}, {"flame", render_flame}};
+
 static const struct output_type *type_of(const char *path) {
     const char *extension = strrchr(path, '.');
     for (size_t i = 0; extension && i < COUNT_OF(output_types); i++)
@@ -25,64 +31,70 @@ static const struct output_type *type_of(const char *path) {
     return NULL;
 }
 
-/* By its label, its kind or its index. */
-static bool choose_device(struct view *view, const char *name, struct error *error) {
-    view->device = name ? NULL : device_to_show(view->profile);
-    struct buffer known = {0};
-    vec_each (device, &view->profile->devices) {
-        struct device_label label = device_label(device->kind, device->index);
-        const char *index = strchr(label.text, ':');
-        if (!device_has_memory(device))
-            continue;
-        buffer_format(&known, " %s", label.text);
-        if (!view->device && name &&
-            (text_is(name, label.text) || text_is(name, device_kind_name(device->kind)) ||
-             (index && text_is(name, index + 1))))
-            view->device = device;
-    }
-    bool found = !name || view->device ||
-                 fail(error, "there is no device `%s`; this file has%s", name,
-                      known.count ? buffer_string(&known) : " none with memory data");
-    vec_free(&known);
-    return found;
+static const struct chart *chart_named(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(charts); i++)
+        if (text_is(name, charts[i].name))
+            return &charts[i];
+    return NULL;
+}
+
+struct job {
+    struct loaded loaded;
+    struct choice choice;
+    const struct output_type *type;
+    const struct chart *chart;
+    struct page *page;
+    struct buffer bytes;
+};
+
+static bool draw_process(struct job *job, const struct words *files, const char *label, bool is_first,
+                         struct error *error) {
+    struct loaded *loaded = &job->loaded;
+    if (!cli_load(loaded, files, error))
+        return false;
+    if (is_first)
+        cli_say_warnings(&loaded->profile);
+    progress_show("drawing", 0, 0);
+    struct view view;
+    bool drawn = choice_view(is_first ? &job->choice : &(struct choice){0}, &loaded->profile, &loaded->sites, &view,
+                             &loaded->sites.arena, error) &&
+                 (job->page ? page_add(job->page, &view, label, is_first, error)
+                            : job->chart->draw(&view, job->type->format, &job->bytes, error));
+    cli_unload(loaded);
+    return drawn;
 }
 
 static int run(const struct command *command, int count, char **arguments) {
-    struct loaded loaded = {0};
-    const char *output = "mem.html", *device = NULL;
+    struct job job = {0};
+    const char *output = "mem.html", *chart = "timeline";
     const struct flag flags[] = {
         {"output", 'o', "FILE", "a page (.html) or a picture (.svg, .png, .pdf); default: mem.html", &output},
-        {"device", 0, "DEVICE", "such as cuda:1 (default: the fullest)", &device},
-        SITE_FLAGS(&loaded),
+        {"chart", 0, "CHART", "for a picture: timeline (the default), segments or flame", &chart},
+        CHOICE_FLAGS(&job.choice),
+        SITE_FLAGS(&job.loaded),
         {0},
     };
     struct words files = cli_parse(command, flags, false, count, arguments);
-    const struct output_type *type = type_of(output);
     if (!files.count)
         return cli_misuse(command, "which file?");
-    if (!type)
+    if (!(job.type = type_of(output)))
         return cli_misuse(command, "%s: the output's name must end in .html, .svg, .png or .pdf", output);
+    if (!(job.chart = chart_named(chart)))
+        return cli_misuse(command, "--chart takes timeline, segments or flame, not `%s`", chart);
     if (cli_overwrites(output, &files))
         return cli_misuse(command, "%s is the input; name another output", output);
 
     struct error error;
-    if (!cli_load(&loaded, &files, &error))
-        return cli_fail(&error);
-    cli_say_warnings(&loaded.profile);
-    struct view view = {.profile = &loaded.profile, .sites = &loaded.sites};
-    struct buffer bytes = {0};
-    bool done = choose_device(&view, device, &error);
-    view.window = window_of_history(view.profile, view.device);
-    done =
-        done &&
-        (type->is_page ? render_page(&view, &bytes, &error) : render_timeline(&view, type->format, &bytes, &error)) &&
-        file_save(output, bytes.items, bytes.count, &error);
+    job.page = job.type->is_page ? page_begin() : NULL;
+    bool done = draw_process(&job, &files, "", true, &error);
+    if (job.page)
+        page_finish(job.page, &job.bytes);
+    done = done && file_save(output, job.bytes.items, job.bytes.count, &error);
     if (done)
         cli_say("wrote %s", output);
-    vec_free(&bytes);
-    cli_unload(&loaded);
+    vec_free(&job.bytes);
     return done ? 0 : cli_fail(&error);
 }
 
-const struct command render_command = {"render", "FILE -o mem.html", "Draw the timeline, as a page or a picture.", NULL,
-                                       run};
+const struct command render_command = {"render", "FILE... -o mem.html", "Draw the timeline, as a page or a picture.",
+                                       NULL, run};

@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "base/numbers.h"
+#include "base/progress.h"
 
 enum { READ_BYTES = 256 * 1024 };
 
@@ -50,6 +51,8 @@ static void note_damage(struct input *input) {
 bool input_refill(struct input *input, size_t size) {
     if (input->ended)
         return false;
+    if (input->file_bytes)
+        progress_show("reading", (uint64_t)gzoffset(input->file), input->file_bytes);
     struct buffer *window = &input->window;
     input->window_offset = input_offset(input);
     window->count = input_size(input);

@@ -64,8 +64,11 @@ static struct layout lay_out(struct reserve reserve, struct placement placement)
     }
     vec_sort(&placement, by_place);
     vec_each (placed, &placement)
-        lay_block(&layout, &layout.segments.items[placed->segment],
-                  placed->block); // NOLINT(clang-analyzer-core.NullDereference)
+        if (placed->segment < layout.segments.count && layout.segments.items)
+            lay_block(&layout, &layout.segments.items[placed->segment], placed->block);
+    vec_each (laid, &layout.segments)
+        for (size_t i = 0; i < laid->block_count; i++)
+            laid->held_bytes += layout.blocks.items[laid->first_block + i].held_bytes;
     vec_sort(&layout.segments, by_address);
     vec_free(&placement);
     vec_free(&reserve);

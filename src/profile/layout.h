@@ -12,7 +12,14 @@ struct laid_block {
 struct laid_segment {
     struct segment segment; /* a plain block's own has MEMORY_PLAIN */
     size_t first_block, block_count;
+    uint64_t held_bytes;
 };
+
+/* Whether blocks that fill a quarter of it or less keep it from being given back. */
+static inline bool segment_is_pinned(const struct laid_segment *laid) {
+    return laid->block_count && laid->held_bytes <= laid->segment.size_bytes / 4 &&
+           !(laid->segment.flags & (MEMORY_SAMPLED | MEMORY_MAPPED));
+}
 
 struct layout {
     VEC(struct laid_segment) segments; /* by address, with mapped pieces joined */

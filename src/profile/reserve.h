@@ -20,3 +20,17 @@ struct reserve reserve_after(const struct device *device, size_t event_count);
 
 /* Joins the pieces of mapped memory that lie end to end in one pool, as PyTorch counts an expandable segment. */
 void reserve_join(struct reserve *reserve);
+
+/* A range of addresses, for as long as it was held whole. Giving back a part ends a piece and begins its remains. */
+struct piece {
+    struct segment segment;
+    uint32_t first_event, last_event; /* NO_EVENT: from the start; to the end */
+};
+
+struct pieces {
+    struct piece *items;
+    size_t count, capacity;
+};
+
+/* By address. The caller frees them. */
+struct pieces reserve_pieces(const struct device *device);

@@ -7,7 +7,7 @@
 #include "cuda_private.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-// NOLINTBEGIN(misc-unused-parameters, clang-analyzer-unix.Malloc)
+// NOLINTBEGIN(misc-unused-parameters, clang-analyzer-unix.Malloc*)
 
 struct sim_tracer sim_tracer;
 
@@ -232,4 +232,4 @@ CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdev
         *(unsigned *)value = memory->device == SIM_HOST ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
     return VALID(memory);
 }
-// NOLINTEND(misc-unused-parameters, clang-analyzer-unix.Malloc)
+// NOLINTEND(misc-unused-parameters, clang-analyzer-unix.Malloc*)

@@ -8,7 +8,7 @@
 #include "cuda_private.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-// NOLINTBEGIN(misc-unused-parameters, clang-analyzer-unix.Malloc)
+// NOLINTBEGIN(misc-unused-parameters, clang-analyzer-unix.Malloc*)
 
 CUresult cuCtxSynchronize_v2(CUcontext context);
 
@@ -175,4 +175,4 @@ cudaError_t cudaGetLastError(void) {
 const char *cudaGetErrorString(cudaError_t error) {
     return error == cudaErrorMemoryAllocation ? "out of memory" : "simulated error";
 }
-// NOLINTEND(misc-unused-parameters, clang-analyzer-unix.Malloc)
+// NOLINTEND(misc-unused-parameters, clang-analyzer-unix.Malloc*)

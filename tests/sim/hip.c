@@ -9,7 +9,7 @@
 #include "hip_private.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-// NOLINTBEGIN(misc-unused-parameters, clang-analyzer-unix.Malloc)
+// NOLINTBEGIN(misc-unused-parameters, clang-analyzer-unix.Malloc*)
 
 static _Thread_local int device;
 static _Thread_local hipError_t last_error;
@@ -195,4 +195,4 @@ MARKER(uint64_t, roctxRangeStartA, (const char *name), (name), roctx_range_id_t_
 MARKER(int, roctxRangeStop, (uint64_t id), (id), int32_t_retval, 0)
 MARKER(int, roctxMarkA, (const char *name), (name), int32_t_retval, 0)
 // clang-format on
-// NOLINTEND(misc-unused-parameters, clang-analyzer-unix.Malloc)
+// NOLINTEND(misc-unused-parameters, clang-analyzer-unix.Malloc*)

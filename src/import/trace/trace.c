@@ -165,7 +165,7 @@ static void warn_of_damage(const struct stream *stream) {
     if (stream->is_cut || input->damage.text[0])
         buffer_format(&text, "The trace %s at byte %llu; the figures cover the events before that. ",
                       input->damage.text[0] ? input->damage.text : "is cut short",
-                      (unsigned long long)(input_offset(input) + input_size(input)));
+                      (unsigned long long)input_offset(input) + input_size(input));
     if (text.count)
         profile_warn(stream->reader.profile, "%.*s", (int)text.count - 1, text.items);
     vec_free(&text);

@@ -1,0 +1,66 @@
+"""Writing the page, and using it in headless Chromium."""
+
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+from measure import MEMPROF, in_turn, report_limit, report_ratio, run
+from playwright.sync_api import Browser, sync_playwright
+from readers import LOAD_PICKLE, grown_pickle
+
+TRACE_PLOT = (
+    "; import importlib.util as u; path = u.find_spec('torch').submodule_search_locations[0] + '/cuda/_memory_viz.py'"
+    "; import runpy; open('theirs.html', 'w').write(runpy.run_path(path)['trace_plot'](data))"
+)
+PAN = """async () => {
+    const start = performance.now();
+    for (let frame = 0; frame < 60; frame++) {
+        dispatchEvent(new KeyboardEvent("keydown", { key: frame % 2 ? "a" : "d" }));
+        await new Promise(requestAnimationFrame);
+    }
+    return 60000 / (performance.now() - start);
+}"""
+
+
+def render() -> None:
+    path = grown_pickle(250_000)
+    ours, theirs = in_turn(
+        3, partial(run, MEMPROF, "render", path), partial(run, sys.executable, "-c", LOAD_PICKLE + TRACE_PLOT, path)
+    )
+    seconds = [[each.seconds for each in runs] for runs in (ours, theirs)]
+    report_ratio("`render` of that pickle", "s", seconds[0], "`pickle.load` and `trace_plot`", seconds[1], 0.1)
+    report_limit("its page", "MB", [Path("mem.html").stat().st_size / 1e6], 3)
+
+
+def visit(browser: Browser) -> tuple[float, float, float, float]:
+    """Seconds until it is drawn, frames a second, seconds until single blocks show, and the renderer's peak MiB."""
+    tab = browser.new_page(viewport={"width": 1366, "height": 768})
+    start = time.perf_counter()
+    tab.goto(Path("mem.html").resolve().as_uri())
+    tab.wait_for_selector("body[data-ready]", timeout=120_000)
+    drawn = time.perf_counter() - start
+    tab.keyboard.press("w")
+    rate = tab.evaluate(PAN)
+    start = time.perf_counter()
+    while tab.get_attribute("#timeline", "data-blocks") != "true":
+        tab.keyboard.type("www")
+        tab.evaluate("new Promise(requestAnimationFrame)")
+    zoomed = drawn + time.perf_counter() - start
+    processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+    statuses = [Path(f"/proc/{each['id']}/status").read_text() for each in processes if each["type"] == "renderer"]
+    tab.close()
+    return drawn, rate, zoomed, max(int(status.split("VmHWM:")[1].split()[0]) for status in statuses) / 1024
+
+
+def page() -> None:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path="/usr/bin/chromium")
+        run(MEMPROF, "render", grown_pickle(250_000))
+        drawn, rates, _, _ = map(list, zip(*(visit(browser) for _ in range(3)), strict=True))
+        report_limit("the page of 250,000 entries: first drawn", "s", drawn, 1)
+        report_limit("a frame while panning it", "ms", [1000 / rate for rate in rates], 33.3)
+        run(MEMPROF, "render", grown_pickle(5_000_000))
+        _, _, zoomed, mib = visit(browser)
+        report_limit("the page of 5 million entries: opened and zoomed to blocks", "s", [zoomed], 10)
+        report_limit("its tab's memory", "MiB", [mib], 1536)

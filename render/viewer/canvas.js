@@ -1,0 +1,72 @@
+// Drawing on a canvas in CSS pixels, in the theme's colours; and the tooltip.
+import { byId, element } from "./format.js";
+
+export const GUTTER = 104;
+export const DIMMED = 0.16;
+
+export class Surface {
+    /**
+     * Sizes the canvas to its box, and clears it.
+     * @param {HTMLElement} box
+     * @param {number} [height]
+     */
+    constructor(box, height) {
+        const canvas = /** @type {HTMLCanvasElement} */ (box);
+        if (height !== undefined) canvas.style.height = `${height}px`;
+        this.width = canvas.clientWidth;
+        this.height = canvas.clientHeight;
+        canvas.width = Math.round(this.width * devicePixelRatio);
+        canvas.height = Math.round(this.height * devicePixelRatio);
+        this.pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+        this.pen.scale(devicePixelRatio, devicePixelRatio);
+        this.pen.font = "11px system-ui, sans-serif";
+        this.style = getComputedStyle(document.body);
+    }
+
+    /** @param {string} name of one of the theme's colours, or a colour itself */
+    color(name) {
+        return name.startsWith("#") ? name : this.style.getPropertyValue(`--${name}`);
+    }
+
+    /** @param {string} color @param {number} x @param {number} y @param {number} width @param {number} height */
+    box(color, x, y, width, height, opacity = 1) {
+        this.pen.globalAlpha = opacity;
+        this.pen.fillStyle = this.color(color);
+        this.pen.fillRect(x, y, width, height);
+        this.pen.globalAlpha = 1;
+    }
+
+    /**
+     * Text that is longer than `room` is cut.
+     * @param {string} color
+     * @param {string} text
+     * @param {number} x
+     * @param {number} y
+     * @param {CanvasTextAlign} align
+     */
+    text(color, text, x, y, align = "left", room = 400) {
+        let shown = text.slice(0, Math.floor(room / 4));
+        for (
+            let width = this.pen.measureText(shown).width;
+            width > room && shown.length > 1;
+            width = this.pen.measureText(shown).width
+        )
+            shown = `${shown.slice(0, Math.min(shown.length - 2, Math.floor((shown.length * room) / width) - 1))}…`;
+        this.pen.fillStyle = this.color(color);
+        this.pen.textAlign = align;
+        this.pen.fillText(shown, x, y);
+    }
+}
+
+/**
+ * With no lines, hides it.
+ * @param {MouseEvent} event
+ * @param {string[]} lines
+ */
+export function showTooltip(event, lines) {
+    const tip = byId("tooltip");
+    tip.hidden = !lines.length;
+    tip.replaceChildren(...lines.map((line) => element("div", {}, line.slice(0, 300))));
+    tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
+    tip.style.top = `${event.clientY + 18 + tip.offsetHeight > innerHeight ? event.clientY - tip.offsetHeight - 8 : event.clientY + 18}px`;
+}

@@ -1,0 +1,65 @@
+// What is being looked at. It lives in the URL's fragment, so that a view can be shared.
+
+/** @type {State} */
+const DEFAULTS = {
+    view: -1,
+    axis: "time",
+    from: -1,
+    to: -1,
+    low: -1,
+    high: -1,
+    at: -1,
+    time: -1,
+    block: -1,
+    span: -1,
+    since: -1,
+    site: -1,
+    tab: "sites",
+    search: "",
+    theme: "",
+};
+export const ZOOMED_OUT = { from: -1, to: -1, low: -1, high: -1 };
+export const NOTHING_SELECTED = { at: -1, time: -1, block: -1, span: -1, since: -1, site: -1 };
+
+/** @type {State} */
+export const state = { ...DEFAULTS };
+/** @type {((changed: Set<string>) => void)[]} */
+const listeners = [];
+let saving = 0;
+
+function save() {
+    const pairs = Object.entries(state).filter(([key, value]) => value !== DEFAULTS[/** @type {keyof State} */ (key)]);
+    history.replaceState(null, "", `#${new URLSearchParams(pairs.map(([key, value]) => [key, String(value)]))}`);
+}
+
+/** @param {Partial<State>} changes */
+export function update(changes) {
+    const changed = new Set(
+        Object.entries(changes).flatMap(([key, value]) =>
+            value === state[/** @type {keyof State} */ (key)] ? [] : [key],
+        ),
+    );
+    Object.assign(state, changes);
+    // Browsers limit how often the address may change, and panning would exceed that.
+    clearTimeout(saving);
+    if ([...changed].some((key) => key in ZOOMED_OUT)) saving = setTimeout(save, 200);
+    else if (changed.size) save();
+    for (const listener of listeners) listener(changed);
+}
+
+/** @param {(changed: Set<string>) => void} listener */
+export function onUpdate(listener) {
+    listeners.push(listener);
+}
+
+/** @returns {State} */
+export function stateInAddress() {
+    const given = new URLSearchParams(location.hash.slice(1));
+    const pairs = Object.entries(DEFAULTS).map(([key, usual]) => {
+        const text = given.get(key);
+        if (text === null || typeof usual === "string") return [key, text ?? usual];
+        if (!Number.isFinite(Number(text))) return [key, usual];
+        return [key, key === "from" || key === "to" ? Number(text) : Math.round(Number(text))];
+    });
+    return Object.fromEntries(pairs);
+}

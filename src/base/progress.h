@@ -1,0 +1,9 @@
+/* A line on stderr that shows long work moving. It appears only on a terminal, and only after half a second. */
+#pragma once
+
+#include <stdint.h>
+
+/* `total` may be 0 if it is not known. */
+void progress_show(const char *what, uint64_t done, uint64_t total);
+/* Before anything else is printed. */
+void progress_clear(void);

@@ -1,0 +1,21 @@
+/* Which device, stretch of time and moment the command line asks for. */
+#pragma once
+
+#include "base/error.h"
+#include "render/render.h"
+
+/* Each is as typed, or NULL. */
+struct choice {
+    const char *device, *from, *to, *range, *at;
+};
+
+#define CHOICE_FLAGS(choice)                                                                                           \
+    {"device", 0, "DEVICE", "such as cuda:1 (default: the fullest)", &(choice)->device},                               \
+        {"from", 0, "TIME", "start of the stretch to look at, such as 1.5s or 200ms", &(choice)->from},                \
+        {"to", 0, "TIME", "its end", &(choice)->to},                                                                   \
+        {"range", 0, "NAME", "look at the run of this range that had the highest peak", &(choice)->range}, {           \
+        "at", 0, "TIME", "the moment to look at, or `end` (default: the stretch's peak)", &(choice)->at                \
+    }
+
+bool choice_view(const struct choice *choice, const struct profile *profile, const struct sites *sites,
+                 struct view *view, struct arena *arena, struct error *error);
