@@ -4,6 +4,7 @@ import contextlib
 import sys
 import tempfile
 
+import answers
 import readers
 import recorder
 import viewer
@@ -16,6 +17,7 @@ GROUPS = [
     readers.trace,
     viewer.render,
     viewer.page,
+    answers.scaling,
 ]
 
 if __name__ == "__main__":

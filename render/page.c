@@ -1,5 +1,7 @@
 /* The HTML page: one file that makes no request. Its first screen is plain markup, and needs no script. */
-#include "analysis/peak.h"
+#include "analysis/phases.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "render/palette.h"
 #include "render/payload.h"
@@ -9,9 +11,11 @@ EMBED(page_markup, "render/viewer/page.html");
 EMBED(page_style, "render/viewer/page.css");
 EMBED(page_script, MEMPROF_VIEWER_SCRIPT);
 
+enum { SHOWN_FINDINGS = 5 };
+
 struct page {
     struct payload payload;
-    json_t *values, *views, *notices, *start;
+    json_t *values, *views, *jobs, *start;
 };
 
 static void add_text(json_t *list, const char *text) {
@@ -68,6 +72,33 @@ static json_t *warning_rows(const struct view *view) {
     return rows;
 }
 
+static json_t *finding_rows(struct findings findings) {
+    json_t *rows = json_array();
+    for (size_t i = 0; i < findings.count && i < SHOWN_FINDINGS; i++) {
+        const struct finding *finding = &findings.items[i];
+        json_t *evidence = json_array();
+        for (size_t line = 0; line < finding->evidence_count; line++)
+            add_text(evidence, finding->evidence[line]);
+        json_array_append_new(rows,
+                              json_pack("{ss ss ss so ss}", "kind", finding->kind, "open", i ? "" : "open", "title",
+                                        finding->title, "evidence", evidence, "advice", finding->advice));
+    }
+    return rows;
+}
+
+static json_t *inference_rows(struct subject subject) {
+    json_t *rows = json_array();
+    const char *categories = subject.device ? categories_text(subject) : NULL;
+    const char *phases =
+        subject.device ? phase_peaks_text(phase_peaks(subject.profile, subject.device, subject.arena), subject.arena)
+                       : NULL;
+    if (categories)
+        add_text(rows, categories);
+    if (phases)
+        add_text(rows, phases);
+    return rows;
+}
+
 static void add_answer(struct page *page, const struct view *view, const char *process, bool is_shown,
                        struct arena *arena) {
     const struct device *device = view->device;
@@ -76,11 +107,15 @@ static void add_answer(struct page *page, const struct view *view, const char *p
                                                     units_bytes(device->figures.peak_bytes).text)
                         : process[0] ? process
                                      : "no memory data";
+    struct subject subject = {view->profile, view->sites, device, arena};
+    struct findings findings = device ? findings_of(subject) : (struct findings){0};
     json_array_append_new(page->views,
-                          json_pack("{sI ss ss ss so so so}", "index", (json_int_t)json_array_size(page->views),
+                          json_pack("{sI ss ss ss so so so so so}", "index", (json_int_t)json_array_size(page->views),
                                     "label", label, "hidden", is_shown ? "" : "hidden", "subtitle",
                                     view_subtitle(view, arena), "warnings", warning_rows(view), "figures",
-                                    figure_rows(view, arena), "bands", band_rows(view, arena)));
+                                    figure_rows(view, arena), "bands", band_rows(view, arena), "findings",
+                                    finding_rows(findings), "inferences", inference_rows(subject)));
+    vec_free(&findings);
 }
 
 static bool open_on(struct page *page, const struct view *view, struct arena *arena, struct error *error) {
@@ -106,7 +141,7 @@ struct page *page_begin(void) {
     payload_init(&page->payload);
     page->start = json_object();
     page->values = json_pack("{ss ss so so}", "style", page_style, "script", page_script, "views",
-                             page->views = json_array(), "notices", page->notices = json_array());
+                             page->views = json_array(), "jobs", page->jobs = json_array());
     return page;
 }
 
@@ -131,8 +166,21 @@ bool page_add(struct page *page, const struct view *shown, const char *label, bo
     return drawn;
 }
 
-void page_add_notice(struct page *page, const char *text) {
-    add_text(page->notices, text);
+void page_add_processes(struct page *page, const struct processes *processes, struct findings findings, size_t shown) {
+    json_t *rows = json_array();
+    uint64_t highest = 1;
+    vec_each (process, processes)
+        highest = GREATER(highest, process->peak_bytes);
+    vec_each (process, processes)
+        json_array_append_new(rows, json_pack("{ss ss ss si}", "label", process->label, "peak",
+                                              units_bytes(process->peak_bytes).text, "state",
+                                              process->failures ? "failed" : "", "percent",
+                                              (int)(100 * ((double)process->peak_bytes / (double)highest))));
+    /* The others are a process's own, and are shown with it. */
+    findings.count = findings.count && text_is(findings.items[0].kind, "outlier");
+    json_array_append_new(page->jobs,
+                          json_pack("{sI sI so so}", "count", (json_int_t)processes->count, "shown", (json_int_t)shown,
+                                    "processes", rows, "outliers", finding_rows(findings)));
 }
 
 void page_finish(struct page *page, struct buffer *out) {

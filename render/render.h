@@ -1,6 +1,7 @@
 /* Pictures and pages. Each is added to a buffer. */
 #pragma once
 
+#include "analysis/ranks.h"
 #include "analysis/timeline.h"
 #include "render/canvas.h"
 
@@ -33,7 +34,9 @@ struct page;
 struct page *page_begin(void);
 /* `view` is the device to show of this process. The page opens on the process that was added with `is_first`. */
 bool page_add(struct page *page, const struct view *view, const char *label, bool is_first, struct error *error);
-/* A line above everything else. */
-void page_add_notice(struct page *page, const char *text);
+/* The table of all processes, above everything else. */
+void page_add_processes(struct page *page, const struct processes *processes, struct findings findings, size_t shown);
 /* Frees the page. */
 void page_finish(struct page *page, struct buffer *out);
+
+void render_diff_page(const struct diff *diff, const char *before, const char *after, struct buffer *out);

@@ -2,9 +2,9 @@
 
 #include <fnmatch.h>
 
+#include "analysis/categories.h"
 #include "base/buffer.h"
 #include "base/numbers.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "profile/history.h"
 
@@ -95,10 +95,13 @@ static void add_by_range(struct grouper *grouper, const struct device *device) {
 }
 
 static void add_by_block(struct grouper *grouper, const struct device *device) {
+    const uint8_t *categories =
+        grouper->question.by == BY_CATEGORY ? categories_infer(grouper->profile, device, grouper->arena) : NULL;
     vec_each (block, &device->blocks) {
         if (!block_is_live(block, grouper->question.moment))
             continue;
-        const char *name = arena_format(grouper->arena, "blocks of %s", units_bytes(block->size_bytes).text);
+        const char *name = categories ? category_names[categories[block - device->blocks.items]]
+                                      : arena_format(grouper->arena, "%s each", units_bytes(block->size_bytes).text);
         add_part(grouper, block->stack, (struct group){name, block->size_bytes, 1});
     }
 }

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/numbers.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "profile/history.h"
 
@@ -61,6 +62,26 @@ struct shares peak_by_site(const struct device *device, const struct sites *site
 
 struct shares end_by_site(const struct device *device, const struct sites *sites, struct arena *arena) {
     return shares_by_site(held(device, false, arena), sites, arena);
+}
+
+const struct span *fullest_run(const struct profile *profile, const struct device *device, const char *name) {
+    const struct span *best = NULL;
+    uint64_t best_bytes = 0;
+    struct levels levels = device ? levels_build(device) : (struct levels){0};
+    vec_each (span, &profile->spans) {
+        if (span->kind != SPAN_RANGE || !text_is(profile_text(profile, span->name), name) ||
+            span->end_ns < profile->history_start_ns)
+            continue;
+        uint64_t bytes = device ? levels_highest(&levels, history_events_until(device, span->start_ns - 1),
+                                                 history_events_until(device, span->end_ns))
+                                : 0;
+        if (!best || bytes > best_bytes) {
+            best = span;
+            best_bytes = bytes;
+        }
+    }
+    levels_free(&levels);
+    return best;
 }
 
 struct shares live_by_stack(const struct profile *profile, const struct device *device, size_t moment,

@@ -184,6 +184,7 @@ void sites_build(struct sites *sites, const struct profile *profile, const struc
         sites->roles[frame] = (uint8_t)frame_role(profile, profile_frame(profile, frame), rules);
     for (stack_id stack = 0; stack < stack_count; stack++)
         set_site(sites, stack, naming.base[stack] = base_name(&naming, stack));
+    sites->unsplit = arena_copy(&sites->arena, naming.base, stack_count * sizeof *naming.base);
     vec_each (device, &profile->devices)
         for (size_t round = 0; round < SPLIT_ROUNDS && split_dominant(&naming, device);)
             round++;

@@ -7,7 +7,8 @@ typedef uint32_t site_id;
 
 struct sites {
     site_id *of_stack;
-    uint8_t *roles; /* enum frame_role, for each frame */
+    const char **unsplit; /* each stack's label before a dominant site is split */
+    uint8_t *roles;       /* enum frame_role, for each frame */
     struct intern_table labels;
     struct arena arena;
 };

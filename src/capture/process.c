@@ -19,15 +19,6 @@ static uint64_t number_from(const char *variable, bool (*parse)(const char *, ui
     return text && parse(text, &number) ? number : fallback;
 }
 
-static int64_t read_rank(void) {
-    /* torchrun's comes first: under Slurm, it starts many ranks inside one task. */
-    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
-    uint64_t rank = UINT64_MAX;
-    for (size_t i = 0; i < COUNT_OF(variables) && rank == UINT64_MAX; i++)
-        rank = number_from(variables[i], units_parse_count, UINT64_MAX);
-    return (int64_t)rank;
-}
-
 /* The parent's spool is not even mapped here. Its indexes are left as they are: another thread may have been in the
  * middle of changing them, and untouched they cost nothing. */
 static void after_fork_in_child(void) {
@@ -92,7 +83,7 @@ bool process_open_spool(void) {
     header->origin_unix_ns = settings.origin_unix_ns;
     header->pid = (uint32_t)getpid();
     header->launcher_pid = settings.launcher_pid;
-    header->rank = read_rank();
+    header->rank = launch_rank();
     header->first_start_ns = settings.recording ? 0 : UINT64_MAX;
     gethostname(header->host, sizeof header->host - 1);
     read_command(header->command, sizeof header->command);

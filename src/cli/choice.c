@@ -5,9 +5,8 @@
 #include "base/units.h"
 #include "profile/history.h"
 
-/* By its label, its kind or its index. */
-static bool choose_device(const struct profile *profile, const char *name, const struct device **chosen,
-                          struct arena *arena, struct error *error) {
+bool choice_device(const struct profile *profile, const char *name, const struct device **chosen, struct arena *arena,
+                   struct error *error) {
     *chosen = name ? NULL : device_to_show(profile);
     const char *known = "";
     vec_each (device, &profile->devices) {
@@ -44,22 +43,7 @@ static bool parse_time(const struct view *view, const char *flag, const char *te
 
 static bool choose_range(struct view *view, const char *name, struct arena *arena, struct error *error) {
     const struct profile *profile = view->profile;
-    const struct span *best = NULL;
-    uint64_t best_bytes = 0;
-    struct levels levels = view->device ? levels_build(view->device) : (struct levels){0};
-    vec_each (span, &profile->spans) {
-        if (span->kind != SPAN_RANGE || !text_is(profile_text(profile, span->name), name) ||
-            span->end_ns < profile->history_start_ns)
-            continue;
-        uint64_t bytes = view->device ? levels_highest(&levels, history_events_until(view->device, span->start_ns - 1),
-                                                       history_events_until(view->device, span->end_ns))
-                                      : 0;
-        if (!best || bytes > best_bytes) {
-            best = span;
-            best_bytes = bytes;
-        }
-    }
-    levels_free(&levels);
+    const struct span *best = fullest_run(profile, view->device, name);
     const char *known = "";
     for (size_t i = 0; !best && i < profile->ranges.count && i < 8; i++)
         known = arena_format(arena, "%s%s`%s`", known, i ? ", " : "; the file has ",
@@ -86,7 +70,7 @@ static bool choose_window(const struct choice *choice, struct view *view, struct
 bool choice_view(const struct choice *choice, const struct profile *profile, const struct sites *sites,
                  struct view *view, struct arena *arena, struct error *error) {
     const struct device *device;
-    if (!choose_device(profile, choice->device, &device, arena, error))
+    if (!choice_device(profile, choice->device, &device, arena, error))
         return false;
     *view = view_of(profile, sites, device, arena);
     bool has_window = choice->from || choice->to || choice->range;

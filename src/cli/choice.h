@@ -17,5 +17,8 @@ struct choice {
         "at", 0, "TIME", "the moment to look at, or `end` (default: the stretch's peak)", &(choice)->at                \
     }
 
+/* By its label, its kind or its index. With no name, the fullest, which is NULL if none has memory. */
+bool choice_device(const struct profile *profile, const char *name, const struct device **chosen, struct arena *arena,
+                   struct error *error);
 bool choice_view(const struct choice *choice, const struct profile *profile, const struct sites *sites,
                  struct view *view, struct arena *arena, struct error *error);

@@ -54,8 +54,8 @@ static bool is_trace(const struct profile *profile) {
     return text_is(profile_text(profile, profile->source), PROFILE_FROM_TRACE);
 }
 
-static bool load_pair(struct profile *profile, const char *path, struct error *error) {
-    struct profile other;
+static bool load_pair(struct loaded *loaded, const char *path, struct error *error) {
+    struct profile other, *profile = &loaded->profile;
     if (!import_file(path, &other, error))
         return false;
     bool is_pair = is_trace(profile) != is_trace(&other);
@@ -67,15 +67,17 @@ static bool load_pair(struct profile *profile, const char *path, struct error *e
     if (is_pair)
         import_merge(profile, &other);
     profile_free(&other);
+    loaded->is_no_pair = !is_pair;
     return is_pair || fail(error, "two files must be a snapshot and a trace of the same run");
 }
 
 bool cli_load(struct loaded *loaded, const struct words *paths, struct error *error) {
-    if (paths->count > 2)
+    loaded->is_no_pair = paths->count > 2;
+    if (loaded->is_no_pair)
         return fail(error, "give one file, or a snapshot and a trace, not %zu files", paths->count);
     if (!import_file(paths->items[0], &loaded->profile, error))
         return false;
-    if (paths->count == 2 && !load_pair(&loaded->profile, paths->items[1], error)) {
+    if (paths->count == 2 && !load_pair(loaded, paths->items[1], error)) {
         profile_free(&loaded->profile);
         return false;
     }

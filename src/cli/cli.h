@@ -14,7 +14,8 @@ struct command {
     int (*run)(const struct command *command, int count, char **arguments);
 };
 
-extern const struct command record_command, stats_command, render_command, export_command, doctor_command;
+extern const struct command record_command, stats_command, render_command, diff_command, check_command, whatif_command,
+    export_command, doctor_command;
 
 /* Ends with NULL once it has any item. */
 struct words {
@@ -54,6 +55,7 @@ struct loaded {
     struct words own, skip;
     struct profile profile;
     struct sites sites;
+    bool is_no_pair; /* loading failed because the files are those of several processes */
 };
 
 #define SITE_FLAGS(loaded)                                                                                             \

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "cli/child.h"
 #include "cli/cli.h"
+#include "cli/output_name.h"
 #include "cli/program.h"
 #include "cli/run.h"
 #include "cli/summary.h"
@@ -25,21 +26,6 @@ struct recording {
     const char *fullest_path;
     uint64_t fullest_bytes;
 };
-
-/* With several processes, snap.bin becomes snap.PID.bin; a process that ran several programs gets snap.PID-2.bin too.
- */
-static const char *output_for(struct recording *recording, const struct found_spool *spool) {
-    if (recording->spools.count == 1)
-        return recording->output;
-    size_t earlier = 0;
-    for (const struct found_spool *other = recording->spools.items; other < spool; other++)
-        earlier += other->pid == spool->pid;
-    const char *name = text_base_name(recording->output), *dot = strrchr(name, '.');
-    const char *extension = dot && dot > name ? dot : name + strlen(name);
-    struct arena *arena = &recording->run.arena;
-    return arena_format(arena, "%.*s.%u%s%s", (int)(extension - recording->output), recording->output, spool->pid,
-                        earlier ? arena_format(arena, "-%zu", earlier + 1) : "", extension);
-}
 
 static void note_ending(struct recording *recording, const struct found_spool *spool, struct profile *profile) {
     int status = recording->child.status;
@@ -59,10 +45,9 @@ static void report(struct recording *recording, const struct profile *profile, c
         recording->fullest_path = path;
         recording->fullest_bytes = device ? device->figures.peak_bytes : 0;
     }
-    if (recording->spools.count > 1) {
-        cli_say("%s: %s%s", path,
-                device ? peak_headline(profile, device, &recording->run.arena) : "no memory was allocated",
-                device && device->figures.failures ? "; ran out of memory" : "");
+    if (recording->spools.count > 1 && !(device && device->figures.failures)) {
+        cli_say("%s: %s", path,
+                device ? peak_headline(profile, device, &recording->run.arena) : "no memory was allocated");
         cli_say_warnings(profile);
         return;
     }
@@ -74,7 +59,7 @@ static void report(struct recording *recording, const struct profile *profile, c
 }
 
 static void seal(struct recording *recording, const struct found_spool *spool) {
-    const char *path = output_for(recording, spool);
+    const char *path = output_name(recording->output, &recording->spools, spool, &recording->run.arena);
     struct profile profile;
     struct error error;
     bool imported = import_file(spool->path, &profile, &error);
@@ -147,22 +132,25 @@ static bool check_options(struct run_options options, struct error *error) {
 }
 
 /* Better now than after a day's run. */
-static bool can_write(const char *path, struct error *error) {
+static bool can_write(const char *pattern, struct error *error) {
     struct stat status;
-    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+    if (stat(pattern, &status) == 0 && S_ISFIFO(status.st_mode))
         return true; /* opening it would end its reader's input */
     struct output_file file;
-    if (!file_create(&file, path, error))
-        return false;
-    file_discard(&file);
-    return true;
+    struct arena arena = {0};
+    bool created = file_create(&file, output_name_to_try(pattern, &arena), error);
+    if (created)
+        file_discard(&file);
+    arena_free(&arena);
+    return created;
 }
 
 static int run(const struct command *command, int count, char **arguments) {
     struct recording recording = {.output = "snap.bin"};
     struct run_options options = {0};
     const struct flag flags[] = {
-        {"output", 'o', "FILE", "the snapshot to write (default: snap.bin)", &recording.output},
+        {"output", 'o', "FILE", "the snapshot (default: snap.bin); %r is the rank, %p the process and %h the host",
+         &recording.output},
         {"max-entries", 0, "N", "allocations and frees that the timeline keeps (default: 250,000)",
          &options.max_entries},
         {"spool-dir", 0, "FOLDER", "where the running state is kept (default: a local temporary folder)",
@@ -203,5 +191,5 @@ const struct command record_command = {
     "record", "[-o snap.bin] [OPTIONS] [--] PROGRAM [ARGS...]",
     "Run a program, and record its device memory and kernels.",
     "The snapshot is written however the program ends, and memprof exits as the program did.\n"
-    "When several processes use a device, each gets its own file: snap.PID.bin.",
+    "When several processes use a device, each gets its own file: snap.rankN.bin, or snap.PID.bin.",
     run};

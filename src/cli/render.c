@@ -6,7 +6,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "cli/choice.h"
-#include "cli/cli.h"
+#include "cli/many.h"
 
 static const struct output_type {
     const char *extension;
@@ -38,6 +38,8 @@ static const struct chart *chart_named(const char *name) {
     return NULL;
 }
 
+enum { PAGE_PROCESSES = 8 };
+
 struct job {
     struct loaded loaded;
     struct choice choice;
@@ -52,7 +54,7 @@ static bool draw_process(struct job *job, const struct words *files, const char 
     struct loaded *loaded = &job->loaded;
     if (!cli_load(loaded, files, error))
         return false;
-    if (is_first)
+    if (!label[0])
         cli_say_warnings(&loaded->profile);
     progress_show("drawing", 0, 0);
     struct view view;
@@ -61,6 +63,32 @@ static bool draw_process(struct job *job, const struct words *files, const char 
                  (job->page ? page_add(job->page, &view, label, is_first, error)
                             : job->chart->draw(&view, job->type->format, &job->bytes, error));
     cli_unload(loaded);
+    return drawn;
+}
+
+static bool draw_one(struct job *job, const struct process *process, bool is_first, struct error *error) {
+    const char *path = process->path;
+    return draw_process(job, &(struct words){&path, 1}, process->label, is_first, error);
+}
+
+/* A page holds the highest process, the typical one, those that ran out of memory, and then the first ranks. */
+static bool draw_many(struct job *job, const struct words *files, struct error *error) {
+    struct many many = {0};
+    bool drawn = many_read(&many, &job->loaded, files, job->choice.device, error) &&
+                 draw_one(job, many.extremes.highest, true, error);
+    size_t shown = 1;
+    for (int urgency = 2; drawn && job->page && urgency >= 0; urgency--) {
+        vec_each (process, &many.processes) {
+            int own = process == many.extremes.typical ? 2 : process->failures > 0;
+            if (drawn && own == urgency && process != many.extremes.highest && shown < PAGE_PROCESSES) {
+                drawn = draw_one(job, process, false, error);
+                shown++;
+            }
+        }
+    }
+    if (drawn && job->page)
+        page_add_processes(job->page, &many.processes, many.findings, shown);
+    many_free(&many);
     return drawn;
 }
 
@@ -86,7 +114,14 @@ static int run(const struct command *command, int count, char **arguments) {
 
     struct error error;
     job.page = job.type->is_page ? page_begin() : NULL;
-    bool done = draw_process(&job, &files, "", true, &error);
+    struct arena paths = {0};
+    bool is_many = false, done = many_expand(&files, &is_many, &paths, &error);
+    if (done && !is_many) {
+        done = draw_process(&job, &files, "", true, &error);
+        done |= is_many = !done && job.loaded.is_no_pair;
+    }
+    done = done && (!is_many || draw_many(&job, &files, &error));
+    arena_free(&paths);
     if (job.page)
         page_finish(job.page, &job.bytes);
     done = done && file_save(output, job.bytes.items, job.bytes.count, &error);

@@ -1,9 +1,10 @@
-#include "analysis/groups.h"
+#include "analysis/phases.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/choice.h"
-#include "cli/cli.h"
+#include "cli/many.h"
 #include "cli/summary.h"
+#include "export/answers_json.h"
 #include "export/stats_json.h"
 
 struct request {
@@ -16,13 +17,9 @@ struct request {
 };
 
 static json_t *moment_json(const struct view *view, enum grouping by, struct groups groups) {
-    json_t *list = json_array();
-    vec_each (group, &groups)
-        json_array_append_new(list, json_pack("{ss sI sI}", "name", group->name, "bytes", (json_int_t)group->bytes,
-                                              "blocks", (json_int_t)group->blocks));
     return json_pack("{ss so sI ss so}", "device", device_label(view->device->kind, view->device->index).text,
                      "entries", view->moment == NO_MOMENT ? json_null() : json_integer((json_int_t)view->moment),
-                     "live_bytes", (json_int_t)groups.bytes, "by", grouping_names[by], "groups", list);
+                     "live_bytes", (json_int_t)groups.bytes, "by", grouping_names[by], "groups", groups_json(groups));
 }
 
 static void print_groups(const struct request *request, const struct view *view, struct groups groups,
@@ -57,6 +54,8 @@ static bool answer(struct request *request, struct error *error) {
         if (view.moment == NO_MOMENT && !grouping_needs_only_stacks(request->question.by))
             return fail(error, "the timeline no longer holds the peak's blocks: group it by site, stack or file, "
                                "choose a moment with --at, or record with a larger --max-entries");
+        if (request->question.by == BY_CATEGORY && !device_is_torch(profile, view.device))
+            return fail(error, "categories are those of PyTorch's tensors; make your own with --group NAME=PATTERN");
         request->question.moment = view.moment;
         groups = groups_at(profile, sites, view.device, request->question, &sites->arena);
     }
@@ -72,6 +71,32 @@ static bool answer(struct request *request, struct error *error) {
         summary_print(stdout, profile, sites, request->options);
     }
     return true;
+}
+
+static bool answer_many(struct request *request, const struct words *files, struct error *error) {
+    const struct choice *choice = &request->choice;
+    if (request->question.by || request->question.patterns || choice->from || choice->to || choice->range || choice->at)
+        return fail(error, "a moment or a grouping is of one process; give that one's file");
+    struct many many = {0};
+    bool read = many_read(&many, &request->loaded, files, choice->device, error);
+    if (read && request->json)
+        cli_print_json(processes_json(&many.processes, many.findings));
+    else if (read)
+        many_print(&many);
+    many_free(&many);
+    return read;
+}
+
+static bool answer_files(struct request *request, const struct words *typed, struct arena *arena, struct error *error) {
+    struct words files = *typed;
+    bool is_many = false, answered = many_expand(&files, &is_many, arena, error);
+    if (answered && !is_many && cli_load(&request->loaded, &files, error)) {
+        answered = answer(request, error);
+        cli_unload(&request->loaded);
+    } else {
+        answered = answered && (is_many || request->loaded.is_no_pair) && answer_many(request, &files, error);
+    }
+    return answered;
 }
 
 static int run(const struct command *command, int count, char **arguments) {
@@ -108,17 +133,17 @@ static int run(const struct command *command, int count, char **arguments) {
     request.options = (struct summary_options){.site_count = site_count, .with_stacks = stacks};
 
     struct error error;
-    if (!cli_load(&request.loaded, &files, &error))
-        return cli_fail(&error);
-    bool answered = answer(&request, &error);
+    struct arena arena = {0};
+    bool answered = answer_files(&request, &files, &arena, &error);
     if (answered && !request.json) {
         fputs("Next: memprof render", stdout);
         vec_each (file, &files)
-            printf(" %s", cli_quoted(*file, &request.loaded.sites.arena));
+            printf(" %s", cli_quoted(*file, &arena));
         puts(" -o mem.html");
     }
-    cli_unload(&request.loaded);
+    arena_free(&arena);
     return answered ? 0 : cli_fail(&error);
 }
 
-const struct command stats_command = {"stats", "FILE [--json]", "Print the peak and what held it.", NULL, run};
+const struct command stats_command = {"stats", "FILE... [--json]", "Print the peak, what held it, and what is wrong.",
+                                      NULL, run};

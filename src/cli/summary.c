@@ -1,10 +1,10 @@
 #include "cli/summary.h"
 
-#include "analysis/peak.h"
+#include "analysis/phases.h"
 #include "base/numbers.h"
 #include "base/units.h"
 
-enum { END_SITES = 3, SHOWN_RANGES = 10 };
+enum { END_SITES = 3, SHOWN_RANGES = 10, SHOWN_FINDINGS = 5 };
 
 struct summary {
     FILE *stream;
@@ -41,20 +41,29 @@ static void print_shares(struct summary *summary, struct shares shares, uint64_t
         fputc('\n', summary->stream);
 }
 
-static void print_failure(struct summary *summary, const struct device *device) {
-    const struct failure *failure = vec_last(&device->failures);
-    FILE *stream = summary->stream;
-    fprintf(stream, "Out of memory on %s at %s", device_label(device->kind, device->index).text,
-            moment_label(device, failure->time_ns, &summary->arena));
-    if (device->figures.failures > 1)
-        fprintf(stream, ", the last of %s failures", units_count(device->figures.failures).text);
-    fprintf(stream, "\n  %s asked for %s, with %s live",
-            sites_label(summary->sites, summary->sites->of_stack[failure->stack]),
-            failure->size_bytes ? units_bytes(failure->size_bytes).text : "an unknown size",
-            units_bytes(failure->live_bytes).text);
-    if (failure->has_free_bytes)
-        fprintf(stream, " and %s free on the device", units_bytes(failure->free_bytes).text);
-    fprintf(stream, failure->detail ? "\n  %s\n\n" : "\n\n", profile_text(summary->profile, failure->detail));
+void summary_print_findings(FILE *stream, struct findings findings) {
+    for (size_t i = 0; i < findings.count && i < SHOWN_FINDINGS; i++) {
+        const struct finding *finding = &findings.items[i];
+        fprintf(stream, "%s\n", finding->title);
+        for (size_t line = 0; line < finding->evidence_count; line++)
+            fprintf(stream, "  %s\n", finding->evidence[line]);
+        fprintf(stream, "  Try: %s\n\n", finding->advice);
+    }
+    if (findings.count > SHOWN_FINDINGS)
+        fprintf(stream, "`memprof stats --json` lists %zu smaller findings.\n\n", findings.count - SHOWN_FINDINGS);
+}
+
+static void print_answers(struct summary *summary, const struct device *device) {
+    struct subject subject = {summary->profile, summary->sites, device, &summary->arena};
+    const char *categories = categories_text(subject);
+    const char *phases = phase_peaks_text(phase_peaks(subject.profile, device, subject.arena), subject.arena);
+    if (categories)
+        fprintf(summary->stream, "%s\n%s", categories, phases ? "" : "\n");
+    if (phases)
+        fprintf(summary->stream, "%s\n\n", phases);
+    struct findings findings = findings_of(subject);
+    summary_print_findings(summary->stream, findings);
+    vec_free(&findings);
 }
 
 static void print_driver_view(const struct summary *summary, const struct device *device) {
@@ -81,8 +90,7 @@ static void print_device(struct summary *summary, const struct device *device) {
             fputs("This peak came while recording was off. For a region's own, call memprof_reset_peak() as it "
                   "starts.\n\n",
                   stream);
-    if (device->failures.count)
-        print_failure(summary, device);
+    print_answers(summary, device);
     if (summary->options.is_brief || (device->unknown & UNKNOWN_HISTORY))
         return;
     print_driver_view(summary, device);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/sites.h"
+#include "analysis/findings.h"
 
 struct summary_options {
     size_t site_count;
@@ -13,3 +13,4 @@ struct summary_options {
 
 void summary_print(FILE *stream, const struct profile *profile, const struct sites *sites,
                    struct summary_options options);
+void summary_print_findings(FILE *stream, struct findings findings);

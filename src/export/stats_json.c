@@ -1,6 +1,6 @@
 #include "export/stats_json.h"
 
-#include "analysis/peak.h"
+#include "export/answers_json.h"
 
 struct document {
     const struct profile *profile;
@@ -53,10 +53,6 @@ static json_t *shares_json(struct document *document, struct shares shares, bool
         json_array_append_new(list, object);
     }
     return list;
-}
-
-static json_t *number_or_null(bool known, uint64_t number) {
-    return known && number <= INT64_MAX ? json_integer((json_int_t)number) : json_null();
 }
 
 static json_t *failures_json(struct document *document, const struct device *device) {
@@ -131,6 +127,7 @@ static json_t *device_json(struct document *document, const struct device *devic
     json_object_set_new(object, "live_sites",
                         shares_json(document, end_by_site(device, document->sites, &document->arena), true));
     json_object_set_new(object, "failures", failures_json(document, device));
+    answers_add_json(object, (struct subject){document->profile, document->sites, device, &document->arena});
     return object;
 }
 

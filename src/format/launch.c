@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 static const struct {
     const char *backend, *variable;
@@ -107,4 +108,16 @@ bool launch_is_hook(const char *assignment) {
         if (text_starts(assignment, announcements[i].variable))
             return true;
     return text_starts(assignment, "LD_PRELOAD=") || text_starts(assignment, LAUNCH_RUN_FOLDER "=");
+}
+
+int64_t launch_rank(void) {
+    /* torchrun's comes first: under Slurm, it starts many ranks inside one task. */
+    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *text = secure_getenv(variables[i]);
+        uint64_t rank;
+        if (text && units_parse_count(text, &rank) && rank <= INT32_MAX)
+            return (int64_t)rank;
+    }
+    return -1;
 }

@@ -29,6 +29,9 @@ const char *launch_spool_parent(const char *chosen);
 /* Makes a folder there, `memprof-UID-XXXXXX`, that only this user can enter. */
 bool launch_make_run_folder(const char *chosen, char folder[PATH_MAX], struct error *error);
 
+/* As a launcher of many processes set it, or -1. */
+int64_t launch_rank(void);
+
 /* Whether a comma-separated `list` of back ends has `name`. No list has them all. */
 bool launch_backend_chosen(const char *list, const char *name);
 /* Adds `item` to either end of a colon-separated variable, unless it is there. */

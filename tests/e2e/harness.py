@@ -15,6 +15,8 @@ TOOLS = Path(sys.prefix).parent
 MEMPROF = BUILD / "memprof"
 SANITIZED = BUILD / "asan" / "memprof"
 TRACKED = BUILD / "programs" / "tracked"
+PLANTED, PLANTED_SOURCE = BUILD / "programs" / "planted", ROOT / "tests/programs/planted.c"
+FAULTS = ROOT / "tests/programs/faults.py"
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
 
@@ -49,6 +51,10 @@ def start(*words, **options):
 
 
 SIMULATED = {"LD_LIBRARY_PATH": BUILD / "sim"}
+SIMULATED_TORCH = {
+    "LD_PRELOAD": " ".join(f"{BUILD}/sim/{name}" for name in ("libsimcudart.so", "libsimblas.so", "libcupti.so.13")),
+    "DISABLE_ADDMM_CUDA_LT": 1,
+}
 
 
 @dataclass

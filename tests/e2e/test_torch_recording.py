@@ -7,14 +7,25 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, CUDA, GIB, MIB, ROOT, TOOLS, line_of, memprof, names, only_device, pick, run, stats
+from harness import (
+    BUILD,
+    CUDA,
+    GIB,
+    MIB,
+    ROOT,
+    SIMULATED_TORCH,
+    TOOLS,
+    line_of,
+    memprof,
+    names,
+    only_device,
+    pick,
+    run,
+    stats,
+)
 
 TRAIN_CPU = ROOT / "tests/programs/train_cpu.py"
 TRAIN_CUDA = ROOT / "tests/programs/train_cuda.py"
-SIMULATED_TORCH = {
-    "LD_PRELOAD": " ".join(f"{BUILD}/sim/{name}" for name in ("libsimcudart.so", "libsimblas.so", "libcupti.so.13")),
-    "DISABLE_ADDMM_CUDA_LT": 1,
-}
 
 
 def full(*values):

@@ -274,7 +274,8 @@ def test_doctor_tries_each_runtime_and_gives_fixes():
 @pytest.mark.full
 def test_builds_and_records_with_neither_toolkit():
     Path("none/hip").mkdir(parents=True)
-    Path("none/hip/hip_runtime_api.h").write_text("#error absent\n")
+    for header in "none/hip/hip_runtime_api.h", "none/cupti.h":
+        Path(header).write_text("#error absent\n")
     run("make", "-C", ROOT, "-j2", f"BUILD={os.getcwd()}/bare", "CUDA_HOME=/absent", f"HIP_FLAGS=-I{os.getcwd()}/none")
     assert run("bare/memprof", "doctor").stdout.count("not built") == 2
     run("bare/memprof", "record", BUILD / "samples/heat")

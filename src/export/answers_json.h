@@ -1,0 +1,18 @@
+/* The answers of src/analysis/ as JSON. Their keys are a promise: see docs/answers.md. */
+#pragma once
+
+#include <jansson.h>
+
+#include "analysis/groups.h"
+#include "analysis/ranks.h"
+#include "analysis/whatif.h"
+
+json_t *number_or_null(bool known, uint64_t number);
+
+json_t *findings_json(struct findings findings);
+json_t *groups_json(struct groups groups);
+/* Adds `findings`, `peak_categories`, `phases` and `reserved_peak` to a device's object. */
+void answers_add_json(json_t *object, struct subject subject);
+json_t *diff_json(const struct diff *diff);
+json_t *whatif_json(const struct whatif *answer, uint64_t capacity_bytes);
+json_t *processes_json(const struct processes *processes, struct findings findings);

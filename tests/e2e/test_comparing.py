@@ -1,0 +1,132 @@
+"""diff, check, and many ranks."""
+
+import json
+import os
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+from harness import (
+    FAULTS,
+    MEMPROF,
+    MIB,
+    PLANTED,
+    PLANTED_SOURCE,
+    ROOT,
+    compile_linked,
+    line_of,
+    memprof,
+    only_device,
+    pick,
+    run,
+    shared,
+)
+
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", 4]
+
+
+def as_json(*words, **options):
+    return json.loads(memprof(*words, "--json", **options).stdout)
+
+
+def test_the_diff_adds_up_and_names_what_grew_faster():
+    before, after = (shared(f"corpus/snapshots/forward-ctx{size}.pickle") for size in (128, 512))
+    diff = as_json("diff", before, after, "-o", "diff.html")
+    change = only_device(after)["peak_bytes"] - only_device(before)["peak_bytes"]
+    assert sum(site["change_bytes"] for site in diff["sites"]) == diff["peak"]["change_bytes"] == change
+    assert ({site["ratio"] for site in diff["sites"] if site["stands_out"]}, diff["typical_ratio"]) == ({16}, 4)
+    assert "grew 16.0 times" in Path("diff.html").read_text()
+
+
+def test_the_diff_is_not_misled_by_moved_lines_and_folders():
+    for folder, blank_lines, arguments in ("old", 0, ["healthy"]), ("new", 1, []):
+        Path(folder).mkdir()
+        Path(folder, "app.c").write_text("\n" * blank_lines + PLANTED_SOURCE.read_text())
+        flags = ["-g", f"-I{ROOT}", f"-I{PLANTED_SOURCE.parent}", "-Wl,--no-as-needed", "-lOpenCL"]
+        compile_linked(f"{folder}/app.c", f"{folder}/app", *flags)
+        memprof("record", "-o", f"{folder}.bin", f"{folder}/app", "leak", *arguments)
+    (changed,) = (site for site in as_json("diff", "old.bin", "new.bin")["sites"] if site["change_bytes"])
+    assert changed["change_bytes"] == 59 * 65536
+    assert f"app.c:{line_of('new/app.c', '/* the leak */')} " in changed["site"]
+
+
+def test_check_holds_each_limit_to_the_byte():
+    memprof("record", "-o", "base.bin", PLANTED, "leak_in_ranges", "healthy")
+    memprof("record", PLANTED, "leak_in_ranges")
+    leaked = 60 * 65536
+    peak = 46 * MIB + leaked
+    limits = {
+        "--max-peak=": peak,
+        "--max-reserved=": peak,
+        "--max-leaked=": leaked,
+        "--max-live=": peak - 8 * MIB,
+        "--max-range=step=": peak,
+        "--baseline=base.bin --max-growth=": leaked - 65536,
+    }
+    for flags, size in limits.items():
+        memprof("check", "snap.bin", *f"{flags}{size}".split())
+        (result,) = as_json("check", "snap.bin", *f"{flags}{size - 1}".split(), status=1)["checks"]
+        assert (result["bytes"], result["passed"], bool(result["sites"])) == (size, False, True)
+    blame = memprof("check", "snap.bin", "--baseline", "base.bin", "--max-growth", "5%", status=1).stdout
+    assert "--max-growth" in blame
+    assert f"planted.c:{line_of(PLANTED_SOURCE, '/* the leak */')} " in blame
+    memprof(
+        "check", "snap.bin", "--baseline", "base.bin", "--max-growth", "10%", "--max-peak", "1 gb", "--max-live", "0.5G"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "flag", "cause"),
+    [
+        ("state-only", "--max-peak=1G", "no history"),
+        ("empty", "--max-peak=1G", "no memory data"),
+        ("small", "--max-range=step=1G", "no range named"),
+        ("small", "--max-peak=lots", "8GiB"),
+        ("small", "--json", "give a limit"),
+    ],
+)
+def test_check_never_passes_for_want_of_data(name, flag, cause):
+    assert cause in memprof("check", shared(f"corpus/snapshots/{name}.pickle"), flag, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("is_inside", "output", "name"),
+    [
+        (True, "out/snap.bin", "snap.rank{}.bin"),
+        (False, "out/snap.bin", "snap.rank{}.bin"),
+        (True, "out/%h-%r.bin", socket.gethostname() + "-{}.bin"),
+    ],
+)
+def test_open_mpi_ranks_write_their_own_files_and_the_heavy_one_is_found(is_inside, output, name):
+    record = [MEMPROF, "record", "-o", output]
+    run(*(MPIRUN + record if is_inside else record + MPIRUN), PLANTED, "ranks")
+    assert sorted(os.listdir("out")) == [name.format(rank) for rank in range(4)]
+    job = as_json("stats", "out")
+    assert [pick(each, "rank", "peak_bytes") for each in job["processes"]] == [
+        (0, 16 * MIB),
+        (1, 16 * MIB),
+        (2, 40 * MIB),
+        (3, 16 * MIB),
+    ]
+    (outlier,) = job["findings"]
+    assert outlier["bytes"] == 24 * MIB
+    assert f"planted.c:{line_of(PLANTED_SOURCE, 'the heavy rank')} " in outlier["site"]
+    memprof("render", "out")
+    assert outlier["title"] in Path("mem.html").read_text()
+
+
+def test_even_ranks_give_no_finding():
+    run(*MPIRUN, MEMPROF, "record", "-o", "%r/%p.bin", PLANTED, "ranks", "healthy")
+    job = as_json("stats", *"0123")
+    assert (len(job["processes"]), job["findings"]) == (4, [])
+
+
+def test_torchrun():
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    memprof("record", *torchrun, f"--master-port={port}", FAULTS, "ranks", env={"GLOO_SOCKET_IFNAME": "lo"})
+    (outlier,) = as_json("stats", "snap.rank0.bin", "snap.rank1.bin")["findings"]
+    assert "rank 1" in outlier["title"]
+    assert f"faults.py:{line_of(FAULTS, 'the heavy rank')} " in outlier["site"]

@@ -1,0 +1,88 @@
+"""The model of PyTorch's allocator, held to recordings and to the real allocator on the simulated runtime."""
+
+import json
+import shutil
+import sys
+
+import pytest
+from harness import CUDA, FAULTS, MIB, PLANTED, SANITIZED, SIMULATED_TORCH, memprof, only_device, run, shared
+
+CONTEXT_MIB = 256
+SETTINGS = ["expandable_segments:True", "max_split_size_mb:64", "roundup_power2_divisions:4"]
+
+
+def whatif(*words):
+    return json.loads(run(SANITIZED, "whatif", *words, "--json", env={"ASAN_OPTIONS": "detect_leaks=0"}).stdout)
+
+
+def run_mixed(settings="", total_mib=16384, **options):
+    env = CUDA.env | SIMULATED_TORCH | {"PYTORCH_CUDA_ALLOC_CONF": settings, "SIM_TOTAL_MIB": total_mib}
+    return run(sys.executable, FAULTS, "mixed", env=env, **options)
+
+
+@pytest.fixture(scope="module")
+def default_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("default")
+    run_mixed(cwd=folder)
+    return shutil.move(folder / "torch.pickle", folder / "default.pickle")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "train-step",
+        "train-step-cold",
+        "forward-ctx128",
+        "forward-ctx256",
+        "forward-ctx512",
+        "annotated",
+        "no-timestamps",
+        "small",
+    ],
+)
+def test_the_replay_matches_every_address(name):
+    path = shared(f"corpus/snapshots/{name}.pickle")
+    device = only_device(path)
+    assert whatif(path)["replay"] == {
+        "allocs": device["allocs"],
+        "same_addresses": device["allocs"],
+        "peak_reserved_bytes": device["peak_reserved_bytes"],
+    }
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_a_setting_is_predicted_exactly(default_run, settings):
+    answer = whatif(default_run, "--set", settings)
+    real = int(run_mixed(settings).stdout)
+    assert answer["predicted"]["peak_reserved_bytes"] == real != answer["recorded"]["peak_reserved_bytes"]
+    assert not answer["is_estimate"]
+    replay = whatif("torch.pickle")["replay"]
+    assert (replay["same_addresses"], replay["peak_reserved_bytes"]) == (replay["allocs"], real)
+
+
+@pytest.mark.parametrize("settings", ["", *(pytest.param(each, marks=pytest.mark.full) for each in SETTINGS)])
+def test_the_script_runs_at_the_least_capacity_and_fails_below(default_run, settings):
+    least = whatif(default_run, "--set", settings)["predicted"]["least_capacity_bytes"] // MIB
+    run_mixed(settings, least + CONTEXT_MIB)
+    assert "OutOfMemoryError" in run_mixed(settings, least - 1 + CONTEXT_MIB, status=1).stderr
+    for capacity, fits in (least, True), (least - 1, False):
+        assert whatif(default_run, "--set", settings, "--capacity", f"{capacity}MiB")["predicted"]["fits"] is fits
+
+
+def test_without_a_site():
+    memprof("record", PLANTED, "leak")
+    leak = only_device()["findings"][0]["site"]
+    assert whatif("snap.bin", "--without", leak)["predicted"]["peak_bytes"] == (30 + 2 * 4 + 8) * MIB
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [
+        ("--set=backend:x", "not `backend`"),
+        ("--set=max_split_size_mb:1", "from 20"),
+        ("--without=zz", "no site"),
+        ("--capacity=big", "24GiB"),
+    ],
+)
+def test_a_bad_question_is_explained(flag, cause):
+    assert cause in memprof("whatif", shared("corpus/snapshots/small.pickle"), flag, status=2).stderr
