@@ -37,8 +37,14 @@ static struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, flushing = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local uint64_t correlation;
 
+/* The SDK keeps it too, and makes no system call for each record. */
+static uint64_t thread_id(void) {
+    static _Thread_local uint64_t id;
+    return id = id ? id : (uint64_t)gettid();
+}
+
 static void call_tool(struct sim_traced *call, rocprofiler_callback_phase_t phase) {
-    rocprofiler_callback_tracing_record_t record = {.thread_id = (uint64_t)gettid(),
+    rocprofiler_callback_tracing_record_t record = {.thread_id = thread_id(),
                                                     .correlation_id.internal = call->correlation,
                                                     .kind = call->kind,
                                                     .operation = call->operation,
@@ -82,7 +88,7 @@ static void on_work(const struct sim_work *work) {
     bool is_copy = work->kind == SIM_COPY;
     rocprofiler_async_correlation_id_t id = {correlation};
     rocprofiler_agent_id_t agent = {100 + (uint64_t)work->device};
-    sdk.on_request((uint64_t)gettid(), (rocprofiler_context_id_t){1},
+    sdk.on_request(thread_id(), (rocprofiler_context_id_t){1},
                    is_copy ? ROCPROFILER_EXTERNAL_CORRELATION_REQUEST_MEMORY_COPY
                            : ROCPROFILER_EXTERNAL_CORRELATION_REQUEST_KERNEL_DISPATCH,
                    0, correlation, &id.external, NULL);
