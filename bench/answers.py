@@ -23,5 +23,7 @@ def scaling() -> None:
     one = SHARED / "corpus/snapshots/train-step.pickle"
     for rank in range(256):
         Path(f"ranks/{rank}.pickle").symlink_to(one)
-    every, single = (run(MEMPROF, "stats", path).mib for path in ("ranks", one))
+    # A child of this process would start with this process's own peak.
+    measured = (run("time", "-f", "%M", MEMPROF, "stats", path).output for path in ("ranks", one))
+    every, single = (int(output.split()[-1]) / 1024 for output in measured)
     report_ratio("`stats` on 256 files: memory", "MiB", [every], "on one", [single], 3)

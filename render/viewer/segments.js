@@ -221,7 +221,7 @@ export function segmentsView(scene) {
     });
     box.append(
         note(
-            `${counted(segments.length, "segment")} hold ${formatBytes(reserved)}; the blank parts, ${formatBytes(Math.max(free, 0))}, are holes.${pinning}${sampling}`,
+            `${counted(segments.length, "segment")} of ${formatBytes(reserved)}; the blank parts, ${formatBytes(Math.max(free, 0))}, are holes.${pinning}${sampling}`,
         ),
         canvas,
     );

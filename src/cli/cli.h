@@ -15,7 +15,7 @@ struct command {
 };
 
 extern const struct command record_command, stats_command, render_command, diff_command, check_command, whatif_command,
-    export_command, doctor_command;
+    export_command, open_command, share_command, dump_command, top_command, doctor_command;
 
 /* Ends with NULL once it has any item. */
 struct words {

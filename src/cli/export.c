@@ -17,8 +17,9 @@ static int run(const struct command *command, int count, char **arguments) {
     struct loaded loaded = {0};
     const char *format = NULL, *output = NULL;
     const struct flag flags[] = {
-        {"format", 'f', "FORMAT", "what to write", &format},
+        {"format", 'f', "FORMAT", "snapshot, pickle, chrome, sqlite, csv or folded", &format},
         {"output", 'o', "FILE", "where to write it", &output},
+        SITE_FLAGS(&loaded),
         {0},
     };
     struct words files = cli_parse(command, flags, false, count, arguments);
@@ -39,7 +40,7 @@ static int run(const struct command *command, int count, char **arguments) {
     if (exporter->only_timeline && (loaded.profile.dropped_entries || loaded.profile.pauses.count))
         cli_say("warning: this format holds only the timeline, which covers a part of the run; its peak and counts may "
                 "be lower than the whole run's");
-    bool written = exporter->write(&loaded.profile, output, &error);
+    bool written = exporter->write(&loaded.profile, &loaded.sites, output, &error);
     cli_unload(&loaded);
     return written ? 0 : cli_fail(&error);
 }

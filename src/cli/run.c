@@ -75,7 +75,7 @@ void run_prepare_child(const void *context) {
     launch_add("ASAN_OPTIONS", "verify_asan_link_order=0", false);
 }
 
-static void peek(const char *path, struct found_spool *spool) {
+void run_peek(const char *path, struct found_spool *spool) {
     static struct spool_header header;
     const size_t needed = offsetof(struct spool_header, open_range_count);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
@@ -104,7 +104,7 @@ static struct found_spools spools_in(const char *folder, struct arena *arena) {
     for (struct dirent *entry; listing && (entry = readdir(listing));) {
         struct found_spool spool;
         if (text_ends(entry->d_name, LAUNCH_SPOOL_SUFFIX)) {
-            peek(arena_format(arena, "%s/%s", folder, entry->d_name), &spool);
+            run_peek(arena_format(arena, "%s/%s", folder, entry->d_name), &spool);
             vec_push(&spools, spool);
         }
     }

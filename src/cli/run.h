@@ -37,6 +37,8 @@ bool run_find_library(char library[PATH_MAX], struct error *error);
 bool run_begin(struct run *run, struct run_options options, struct error *error);
 /* For child_run: sets the environment of the program. */
 void run_prepare_child(const void *run);
+/* Reads a spool's header. All but the path stays zero if it has none. */
+void run_peek(const char *path, struct found_spool *spool);
 /* In the order in which their processes started. The caller frees the list. */
 struct found_spools run_spools(struct run *run);
 /* Removes the folder, unless spools are left in it. */

@@ -1,8 +1,23 @@
 #include "export/export.h"
 
+static bool as_snapshot(const struct profile *profile, const struct sites *sites, const char *path,
+                        struct error *error) {
+    (void)sites;
+    return snapshot_write(profile, path, error);
+}
+
+static bool as_pickle(const struct profile *profile, const struct sites *sites, const char *path, struct error *error) {
+    (void)sites;
+    return pickle_write(profile, path, error);
+}
+
 const struct exporter exporters[] = {
-    {"snapshot", "memprof's own snap.bin", snapshot_write},
-    {"pickle", "a PyTorch memory snapshot, for torch.cuda._memory_viz", pickle_write, true},
+    {"snapshot", "memprof's own snap.bin", as_snapshot},
+    {"pickle", "a PyTorch memory snapshot, for torch.cuda._memory_viz", as_pickle, true},
+    {"chrome", "a trace as Kineto writes it, for Perfetto", chrome_write, true},
+    {"sqlite", "a database of stacks, blocks and spans", sqlite_write},
+    {"csv", "a row for each block", csv_write, true},
+    {"folded", "the stacks that were live at the peak, for flame graph tools", folded_write},
 };
 
 const size_t exporter_count = COUNT_OF(exporters);

@@ -1,12 +1,16 @@
 /* Writes a profile in another format. */
 #pragma once
 
-#include "base/error.h"
-#include "profile/profile.h"
+#include "analysis/sites.h"
+#include "base/buffer.h"
+#include "base/file.h"
+
+typedef bool export_writer(const struct profile *profile, const struct sites *sites, const char *path,
+                           struct error *error);
 
 struct exporter {
     const char *name, *summary;
-    bool (*write)(const struct profile *profile, const char *path, struct error *error);
+    export_writer *write;
     bool only_timeline; /* the format has no place for figures of the whole run */
 };
 
@@ -15,3 +19,6 @@ extern const size_t exporter_count;
 
 bool snapshot_write(const struct profile *profile, const char *path, struct error *error);
 bool pickle_write(const struct profile *profile, const char *path, struct error *error);
+export_writer chrome_write, sqlite_write, csv_write, folded_write;
+/* The same trace in memory. The caller frees it. */
+struct buffer chrome_text(const struct profile *profile);

@@ -14,6 +14,7 @@ from harness import (
     PLANTED,
     PLANTED_SOURCE,
     ROOT,
+    SANITIZED,
     compile_linked,
     line_of,
     memprof,
@@ -130,3 +131,21 @@ def test_torchrun():
     (outlier,) = as_json("stats", "snap.rank0.bin", "snap.rank1.bin")["findings"]
     assert "rank 1" in outlier["title"]
     assert f"faults.py:{line_of(FAULTS, 'the heavy rank')} " in outlier["site"]
+
+
+@pytest.mark.full
+def test_every_answer_and_export_of_every_corpus_file_is_clean_under_the_sanitizers():
+    files = [path for folder in ("snapshots", "awkward", "traces") for path in shared(f"corpus/{folder}").iterdir()]
+    env = {"ASAN_OPTIONS": "detect_leaks=0"}
+    for path in files:
+        for words in (
+            ["whatif", "--set=expandable_segments:True", "--capacity=1G"],
+            ["stats", "--by=range"],
+            ["diff", files[0], "-o", "diff.html"],
+            ["export", "--format=chrome", "-o", "out.json"],
+            ["export", "--format=sqlite", "-o", "out.db"],
+        ):
+            result = run(SANITIZED, *words, path, env=env, status=None)
+            assert result.returncode in (0, 2), (words, path, result.stderr[-1500:])
+        json.loads(Path("out.json").read_text())
+    run(SANITIZED, "render", shared("corpus/awkward"), env=env)

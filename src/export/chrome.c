@@ -1,0 +1,247 @@
+/* A Chrome trace in Kineto's dialect, for Perfetto and the tools that read PyTorch's traces. */
+#include <jansson.h>
+
+#include "analysis/peak.h"
+#include "base/buffer.h"
+#include "base/numbers.h"
+#include "export/export.h"
+#include "profile/history.h"
+#include "profile/links.h"
+
+/* Kineto sorts a GPU's rows after every process id, and uses its index for one. */
+enum { GPU_SORT_INDEX = 5000000, LEAST_HOST_PID = 256, TYPE_CPU = 0, TYPE_CUDA = 1 };
+
+static const char *const categories[SPAN_KINDS] = {"user_annotation",     "mark",   "cpu_op",     "python_function",
+                                                   "cuda_runtime",        "kernel", "gpu_memcpy", "gpu_memset",
+                                                   "gpu_user_annotation", "source"};
+
+struct writer {
+    const struct profile *profile;
+    struct output_file *file; /* NULL if all of it is to stay in `out` */
+    struct buffer out;
+    unsigned host_pid;
+    bool has_events;
+};
+
+/* A profile's texts have no control characters. */
+static void add_string(struct buffer *out, const char *text) {
+    buffer_text(out, "\"");
+    for (size_t size; *text; text += size) {
+        size = strcspn(text, "\"\\");
+        buffer_add(out, text, size);
+        if (text[size])
+            buffer_format(out, "\\%c", text[size++]);
+    }
+    buffer_text(out, "\"");
+}
+
+static void add_time(struct buffer *out, const char *key, int64_t time_ns) {
+    buffer_format(out, ", \"%s\": %lld.%03lld", key, (long long)(time_ns / 1000), (long long)(time_ns % 1000));
+}
+
+static void begin_event(struct writer *writer, char phase, const char *category, const char *name, unsigned pid,
+                        uint64_t tid, int64_t time_ns) {
+    struct buffer *out = &writer->out;
+    if (writer->file && out->count > MIB) {
+        file_write(writer->file, out->items, out->count);
+        out->count = 0;
+    }
+    buffer_format(out, "%s  {\"ph\": \"%c\", ", writer->has_events ? ",\n" : "", phase);
+    if (category)
+        buffer_format(out, "\"cat\": \"%s\", ", category);
+    buffer_text(out, "\"name\": ");
+    add_string(out, name);
+    buffer_format(out, ", \"pid\": %u, \"tid\": %llu", pid, (unsigned long long)tid);
+    add_time(out, "ts", time_ns);
+    writer->has_events = true;
+}
+
+static void add_label(struct writer *writer, const char *name, unsigned pid, uint64_t tid, const char *key,
+                      const char *text) {
+    begin_event(writer, 'M', NULL, name, pid, tid, 0);
+    buffer_format(&writer->out, ", \"args\": {\"%s\": ", key);
+    add_string(&writer->out, text);
+    buffer_text(&writer->out, "}}");
+}
+
+static void add_process(struct writer *writer, unsigned pid, const char *label, unsigned sort_index) {
+    add_label(writer, "process_name", pid, 0, "name",
+              writer->profile->command ? profile_text(writer->profile, writer->profile->command) : "process");
+    add_label(writer, "process_labels", pid, 0, "labels", label);
+    begin_event(writer, 'M', NULL, "process_sort_index", pid, 0, 0);
+    buffer_format(&writer->out, ", \"args\": {\"sort_index\": %u}}", sort_index);
+}
+
+static unsigned pid_of(const struct writer *writer, const struct lane *lane) {
+    return lane->kind == LANE_STREAM ? (unsigned)lane->device_index % LEAST_HOST_PID : writer->host_pid;
+}
+
+static void add_rows(struct writer *writer) {
+    struct arena arena = {0};
+    bool has_gpu[LEAST_HOST_PID] = {0};
+    add_process(writer, writer->host_pid, "CPU", writer->host_pid);
+    vec_each (lane, &writer->profile->lanes) {
+        const char *usual = arena_format(&arena, "%s %llu", lane->kind == LANE_STREAM ? "stream" : "thread",
+                                         (unsigned long long)lane->id);
+        if (lane->kind == LANE_STREAM)
+            has_gpu[pid_of(writer, lane)] = true;
+        add_label(writer, "thread_name", pid_of(writer, lane), lane->id, "name",
+                  lane->name ? profile_text(writer->profile, lane->name) : usual);
+    }
+    for (unsigned index = 0; index < LEAST_HOST_PID; index++)
+        if (has_gpu[index])
+            add_process(writer, index, arena_format(&arena, "GPU %u", index), GPU_SORT_INDEX + index);
+    arena_free(&arena);
+}
+
+/* Numbers and lists were kept as their text. Kineto writes split sizes and group names as strings all the same. */
+static void add_value(struct buffer *out, const char *key, const char *text) {
+    bool may_be_json =
+        *text && strchr("[-0123456789", *text) && !strstr(key, "split size") && !strstr(key, "Process Group");
+    json_t *parsed = may_be_json ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+    if (parsed)
+        buffer_text(out, text);
+    else
+        add_string(out, text);
+    json_decref(parsed);
+}
+
+static void add_arguments(struct writer *writer, const struct span *span, const struct lane *lane) {
+    struct buffer *out = &writer->out;
+    struct id_list pairs = profile_metadata(writer->profile, span->metadata);
+    buffer_text(out, ", \"args\": {");
+    for (size_t i = 0; i + 1 < pairs.count; i += 2) {
+        const char *key = profile_text(writer->profile, pairs.ids[i]);
+        add_string(out, key);
+        buffer_text(out, ": ");
+        add_value(out, key, profile_text(writer->profile, pairs.ids[i + 1]));
+        buffer_text(out, ", ");
+    }
+    if (span_is_gpu_work(span))
+        buffer_format(out, "\"device\": %d, \"stream\": %llu, ", lane->device_index, (unsigned long long)lane->id);
+    if (span->correlation)
+        buffer_format(out, "\"correlation\": %llu, ", (unsigned long long)span->correlation);
+    if (span->bytes)
+        buffer_format(out, "\"bytes\": %llu, ", (unsigned long long)span->bytes);
+    out->count -= *vec_last(out) == ' ' ? 2 : 0;
+    buffer_text(out, "}}");
+}
+
+static void add_spans(struct writer *writer) {
+    const struct profile *profile = writer->profile;
+    uint32_t *parents = links_parents(profile);
+    bool *launches = xcalloc(profile->spans.count + 1, sizeof *launches);
+    for (size_t i = 0; i < profile->spans.count; i++)
+        if (span_is_gpu_work(&profile->spans.items[i]) && parents[i] != NO_SPAN)
+            launches[parents[i]] = true;
+    for (size_t i = 0; i < profile->spans.count; i++) {
+        const struct span *span = &profile->spans.items[i];
+        const struct lane *lane = &profile->lanes.items[span->lane];
+        bool is_mark = span->kind == SPAN_MARK;
+        begin_event(writer, is_mark ? 'i' : 'X', categories[span->kind], profile_text(profile, span->name),
+                    pid_of(writer, lane), lane->id, span->start_ns);
+        if (!is_mark)
+            add_time(&writer->out, "dur", span->end_ns - span->start_ns);
+        add_arguments(writer, span, lane);
+        if (launches[i] || (span_is_gpu_work(span) && parents[i] != NO_SPAN)) {
+            begin_event(writer, launches[i] ? 's' : 'f', "ac2g", "ac2g", pid_of(writer, lane), lane->id,
+                        span->start_ns);
+            buffer_format(&writer->out, ", \"id\": %llu%s}", (unsigned long long)span->correlation,
+                          launches[i] ? "" : ", \"bp\": \"e\"");
+        }
+    }
+    free(launches);
+    free(parents);
+}
+
+static void add_memory_event(struct writer *writer, const struct device *device, const struct event *event,
+                             struct level level) {
+    const struct block *block = event->kind == EVENT_FAILURE ? NULL : &device->blocks.items[event->subject];
+    long long bytes = (long long)(block ? block->size_bytes : device->failures.items[event->subject].size_bytes);
+    bool is_cpu = device->kind == DEVICE_CPU;
+    begin_event(writer, 'i', "cpu_instant_event", block ? "[memory]" : "[OutOfMemory]", writer->host_pid, event->thread,
+                event->time_ns);
+    buffer_format(&writer->out,
+                  ", \"s\": \"t\", \"args\": {\"Total Reserved\": %llu, \"Total Allocated\": %llu, \"Bytes\": %lld, "
+                  "\"Addr\": %lld, \"Device Id\": %d, \"Device Type\": %d}}",
+                  (unsigned long long)level.reserved_bytes, (unsigned long long)level.live_bytes,
+                  event->kind == EVENT_FREE ? -bytes : bytes, block ? (long long)block->address : 0,
+                  is_cpu ? -1 : device->index, is_cpu ? TYPE_CPU : TYPE_CUDA);
+}
+
+static void add_counter(struct writer *writer, const struct device *device, int64_t time_ns, struct level level) {
+    begin_event(writer, 'C', NULL, device_label(device->kind, device->index).text, writer->host_pid, 0, time_ns);
+    buffer_format(&writer->out, ", \"args\": {\"live bytes\": %llu, \"reserved bytes\": %llu}}",
+                  (unsigned long long)level.live_bytes, (unsigned long long)level.reserved_bytes);
+}
+
+/* [memory] events know only the CPU and numbered GPUs, so a device that would be taken for another gets counters alone.
+ */
+static bool has_own_number(const struct profile *profile, const struct device *device) {
+    for (const struct device *other = profile->devices.items; other < device; other++)
+        if (device->kind != DEVICE_CPU && other->index == device->index && device_has_memory(other))
+            return false;
+    return device->kind != DEVICE_PINNED;
+}
+
+static void add_memory(struct writer *writer, const struct device *device) {
+    struct level level = level_at_start(device);
+    bool is_listed = has_own_number(writer->profile, device);
+    add_counter(writer, device, writer->profile->history_start_ns, level);
+    vec_each (event, &device->events) {
+        level_apply(&level, device, event);
+        if (is_listed && (event->kind == EVENT_ALLOC || event->kind == EVENT_FREE || event->kind == EVENT_FAILURE))
+            add_memory_event(writer, device, event, level);
+        if (event->kind != EVENT_FREE_REQUESTED && event->kind != EVENT_FAILURE)
+            add_counter(writer, device, event->time_ns, level);
+    }
+}
+
+static void add_header(struct writer *writer) {
+    const struct profile *profile = writer->profile;
+    struct buffer *out = &writer->out;
+    buffer_text(out, "{\n\"schemaVersion\": 1,\n\"displayTimeUnit\": \"ms\",\n\"deviceProperties\": [");
+    vec_each (device, &profile->devices) {
+        if (device->kind >= DEVICE_PINNED || !device->name)
+            continue;
+        buffer_format(out, "%s{\"id\": %d, \"totalGlobalMem\": %llu, \"name\": ", *vec_last(out) == '[' ? "" : ", ",
+                      device->index, (unsigned long long)device->total_bytes);
+        add_string(out, profile_text(profile, device->name));
+        buffer_text(out, "}");
+    }
+    buffer_text(out, "],\n");
+    if (profile->rank >= 0)
+        buffer_format(out, "\"distributedInfo\": {\"rank\": %lld},\n", (long long)profile->rank);
+    if (profile->origin_unix_ns)
+        buffer_format(out, "\"baseTimeNanoseconds\": %lld,\n", (long long)profile->origin_unix_ns);
+    buffer_text(out, "\"traceEvents\": [\n");
+}
+
+/* Gives what is not in the file yet. */
+static struct buffer write_trace(const struct profile *profile, struct output_file *file) {
+    struct writer writer = {profile, file,
+                            .host_pid = profile->pid < LEAST_HOST_PID ? profile->pid + LEAST_HOST_PID : profile->pid};
+    add_header(&writer);
+    add_rows(&writer);
+    add_spans(&writer);
+    vec_each (device, &profile->devices)
+        if (device_has_memory(device))
+            add_memory(&writer, device);
+    buffer_text(&writer.out, "\n]\n}\n");
+    return writer.out;
+}
+
+struct buffer chrome_text(const struct profile *profile) {
+    return write_trace(profile, NULL);
+}
+
+bool chrome_write(const struct profile *profile, const struct sites *sites, const char *path, struct error *error) {
+    (void)sites;
+    struct output_file file;
+    if (!file_create(&file, path, error))
+        return false;
+    struct buffer rest = write_trace(profile, &file);
+    file_write(&file, rest.items, rest.count);
+    vec_free(&rest);
+    return file_commit(&file, error);
+}

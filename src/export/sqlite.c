@@ -1,0 +1,150 @@
+/* A database, whose schema docs/exports.md describes. */
+#include <sqlite3.h>
+#include <stdarg.h>
+
+#include "analysis/peak.h"
+#include "export/export.h"
+#include "profile/links.h"
+
+#define NULL_NUMBER INT64_MIN
+
+enum table { DEVICES, STACKS, FRAMES, HOLDERS, BLOCKS, SPANS, RANGES, TABLES };
+
+static const struct {
+    const char *name, *columns;
+    const char *types; /* n for an int64_t, t for a text */
+} tables[TABLES] = {
+    {"devices",
+     "device TEXT PRIMARY KEY, name TEXT, peak_bytes INTEGER, peak_reserved_bytes INTEGER, live_bytes INTEGER",
+     "ttnnn"},
+    {"stacks", "stack INTEGER PRIMARY KEY, site TEXT", "nt"},
+    {"frames", "stack INTEGER, depth INTEGER, name TEXT, file TEXT, line INTEGER", "nnttn"},
+    {"holders", "device TEXT, stack INTEGER, peak_bytes INTEGER, live_bytes INTEGER, allocs INTEGER", "tnnnn"},
+    {"blocks",
+     "device TEXT, address INTEGER, size_bytes INTEGER, allocated_ns INTEGER, freed_ns INTEGER, live_at_end INTEGER, "
+     "stack INTEGER",
+     "tnnnnnn"},
+    {"spans",
+     "span INTEGER PRIMARY KEY, parent INTEGER, kind TEXT, name TEXT, start_ns INTEGER, end_ns INTEGER, gpu INTEGER, "
+     "lane INTEGER",
+     "nnttnnnn"},
+    {"ranges", "name TEXT, count INTEGER, total_ns INTEGER, peak_bytes INTEGER", "tnnn"},
+};
+
+struct database {
+    sqlite3 *handle;
+    sqlite3_stmt *inserts[TABLES];
+    bool has_failed;
+};
+
+static int64_t number_if(bool is_known, uint64_t number) {
+    return is_known ? (int64_t)number : NULL_NUMBER;
+}
+
+static int64_t number(uint64_t value) {
+    return (int64_t)value;
+}
+
+static void insert(struct database *database, int table, ...) {
+    sqlite3_stmt *statement = database->inserts[table];
+    va_list values;
+    va_start(values, table);
+    for (int column = 1; tables[table].types[column - 1]; column++) {
+        if (tables[table].types[column - 1] == 't') {
+            sqlite3_bind_text(statement, column, va_arg(values, const char *), -1, SQLITE_STATIC);
+            continue;
+        }
+        int64_t value = va_arg(values, int64_t);
+        (void)(value == NULL_NUMBER ? sqlite3_bind_null(statement, column)
+                                    : sqlite3_bind_int64(statement, column, value));
+    }
+    va_end(values);
+    database->has_failed |= sqlite3_step(statement) != SQLITE_DONE;
+    sqlite3_reset(statement);
+}
+
+static bool create_tables(struct database *database, struct arena *arena) {
+    bool created = true;
+    for (size_t i = 0; created && i < TABLES; i++) {
+        const char *create = arena_format(arena, "CREATE TABLE %s (%s)", tables[i].name, tables[i].columns);
+        const char *add = arena_format(arena, "INSERT INTO %s VALUES (%.*s)", tables[i].name,
+                                       2 * (int)strlen(tables[i].types) - 1, "?,?,?,?,?,?,?,?");
+        created = sqlite3_exec(database->handle, create, NULL, NULL, NULL) == SQLITE_OK &&
+                  sqlite3_prepare_v2(database->handle, add, -1, &database->inserts[i], NULL) == SQLITE_OK;
+    }
+    return created;
+}
+
+static int64_t time_of(const struct device *device, uint32_t event) {
+    return event == NO_EVENT || (device->unknown & UNKNOWN_TIME) ? NULL_NUMBER : device->events.items[event].time_ns;
+}
+
+static void add_device(struct database *database, const struct profile *profile, const struct device *device) {
+    struct device_label label = device_label(device->kind, device->index);
+    const struct figures *figures = &device->figures;
+    insert(database, DEVICES, label.text, profile_text(profile, device->name), number(figures->peak_bytes),
+           number(figures->peak_reserved_bytes), number(figures->live_bytes));
+    vec_each (holder, &device->holders)
+        insert(database, HOLDERS, label.text, number(holder->stack), number(holder->peak_bytes),
+               number(holder->live_bytes), number(holder->allocs));
+    vec_each (block, &device->blocks)
+        insert(database, BLOCKS, label.text, number_if(!(device->unknown & UNKNOWN_ADDRESSES), block->address),
+               number(block->size_bytes), time_of(device, block->alloc_event), time_of(device, block->free_event),
+               number(block->free_event == NO_EVENT), number(block->stack));
+}
+
+static void add_stacks(struct database *database, const struct profile *profile, const struct sites *sites) {
+    for (stack_id id = 0; id < profile->stacks.all.count; id++) {
+        struct id_list stack = profile_stack(profile, profile_stack_is_known(profile, id) ? id : 0);
+        insert(database, STACKS, number(id), sites_label(sites, sites->of_stack[id]));
+        for (size_t depth = 0; depth < stack.count; depth++) {
+            const struct frame *frame = profile_frame(profile, stack.ids[depth]);
+            insert(database, FRAMES, number(id), number(depth), profile_text(profile, frame->name),
+                   profile_text(profile, frame->file), number_if(frame->line, frame->line));
+        }
+    }
+}
+
+static void add_spans(struct database *database, const struct profile *profile) {
+    static const char *const kinds[SPAN_KINDS] = {"range",  "mark", "operator", "python",    "call",
+                                                  "kernel", "copy", "fill",     "gpu_range", "source"};
+    uint32_t *parents = links_parents(profile);
+    for (size_t i = 0; i < profile->spans.count; i++) {
+        const struct span *span = &profile->spans.items[i];
+        const struct lane *lane = &profile->lanes.items[span->lane];
+        insert(database, SPANS, number(i), number_if(parents[i] != NO_SPAN, parents[i]), kinds[span->kind],
+               profile_text(profile, span->name), span->start_ns, span->end_ns,
+               number_if(lane->kind == LANE_STREAM, (uint64_t)lane->device_index), number(lane->id));
+    }
+    free(parents);
+    vec_each (range, &profile->ranges)
+        insert(database, RANGES, profile_text(profile, range->name), number(range->count), number(range->total_ns),
+               number_if(!range->peak_unknown, range->peak_bytes));
+}
+
+/* It is built in memory, so that the file is written like any other: whole or not at all. */
+bool sqlite_write(const struct profile *profile, const struct sites *sites, const char *path, struct error *error) {
+    struct database database = {0};
+    struct arena arena = {0};
+    unsigned char *bytes = NULL;
+    sqlite3_int64 size = 0;
+    if (sqlite3_open(":memory:", &database.handle) == SQLITE_OK && create_tables(&database, &arena) &&
+        sqlite3_exec(database.handle, "PRAGMA user_version = 1; BEGIN", NULL, NULL, NULL) == SQLITE_OK) {
+        vec_each (device, &profile->devices)
+            if (device_has_memory(device))
+                add_device(&database, profile, device);
+        add_stacks(&database, profile, sites);
+        add_spans(&database, profile);
+        if (!database.has_failed && sqlite3_exec(database.handle, "COMMIT", NULL, NULL, NULL) == SQLITE_OK)
+            bytes = sqlite3_serialize(database.handle, "main", &size, 0);
+    }
+    bool saved = bytes ? file_save(path, bytes, (size_t)size, error)
+                       : fail(error, "cannot build the database, which must fit in memory and in 2 GiB: %s",
+                              sqlite3_errmsg(database.handle));
+    sqlite3_free(bytes);
+    for (size_t i = 0; i < TABLES; i++)
+        sqlite3_finalize(database.inserts[i]);
+    sqlite3_close(database.handle);
+    arena_free(&arena);
+    return saved;
+}
