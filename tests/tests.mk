@@ -59,7 +59,7 @@ lint: test-setup
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/ruff check -q
 	$(VENV)/ruff format -q --check
-	$(VENV)/mypy bench
+	$(VENV)/mypy bench src/python
 	$(TOOLS)/biome/bin/biome ci --colors=off
 	tsc -p render/viewer
 	shellcheck .ci/run scripts/setup

@@ -28,6 +28,8 @@ const listeners = [];
 let saving = 0;
 
 function save() {
+    // A frame that was given the page as text, as in a notebook, has no address to change.
+    if (location.protocol === "about:") return;
     const pairs = Object.entries(state).filter(([key, value]) => value !== DEFAULTS[/** @type {keyof State} */ (key)]);
     history.replaceState(null, "", `#${new URLSearchParams(pairs.map(([key, value]) => [key, String(value)]))}`);
 }

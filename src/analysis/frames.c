@@ -15,7 +15,7 @@ static const char *const plumbing_modules[] = {
 /* Runtimes and wrappers that are compiled into the program. */
 static const char *const plumbing_functions[] = {
     "__cudart", "libcudart_static", "__device_stub", "__wrapper__device_stub", "std::", "__gnu_cxx::", "thrust::", "cub::",
-    "cl::", "c10::", "at::", "torch::", "pybind11::", "__libc_", "_dl_", "[generated code]", NULL};
+    "cl::", "memprof::", "c10::", "at::", "torch::", "pybind11::", "__libc_", "_dl_", "[generated code]", NULL};
 static const char *const plumbing_names[] = {"_start", "clone", "clone3", "start_thread", NULL};
 static const char *const plumbing_headers[] = {
     "/usr/include/", "/include/c++/", "/include/cuda_runtime", "/include/hip/", "/include/crt/", "/include/CL/", "/rustc/", NULL};

@@ -19,12 +19,20 @@ bool device_is_torch(const struct profile *profile, const struct device *device)
 
 static unsigned traits_of_frame(const struct profile *profile, const struct frame *frame) {
     static const char *const backward[] = {"autograd::Engine::", "autograd::engine::", "as in backward", NULL};
-    static const char *const engine_calls[] = {"backward", "grad", "_engine_run_backward", NULL};
+    static const char *const engine_calls[] = {"grad",
+                                               "_engine_run_backward",
+                                               "recompute_fn",
+                                               "_pre_backward_hook",
+                                               "_post_backward_hook",
+                                               "pre_backward",
+                                               "post_backward",
+                                               NULL};
     static const char *const setup[] = {"__init__", "_apply", "load_state_dict", NULL};
     static const char *const workspace[] = {"Workspace", "BlasHandle", NULL};
     const char *name = profile_text(profile, frame->name), *file = profile_text(profile, frame->file);
     bool in_module = strstr(file, "nn/modules/");
-    if (text_has_any(name, backward) || (strstr(file, "torch/autograd/") && text_is_any(name, engine_calls)))
+    if (text_has_any(name, backward) || text_is(name, "backward") ||
+        (strstr(file, "torch/") && text_is_any(name, engine_calls)))
         return IN_BACKWARD;
     if (text_is(name, "zero_grad") || text_starts(name, "Optimizer.zero_grad"))
         return IN_ZERO_GRAD;

@@ -44,24 +44,25 @@ static uint64_t family_of(const struct profile *profile, const struct span *span
     return hash_bytes(name, size);
 }
 
-static bool is_step_range(struct subject subject, const struct span *span, int64_t *covered_until_ns) {
+static bool is_step_range(struct subject subject, const struct span *span, bool is_torch, int64_t *covered_until_ns) {
     if (span->kind != SPAN_RANGE || span->start_ns < subject.profile->history_start_ns)
         return false;
     const char *name = profile_text(subject.profile, span->name);
     if (strcasestr(name, "step") || strcasestr(name, "iter"))
         return true;
-    /* Otherwise only an outermost one will do, since an inner one may be a layer. */
+    /* Otherwise only an outermost one will do, since an inner one may be a layer. In PyTorch any may be. */
     bool is_outermost = span->start_ns >= *covered_until_ns;
     *covered_until_ns = GREATER(*covered_until_ns, span->end_ns);
-    return is_outermost && !strcasestr(name, "layer") && !strcasestr(name, "load");
+    return is_outermost && !is_torch && !strcasestr(name, "layer") && !strcasestr(name, "load");
 }
 
 static void from_ranges(struct subject subject, struct pause time, struct step_starts *steps) {
     VEC(struct recurrence) families = {0};
     struct map places = {0};
+    bool is_torch = device_is_torch(subject.profile, subject.device);
     int64_t covered_until_ns = 0;
     vec_each (span, &subject.profile->spans) {
-        if (!is_step_range(subject, span, &covered_until_ns))
+        if (!is_step_range(subject, span, is_torch, &covered_until_ns))
             continue;
         uint64_t family = family_of(subject.profile, span);
         if (!map_get(&places, family)) {
@@ -78,7 +79,7 @@ static void from_ranges(struct subject subject, struct pause time, struct step_s
             best = seen;
     covered_until_ns = 0;
     vec_each (span, &subject.profile->spans)
-        if (best && is_step_range(subject, span, &covered_until_ns) &&
+        if (best && is_step_range(subject, span, is_torch, &covered_until_ns) &&
             map_get(&places, family_of(subject.profile, span)) == (size_t)(best - families.items) + 1)
             vec_push(steps, history_events_until(subject.device, span->start_ns - 1));
     map_free(&places);
@@ -107,12 +108,29 @@ static stack_id choose_marker(struct subject subject, struct pause time) {
             of_stack[subject.device->blocks.items[event->subject].stack].frees = true;
     }
     for (const struct recurrence *seen = of_stack + 1; seen < of_stack + subject.profile->stacks.all.count; seen++)
-        if (runs_to_the_end(seen, time) &&
+        if (runs_to_the_end(seen, time) && profile_stack_is_known(subject.profile, (stack_id)(seen - of_stack)) &&
             (!best || seen->frees > best->frees || (seen->frees == best->frees && seen->count < best->count)))
             best = seen;
     return best && (best->frees || kernels_during(subject.profile, best) >= best->count - 1)
                ? (stack_id)(best - of_stack)
                : 0;
+}
+
+/* A model's layers recur too, but its first and last operations come once in a pass. The history may start or stop in
+ * the middle of one, so this is the rarer of the two; 0 if no model was called. */
+static stack_id edge_of_model(const struct device *device, const uint8_t *traits) {
+    stack_id first = 0, last = 0;
+    int64_t lead = 0;
+    vec_each (block, &device->blocks) {
+        if (block->alloc_event != NO_EVENT &&
+            (traits[block->stack] & (IN_MODULE_CALL | IN_WORKSPACE)) == IN_MODULE_CALL) {
+            last = block->stack;
+            first = first ? first : last;
+        }
+    }
+    vec_each (block, &device->blocks)
+        lead += (block->stack == first) - (block->stack == last);
+    return lead < 0 ? first : last;
 }
 
 static void from_stacks(struct subject subject, struct pause time, struct step_starts *steps) {
@@ -125,10 +143,7 @@ static void from_stacks(struct subject subject, struct pause time, struct step_s
                 vec_push(steps, run->first_event);
         if (steps->count)
             return;
-        /* A model's layers recur too, but its last operation comes once in a pass. */
-        vec_each (block, &device->blocks)
-            if (block->alloc_event != NO_EVENT && (phases.traits[block->stack] & IN_MODULE_CALL))
-                marker = block->stack;
+        marker = edge_of_model(device, phases.traits);
     }
     marker = marker ? marker : choose_marker(subject, time);
     vec_each (event, &device->events)

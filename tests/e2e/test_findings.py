@@ -64,6 +64,14 @@ def test_a_leak_in_a_training_loop(entries):
     assert is_at(leak, FAULTS, "# the leak")
 
 
+def test_layers_are_not_steps_but_requests_are():
+    memprof("record", sys.executable, FAULTS, "one_pass")
+    assert findings() == []
+    memprof("record", sys.executable, FAULTS, "serve")
+    (leak,) = findings()
+    assert (leak["bytes_per_step"], is_at(leak, FAULTS, "# the answers")) == (256 * 512 * 4, True)
+
+
 def test_categories_of_a_healthy_adam_loop_are_the_tensors_own_sizes():
     memprof("record", sys.executable, FAULTS, "train", "healthy")
     device = only_device()

@@ -1,5 +1,6 @@
 """PyTorch programs with a planted fault, and their healthy twins: faults.py SCENARIO [healthy]"""
 
+import ctypes
 import functools
 import json
 import os
@@ -32,6 +33,23 @@ def train():
         "optimizer state": sum(each.nbytes for state in optimizer.state.values() for each in state.values()),
     }
     Path("sizes.json").write_text(json.dumps(sizes))
+
+
+def one_pass():
+    """Activations pile up layer by layer, each in a range, until the pass is cut short. That is no leak."""
+    start, layer = torch.nn.Embedding(10, 512), torch.nn.Linear(512, 512)
+    state = start(torch.zeros(256, dtype=torch.long))
+    for _ in range(30):
+        ctypes.CDLL(None).memprof_range_push(b"attention")
+        state = layer(state)
+        ctypes.CDLL(None).memprof_range_pop()
+
+
+def serve():
+    model, kept = torch.nn.Sequential(torch.nn.Embedding(10, 512), torch.nn.Linear(512, 512)), []
+    with torch.no_grad():
+        for _ in range(30):
+            kept.append(model(torch.zeros(256, dtype=torch.long)))  # the answers
 
 
 def fragment():

@@ -1,0 +1,7 @@
+"""Record GPU memory around a region of a Python program, and read memprof's figures. See docs/python.md."""
+
+from ._library import Error
+from ._recording import Recording, Usage, range, record, step
+from ._report import Report, load
+
+__all__ = ["Error", "Recording", "Report", "Usage", "load", "range", "record", "step"]

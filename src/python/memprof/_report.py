@@ -1,0 +1,46 @@
+"""A file's figures and its page, as the command gives them."""
+
+import html
+import json
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ._library import Error, command
+
+# So that a command run from a recorded process is not recorded itself.
+HOOKS = ("LD_PRELOAD", "MEMPROF_RUN_FOLDER")
+
+
+def _run(*words: str | Path) -> str:
+    env = {name: value for name, value in os.environ.items() if name not in HOOKS}
+    result = subprocess.run([command(), *words], capture_output=True, encoding="utf-8", errors="replace", env=env)
+    if result.returncode:
+        raise Error(result.stderr.strip().removeprefix("memprof: "))
+    return result.stdout
+
+
+@dataclass(frozen=True)
+class Report:
+    path: Path
+    stats: dict[str, Any] = field(repr=False)
+    """What `memprof stats --json` prints."""
+
+    def __str__(self) -> str:
+        return _run("stats", self.path)
+
+    def _repr_html_(self) -> str:
+        with tempfile.TemporaryDirectory() as folder:
+            page = Path(folder, "mem.html")
+            _run("render", self.path, "-o", page)
+            content = html.escape(page.read_text(encoding="utf-8"))
+        return f'<iframe sandbox="allow-scripts" style="width:100%;height:900px;border:0" srcdoc="{content}"></iframe>'
+
+
+def load(path: str | os.PathLike[str]) -> Report:
+    """Opens anything that the command does: a snapshot, a PyTorch pickle or a trace."""
+    absolute = Path(path).absolute()
+    return Report(absolute, json.loads(_run("stats", "--json", absolute)))
