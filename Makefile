@@ -10,7 +10,7 @@ CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-print-directory
 JOBS := -j$(shell nproc)
 
-PACKAGES := cairo jansson libdw libelf libzstd sqlite3 zlib
+PACKAGES := cairo jansson libdw libelf libzstd sqlite3 yaml-0.1 zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 INCLUDES := -D_GNU_SOURCE -Isrc -Iinclude -I. -DMEMPROF_VERSION='"$(VERSION)"' \
 	-DMEMPROF_MULTIARCH='"$(shell $(CC) -print-multiarch 2>/dev/null)"' \

@@ -192,3 +192,10 @@ void page_finish(struct page *page, struct buffer *out) {
     json_decref(page->values);
     free(page);
 }
+
+bool render_page(const struct view *view, struct buffer *out, struct error *error) {
+    struct page *page = page_begin();
+    bool drawn = page_add(page, view, "", true, error);
+    page_finish(page, out);
+    return drawn;
+}

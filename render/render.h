@@ -28,6 +28,9 @@ typedef bool picture_renderer(const struct view *view, enum picture_format forma
                               struct error *error);
 picture_renderer render_timeline, render_segments, render_flame;
 
+/* The page of one process. */
+bool render_page(const struct view *view, struct buffer *out, struct error *error);
+
 /* A page is built a process at a time, so that only one profile need be in memory. */
 struct page;
 

@@ -142,7 +142,8 @@ static void explain_free_segments(struct subject subject, const struct layout *l
         finding_add_evidence(finding, subject.arena, "The cache keeps %s.", free_ones);
         return;
     }
-    finding->site = subject_site(subject, device->events.items[moment - 1].stack);
+    bool has_request = moment < device->events.count && device->events.items[moment].kind == EVENT_ALLOC;
+    finding->site = subject_site(subject, device->events.items[moment - !has_request].stack);
     finding_add_evidence(finding, subject.arena, "%s %s too small for %s, which needed a new one of %s.", free_ones,
                          count == 1 ? "is" : "are", finding->site, units_bytes(grown->size_bytes).text);
 }

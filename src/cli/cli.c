@@ -41,6 +41,21 @@ const char *cli_quoted(const char *word, struct arena *arena) {
     return text;
 }
 
+bool cli_split(const char *command, struct words *words, struct arena *arena) {
+    int quote = 0;
+    for (const char *at = command + strspn(command, " \t\n"); *at; at += strspn(at, " \t\n")) {
+        char *word = arena_alloc(arena, strlen(at) + 1, 1), *end = word;
+        for (; *at && (quote || !strchr(" \t\n", *at)); at++) {
+            if (*at == quote || (!quote && (*at == '"' || *at == '\'')))
+                quote = quote ? 0 : (unsigned char)*at;
+            else
+                *end++ = *at;
+        }
+        vec_push(words, word);
+    }
+    return !quote;
+}
+
 bool cli_overwrites(const char *output, const struct words *inputs) {
     struct stat target, source;
     vec_each (input, inputs)

@@ -15,7 +15,7 @@ struct command {
 };
 
 extern const struct command record_command, stats_command, render_command, diff_command, check_command, whatif_command,
-    export_command, open_command, share_command, dump_command, top_command, doctor_command;
+    export_command, bench_command, open_command, share_command, dump_command, top_command, doctor_command;
 
 /* Ends with NULL once it has any item. */
 struct words {
@@ -47,6 +47,8 @@ void cli_print_json(json_t *document);
 
 /* `word` as it must be typed in a shell. */
 const char *cli_quoted(const char *word, struct arena *arena);
+/* Splits a command at spaces outside quotes. False if a quote is not closed. */
+bool cli_split(const char *command, struct words *words, struct arena *arena);
 /* Whether writing `output` would replace one of `inputs`. */
 bool cli_overwrites(const char *output, const struct words *inputs);
 

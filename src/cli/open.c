@@ -2,23 +2,19 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "cli/choice.h"
 #include "cli/cli.h"
 #include "cli/handoff.h"
 #include "cli/link.h"
 #include "export/export.h"
+#include "render/render.h"
 
 /* Perfetto's page may fetch from no other local port. */
 enum { PERFETTO_PORT = 9001 };
 
 static bool make_page(struct loaded *loaded, struct buffer *out, struct error *error) {
-    struct view view;
-    struct page *page = page_begin();
-    bool drawn =
-        choice_view(&(struct choice){0}, &loaded->profile, &loaded->sites, &view, &loaded->sites.arena, error) &&
-        page_add(page, &view, "", true, error);
-    page_finish(page, out);
-    return drawn;
+    struct view view =
+        view_of(&loaded->profile, &loaded->sites, device_to_show(&loaded->profile), &loaded->sites.arena);
+    return render_page(&view, out, error);
 }
 
 static void show(const char *url, unsigned port, struct arena *arena) {

@@ -13,26 +13,6 @@
 
 enum { LEAST_SECRET = 4, MOST_OUTPUT = 1 << 20 };
 
-static bool split(const char *command, struct words *words, struct arena *arena, struct error *error) {
-    for (const char *at = command + strspn(command, " \t\n"); *at; at += strspn(at, " \t\n")) {
-        char *word = arena_alloc(arena, strlen(at) + 1, 1), *end = word;
-        int quote = 0;
-        for (; *at && (quote || !strchr(" \t\n", *at)); at++) {
-            if (*at == quote || (!quote && (*at == '"' || *at == '\'')))
-                quote = quote ? 0 : (unsigned char)*at;
-            else
-                *end++ = *at;
-        }
-        if (quote)
-            return fail(error, "the upload command has a quote that is not closed");
-        vec_push(words, word);
-        /* Without it, curl exits with 0 when the server refuses. */
-        if (words->count == 1 && text_is(text_base_name(word), "curl"))
-            vec_push(words, "-fsS");
-    }
-    return true;
-}
-
 static size_t token_size(const char *text) {
     size_t size = 0;
     while (isalnum((unsigned char)text[size]))
@@ -98,7 +78,10 @@ static bool run_words(const struct words *words, const char *command, struct are
 
 bool upload_run(const char *command, const char *file, const char *name, struct arena *arena, struct error *error) {
     struct words words = {0};
-    bool done = split(command, &words, arena, error) && words.count;
+    bool done = cli_split(command, &words, arena) || fail(error, "the upload command has a quote that is not closed");
+    /* Without it, curl exits with 0 when the server refuses. */
+    if (words.count && text_is(text_base_name(words.items[0]), "curl"))
+        vec_push(&words, "-fsS");
     vec_each (word, &words)
         *word = link_fill(link_fill(*word, "{name}", name, arena), "{file}", file, arena);
     vec_push(&words, NULL);

@@ -2,8 +2,7 @@
 #include "base/buffer.h"
 #include "export/export.h"
 
-/* A spreadsheet would run a cell that starts like a formula, unless an apostrophe comes first. */
-static void add_cell(struct buffer *out, const char *text) {
+void csv_add_text(struct buffer *out, const char *text) {
     char first = text[strspn(text, " ")];
     buffer_text(out, first && strchr("=+-@", first) ? "\"'" : "\"");
     for (; *text; text++)
@@ -29,9 +28,9 @@ bool csv_write(const struct profile *profile, const struct sites *sites, const c
             add_time(&out, device, block->free_event);
             buffer_format(&out, "%d,", block->free_event == NO_EVENT);
             buffer_format(&out, device->unknown & UNKNOWN_STREAMS ? "," : "0x%llx,", (unsigned long long)block->stream);
-            add_cell(&out, profile_text(profile, block->pool));
+            csv_add_text(&out, profile_text(profile, block->pool));
             buffer_text(&out, ",");
-            add_cell(&out, sites_label(sites, sites->of_stack[block->stack]));
+            csv_add_text(&out, sites_label(sites, sites->of_stack[block->stack]));
             buffer_text(&out, "\r\n");
         }
     }

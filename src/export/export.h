@@ -22,3 +22,5 @@ bool pickle_write(const struct profile *profile, const char *path, struct error 
 export_writer chrome_write, sqlite_write, csv_write, folded_write;
 /* The same trace in memory. The caller frees it. */
 struct buffer chrome_text(const struct profile *profile);
+/* A quoted cell. A spreadsheet would run one that starts like a formula, so that gets an apostrophe first. */
+void csv_add_text(struct buffer *out, const char *text);

@@ -52,12 +52,17 @@ def outcome(data):
     return json.loads(result.stdout)
 
 
+def without_inferences(figures):
+    """Findings rest on the timeline, which a damaged file may have lost."""
+    return [device | {"findings": None} for device in figures["devices"]]
+
+
 def test_cut_or_damaged_file_gives_an_error_or_a_marked_result():
     chance, right, partial = random.Random(1), stats(FIXTURE), 0
     for at in [*range(0, 50, 7), *chance.sample(range(len(WHOLE)), 60), len(WHOLE) - 1]:
         flipped = WHOLE[:at] + bytes([WHOLE[at] ^ 1 << chance.randrange(8)]) + WHOLE[at + 1 :]
         for figures in filter(None, (outcome(WHOLE[:at]), outcome(flipped))):
-            assert figures["devices"] == right["devices"]
+            assert without_inferences(figures) == without_inferences(right)
             assert figures["warnings"][0].startswith("Partial result")
             partial += 1
     assert partial > 10

@@ -53,8 +53,8 @@ def serve():
 
 
 def fragment():
-    on_gpu((1500 if is_faulty else 20) * MIB)
-    before = on_gpu(700 * MIB)
+    on_gpu((1500 if is_faulty else 1000) * MIB)
+    before = on_gpu((700 if is_faulty else 1000) * MIB)
     pin = on_gpu(20 * MIB)  # the pin
     del before
     return pin, on_gpu(1000 * MIB)

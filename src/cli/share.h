@@ -1,0 +1,16 @@
+/* Hands a profile's trace to the user's folder or upload command. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/* Each is NULL if it is not set. */
+struct destination {
+    const char *to, *url;
+};
+
+/* From the environment. */
+struct destination share_destination(void);
+/* `file` lends its name. `link` is set only if the upload worked and there is a URL. */
+bool share_profile(const struct profile *profile, const char *file, struct destination destination, const char **link,
+                   struct arena *arena, struct error *error);
