@@ -222,7 +222,7 @@ def test_snapshot_and_trace_line_up_on_one_clock():
     assert Snapshot().spans("kernel")[1]["start"] == Snapshot().events()[50]["time"]
     assert (only_device()["peak_bytes"], stats()["activity"]["kernels"], stats()["warnings"]) == (3249143816, 2, [])
     assert "do not overlap in time" in memprof("render", snapshot, shared("corpus/traces/h100-bert.json.gz")).stderr
-    assert "a snapshot and a trace" in memprof("stats", snapshot, snapshot, status=2).stderr
+    assert "a snapshot and a trace" in memprof("export", snapshot, snapshot, "-f", "csv", "-o", "x", status=2).stderr
 
 
 @pytest.mark.parametrize("name", ["oom-by-fragmentation.pickle", "snapshot-as.json", "quotes-and-newline-in-name.json"])
