@@ -57,19 +57,28 @@ static bool reached_child(int witness, int signal_number, pid_t child) {
     return to_group && getpgid(child) == getpgrp();
 }
 
-static int wait_and_relay(pid_t child, int witness, const sigset_t *signals) {
+static int wait_and_relay(pid_t child, int witness, const sigset_t *signals, void (*tick)(void *watcher),
+                          void *watcher) {
     for (int status;;) {
         siginfo_t info;
-        int number = sigwaitinfo(signals, &info);
+        int number = sigtimedwait(signals, &info, tick ? &(struct timespec){.tv_nsec = 200 * NS_PER_MS} : NULL);
         if (number > 0 && number != SIGCHLD && !reached_child(witness, number, child) && info.si_pid != child)
             kill(child, number);
         if (waitpid(child, &status, WNOHANG) == child)
             return status;
+        if (tick)
+            tick(watcher);
     }
 }
 
 struct child_result child_run(const char *const *arguments, void (*prepare)(const void *context), const void *context) {
-    /* A second child must get the mask that we started with, not the one that the first left. */
+    return child_run_watched(arguments, prepare, context, NULL, NULL);
+}
+
+struct child_result child_run_watched(const char *const *arguments, void (*prepare)(const void *context),
+                                      const void *context, void (*tick)(void *watcher), void *watcher) {
+    /* A second child must get the mask and SIGPIPE that we started with, not those that the first left. */
+    static struct sigaction inherited_pipe;
     static sigset_t inherited_mask;
     static bool has_run;
     sigset_t signals;
@@ -78,6 +87,7 @@ struct child_result child_run(const char *const *arguments, void (*prepare)(cons
     for (size_t i = 0; i < COUNT_OF(passed_on); i++)
         sigaddset(&signals, passed_on[i]);
     sigprocmask(SIG_BLOCK, &signals, has_run ? NULL : &inherited_mask);
+    sigaction(SIGPIPE, NULL, has_run ? NULL : &inherited_pipe);
     has_run = true;
     struct sigaction inherited_action;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_action);
@@ -89,21 +99,22 @@ struct child_result child_run(const char *const *arguments, void (*prepare)(cons
     if (result.pid == 0) {
         prepare(context);
         sigaction(SIGCHLD, &inherited_action, NULL);
+        sigaction(SIGPIPE, &inherited_pipe, NULL);
         sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
         execvp(arguments[0], (char *const *)arguments);
         int failure = errno;
         _exit(write(report[1], &failure, sizeof failure) < 0 ? 126 : 127);
     }
     result.exec_errno = result.pid < 0 ? errno : 0;
+    signal(SIGPIPE, SIG_IGN); /* the reader of our stderr may go before we do */
     close(report[1]);
     if (result.pid > 0) {
         if (read(report[0], &result.exec_errno, sizeof result.exec_errno) <= 0)
             result.exec_errno = 0;
-        result.status = wait_and_relay(result.pid, witness, &signals);
+        result.status = wait_and_relay(result.pid, witness, &signals, tick, watcher);
     }
     close(report[0]);
     close(witness);
-    signal(SIGPIPE, SIG_IGN); /* the reader of our stderr may be gone too */
     return result;
 }
 

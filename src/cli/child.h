@@ -14,5 +14,9 @@ struct child_result {
  * scheduler's SIGTERM cannot cost the recording. */
 struct child_result child_run(const char *const *arguments, void (*prepare)(const void *context), const void *context);
 
+/* The same, but `tick` is called five times a second while the program runs, unless it is NULL. */
+struct child_result child_run_watched(const char *const *arguments, void (*prepare)(const void *context),
+                                      const void *context, void (*tick)(void *watcher), void *watcher);
+
 /* What a shell would report. */
 int child_exit_code(struct child_result result);

@@ -26,7 +26,7 @@ static const char *fill(const char *pattern, const struct found_spool *spool, st
     return text;
 }
 
-static const char *with_infix(const char *path, const char *infix, struct arena *arena) {
+const char *output_name_with(const char *path, const char *infix, struct arena *arena) {
     const char *name = text_base_name(path), *dot = strrchr(name, '.');
     const char *extension = dot && dot > name ? dot : name + strlen(name);
     return arena_format(arena, "%.*s.%s%s", (int)(extension - path), path, infix, extension);
@@ -49,7 +49,7 @@ static const char *ranked_name(const char *pattern, const struct found_spools *a
     bool is_told_apart = strstr(pattern, "%r") || strstr(pattern, "%p");
     if (spool->rank < 0 || is_told_apart || (all->count == 1 && !is_one_of_many()))
         return name;
-    return with_infix(name, arena_format(arena, "rank%lld", (long long)spool->rank), arena);
+    return output_name_with(name, arena_format(arena, "rank%lld", (long long)spool->rank), arena);
 }
 
 const char *output_name(const char *pattern, const struct found_spools *all, const struct found_spool *spool,
@@ -66,7 +66,7 @@ const char *output_name(const char *pattern, const struct found_spools *all, con
     }
     if (!is_shared)
         return name;
-    return with_infix(
+    return output_name_with(
         name, earlier ? arena_format(arena, "%u-%zu", spool->pid, earlier + 1) : arena_format(arena, "%u", spool->pid),
         arena);
 }

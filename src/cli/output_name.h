@@ -8,3 +8,5 @@ const char *output_name(const char *pattern, const struct found_spools *all, con
                         struct arena *arena);
 /* A name to try before the program starts: the same folder, if that is known by then. */
 const char *output_name_to_try(const char *pattern, struct arena *arena);
+/* snap.bin becomes snap.INFIX.bin. */
+const char *output_name_with(const char *path, const char *infix, struct arena *arena);

@@ -12,6 +12,7 @@
 #include "cli/program.h"
 #include "cli/run.h"
 #include "cli/summary.h"
+#include "cli/watch.h"
 #include "export/export.h"
 #include "format/launch.h"
 #include "import/import.h"
@@ -148,6 +149,7 @@ static bool can_write(const char *pattern, struct error *error) {
 static int run(const struct command *command, int count, char **arguments) {
     struct recording recording = {.output = "snap.bin"};
     struct run_options options = {0};
+    struct watch watch = {.run = &recording.run};
     const struct flag flags[] = {
         {"output", 'o', "FILE", "the snapshot (default: snap.bin); %r is the rank, %p the process and %h the host",
          &recording.output},
@@ -158,13 +160,16 @@ static int run(const struct command *command, int count, char **arguments) {
         {"spool-size", 0, "SIZE", "the room there for stacks and names (default: 512MiB)", &options.spool_size},
         {"backends", 0, "LIST", "record only these, of: " LAUNCH_ALL_BACKENDS, &options.backends},
         {"cpu-tensors", 0, NULL, "record PyTorch's CPU tensors even where it has a GPU", &options.cpu_tensors},
+        {"dump-on-failure", 0, NULL, "also write a snapshot after the first failed allocation", &watch.on_failure},
+        {"dump-above", 0, "SIZE", "also write one once a device's peak passes this", &watch.above},
+        {"dump-every", 0, "TIME", "also write one this often, such as 10min", &watch.every},
         {0},
     };
     struct words program = cli_parse(command, flags, true, count, arguments);
     struct error error;
     if (!program.count)
         return cli_misuse(command, "which program?");
-    if (!check_options(options, &error))
+    if (!check_options(options, &error) || !watch_prepare(&watch, &error))
         return cli_misuse(command, "%s", error.text);
     if (!can_write(recording.output, &error) || !run_begin(&recording.run, options, &error))
         return cli_fail(&error);
@@ -175,7 +180,10 @@ static int run(const struct command *command, int count, char **arguments) {
                 "Unset it.",
                 other_tool);
 
-    recording.child = child_run(program.items, run_prepare_child, &recording.run);
+    watch.output = recording.output;
+    recording.child = child_run_watched(program.items, run_prepare_child, &recording.run,
+                                        watch.on_failure || watch.above || watch.every ? watch_tick : NULL, &watch);
+    map_free(&watch.done);
     if (recording.child.exec_errno)
         cli_say("cannot run %s: %s%s", program.items[0], strerror(recording.child.exec_errno),
                 !strchr(program.items[0], '/') && access(program.items[0], X_OK) == 0

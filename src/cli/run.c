@@ -75,11 +75,22 @@ void run_prepare_child(const void *context) {
     launch_add("ASAN_OPTIONS", "verify_asan_link_order=0", false);
 }
 
+static uint64_t peek_peak(int descriptor, const struct spool_header *header) {
+    uint64_t highest = 0, bytes;
+    for (uint64_t i = 0; i < header->tables[SPOOL_DEVICES].state.count && i < SPOOL_MAX_DEVICES; i++) {
+        uint64_t offset = spool_record_offset(header, SPOOL_DEVICES, i) + offsetof(struct spool_device, peak.bytes);
+        if (pread(descriptor, &bytes, sizeof bytes, (off_t)offset) == sizeof bytes)
+            highest = GREATER(highest, bytes);
+    }
+    return highest;
+}
+
 void run_peek(const char *path, struct found_spool *spool) {
     static struct spool_header header;
     const size_t needed = offsetof(struct spool_header, open_range_count);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     bool read_all = descriptor >= 0 && read(descriptor, &header, needed) == (ssize_t)needed;
+    uint64_t peak_bytes = read_all ? peek_peak(descriptor, &header) : 0;
     if (descriptor >= 0)
         close(descriptor);
     *spool = (struct found_spool){.path = path};
@@ -90,7 +101,9 @@ void run_peek(const char *path, struct found_spool *spool) {
                                   header.launcher_pid,
                                   header.rank,
                                   header.origin_ns,
-                                  header.tables[SPOOL_DEVICES].state.count || header.tables[SPOOL_NOTES].state.count};
+                                  header.tables[SPOOL_DEVICES].state.count || header.tables[SPOOL_NOTES].state.count,
+                                  header.tables[SPOOL_FAILURES].state.count > 0,
+                                  peak_bytes};
 }
 
 static int by_start(const void *left, const void *right) {
@@ -98,7 +111,7 @@ static int by_start(const void *left, const void *right) {
     return a->origin_ns != b->origin_ns ? ORDER(a->origin_ns, b->origin_ns) : ORDER(a->pid, b->pid);
 }
 
-static struct found_spools spools_in(const char *folder, struct arena *arena) {
+struct found_spools run_spools_in(const char *folder, struct arena *arena) {
     struct found_spools spools = {0};
     DIR *listing = opendir(folder);
     for (struct dirent *entry; listing && (entry = readdir(listing));) {
@@ -115,7 +128,7 @@ static struct found_spools spools_in(const char *folder, struct arena *arena) {
 }
 
 struct found_spools run_spools(struct run *run) {
-    return spools_in(run->folder, &run->arena);
+    return run_spools_in(run->folder, &run->arena);
 }
 
 void run_end(struct run *run) {
@@ -134,7 +147,7 @@ void run_mention_leftovers(const char *spool_dir) {
     for (struct dirent *entry; listing && (entry = readdir(listing));) {
         if (!text_starts(entry->d_name, prefix))
             continue;
-        struct found_spools spools = spools_in(arena_format(&arena, "%s/%s", parent, entry->d_name), &arena);
+        struct found_spools spools = run_spools_in(arena_format(&arena, "%s/%s", parent, entry->d_name), &arena);
         vec_each (spool, &spools) {
             struct stat status;
             if (!spool->touched_device || program_still_runs(spool->pid) || program_still_runs(spool->launcher_pid) ||

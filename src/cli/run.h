@@ -23,7 +23,8 @@ struct found_spool {
     uint32_t pid, launcher_pid;
     int64_t rank;
     uint64_t origin_ns;
-    bool touched_device;
+    bool touched_device, has_failed;
+    uint64_t peak_bytes; /* of its fullest device; only a hint while the process runs */
 };
 
 struct found_spools {
@@ -41,6 +42,7 @@ void run_prepare_child(const void *run);
 void run_peek(const char *path, struct found_spool *spool);
 /* In the order in which their processes started. The caller frees the list. */
 struct found_spools run_spools(struct run *run);
+struct found_spools run_spools_in(const char *folder, struct arena *arena);
 /* Removes the folder, unless spools are left in it. */
 void run_end(struct run *run);
 

@@ -2,9 +2,10 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
-from harness import MEMPROF, MIB, TRACKED, memprof, only_device, start
+from harness import MEMPROF, MIB, TRACKED, memprof, only_device, pick, start
 
 
 @pytest.fixture
@@ -51,3 +52,18 @@ def test_another_user_is_refused(job):
             check=False,
         )
     assert (result.returncode, "belongs to another user" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("above", "reasons"), [("6MiB", ["above", "failure", "latest"]), ("7MiB", ["failure", "latest"])]
+)
+def test_record_dumps_by_itself(above, reasons):
+    script = (
+        "import ctypes, glob, os, time; own = ctypes.CDLL(None); print(os.getpid())\n"
+        "own.memprof_track_alloc(0, 4096, 7 << 20, None); own.memprof_track_failure(0, 1 << 30)\n"
+        "while len(glob.glob('*.failure.bin') + glob.glob('*.latest.bin')) < 2: time.sleep(0.05)"
+    )
+    flags = ["--dump-on-failure", "--dump-above", above, "--dump-every", "0.1s"]
+    pid = int(memprof("record", *flags, sys.executable, "-c", script, timeout=30).stdout)
+    assert sorted(os.listdir()) == [*(f"snap.{pid}.{reason}.bin" for reason in reasons), "snap.bin"]
+    assert pick(only_device(f"snap.{pid}.failure.bin"), "live_bytes", "ooms") == (7 * MIB, 1)
