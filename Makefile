@@ -69,6 +69,7 @@ $(BUILD)/viewer.js: $(VIEWER)
 	@mkdir -p $(@D)
 	@sed -e '/^import .*;$$/d' -e '/^import /,/;$$/d' -e 's/^export //' $^ >$@
 
+$(BUILD)/obj/src/capture/backends/torch/agent.o: src/python/memprof/_operators.py
 $(BUILD)/obj/render/page.o: $(BUILD)/viewer.js $(wildcard render/viewer/*.html render/viewer/*.css)
 
 $(BUILD)/memprof: $(call objects,$(COMMAND_SOURCES))

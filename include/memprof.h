@@ -29,6 +29,7 @@ struct memprof_options {
     size_t size;
     uint64_t max_entries;  /* allocations and frees that the ring keeps; 0 means 250,000. The first start decides. */
     const char *spool_dir; /* NULL means a local temporary folder */
+    const char *config;    /* a file in Kineto's format; NULL means the one that KINETO_CONFIG names, if any */
 };
 
 /* Live blocks and counters are tracked from the moment that the library loads. Between start and stop, which make a
@@ -80,6 +81,9 @@ struct memprof_source {
 int memprof_add_source(const struct memprof_source *source);
 /* Adds a span to the lane named `track`, from any thread and in any order. Times are those of memprof_now_ns. */
 void memprof_add_span(const char *track, const char *name, uint64_t start_ns, uint64_t end_ns);
+/* Adds a framework's operator, which ran on this thread. `metadata` is NULL, or keys and values in turn and then NULL.
+ */
+void memprof_add_operator(const char *name, uint64_t start_ns, uint64_t end_ns, const char *const *metadata);
 uint64_t memprof_now_ns(void);
 
 /* ---- Allocators that memprof cannot see by itself ---- */

@@ -6,10 +6,6 @@
 #include <jansson.h>
 
 #include "base/buffer.h"
+#include "base/embed.h"
 
 void template_fill(struct buffer *out, const char *template, const json_t *values);
-
-/* Defines `const char name[]`, the zero-terminated content of a file. The path is from the top of the tree. */
-#define EMBED(name, path)                                                                                              \
-    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection");                           \
-    extern const char name[]

@@ -10,6 +10,7 @@ enum limit_kind { LIMIT_PEAK, LIMIT_RESERVED, LIMIT_LEAKED, LIMIT_LIVE, LIMIT_RA
 struct limit {
     enum limit_kind kind;
     uint64_t most_bytes;
+    bool names_device;
     const char *range;                /* for LIMIT_RANGE */
     const struct footprint *baseline; /* for LIMIT_GROWTH */
 };

@@ -12,13 +12,17 @@ static int by_weight(const void *left, const void *right) {
     return a->bytes != b->bytes ? ORDER(b->bytes, a->bytes) : strcmp(a->title, b->title);
 }
 
+void findings_sort(struct findings *findings) {
+    vec_sort(findings, by_weight);
+}
+
 struct findings findings_of(struct subject subject) {
     struct findings findings = {0};
     find_out_of_memory(subject, &findings);
     find_waste(subject, &findings);
     find_leaks(subject, &findings);
     find_churn(subject, &findings);
-    vec_sort(&findings, by_weight);
+    findings_sort(&findings);
     return findings;
 }
 

@@ -30,6 +30,7 @@ struct subject {
 
 /* An out-of-memory error comes first, and then the largest. */
 struct findings findings_of(struct subject subject);
+void findings_sort(struct findings *findings);
 /* Empty unless the device is PyTorch's, the history holds the peak and some category is known. */
 struct groups peak_categories(struct subject subject);
 /* The same as a sentence, or NULL. */
@@ -38,7 +39,8 @@ const char *categories_text(struct subject subject);
 /* Each adds its own kind. */
 void find_out_of_memory(struct subject subject, struct findings *findings);
 void find_waste(struct subject subject, struct findings *findings);
-void find_leaks(struct subject subject, struct findings *findings);
+/* False if it could not look: there are no steps, and the run is too short for its series. */
+bool find_leaks(struct subject subject, struct findings *findings);
 void find_churn(struct subject subject, struct findings *findings);
 
 #define finding_add_evidence(finding, arena, ...)                                                                      \

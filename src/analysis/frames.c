@@ -25,6 +25,7 @@ static const char *const package_folders[] = {"site-packages/", "dist-packages/"
 static const char *const environment_folders[] = {"/envs/", "conda3/lib/", "forge3/lib/", "/huggingface/modules/", NULL};
 
 static const char *const generated_scripts[] = {"torchinductor_", "<eval_with_key>", "<frozen ", "<built-in", "<@beartype", "/.triton/", NULL};
+static const char *const memprofs_scripts[] = {"memprof/_operators.py", "memprof/_frameworks.py", NULL};
 static const char *const standard_library[] = {"/lib/python", "/lib64/python", "\\Lib\\", "\\lib\\", NULL};
 static const char *const hosts_of_scripts[] = {
     "ipykernel", "IPython/", "traitlets/", "tornado/", "_pytest/", "pluggy/", "debugpy/", "click/", "typer/", "hydra/",
@@ -62,7 +63,7 @@ static char *package_path(const char *file) {
 }
 
 static enum frame_role script_role(const char *file) {
-    if (!file[0] || text_has_any(file, generated_scripts))
+    if (!file[0] || text_has_any(file, generated_scripts) || text_has_any(file, memprofs_scripts))
         return ROLE_PLUMBING;
     char *package = package_path(file);
     enum frame_role role = text_has_any(file, standard_library)    ? ROLE_PLUMBING

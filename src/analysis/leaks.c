@@ -111,7 +111,7 @@ static struct finding describe(struct subject subject, site_id site, const struc
     return finding;
 }
 
-void find_leaks(struct subject subject, struct findings *findings) {
+bool find_leaks(struct subject subject, struct findings *findings) {
     size_t site_count = sites_count(subject.sites);
     struct step_starts steps = steps_find(subject);
     struct trend *by_step = xcalloc(site_count, sizeof *by_step), *by_time = xcalloc(site_count, sizeof *by_time);
@@ -129,4 +129,5 @@ void find_leaks(struct subject subject, struct findings *findings) {
     free(by_step);
     free(by_time);
     vec_free(&steps);
+    return stretches || buckets;
 }

@@ -98,3 +98,17 @@ bool file_save(const char *path, const void *bytes, size_t size, struct error *e
     file_write(&file, bytes, size);
     return file_commit(&file, error);
 }
+
+bool file_can_create(const char *path, struct error *error) {
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+        return true; /* opening it would end its reader's input */
+    struct output_file file;
+    if (!file_create(&file, path, error))
+        return false;
+    /* A full disk still takes an empty file. */
+    if (file.temporary[0])
+        file_write(&file, "", 1);
+    file_discard(&file);
+    return !file.failure || fail(error, "cannot write %s: %s", path, strerror(file.failure));
+}

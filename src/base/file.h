@@ -23,5 +23,8 @@ void file_discard(struct output_file *file);
 /* All of the above at once. */
 bool file_save(const char *path, const void *bytes, size_t size, struct error *error);
 
+/* For finding out before a long wait. */
+bool file_can_create(const char *path, struct error *error);
+
 /* Whether a file may have this size. Going past the limit would raise SIGXFSZ. */
 bool file_size_allowed(size_t size);

@@ -62,3 +62,11 @@ enum span_kind {
     SPAN_SOURCE,    /* from an activity source that the program registered */
     SPAN_KINDS
 };
+
+/* What Kineto calls it, where Kineto has it. */
+static inline const char *span_category(unsigned kind) {
+    static const char *const names[SPAN_KINDS] = {"user_annotation",     "mark",   "cpu_op",     "python_function",
+                                                  "cuda_runtime",        "kernel", "gpu_memcpy", "gpu_memset",
+                                                  "gpu_user_annotation", "source"};
+    return names[kind];
+}

@@ -50,7 +50,7 @@ int memprof_start(const struct memprof_options *options) {
     if (options && options->size < sizeof options->size + sizeof options->max_entries &&
         (options->size || options->max_entries || options->spool_dir))
         return reject(&call, "set the size member of struct memprof_options to its sizeof");
-    return finish(&call, session_start(known.max_entries, known.spool_dir, &call.error));
+    return finish(&call, session_start(&known, &call.error));
 }
 
 int memprof_stop(void) {
@@ -64,7 +64,7 @@ int memprof_snapshot(const char *path) {
     begin(&call);
     if (!path || !*path)
         return reject(&call, "memprof_snapshot needs a path");
-    return finish(&call, seal_snapshot(path, &call.error) ? 0 : MEMPROF_ERROR_IO);
+    return finish(&call, seal_as("snapshot", path, &call.error) ? 0 : MEMPROF_ERROR_IO);
 }
 
 int memprof_reset_peak(void) {
@@ -121,6 +121,11 @@ int memprof_add_source(const struct memprof_source *source) {
 void memprof_add_span(const char *track, const char *name, uint64_t start_ns, uint64_t end_ns) {
     if (recorder_is_recording())
         recorder_activity(&(struct activity){SPAN_SOURCE, name, start_ns, end_ns, .track = track ? track : "source"});
+}
+
+void memprof_add_operator(const char *name, uint64_t start_ns, uint64_t end_ns, const char *const *metadata) {
+    if (recorder_is_recording())
+        recorder_activity(&(struct activity){SPAN_OPERATOR, name, start_ns, end_ns, .metadata = metadata});
 }
 
 uint64_t memprof_now_ns(void) {

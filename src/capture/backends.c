@@ -16,6 +16,11 @@ bool recorder_backend_chosen(const struct backend *backend) {
     return backend && (!backend->name || launch_backend_chosen(settings.backends, backend->name));
 }
 
+bool recorder_ranges_chosen(const struct backend *backend) {
+    process_init();
+    return launch_ranges_chosen(settings.backends, backend->name);
+}
+
 void backends_load(void) {
     for (size_t i = 0; i < COUNT_OF(backends); i++)
         if (recorder_backend_chosen(backends[i]) && backends[i]->load)

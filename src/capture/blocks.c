@@ -69,11 +69,11 @@ static bool make_live(struct tracked_device *device, struct spool_entry *memory,
 
 /* While recording is stopped, a second ring keeps just enough for the recorded part of the timeline to stay true:
  * changes to segments, and the frees of blocks that it shows. Gives the ring, or SPOOL_TABLES for none. */
-static enum spool_table_id log_event(const struct visit *visit, const struct spool_entry *event) {
-    enum spool_table_id ring = visit->recording ? SPOOL_ENTRIES : SPOOL_PAUSED_ENTRIES;
+static enum spool_table_id log_event(const struct spool_entry *event) {
+    enum spool_table_id ring = recorder.logs ? SPOOL_ENTRIES : SPOOL_PAUSED_ENTRIES;
     uint64_t paused_ns = recorder.store.header->paused_ns;
-    if (!visit->recording && (!settings.has_recorded || event->kind == EVENT_ALLOC ||
-                              (event->kind == EVENT_FREE && event->born_ns > paused_ns)))
+    if (!recorder.logs && (!recorder.has_logged || event->kind == EVENT_ALLOC ||
+                           (event->kind == EVENT_FREE && event->born_ns > paused_ns)))
         return SPOOL_TABLES;
     struct spool_entry *record =
         ring == SPOOL_ENTRIES ? store_push(&recorder.store, SPOOL_ENTRIES) : store_push(&recorder.store, ring);
@@ -103,7 +103,7 @@ static struct spool_entry describe(const struct visit *visit, struct tracked_dev
         .kind = allocation->role == ROLE_SEGMENT ? EVENT_SEGMENT_ALLOC : EVENT_ALLOC,
         .device = device->slot,
         .flags = (uint8_t)(allocation->flags | (allocation->role == ROLE_PLAIN ? MEMORY_PLAIN : 0)),
-        .unlogged = !visit->recording,
+        .unlogged = !recorder.logs,
     };
 }
 
@@ -120,7 +120,7 @@ bool blocks_remove(struct visit *visit, struct tracked_device *device, bool is_s
     event.time_ns = visit->time_ns;
     event.stack = stacks_intern(visit);
     event.thread = this_thread.id;
-    enum spool_table_id ring = place & UNSTORED ? SPOOL_TABLES : log_event(visit, &event);
+    enum spool_table_id ring = place & UNSTORED ? SPOOL_TABLES : log_event(&event);
     if (receipt)
         *receipt = (struct free_receipt){true, memory,
                                          ring == SPOOL_TABLES ? 0 : store_count(&recorder.store, ring) - 1, ring};
@@ -141,7 +141,7 @@ void blocks_add(struct visit *visit, struct tracked_device *device, const struct
     }
     struct spool_entry memory = describe(visit, device, allocation, pool);
     if (make_live(device, &memory, LEDGER_ALLOC, visit->time_ns, allocation->driver_ns))
-        log_event(visit, &memory);
+        log_event(&memory);
 }
 
 void recorder_alloc(const struct allocation *allocation) {
@@ -233,7 +233,7 @@ static void resize_pool(struct visit *visit, struct tracked_device *device, spoo
     ledger_post(&piece, grows ? LEDGER_ALLOC : LEDGER_FREE, visit->time_ns, 0);
     device->record->state.reserved.blocks += grows ? UINT64_MAX : 1;
     piece.kind = grows ? EVENT_SEGMENT_ALLOC : EVENT_SEGMENT_FREE;
-    log_event(visit, &piece);
+    log_event(&piece);
     if (!size_bytes) {
         struct spool_entry empty = take_live(device, map_take(&device->segments, live->address), true, 0);
         ledger_post(&empty, LEDGER_FREE, visit->time_ns, 0);

@@ -70,7 +70,7 @@ void recorder_sample_device(struct device_key key, uint64_t used_bytes) {
     struct tracked_device *device = devices_find(key);
     if (device) {
         struct spool_sample sample = {visit.time_ns, used_bytes, device->record->state.reserved.bytes, device->slot};
-        struct spool_sample *record = visit.recording ? store_push(&recorder.store, SPOOL_SAMPLES) : NULL;
+        struct spool_sample *record = recorder.logs ? store_push(&recorder.store, SPOOL_SAMPLES) : NULL;
         if (record)
             *record = sample;
         if (used_bytes > device->record->fullest_sample.used_bytes)

@@ -28,6 +28,12 @@ void recorder_lose_sight_of_driver(void) {
         framework->driver_is_unseen();
 }
 
+void framework_tell_switches(void) {
+    const struct framework *framework = registered;
+    if (framework)
+        framework->switches_changed();
+}
+
 void recorder_drop_segments(const char *pool) {
     struct visit visit;
     if (!recorder_enter(&visit, 0))

@@ -66,7 +66,7 @@ static void raise_to(uint64_t *highest, uint64_t level) {
 static void set_peak(struct spool_device *device, uint64_t time_ns) {
     struct spool_peak *peak = store_edit(&recorder.store, &device->peak);
     *peak = (struct spool_peak){device->state.live.bytes, time_ns, peak->generation + 1, device->state.reserved.bytes,
-                                !settings.recording};
+                                !recorder.logs};
 }
 
 static void set_reserved_peak(struct spool_device *device, uint64_t time_ns) {
@@ -83,7 +83,7 @@ static void follow_levels(struct spool_device *device, uint64_t time_ns) {
     raise_to(&outline->highest[last], live);
     raise_to(&outline->reserved[last], reserved);
     /* A region often just equals the peak of its warm-up, whose stacks are unknown. */
-    if (live > device->peak.bytes || (live == device->peak.bytes && device->peak.unrecorded && settings.recording))
+    if (live > device->peak.bytes || (live == device->peak.bytes && device->peak.unrecorded && recorder.logs))
         set_peak(device, time_ns);
     if (reserved > device->reserved_peak.bytes)
         set_reserved_peak(device, time_ns);

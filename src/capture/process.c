@@ -40,7 +40,11 @@ static void read_settings(void) {
     const char *backends = secure_getenv(LAUNCH_BACKENDS), *folder = secure_getenv(LAUNCH_RUN_FOLDER);
     snprintf(settings.backends, sizeof settings.backends, "%s", backends ? backends : "");
     snprintf(settings.run_folder, sizeof settings.run_folder, "%s", folder ? folder : "");
-    settings.recording = settings.has_recorded = settings.launched = settings.run_folder[0];
+    settings.recording = settings.launched = settings.run_folder[0];
+    const char *request = settings.launched ? secure_getenv(LAUNCH_REQUEST) : NULL;
+    if (!request || !request_from_text(request, &settings.request))
+        settings.request = TRACE_EVERYTHING;
+    settings.switches = settings.request.switches & TRACE_STACKS;
 
     loader_init();
     thread_init(ranges_end_thread);
@@ -69,7 +73,7 @@ static void complain(const char *reason) {
     dprintf(STDERR_FILENO, "memprof: process %d is not being recorded: %s\n", getpid(), reason);
 }
 
-bool process_open_spool(void) {
+bool process_open_spool(uint64_t time_ns) {
     if (recorder.cannot_open)
         return false;
     if (!store_open(&recorder.store, settings.spool_bytes, settings.max_entries)) {
@@ -84,7 +88,8 @@ bool process_open_spool(void) {
     header->pid = (uint32_t)getpid();
     header->launcher_pid = settings.launcher_pid;
     header->rank = launch_rank();
-    header->first_start_ns = settings.recording ? 0 : UINT64_MAX;
+    header->first_start_ns = UINT64_MAX;
+    windows_set_standing(&settings.request, request_has_window(&settings.request) ? time_ns : 0);
     gethostname(header->host, sizeof header->host - 1);
     read_command(header->command, sizeof header->command);
     static struct error error;

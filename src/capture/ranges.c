@@ -29,7 +29,8 @@ void recorder_range_open(uint64_t key, bool any_thread, const char *name) {
         return;
     struct store *store = &recorder.store;
     struct spool_header *header = store->header;
-    uint64_t place = header->open_range_count < SPOOL_MAX_OPEN_RANGES ? totals_for(name) : 0;
+    windows_range_opens(name, visit.time_ns);
+    uint64_t place = recorder.logs && header->open_range_count < SPOOL_MAX_OPEN_RANGES ? totals_for(name) : 0;
     if (place) {
         struct spool_open_range *range = &header->open_ranges[header->open_range_count];
         store_touch(store, range, sizeof *range);
@@ -41,7 +42,7 @@ void recorder_range_open(uint64_t key, bool any_thread, const char *name) {
                                            .any_thread = any_thread};
         (*store_edit(store, &header->open_range_count))++;
         this_thread.open_ranges += !any_thread;
-    } else {
+    } else if (recorder.logs) {
         recorder_lose(LOST_RANGES, 1);
     }
     recorder_leave(&visit);
@@ -117,20 +118,6 @@ void ranges_end_thread(void) {
     recorder_leave(&visit);
 }
 
-/* Chains are shared, so that a range that is set alike at every step takes no more room. */
-static spool_ref intern_metadata(struct spool_metadata link) {
-    uint64_t key = hash_bytes(&link, sizeof link);
-    for (uint64_t found; (found = map_get(&recorder.metadata, key)); key++)
-        if (memcmp(store_heap(&recorder.store, (spool_ref)found), &link, sizeof link) == 0)
-            return (spool_ref)found;
-    spool_ref ref = store_allocate(&recorder.store, sizeof link);
-    if (!ref)
-        return link.next;
-    memcpy(store_heap(&recorder.store, ref), &link, sizeof link);
-    map_try_put(&recorder.metadata, key, ref);
-    return ref;
-}
-
 void recorder_range_set(const char *key, const char *value) {
     struct visit visit;
     if (!this_thread.open_ranges || !recorder_enter(&visit, 0))
@@ -139,9 +126,8 @@ void recorder_range_set(const char *key, const char *value) {
     for (size_t i = store->header->open_range_count; i--;) {
         struct spool_open_range *range = &store->header->open_ranges[i];
         if (is_mine(range)) {
-            struct spool_metadata link = {
-                .key = store_text(store, key), .value = store_text(store, value), .next = range->metadata};
-            store_edit(store, range)->metadata = intern_metadata(link);
+            spool_ref chain = metadata_add(range->metadata, key, value);
+            store_edit(store, range)->metadata = chain;
             break;
         }
     }

@@ -33,6 +33,8 @@ struct backend {
 
 /* Whether the user's choice of back ends includes this one. */
 bool recorder_backend_chosen(const struct backend *backend);
+/* The same for its vendor's ranges. */
+bool recorder_ranges_chosen(const struct backend *backend);
 /* Whether events, stacks and activity are being kept. Live blocks are tracked regardless. */
 bool recorder_is_recording(void);
 
@@ -112,6 +114,7 @@ struct framework {
     /* Given the return addresses of a call to the driver: the pool that it feeds, or NULL. */
     const char *(*pool_for)(const uint64_t *addresses, size_t count);
     void (*driver_is_unseen)(void);
+    void (*switches_changed)(void); /* runs inside the recorder */
 };
 
 void recorder_set_framework(const struct framework *framework);
@@ -122,6 +125,10 @@ void recorder_lose_sight_of_driver(void);
 /* Frees all of a pool's segments, which can no longer be followed. */
 void recorder_drop_segments(const char *pool);
 bool recorder_wants_cpu_tensors(void);
+/* What is to be traced at present: enum trace_switch. */
+unsigned recorder_switches(void);
+/* A step has ended. These count for a window of steps if the program has no ranges that mark them. */
+void recorder_optimizer_stepped(void);
 /* Whether the program has said that what this thread allocates feeds a pool of its own. */
 bool recorder_pool_is_growing(void);
 
@@ -171,6 +178,7 @@ struct activity {
     /* Of a call whose work will get no record of its own: that work's kind, so that it is counted, and its kernel. */
     enum span_kind untimed_work;
     const char *kernel_name;
+    const char *const *metadata; /* of an operator: keys and values in turn, then NULL */
 };
 
 void recorder_activity(const struct activity *activity);

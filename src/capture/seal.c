@@ -103,7 +103,7 @@ static bool write_copy(struct output_file *file, struct error *error) {
     return true;
 }
 
-bool seal_snapshot(const char *path, struct error *error) {
+bool seal_as(const char *format, const char *path, struct error *error) {
     backends_flush();
     struct output_file file;
     if (!file_create(&file, path, error))
@@ -114,7 +114,7 @@ bool seal_snapshot(const char *path, struct error *error) {
     }
     char command[PATH_MAX];
     bool found = find_command(command);
-    char *arguments[] = {command, "export", "--format", "snapshot", "-o", file.path, "--", file.temporary, NULL};
+    char *arguments[] = {command, "export", "--format", (char *)format, "-o", file.path, "--", file.temporary, NULL};
     if (found && !file.failure && file.temporary[0] && run_unseen(arguments)) {
         file_discard(&file);
         return true;
@@ -122,6 +122,6 @@ bool seal_snapshot(const char *path, struct error *error) {
     return file_commit(&file, error) &&
            fail(error,
                 "%s holds the raw recording, which opens on this machine only, because the memprof command %s; seal it "
-                "with `memprof export %s --format snapshot -o OUT`",
-                path, found ? "failed" : "is not beside the library", path);
+                "with `memprof export %s --format %s -o OUT`",
+                path, found ? "failed" : "is not beside the library", path, format);
 }

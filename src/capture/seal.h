@@ -4,4 +4,5 @@
 
 #include "base/error.h"
 
-bool seal_snapshot(const char *path, struct error *error);
+/* `format` is one of `memprof export`'s. */
+bool seal_as(const char *format, const char *path, struct error *error);

@@ -1,9 +1,12 @@
 #include "capture/session.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 #include "capture/backends.h"
+#include "capture/seal.h"
 #include "capture/state.h"
+#include "format/config.h"
 #include "format/launch.h"
 
 static int no_spool(struct error *error) {
@@ -24,24 +27,28 @@ static bool keep_on_disk(const char *spool_dir, struct error *error) {
     return false;
 }
 
-static void resume(const struct visit *visit) {
-    struct spool_header *header = recorder.store.header;
-    struct spool_pause *pause = header->paused_ns ? store_push(&recorder.store, SPOOL_PAUSES) : NULL;
-    if (pause)
-        *pause = (struct spool_pause){header->paused_ns, visit->time_ns};
-    if (header->first_start_ns == UINT64_MAX)
-        *store_edit(&recorder.store, &header->first_start_ns) = visit->time_ns;
-    *store_edit(&recorder.store, &header->paused_ns) = 0;
-    settings.recording = settings.has_recorded = settings.in_region = true;
+/* Of the present or latest region. */
+static char log_file[PATH_MAX];
+
+static void resume(const struct visit *visit, const struct config *config) {
+    settings.recording = settings.in_region = true;
     settings.region_ended = false;
+    snprintf(log_file, sizeof log_file, "%s", config ? config->log_file : "");
+    if (config || !settings.launched)
+        windows_set_standing(config ? &config->request : &TRACE_EVERYTHING, visit->time_ns);
     devices_begin_region();
 }
 
-int session_start(uint64_t max_entries, const char *spool_dir, struct error *error) {
-    if (max_entries > LAUNCH_MOST_ENTRIES) {
+int session_start(const struct memprof_options *options, struct error *error) {
+    if (options->max_entries > LAUNCH_MOST_ENTRIES) {
         error_set(error, "max_entries may be at most %d", LAUNCH_MOST_ENTRIES);
         return MEMPROF_ERROR_ARGUMENT;
     }
+    /* The launcher has read the environment's. */
+    const char *path = settings.launched ? options->config : config_path(options->config);
+    struct config config;
+    if (path && !config_read(path, &config, recorder_note, error))
+        return MEMPROF_ERROR_ARGUMENT;
     struct visit visit;
     if (!recorder_enter(&visit, VISIT_OPENS))
         return no_spool(error);
@@ -49,12 +56,12 @@ int session_start(uint64_t max_entries, const char *spool_dir, struct error *err
     if (settings.in_region) {
         error_set(error, "memprof_start was called twice with no memprof_stop between");
         result = MEMPROF_ERROR_STATE;
-    } else if (!keep_on_disk(spool_dir, error)) {
+    } else if (!keep_on_disk(options->spool_dir, error)) {
         result = MEMPROF_ERROR_IO;
     } else {
-        if (max_entries && !settings.has_recorded)
-            store_size_rings(&recorder.store, settings.max_entries = max_entries);
-        resume(&visit);
+        if (options->max_entries && !settings.launched && !recorder.has_logged)
+            store_size_rings(&recorder.store, settings.max_entries = options->max_entries);
+        resume(&visit, path ? &config : NULL);
     }
     recorder_leave(&visit);
     return result || backends_attach(error) ? result : MEMPROF_ERROR_PARTIAL;
@@ -72,15 +79,15 @@ int session_stop(struct error *error) {
         settings.in_region = false;
         settings.region_ended = true;
         /* Under the launcher the user asked for the whole run. */
-        if (!settings.launched) {
-            settings.recording = false;
-            *store_edit(&recorder.store, &recorder.store.header->paused_ns) = visit.time_ns;
-        }
+        settings.recording = settings.launched;
+        windows_advance(visit.time_ns);
     } else {
         error_set(error, "memprof_stop was called with no memprof_start before it");
     }
     recorder_leave(&visit);
-    return was_started ? 0 : MEMPROF_ERROR_STATE;
+    if (!was_started)
+        return MEMPROF_ERROR_STATE;
+    return !log_file[0] || seal_as("chrome", log_file, error) ? 0 : MEMPROF_ERROR_IO;
 }
 
 int session_reset_peak(struct error *error) {

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "memprof.h"
 
-int session_start(uint64_t max_entries, const char *spool_dir, struct error *error);
+int session_start(const struct memprof_options *options, struct error *error);
 int session_stop(struct error *error);
 int session_reset_peak(struct error *error);
 /* Fills all of `usage` but its size. */

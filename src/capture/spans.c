@@ -3,10 +3,10 @@
 #include "capture/state.h"
 
 void spans_push(const struct spool_span *span) {
-    enum spool_table_id ring = span->kind == SPAN_KERNEL                            ? SPOOL_KERNELS
-                               : span->kind == SPAN_COPY || span->kind == SPAN_FILL ? SPOOL_TRANSFERS
-                               : span->kind == SPAN_CALL                            ? SPOOL_CALLS
-                                                                                    : SPOOL_RANGES;
+    enum spool_table_id ring = span->kind == SPAN_KERNEL                                ? SPOOL_KERNELS
+                               : span->kind == SPAN_COPY || span->kind == SPAN_FILL     ? SPOOL_TRANSFERS
+                               : span->kind == SPAN_CALL || span->kind == SPAN_OPERATOR ? SPOOL_CALLS
+                                                                                        : SPOOL_RANGES;
     struct spool_span *record = store_push(&recorder.store, ring);
     if (record)
         *record = *span;
@@ -43,11 +43,26 @@ static bool add_gpu_work(struct spool_span *span, const struct activity *activit
     return true;
 }
 
-/* Not gated on recording: work that was queued in a region may complete after it. */
-void recorder_activity(const struct activity *activity) {
-    struct visit visit;
-    if (!recorder_enter(&visit, VISIT_OPENS))
-        return;
+/* Records come late, and work that was queued in a window may run after it. */
+static bool is_in_window(const struct activity *activity) {
+    const struct spool_header *header = recorder.store.header;
+    if (!request_has_window(&settings.request))
+        return true;
+    uint32_t call = activity->correlation;
+    for (const struct spool_window *window = header->windows; window < header->windows + SPOOL_WINDOWS; window++) {
+        if (window->opened_ns && since_origin(activity->end_ns) >= window->opened_ns &&
+            (!window->closes_ns || since_origin(activity->start_ns) <= window->closes_ns)) {
+            if (activity->kind == SPAN_CALL && call) {
+                recorder.first_call = recorder.first_call ? LESSER(recorder.first_call, call) : call;
+                recorder.last_call = GREATER(recorder.last_call, call);
+            }
+            return true;
+        }
+    }
+    return call && call >= recorder.first_call && call <= recorder.last_call;
+}
+
+static void add_activity(const struct activity *activity) {
     struct spool_span span = {
         .kind = (uint8_t)activity->kind,
         .name = store_text(&recorder.store, activity->name),
@@ -65,8 +80,19 @@ void recorder_activity(const struct activity *activity) {
         count_work(activity->untimed_work)->untimed_kernels += activity->untimed_work == SPAN_KERNEL;
         span.metadata = store_text(&recorder.store, activity->kernel_name);
     }
+    for (const char *const *pair = activity->metadata; pair && pair[0] && pair[1]; pair += 2)
+        span.metadata = metadata_add(span.metadata, pair[0], pair[1]);
     if (!on_gpu || add_gpu_work(&span, activity))
         spans_push(&span);
+}
+
+/* Not gated on recording: work that was queued in a region may complete after it. */
+void recorder_activity(const struct activity *activity) {
+    struct visit visit;
+    if (!recorder_enter(&visit, VISIT_OPENS))
+        return;
+    if (is_in_window(activity))
+        add_activity(activity);
     recorder_leave(&visit);
 }
 

@@ -94,24 +94,25 @@ bool recorder_enter(struct visit *visit, unsigned needs) {
     if (!this_thread.workspace)
         process_init(); /* another library's constructor may have run before ours */
     struct workspace *workspace = thread_workspace();
-    if (workspace && (needs & VISIT_STACK) && settings.recording)
+    if (workspace && (needs & VISIT_STACK) && settings.recording && (settings.switches & TRACE_STACKS))
         stacks_capture(visit, workspace);
-    uint64_t now_ns = clock_now_ns();
+    uint64_t now_ns = clock_now_ns() - settings.origin_ns;
 
     if (!try_lock() && !wait_for_lock()) {
         recorder_lose(LOST_EVENTS, 1);
         step_out(visit);
         return false;
     }
-    if (!recorder.store.header && !((needs & VISIT_OPENS) && process_open_spool())) {
+    if (!recorder.store.header && !((needs & VISIT_OPENS) && process_open_spool(now_ns))) {
         unlock();
         step_out(visit);
         return false;
     }
     if (atomic_load_explicit(&recorder.store.header->pause_until_ns, memory_order_relaxed))
         wait_for_reader(recorder.store.header);
-    visit->recording = settings.recording;
-    visit->time_ns = move_clock(now_ns - settings.origin_ns);
+    if (now_ns >= atomic_load_explicit(&recorder.store.header->attention_ns, memory_order_relaxed))
+        windows_advance(now_ns);
+    visit->time_ns = move_clock(now_ns);
     return true;
 }
 

@@ -29,8 +29,10 @@ struct pool_segment {
 /* How the process was asked to record. A forked child keeps this and nothing else. */
 struct settings {
     atomic_bool recording;
-    bool launched; /* by `memprof record` */
-    bool in_region, region_ended, has_recorded;
+    atomic_uint switches;         /* enum trace_switch, as the windows have them at present */
+    struct trace_request request; /* of the standing window */
+    bool launched;                /* by `memprof record` */
+    bool in_region, region_ended;
     bool wants_cpu_tensors;
     const char *standing_note;
     uint64_t max_entries, spool_bytes;
@@ -46,6 +48,10 @@ struct recorder {
     uint32_t device_count;
     struct store store;
     bool cannot_open;
+    bool logs; /* recording is on, and no window keeps events out of the rings */
+    bool has_logged;
+    uint64_t step_ranges, optimizer_steps;
+    uint32_t first_call, last_call; /* the correlations of the calls that were logged since `logs` was last off */
     _Atomic uint64_t stuck_at;
     struct map stacks, script_frames, range_totals, metadata, notes, sampled_pools;
     uint64_t stacks_generation;
@@ -66,7 +72,6 @@ enum visit_need {
 /* One thread's turn in the recorder, and one transaction. */
 struct visit {
     uint64_t time_ns;
-    bool recording;
     int saved_errno;
     size_t depth; /* of the stack in this thread's workspace */
     uint64_t stack_hash, generation;
@@ -80,7 +85,7 @@ void recorder_next_event(struct visit *visit);
 
 /* process.c */
 void process_init(void);
-bool process_open_spool(void);
+bool process_open_spool(uint64_t time_ns);
 
 /* stacks.c */
 void stacks_capture(struct visit *visit, struct workspace *workspace);
@@ -111,8 +116,20 @@ void pools_forget(struct visit *visit, struct tracked_device *device, uint64_t a
 void pools_track_alloc(struct allocation *block);
 void pools_track_free(const struct allocation *block);
 
+/* framework.c */
+void framework_tell_switches(void);
+
+/* windows.c: which stretches of the run the rings keep. */
+void windows_set_standing(const struct trace_request *request, uint64_t time_ns);
+/* Call when `attention_ns` has come, and whenever recording is turned on or off. */
+void windows_advance(uint64_t time_ns);
+void windows_range_opens(const char *name, uint64_t time_ns);
+
 /* ranges.c */
 void ranges_end_thread(void);
+
+/* metadata.c: `chain` with one more pair, or as it was if there is no room. */
+spool_ref metadata_add(spool_ref chain, const char *key, const char *value);
 
 /* notes.c */
 void notes_add(const char *text);

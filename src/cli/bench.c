@@ -29,10 +29,8 @@ static int run_all(struct bench_plan *plan) {
     const char *path = arena_format(&plan->arena, "%s/results.csv", plan->output_dir);
     struct buffer csv = {0}, table = {0};
     struct error error;
-    struct output_file trial;
-    if (!file_create(&trial, path, &error))
+    if (!file_can_create(path, &error))
         return cli_fail(&error);
-    file_discard(&trial);
     buffer_text(&csv,
                 "name,m,k,n,range_median_ns,whole_process_ns,peak_bytes,peak_reserved_bytes,trace,page,link,error\r\n");
     bool all_ran = true, saved = true;

@@ -4,8 +4,10 @@
 #include <strings.h>
 #include <yaml.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/bench_shapes.h"
 #include "cli/link.h"
 
 enum { MOST_BENCHMARKS = 10000 };
@@ -15,6 +17,7 @@ struct reader {
     yaml_document_t document;
     const char *path;
     struct error *error;
+    VEC(yaml_node_pair_t) swept; /* the parameters of the entry that is being read */
 };
 
 #define wrong(reader, node, format, ...)                                                                               \
@@ -86,16 +89,17 @@ static const char *filled(struct reader *reader, const char *word, const struct 
 
 static bool add_benchmark(struct reader *reader, const yaml_node_t *entry, struct benchmark each, size_t combination) {
     struct arena *arena = &reader->plan->arena;
-    const yaml_node_t *sweep = member(reader, entry, "sweep"), *command = member(reader, entry, "command");
+    const yaml_node_t *command = member(reader, entry, "command");
     struct words words = {0};
     bool is_sound = cli_split(text_of(command), &words, arena) || wrong(reader, command, "a quote is not closed");
-    for (size_t i = 0; i < pairs_in(sweep); i++) {
-        const yaml_node_t *values = node_at(reader, sweep->data.mapping.pairs.start[i].value);
+    vec_each (parameter, &reader->swept) {
+        const yaml_node_t *values = node_at(reader, parameter->value);
         size_t count = length_of(values) ? length_of(values) : 1;
         const char *value = text_of(length_of(values) ? item_of(reader, values, combination % count) : values);
-        const char *key = arena_format(arena, "{%s}", text_of(node_at(reader, sweep->data.mapping.pairs.start[i].key)));
+        const char *key = arena_format(arena, "{%s}", text_of(node_at(reader, parameter->key)));
         combination /= count;
-        each.name = arena_format(arena, "%s_%s", each.name, link_safe_name(value, arena));
+        if (length_of(values))
+            each.name = arena_format(arena, "%s_%s", each.name, link_safe_name(value, arena));
         vec_each (word, &words)
             *word = link_fill(*word, key, value, arena);
     }
@@ -115,61 +119,95 @@ static bool add_benchmark(struct reader *reader, const yaml_node_t *entry, struc
                         wrong(reader, entry, "more than %d benchmarks", MOST_BENCHMARKS));
 }
 
-static bool read_shape(struct reader *reader, const yaml_node_t *entry, const yaml_node_t *shape,
-                       struct benchmark each) {
-    if (length_of(shape) != 3)
-        return wrong(reader, shape, "a shape is three numbers, [m, k, n]");
-    if (!read_count(reader, item_of(reader, shape, 0), &each.m) ||
-        !read_count(reader, item_of(reader, shape, 1), &each.k) ||
-        !read_count(reader, item_of(reader, shape, 2), &each.n))
-        return false;
-    const yaml_node_t *sweep = member(reader, entry, "sweep");
-    size_t combinations = 1;
-    for (size_t i = 0; i < pairs_in(sweep) && combinations <= MOST_BENCHMARKS; i++) {
-        size_t count = length_of(node_at(reader, sweep->data.mapping.pairs.start[i].value));
-        combinations *= count ? count : 1;
-    }
-    bool added = true;
-    for (size_t i = 0; added && i < combinations; i++)
-        added = add_benchmark(reader, entry, each, i);
-    return added;
+static bool read_shape(struct reader *reader, const yaml_node_t *node, struct shapes *shapes) {
+    struct shape shape = {0};
+    if (length_of(node) != 3)
+        return wrong(reader, node, "a shape is three numbers, [m, k, n]");
+    bool read = read_count(reader, item_of(reader, node, 0), &shape.m) &&
+                read_count(reader, item_of(reader, node, 1), &shape.k) &&
+                read_count(reader, item_of(reader, node, 2), &shape.n);
+    vec_push(shapes, shape);
+    return read;
 }
 
-/* Each item is a shape, or a group with `shapes`, as in torchao's files. */
-static bool read_shapes(struct reader *reader, const yaml_node_t *entry, const yaml_node_t *list,
-                        struct benchmark each) {
+static bool read_family(struct reader *reader, const yaml_node_t *node, const char *name, struct shapes *shapes) {
+    uint64_t least = USUAL_POWER, most = USUAL_POWER;
+    if (!has_only(reader, node, (const char *const[]){"name", "min_power", "max_power", NULL}) ||
+        !read_count(reader, member(reader, node, "min_power"), &least) ||
+        !read_count(reader, member(reader, node, "max_power"), &most))
+        return false;
+    if ((least != USUAL_POWER && least > MOST_POWER) || (most != USUAL_POWER && most > MOST_POWER))
+        return wrong(reader, node, "a power may be at most %d", MOST_POWER);
+    size_t before = shapes->count;
+    if (!shapes_add_family(shapes, name, least, most))
+        return wrong(reader, node, "`%s` needs a list of shapes, or must be " SHAPE_FAMILIES, name);
+    return shapes->count > before || wrong(reader, node, "min_power is above max_power");
+}
+
+/* Each item is a shape, a group with `shapes` or a family, as in torchao's files. */
+static bool read_shapes(struct reader *reader, const yaml_node_t *list, struct shapes *shapes) {
     bool read = length_of(list) || wrong(reader, list, "matrix_shapes must be a list");
     for (size_t i = 0; read && i < length_of(list); i++) {
-        const yaml_node_t *item = item_of(reader, list, i), *group = member(reader, item, "shapes");
+        const yaml_node_t *item = item_of(reader, list, i), *group = member(reader, item, "shapes"),
+                          *name = member(reader, item, "name");
         if (!group || !length_of(group))
-            read = read_shape(reader, entry, item, each);
+            read = name ? read_family(reader, item, text_of(name), shapes) : read_shape(reader, item, shapes);
         for (size_t shape = 0; read && group && shape < length_of(group); shape++)
-            read = read_shape(reader, entry, item_of(reader, group, shape), each);
+            read = read_shape(reader, item_of(reader, group, shape), shapes);
+        read =
+            read && (shapes->count <= MOST_BENCHMARKS || wrong(reader, item, "more than %d shapes", MOST_BENCHMARKS));
     }
     return read;
 }
 
+/* Any key of an entry that memprof does not know is a parameter. It must be in the command, or it may be a slip. */
+static bool read_parameters(struct reader *reader, const yaml_node_t *entry, const char *command,
+                            size_t *combinations) {
+    static const char *const keys[] = {"name",    "command",         "matrix_shapes",          "range", "warmup",
+                                       "repeats", "enable_profiler", "enable_memory_profiler", NULL};
+    reader->swept.count = 0;
+    for (size_t i = 0; i < pairs_in(entry); i++) {
+        yaml_node_pair_t pair = entry->data.mapping.pairs.start[i];
+        const yaml_node_t *key = node_at(reader, pair.key), *values = node_at(reader, pair.value);
+        if (text_is_any(text_of(key), keys))
+            continue;
+        if (!strstr(command, arena_format(&reader->plan->arena, "{%s}", text_of(key))))
+            return wrong(reader, key, "there is no key `%s` here, and the command has no {%s}", text_of(key),
+                         text_of(key));
+        if (!length_of(values) && values->type != YAML_SCALAR_NODE)
+            return wrong(reader, values, "a parameter is a value, or a list of values");
+        *combinations = LESSER(*combinations * GREATER(length_of(values), 1), MOST_BENCHMARKS + 1);
+        vec_push(&reader->swept, pair);
+    }
+    return true;
+}
+
 static bool read_entry(struct reader *reader, const yaml_node_t *entry) {
-    static const char *const keys[] = {
-        "name",    "command",         "matrix_shapes",          "range", "sweep", "warmup",
-        "repeats", "enable_profiler", "enable_memory_profiler", NULL};
     const yaml_node_t *name = member(reader, entry, "name"), *range = member(reader, entry, "range"),
-                      *shapes = member(reader, entry, "matrix_shapes"), *sweep = member(reader, entry, "sweep");
-    if (!has_only(reader, entry, keys))
-        return false;
-    if (!name || !*text_of(name) || !shapes || !member(reader, entry, "command"))
+                      *list = member(reader, entry, "matrix_shapes"), *command = member(reader, entry, "command");
+    if (!name || !*text_of(name) || !list || !command)
         return wrong(reader, entry, "a benchmark needs a name, a command and matrix_shapes");
-    if (sweep && !pairs_in(sweep))
-        return wrong(reader, sweep, "sweep maps each parameter to a list of values");
     struct benchmark each = {link_safe_name(text_of(name), &reader->plan->arena),
                              arena_format(&reader->plan->arena, "%s", range ? text_of(range) : "benchmark"),
                              .warmup = 3, .repeats = 10};
-    return read_count(reader, member(reader, entry, "warmup"), &each.warmup) &&
-           read_count(reader, member(reader, entry, "repeats"), &each.repeats) &&
-           (each.repeats || wrong(reader, entry, "repeats must be at least 1")) &&
-           read_switch(reader, member(reader, entry, "enable_profiler"), &each.wants_trace) &&
-           read_switch(reader, member(reader, entry, "enable_memory_profiler"), &each.wants_memory) &&
-           read_shapes(reader, entry, shapes, each);
+    struct shapes shapes = {0};
+    size_t combinations = 1;
+    bool read = read_parameters(reader, entry, text_of(command), &combinations) &&
+                read_count(reader, member(reader, entry, "warmup"), &each.warmup) &&
+                read_count(reader, member(reader, entry, "repeats"), &each.repeats) &&
+                (each.repeats || wrong(reader, entry, "repeats must be at least 1")) &&
+                read_switch(reader, member(reader, entry, "enable_profiler"), &each.wants_trace) &&
+                read_switch(reader, member(reader, entry, "enable_memory_profiler"), &each.wants_memory) &&
+                read_shapes(reader, list, &shapes);
+    vec_each (shape, &shapes) {
+        each.m = shape->m;
+        each.k = shape->k;
+        each.n = shape->n;
+        for (size_t i = 0; read && i < combinations; i++)
+            read = add_benchmark(reader, entry, each, i);
+    }
+    vec_free(&shapes);
+    return read;
 }
 
 static bool read_root(struct reader *reader, const yaml_node_t *root) {
@@ -197,6 +235,7 @@ bool bench_plan_read(struct bench_plan *plan, const char *path, struct error *er
     bool read = yaml_parser_load(&parser, &reader.document);
     if (read) {
         read = read_root(&reader, yaml_document_get_root_node(&reader.document));
+        vec_free(&reader.swept);
         yaml_document_delete(&reader.document);
     } else {
         error_set(error, "%s:%zu: this is not YAML: %s", path, parser.problem_mark.line + 1, parser.problem);

@@ -48,13 +48,13 @@ static bool keep_richest(struct trial *trial, const char *path) {
     return trial->has_profile = true;
 }
 
-static bool record(struct trial *trial, const char *backends) {
+static bool record(struct trial *trial, struct run_options options) {
     const char *program = trial->benchmark->command[0];
     struct run run = {0};
     if (trial->has_profile)
         profile_free(&trial->profile);
     trial->has_profile = false;
-    if (!run_begin(&run, (struct run_options){.backends = backends}, &trial->error))
+    if (!run_begin(&run, options, &trial->error))
         return false;
     uint64_t start_ns = clock_now_ns();
     struct child_result child = child_run(trial->benchmark->command, prepare_child, &run);
@@ -151,11 +151,12 @@ static bool write_profiles(struct trial *trial, const char *folder) {
 
 struct bench_result bench_run(const struct benchmark *benchmark, const char *output_dir, struct arena *arena) {
     struct trial trial = {benchmark, .arena = arena};
-    bool done = record(&trial, "none");
+    const struct trace_request only_ranges = {.span_kinds = 1 << SPAN_RANGE};
+    bool done = record(&trial, (struct run_options){.backends = "none", .request = &only_ranges});
     if (done)
         take_time(&trial);
     if (done && (benchmark->wants_trace || benchmark->wants_memory))
-        done = record(&trial, NULL) && write_profiles(&trial, output_dir);
+        done = record(&trial, (struct run_options){0}) && write_profiles(&trial, output_dir);
     if (trial.has_profile)
         profile_free(&trial.profile);
     trial.result.failure = done ? NULL : arena_format(arena, "%s", trial.error.text);

@@ -50,7 +50,8 @@ static bool read_limits(struct check *check, struct error *error) {
         const char *equals = strrchr(*range, '=');
         if (!equals)
             return fail(error, "--max-range takes NAME=SIZE, not `%s`", *range);
-        struct limit limit = {LIMIT_RANGE, .range = arena_copy(&check->arena, *range, (size_t)(equals - *range))};
+        struct limit limit = {LIMIT_RANGE, .range = arena_copy(&check->arena, *range, (size_t)(equals - *range)),
+                              .names_device = check->device};
         if (!add_limit(check, limit, equals + 1, error))
             return false;
     }

@@ -65,6 +65,13 @@ bool cli_overwrites(const char *output, const struct words *inputs) {
     return false;
 }
 
+bool cli_read_config(const char *given, struct config *config, struct error *error) {
+    const char *path = config_path(given);
+    if (path && !given)
+        cli_say("using %s, which " CONFIG_VARIABLE " names; `--config /dev/null` leaves it out", path);
+    return !path || config_read(path, config, cli_say, error);
+}
+
 static bool is_trace(const struct profile *profile) {
     return text_is(profile_text(profile, profile->source), PROFILE_FROM_TRACE);
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/sites.h"
 #include "base/error.h"
+#include "format/config.h"
 
 enum { EXIT_CHECK_FAILED = 1, EXIT_BAD_INPUT = 2 };
 
@@ -15,7 +16,8 @@ struct command {
 };
 
 extern const struct command record_command, stats_command, render_command, diff_command, check_command, whatif_command,
-    export_command, bench_command, open_command, share_command, dump_command, top_command, doctor_command;
+    export_command, bench_command, open_command, share_command, dump_command, trace_command, top_command,
+    doctor_command;
 
 /* Ends with NULL once it has any item. */
 struct words {
@@ -51,6 +53,9 @@ const char *cli_quoted(const char *word, struct arena *arena);
 bool cli_split(const char *command, struct words *words, struct arena *arena);
 /* Whether writing `output` would replace one of `inputs`. */
 bool cli_overwrites(const char *output, const struct words *inputs);
+
+/* Reads `given`, or else the file that the environment names, saying so. With neither it leaves `config` alone. */
+bool cli_read_config(const char *given, struct config *config, struct error *error);
 
 /* A profile and its sites, as the command line asks for them. */
 struct loaded {

@@ -1,12 +1,12 @@
 #include "cli/many.h"
 
 #include <dirent.h>
-#include <sys/stat.h>
 
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/choice.h"
+#include "cli/output_name.h"
 #include "cli/summary.h"
 
 enum { LISTED_PROCESSES = 32 };
@@ -15,7 +15,7 @@ static int is_recording(const struct dirent *entry) {
     static const char *const endings[] = {".bin", ".pickle", ".pkl", ".json", ".gz", ".spool"};
     for (size_t i = 0; entry->d_name[0] != '.' && i < COUNT_OF(endings); i++)
         if (text_ends(entry->d_name, endings[i]))
-            return 1;
+            return !output_name_is_dump(entry->d_name);
     return 0;
 }
 

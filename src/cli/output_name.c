@@ -26,7 +26,7 @@ static const char *fill(const char *pattern, const struct found_spool *spool, st
     return text;
 }
 
-const char *output_name_with(const char *path, const char *infix, struct arena *arena) {
+static const char *with_infix(const char *path, const char *infix, struct arena *arena) {
     const char *name = text_base_name(path), *dot = strrchr(name, '.');
     const char *extension = dot && dot > name ? dot : name + strlen(name);
     return arena_format(arena, "%.*s.%s%s", (int)(extension - path), path, infix, extension);
@@ -49,7 +49,7 @@ static const char *ranked_name(const char *pattern, const struct found_spools *a
     bool is_told_apart = strstr(pattern, "%r") || strstr(pattern, "%p");
     if (spool->rank < 0 || is_told_apart || (all->count == 1 && !is_one_of_many()))
         return name;
-    return output_name_with(name, arena_format(arena, "rank%lld", (long long)spool->rank), arena);
+    return with_infix(name, arena_format(arena, "rank%lld", (long long)spool->rank), arena);
 }
 
 const char *output_name(const char *pattern, const struct found_spools *all, const struct found_spool *spool,
@@ -66,7 +66,7 @@ const char *output_name(const char *pattern, const struct found_spools *all, con
     }
     if (!is_shared)
         return name;
-    return output_name_with(
+    return with_infix(
         name, earlier ? arena_format(arena, "%u-%zu", spool->pid, earlier + 1) : arena_format(arena, "%u", spool->pid),
         arena);
 }
@@ -74,4 +74,21 @@ const char *output_name(const char *pattern, const struct found_spools *all, con
 const char *output_name_to_try(const char *pattern, struct arena *arena) {
     const char *mark = strchr(pattern, '%');
     return mark ? arena_format(arena, "%.*s%d", (int)(mark - pattern), pattern, getpid()) : pattern;
+}
+
+static const char *const dump_names[] = {"failure", "above", "latest", NULL};
+
+const char *output_name_of_dump(const char *pattern, struct found_spool spool, enum dump_kind kind,
+                                struct arena *arena) {
+    return with_infix(output_name(pattern, &(struct found_spools){&spool, 1}, &spool, arena),
+                      arena_format(arena, "%u.%s", spool.pid, dump_names[kind]), arena);
+}
+
+bool output_name_is_dump(const char *name) {
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+        const char *after_pid = dot + 1 + strspn(dot + 1, "0123456789");
+        if (after_pid > dot + 1 && *after_pid == '.' && text_starts_any(after_pid + 1, dump_names))
+            return true;
+    }
+    return false;
 }

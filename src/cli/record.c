@@ -1,4 +1,3 @@
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,6 +21,7 @@ enum { SUMMARY_SITES = 5 };
 struct recording {
     const char *output;
     struct run run;
+    struct watch watch;
     struct child_result child;
     struct found_spools spools;
     const char *fullest_path;
@@ -64,8 +64,10 @@ static void seal(struct recording *recording, const struct found_spool *spool) {
     struct profile profile;
     struct error error;
     bool imported = import_file(spool->path, &profile, &error);
-    if (imported)
+    if (imported) {
         note_ending(recording, spool, &profile);
+        watch_write_trace(&recording->watch, &recording->spools, spool, &profile, &recording->run.arena);
+    }
     if (imported && snapshot_write(&profile, path, &error)) {
         unlink(spool->path);
         report(recording, &profile, path);
@@ -93,13 +95,7 @@ static void explain_nothing(const char *program, const char *output) {
 }
 
 static void seal_all(struct recording *recording, const char *program) {
-    struct found_spools all = run_spools(&recording->run);
-    vec_each (spool, &all) {
-        if (spool->touched_device)
-            vec_push(&recording->spools, *spool);
-        else
-            unlink(spool->path);
-    }
+    recording->spools = run_used_spools(&recording->run, true, &recording->run.arena);
     vec_each (spool, &recording->spools)
         seal(recording, spool);
     if (recording->fullest_path)
@@ -107,7 +103,6 @@ static void seal_all(struct recording *recording, const char *program) {
                 cli_quoted(recording->fullest_path, &recording->run.arena));
     if (!recording->spools.count)
         explain_nothing(program, recording->output);
-    vec_free(&all);
     vec_free(&recording->spools);
 }
 
@@ -134,22 +129,18 @@ static bool check_options(struct run_options options, struct error *error) {
 
 /* Better now than after a day's run. */
 static bool can_write(const char *pattern, struct error *error) {
-    struct stat status;
-    if (stat(pattern, &status) == 0 && S_ISFIFO(status.st_mode))
-        return true; /* opening it would end its reader's input */
-    struct output_file file;
     struct arena arena = {0};
-    bool created = file_create(&file, output_name_to_try(pattern, &arena), error);
-    if (created)
-        file_discard(&file);
+    bool created = file_can_create(output_name_to_try(pattern, &arena), error);
     arena_free(&arena);
     return created;
 }
 
 static int run(const struct command *command, int count, char **arguments) {
     struct recording recording = {.output = "snap.bin"};
-    struct run_options options = {0};
-    struct watch watch = {.run = &recording.run};
+    struct config config = {TRACE_EVERYTHING};
+    struct run_options options = {.request = &config.request};
+    struct watch *watch = &recording.watch;
+    const char *config_file = NULL;
     const struct flag flags[] = {
         {"output", 'o', "FILE", "the snapshot (default: snap.bin); %r is the rank, %p the process and %h the host",
          &recording.output},
@@ -160,18 +151,21 @@ static int run(const struct command *command, int count, char **arguments) {
         {"spool-size", 0, "SIZE", "the room there for stacks and names (default: 512MiB)", &options.spool_size},
         {"backends", 0, "LIST", "record only these, of: " LAUNCH_ALL_BACKENDS, &options.backends},
         {"cpu-tensors", 0, NULL, "record PyTorch's CPU tensors even where it has a GPU", &options.cpu_tensors},
-        {"dump-on-failure", 0, NULL, "also write a snapshot after the first failed allocation", &watch.on_failure},
-        {"dump-above", 0, "SIZE", "also write one once a device's peak passes this", &watch.above},
-        {"dump-every", 0, "TIME", "also write one this often, such as 10min", &watch.every},
+        {"config", 0, "FILE", "what to trace and when, in Kineto's format (default: $" CONFIG_VARIABLE ")",
+         &config_file},
+        {"dump-on-failure", 0, NULL, "also write a snapshot after the first failed allocation", &watch->on_failure},
+        {"dump-above", 0, "SIZE", "also write one once a device's peak passes this", &watch->above},
+        {"dump-every", 0, "TIME", "also write one this often, such as 10min", &watch->every},
         {0},
     };
     struct words program = cli_parse(command, flags, true, count, arguments);
     struct error error;
     if (!program.count)
         return cli_misuse(command, "which program?");
-    if (!check_options(options, &error) || !watch_prepare(&watch, &error))
+    if (!check_options(options, &error) || !watch_prepare(watch, &error))
         return cli_misuse(command, "%s", error.text);
-    if (!can_write(recording.output, &error) || !run_begin(&recording.run, options, &error))
+    if (!cli_read_config(config_file, &config, &error) || !can_write(recording.output, &error) ||
+        (config.log_file[0] && !can_write(config.log_file, &error)) || !run_begin(&recording.run, options, &error))
         return cli_fail(&error);
     run_mention_leftovers(options.spool_dir);
     const char *other_tool = getenv("CUDA_INJECTION64_PATH");
@@ -180,10 +174,11 @@ static int run(const struct command *command, int count, char **arguments) {
                 "Unset it.",
                 other_tool);
 
-    watch.output = recording.output;
+    watch->run = &recording.run;
+    watch->output = recording.output;
+    watch->log_file = config.log_file[0] ? config.log_file : NULL;
     recording.child = child_run_watched(program.items, run_prepare_child, &recording.run,
-                                        watch.on_failure || watch.above || watch.every ? watch_tick : NULL, &watch);
-    map_free(&watch.done);
+                                        watch_is_needed(watch) ? watch_tick : NULL, watch);
     if (recording.child.exec_errno)
         cli_say("cannot run %s: %s%s", program.items[0], strerror(recording.child.exec_errno),
                 !strchr(program.items[0], '/') && access(program.items[0], X_OK) == 0
@@ -191,6 +186,7 @@ static int run(const struct command *command, int count, char **arguments) {
                     : "");
     else
         seal_all(&recording, program.items[0]);
+    map_free(&watch->done);
     run_end(&recording.run);
     return child_exit_code(recording.child);
 }

@@ -7,11 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/program.h"
 #include "format/launch.h"
-#include "format/spool.h"
 
 bool run_find_library(char library[PATH_MAX], struct error *error) {
     static const char *const places[] = {"", "../lib/", "../lib64/", "../lib/" MEMPROF_MULTIARCH "/"};
@@ -68,6 +68,7 @@ void run_prepare_child(const void *context) {
     set_if_given(LAUNCH_SPOOL_SIZE, run->options.spool_size);
     set_if_given(LAUNCH_BACKENDS, run->options.backends);
     set_if_given(LAUNCH_CPU_TENSORS, run->options.cpu_tensors ? "1" : NULL);
+    setenv(LAUNCH_REQUEST, request_to_text(run->options.request ? run->options.request : &TRACE_EVERYTHING).text, 1);
     /* First, or a runtime that the user preloads would hide our hooks. They pass each call on to whatever is next. */
     launch_add("LD_PRELOAD", run->library, true);
     launch_announce(run->library, getenv(LAUNCH_BACKENDS));
@@ -103,7 +104,20 @@ void run_peek(const char *path, struct found_spool *spool) {
                                   header.origin_ns,
                                   header.tables[SPOOL_DEVICES].state.count || header.tables[SPOOL_NOTES].state.count,
                                   header.tables[SPOOL_FAILURES].state.count > 0,
-                                  peak_bytes};
+                                  peak_bytes,
+                                  header.paused_ns || header.first_start_ns == UINT64_MAX};
+    memcpy(spool->windows, header.windows, sizeof spool->windows);
+}
+
+bool run_window_is_over(const struct found_spool *spool, const struct spool_window *window) {
+    /* Twice the period at which the back ends collect it. */
+    const uint64_t wait_ns = 400 * NS_PER_MS;
+    const struct trace_request *request = &window->request;
+    /* A process that is idle does not look at its clock. */
+    uint64_t end_ns = window->closes_ns                           ? spool->origin_ns + window->closes_ns
+                      : request->start_ns && request->duration_ns ? request->start_ns + request->duration_ns
+                                                                  : 0;
+    return end_ns && clock_now_ns() > end_ns + wait_ns;
 }
 
 static int by_start(const void *left, const void *right) {
@@ -111,7 +125,7 @@ static int by_start(const void *left, const void *right) {
     return a->origin_ns != b->origin_ns ? ORDER(a->origin_ns, b->origin_ns) : ORDER(a->pid, b->pid);
 }
 
-struct found_spools run_spools_in(const char *folder, struct arena *arena) {
+static struct found_spools spools_in(const char *folder, struct arena *arena) {
     struct found_spools spools = {0};
     DIR *listing = opendir(folder);
     for (struct dirent *entry; listing && (entry = readdir(listing));) {
@@ -128,7 +142,20 @@ struct found_spools run_spools_in(const char *folder, struct arena *arena) {
 }
 
 struct found_spools run_spools(struct run *run) {
-    return run_spools_in(run->folder, &run->arena);
+    return spools_in(run->folder, &run->arena);
+}
+
+struct found_spools run_used_spools(const struct run *run, bool deletes, struct arena *arena) {
+    struct found_spools spools = spools_in(run->folder, arena);
+    size_t kept = 0;
+    vec_each (spool, &spools) {
+        if (spool->touched_device)
+            spools.items[kept++] = *spool;
+        else if (deletes)
+            unlink(spool->path);
+    }
+    spools.count = kept;
+    return spools;
 }
 
 void run_end(struct run *run) {
@@ -147,7 +174,7 @@ void run_mention_leftovers(const char *spool_dir) {
     for (struct dirent *entry; listing && (entry = readdir(listing));) {
         if (!text_starts(entry->d_name, prefix))
             continue;
-        struct found_spools spools = run_spools_in(arena_format(&arena, "%s/%s", parent, entry->d_name), &arena);
+        struct found_spools spools = spools_in(arena_format(&arena, "%s/%s", parent, entry->d_name), &arena);
         vec_each (spool, &spools) {
             struct stat status;
             if (!spool->touched_device || program_still_runs(spool->pid) || program_still_runs(spool->launcher_pid) ||

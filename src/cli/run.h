@@ -7,9 +7,11 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vec.h"
+#include "format/spool.h"
 
 struct run_options {
     const char *spool_dir, *spool_size, *max_entries, *backends, *cpu_tensors; /* each may be NULL */
+    const struct trace_request *request;
 };
 
 struct run {
@@ -25,6 +27,8 @@ struct found_spool {
     uint64_t origin_ns;
     bool touched_device, has_failed;
     uint64_t peak_bytes; /* of its fullest device; only a hint while the process runs */
+    bool is_paused;
+    struct spool_window windows[SPOOL_WINDOWS];
 };
 
 struct found_spools {
@@ -40,9 +44,12 @@ bool run_begin(struct run *run, struct run_options options, struct error *error)
 void run_prepare_child(const void *run);
 /* Reads a spool's header. All but the path stays zero if it has none. */
 void run_peek(const char *path, struct found_spool *spool);
+/* Whether a window has closed, and its last activity has had the time to arrive. */
+bool run_window_is_over(const struct found_spool *spool, const struct spool_window *window);
 /* In the order in which their processes started. The caller frees the list. */
 struct found_spools run_spools(struct run *run);
-struct found_spools run_spools_in(const char *folder, struct arena *arena);
+/* Those whose process used a device. With `deletes`, the others go. */
+struct found_spools run_used_spools(const struct run *run, bool deletes, struct arena *arena);
 /* Removes the folder, unless spools are left in it. */
 void run_end(struct run *run);
 

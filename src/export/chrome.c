@@ -4,16 +4,13 @@
 #include "analysis/peak.h"
 #include "base/buffer.h"
 #include "base/numbers.h"
+#include "base/text.h"
 #include "export/export.h"
 #include "profile/history.h"
 #include "profile/links.h"
 
 /* Kineto sorts a GPU's rows after every process id, and uses its index for one. */
 enum { GPU_SORT_INDEX = 5000000, LEAST_HOST_PID = 256, TYPE_CPU = 0, TYPE_CUDA = 1 };
-
-static const char *const categories[SPAN_KINDS] = {"user_annotation",     "mark",   "cpu_op",     "python_function",
-                                                   "cuda_runtime",        "kernel", "gpu_memcpy", "gpu_memset",
-                                                   "gpu_user_annotation", "source"};
 
 struct writer {
     const struct profile *profile;
@@ -138,7 +135,7 @@ static void add_spans(struct writer *writer) {
         const struct span *span = &profile->spans.items[i];
         const struct lane *lane = &profile->lanes.items[span->lane];
         bool is_mark = span->kind == SPAN_MARK;
-        begin_event(writer, is_mark ? 'i' : 'X', categories[span->kind], profile_text(profile, span->name),
+        begin_event(writer, is_mark ? 'i' : 'X', span_category(span->kind), profile_text(profile, span->name),
                     pid_of(writer, lane), lane->id, span->start_ns);
         if (!is_mark)
             add_time(&writer->out, "dur", span->end_ns - span->start_ns);
@@ -154,6 +151,28 @@ static void add_spans(struct writer *writer) {
     free(parents);
 }
 
+/* As Kineto spells a stack: the Python frames, or else those with a source line. Each event repeats its own. */
+static void add_stack(struct writer *writer, stack_id id) {
+    enum { MOST_FRAMES = 12 };
+    const struct profile *profile = writer->profile;
+    struct id_list stack = profile_stack(profile, id);
+    struct buffer text = {0};
+    for (unsigned wanted = FRAME_PYTHON, pass = 0; pass < 2 && !text.count; pass++, wanted = 0) {
+        for (size_t i = 0, count = 0; i < stack.count && count < MOST_FRAMES; i++) {
+            const struct frame *frame = profile_frame(profile, stack.ids[i]);
+            if (frame->line && (frame->flags & wanted) == wanted)
+                buffer_format(&text, "%s%s(%u): %s", count++ ? ";" : "",
+                              text_base_name(profile_text(profile, frame->file)), frame->line,
+                              profile_text(profile, frame->name));
+        }
+    }
+    if (text.count) {
+        buffer_text(&writer->out, ", \"Call stack\": ");
+        add_string(&writer->out, buffer_string(&text));
+    }
+    vec_free(&text);
+}
+
 static void add_memory_event(struct writer *writer, const struct device *device, const struct event *event,
                              struct level level) {
     const struct block *block = event->kind == EVENT_FAILURE ? NULL : &device->blocks.items[event->subject];
@@ -163,10 +182,13 @@ static void add_memory_event(struct writer *writer, const struct device *device,
                 event->time_ns);
     buffer_format(&writer->out,
                   ", \"s\": \"t\", \"args\": {\"Total Reserved\": %llu, \"Total Allocated\": %llu, \"Bytes\": %lld, "
-                  "\"Addr\": %lld, \"Device Id\": %d, \"Device Type\": %d}}",
+                  "\"Addr\": %lld, \"Device Id\": %d, \"Device Type\": %d",
                   (unsigned long long)level.reserved_bytes, (unsigned long long)level.live_bytes,
                   event->kind == EVENT_FREE ? -bytes : bytes, block ? (long long)block->address : 0,
                   is_cpu ? -1 : device->index, is_cpu ? TYPE_CPU : TYPE_CUDA);
+    if (event->kind != EVENT_FREE)
+        add_stack(writer, event->stack);
+    buffer_text(&writer->out, "}}");
 }
 
 static void add_counter(struct writer *writer, const struct device *device, int64_t time_ns, struct level level) {
@@ -184,17 +206,41 @@ static bool has_own_number(const struct profile *profile, const struct device *d
     return device->kind != DEVICE_PINNED;
 }
 
+static int by_start(const void *left, const void *right) {
+    return ORDER(((const struct pause *)left)->start_ns, ((const struct pause *)right)->start_ns);
+}
+
+/* Nothing is written for a pause, in which the history lacks the blocks that came and went. */
 static void add_memory(struct writer *writer, const struct device *device) {
+    const struct profile *profile = writer->profile;
+    VEC(struct pause) pauses = {0};
+    vec_each (pause, &profile->pauses)
+        vec_push(&pauses, *pause);
+    vec_sort(&pauses, by_start);
     struct level level = level_at_start(device);
-    bool is_listed = has_own_number(writer->profile, device);
-    add_counter(writer, device, writer->profile->history_start_ns, level);
+    bool is_listed = has_own_number(profile, device), has_level = false;
+    int64_t resumed_ns = profile->history_start_ns;
+    size_t next_pause = 0;
     vec_each (event, &device->events) {
+        for (; next_pause < pauses.count && pauses.items[next_pause].start_ns < event->time_ns; next_pause++) {
+            resumed_ns = GREATER(resumed_ns, pauses.items[next_pause].end_ns + 1);
+            has_level = false;
+        }
+        bool is_paused = next_pause && event->time_ns < resumed_ns;
+        if (!is_paused && !has_level)
+            add_counter(writer, device, resumed_ns, level);
+        has_level = !is_paused;
         level_apply(&level, device, event);
+        if (is_paused || event->kind == EVENT_FREE_REQUESTED)
+            continue;
         if (is_listed && (event->kind == EVENT_ALLOC || event->kind == EVENT_FREE || event->kind == EVENT_FAILURE))
             add_memory_event(writer, device, event, level);
-        if (event->kind != EVENT_FREE_REQUESTED && event->kind != EVENT_FAILURE)
+        if (event->kind != EVENT_FAILURE)
             add_counter(writer, device, event->time_ns, level);
     }
+    if (!device->events.count && (device->blocks.count || device->segments.count))
+        add_counter(writer, device, resumed_ns, level);
+    vec_free(&pauses);
 }
 
 static void add_header(struct writer *writer) {

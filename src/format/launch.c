@@ -11,11 +11,12 @@
 
 static const struct {
     const char *backend, *variable;
+    bool (*is_chosen)(const char *list, const char *name);
     bool is_list;
 } announcements[] = {
-    {"cuda", "CUDA_INJECTION64_PATH", false},
-    {"cuda", "NVTX_INJECTION64_PATH", false},
-    {"opencl", "OPENCL_LAYERS", true},
+    {"cuda", "CUDA_INJECTION64_PATH", launch_backend_chosen, false},
+    {"cuda", "NVTX_INJECTION64_PATH", launch_ranges_chosen, false},
+    {"opencl", "OPENCL_LAYERS", launch_backend_chosen, true},
 };
 
 static bool is_local(const char *folder) {
@@ -80,6 +81,10 @@ bool launch_backend_chosen(const char *list, const char *name) {
     return !list || !*list || list_has(list, name, ", ");
 }
 
+bool launch_ranges_chosen(const char *list, const char *name) {
+    return launch_backend_chosen(list, name) || text_is(list, "none");
+}
+
 void launch_add(const char *variable, const char *item, bool first) {
     const char *old = getenv(variable);
     char *joined;
@@ -93,7 +98,7 @@ void launch_add(const char *variable, const char *item, bool first) {
 
 void launch_announce(const char *library, const char *backends) {
     for (size_t i = 0; i < COUNT_OF(announcements); i++) {
-        if (!launch_backend_chosen(backends, announcements[i].backend) ||
+        if (!announcements[i].is_chosen(backends, announcements[i].backend) ||
             !launch_backend_chosen(MEMPROF_BACKENDS, announcements[i].backend))
             continue;
         if (announcements[i].is_list)

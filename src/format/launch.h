@@ -10,6 +10,7 @@
 /* Set by `memprof record` for the library. */
 #define LAUNCH_RUN_FOLDER "MEMPROF_RUN_FOLDER"
 #define LAUNCH_PID "MEMPROF_LAUNCHER_PID"
+#define LAUNCH_REQUEST "MEMPROF_REQUEST"
 /* These are also for users of the library. */
 #define LAUNCH_SPOOL_DIR "MEMPROF_SPOOL_DIR"
 #define LAUNCH_SPOOL_SIZE "MEMPROF_SPOOL_SIZE"
@@ -34,6 +35,8 @@ int64_t launch_rank(void);
 
 /* Whether a comma-separated `list` of back ends has `name`. No list has them all. */
 bool launch_backend_chosen(const char *list, const char *name);
+/* The same for its vendor's ranges, which `none` keeps, as the program reports them itself. */
+bool launch_ranges_chosen(const char *list, const char *name);
 /* Adds `item` to either end of a colon-separated variable, unless it is there. */
 void launch_add(const char *variable, const char *item, bool first);
 /* Sets the variables through which the chosen runtimes load `library`, keeping what the user set. */

@@ -10,12 +10,13 @@
 #include <stdint.h>
 
 #include "base/kinds.h"
+#include "format/request.h"
 #include "format/series.h"
 
 #define SPOOL_MAGIC "MPSPOOL\n"
 
 enum {
-    SPOOL_VERSION = 1,
+    SPOOL_VERSION = 2,
     SPOOL_PAGE_BYTES = 4096,
     SPOOL_STAMPS = 16384,
     SPOOL_UNDO_BYTES = 128 * 1024,
@@ -271,6 +272,17 @@ struct spool_undo {
 
 enum { SPOOL_UNDO_BITS = 20 };
 
+enum { WINDOW_STANDING, WINDOW_ON_DEMAND, SPOOL_WINDOWS };
+
+/* The stretch of the run that a request asks for. Its times count from the origin, like all others here. */
+struct spool_window {
+    uint64_t serial; /* 0 if there is no request */
+    struct trace_request request;
+    uint64_t opened_ns, closes_ns; /* 0 until they are known */
+    uint64_t first_step;
+    uint64_t has_closed;
+};
+
 struct spool_header {
     char magic[8];
     uint32_t version, header_bytes;
@@ -286,6 +298,11 @@ struct spool_header {
     _Atomic uint64_t progress;
     /* A reader sets it to hold the writer back. It is a deadline, so that a reader's death cannot block the job. */
     _Atomic uint64_t pause_until_ns;
+    /* When the writer must next look at its windows. `memprof trace` writes the demand, and then sets this to 0. */
+    _Atomic uint64_t attention_ns;
+    _Atomic uint64_t demand_serial;
+    struct trace_request demand;
+    struct spool_window windows[SPOOL_WINDOWS];
 
     uint64_t size_bytes;
     uint64_t latest_ns; /* of the latest event, committed or not */

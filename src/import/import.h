@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "format/request.h"
 #include "profile/profile.h"
 
 /* On failure the error names the file and the cause, and there is no profile to free. */
@@ -9,3 +10,8 @@ bool import_file(const char *path, struct profile *profile, struct error *error)
 
 /* Adds a trace's activity to a snapshot of the same run, or a warning that says why it cannot be. */
 void import_merge(struct profile *memory, const struct profile *trace);
+
+#define WHOLE_RUN ((struct pause){0, INT64_MAX})
+
+/* Keeps of the timeline what `request` asks for, inside `window`, and warns of switches that had no effect. */
+void import_narrow(struct profile *profile, const struct trace_request *request, struct pause window);

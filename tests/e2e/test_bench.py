@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, memprof, only_device, pick, stats
+from harness import BUILD, ROOT, memprof, only_device, pick, run, stats
 
 EXAMPLE = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/bench.md").read_text(), re.DOTALL)[1].replace(
     "build/", f"{BUILD}/"
@@ -41,7 +41,7 @@ def test_the_documented_file_as_windows_saves_it():
 def test_failures_stop_nothing_and_keep_the_timing():
     others = """
   - {name: broken, command: 'false', matrix_shapes: [[1, 1, 1]]}
-  - {name: plain, command: 'touch {word}{m}', sweep: {word: [a, b]}, matrix_shapes: [[7, 1, 1]],
+  - {name: plain, command: 'touch {word}{m}', word: [a, b], matrix_shapes: [[7, 1, 1]],
      enable_memory_profiler: yes}
 """
     result, rows = bench(EXAMPLE + others, env={"MEMPROF_SHARE_TO": "false {file}"}, status=1)
@@ -78,3 +78,25 @@ def test_the_pytorch_sample():
 def test_a_mistake_is_reported_with_its_line(old, new, message):
     Path("config.yml").write_text(EXAMPLE.replace(old, new))
     assert "config.yml" + message in memprof("bench", "config.yml", status=2).stderr
+
+
+def test_torchaos_families_of_shapes():
+    families = "[{name: pow2_extended, min_power: 1, max_power: 2}, {name: small_sweep, min_power: 3, max_power: 4}]"
+    _, rows = bench(f"model_params: [{{name: a, command: 'true', matrix_shapes: {families}}}]")
+    assert [tuple(map(int, pick(row, "m", "k", "n"))) for row in rows] == [
+        *((side,) * 3 for side in (2, 3, 4, 6)),
+        (8, 8, 8),
+        (8, 8, 16),
+        (8, 16, 16),
+        (16, 16, 16),
+    ]
+
+
+def test_an_nvtx_range_is_timed():
+    Path("app.c").write_text(
+        "#include <nvtx3/nvToolsExt.h>\n#include <unistd.h>\n"
+        'int main() { for (int i = 0; i < 3; i++) { nvtxRangePushA("work"); usleep(5000); nvtxRangePop(); } }'
+    )
+    run("cc", f"-I{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/include", "app.c", "-o", "app", "-ldl")
+    _, (row,) = bench("model_params: [{name: a, command: ./app, range: work, repeats: 3, matrix_shapes: [[1, 1, 1]]}]")
+    assert 5e6 <= int(row["range_median_ns"]) < int(row["whole_process_ns"]) / 2

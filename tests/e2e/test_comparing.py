@@ -77,12 +77,23 @@ def test_check_holds_each_limit_to_the_byte():
     )
 
 
+def test_check_measures_a_range_on_the_device_that_is_named():
+    script = (
+        "import ctypes; own = ctypes.CDLL(None); own.memprof_range_push(b'load')\n"
+        "own.memprof_track_alloc(0, 64, 7000, None); own.memprof_track_alloc(1, 64, 500, None); own.memprof_range_pop()"
+    )
+    memprof("record", sys.executable, "-c", script)
+    for flags, size in ([], 7000), (["--device=custom:1"], 500):
+        assert as_json("check", "snap.bin", "--max-range=load=1M", *flags)["checks"][0]["bytes"] == size
+
+
 @pytest.mark.parametrize(
     ("name", "flag", "cause"),
     [
         ("state-only", "--max-peak=1G", "no history"),
         ("empty", "--max-peak=1G", "no memory data"),
         ("small", "--max-range=step=1G", "no range named"),
+        ("small", "--max-leaked=1G", "fewer than 5 steps"),
         ("small", "--max-peak=lots", "8GiB"),
         ("small", "--json", "give a limit"),
     ],

@@ -67,3 +67,4 @@ def test_record_dumps_by_itself(above, reasons):
     pid = int(memprof("record", *flags, sys.executable, "-c", script, timeout=30).stdout)
     assert sorted(os.listdir()) == [*(f"snap.{pid}.{reason}.bin" for reason in reasons), "snap.bin"]
     assert pick(only_device(f"snap.{pid}.failure.bin"), "live_bytes", "ooms") == (7 * MIB, 1)
+    assert "of 1 process" in memprof("stats", ".").stdout

@@ -1,12 +1,28 @@
 """The Python package, and the C++ wrapper."""
 
 import html
+import json
 import os
 import re
 import sys
 from pathlib import Path
 
-from harness import BUILD, MEMPROF, MIB, ROOT, compile_linked, line_of, memprof, only_device, pick, run, shared, stats
+import pytest
+from harness import (
+    BUILD,
+    MEMPROF,
+    MIB,
+    ROOT,
+    SIMULATED,
+    compile_linked,
+    line_of,
+    memprof,
+    only_device,
+    pick,
+    run,
+    shared,
+    stats,
+)
 from playwright.sync_api import sync_playwright
 
 PACKAGE = {"PYTHONPATH": ROOT / "src/python", "PATH": f"{BUILD}:{os.environ['PATH']}", "PYTHONDONTWRITEBYTECODE": 1}
@@ -20,15 +36,55 @@ with memprof.record("region.bin") as recording:
 """
 
 
-def test_the_documented_example_under_the_launcher():
+@pytest.mark.parametrize("launcher", [[], [MEMPROF, "record"]])
+def test_the_documented_example_with_and_without_the_launcher(launcher):
     Path("app.py").write_text(EXAMPLE)
-    result = run(MEMPROF, "record", sys.executable, "app.py", env=PACKAGE)
+    result = run(*launcher, sys.executable, "app.py", env=PACKAGE)
     assert result.stdout.split() == [str(8 * MIB), str(only_device("region.bin")["peak_bytes"])]
     assert {pick(each, "name", "count") for each in stats("region.bin")["ranges"]} == {("step", 3), ("forward", 3)}
+    assert only_device("region.bin")["peak_sites"][0]["site"] == f"app.py:{line_of('app.py', 'torch.empty')} forward"
 
 
-def test_without_the_launcher_tensors_are_an_error_and_not_zeros():
-    assert "under `memprof record`" in run(sys.executable, "-c", EXAMPLE, env=PACKAGE, status=1).stderr
+def test_imported_after_pytorch_tensors_are_an_error_and_not_zeros():
+    assert "before torch" in run(sys.executable, "-c", "import torch\n" + EXAMPLE, env=PACKAGE, status=1).stderr
+
+
+def test_operators_agree_with_pytorchs_own_count():
+    script = """
+import memprof, torch
+from torch.utils.flop_counter import FlopCounterMode
+model = torch.nn.Sequential(torch.nn.Conv2d(3, 8, 3), torch.nn.Flatten(), torch.nn.Linear(8 * 14 * 14, 5))
+with FlopCounterMode(display=False) as counter:
+    model(torch.ones(2, 3, 16, 16)).sum().backward()
+with memprof.record(), memprof.operators():
+    model(torch.ones(2, 3, 16, 16)).sum().backward()
+print(counter.get_total_flops())
+"""
+    total = int(run(sys.executable, "-c", script, env=PACKAGE).stdout)
+    memprof("export", "snap.bin", "--format=chrome", "-o", "trace.json")
+    found = [each for each in json.loads(Path("trace.json").read_text())["traceEvents"] if each.get("cat") == "cpu_op"]
+    assert sum(each["args"].get("flops", 0) for each in found) == total
+    (convolution,) = (each["args"] for each in found if each["name"] == "aten::convolution")
+    assert (convolution["Input Dims"][:2], convolution["Module Hierarchy"]) == (
+        [[2, 3, 16, 16], [8, 3, 3, 3]],
+        "Sequential.0",
+    )
+
+
+def test_cupys_arrays_are_blocks_in_its_pool():
+    script = """
+import memprof, cupy
+memprof.track_cupy()
+memprof.track_cupy()
+with memprof.record():
+    pool = cupy.Pool()
+    pool.free(pool.malloc(3000))
+    kept = pool.malloc(1000), pool.malloc(0), pool.malloc(1 << 50)
+"""
+    stand_in = {"PYTHONPATH": f"{PACKAGE['PYTHONPATH']}:{ROOT}/tests/sim"}
+    run(sys.executable, "-c", script, env=PACKAGE | SIMULATED | stand_in)
+    figures = pick(only_device(), "kind", "peak_bytes", "peak_reserved_bytes", "live_bytes", "ooms")
+    assert figures == ("cuda", 3000, 3072, 1000, 1)
 
 
 def test_a_runtime_needs_no_launcher_and_an_exception_keeps_the_snapshot():

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -102,3 +104,16 @@ def test_open_starts_the_browser_and_gives_up_in_time(monkeypatch):
         "no browser fetched"
         in memprof("open", shared(TRACE), "--timeout=0.1s", env={"BROWSER": "true"}, status=2).stderr
     )
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to become another user")
+def test_a_user_with_no_name_and_no_terminal_is_known_by_number():
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o777)
+        shutil.copy(MEMPROF, folder)
+        shutil.copy(shared(TRACE), folder)
+        command = ["./memprof", "share", "alexnet.json.gz", "--to", "."]
+        subprocess.run(
+            command, cwd=folder, env={}, user=54321, stdin=subprocess.DEVNULL, start_new_session=True, check=True
+        )
+        assert [name for name in os.listdir(folder) if re.fullmatch(NAME.replace("ada", "(uid)?54321"), name)]

@@ -164,8 +164,11 @@ stack_id spool_stack(struct spool_reader *reader, spool_ref ref) {
 stack_id spool_block_stack(struct spool_reader *reader, spool_ref ref) {
     stack_id stack = spool_stack(reader, ref);
     bool full = reader->header->losses[LOST_STACKS] || reader->header->losses[LOST_BLOCK_DETAIL];
+    bool is_off = !(reader->header->windows[WINDOW_STANDING].request.switches & TRACE_STACKS);
     return stack ? stack
-                 : profile_add_excuse(
-                       reader->profile,
-                       full ? "no room in the spool for its stack" : "allocated outside the recorded region", 0);
+                 : profile_add_excuse(reader->profile,
+                                      is_off ? "PROFILE_WITH_STACK is off"
+                                      : full ? "no room in the spool for its stack"
+                                             : "allocated outside the recorded region",
+                                      0);
 }

@@ -1,6 +1,7 @@
 /* Reads a spool, whose process may be running or dead. */
 #include "base/numbers.h"
 #include "base/units.h"
+#include "import/import.h"
 #include "import/readers.h"
 #include "import/spool/spool_reader.h"
 #include "profile/foreign_pools.h"
@@ -105,6 +106,8 @@ bool spool_read(struct input *input, struct profile *profile, struct error *erro
         read_run, read_warnings, spool_read_figures, spool_read_history, spool_read_activity, warn_of_foreign_pools};
     for (size_t i = 0; i < COUNT_OF(steps) && !reader.damaged; i++)
         steps[i](&reader);
+    struct spool_window standing = copy.header->windows[WINDOW_STANDING];
+    bool had_demand = copy.header->windows[WINDOW_ON_DEMAND].serial;
     spool_names_free(&reader);
     map_free(&reader.texts);
     spool_copy_free(&copy);
@@ -112,5 +115,13 @@ bool spool_read(struct input *input, struct profile *profile, struct error *erro
         return fail(error, "is a damaged spool: its tables contradict one another");
     profile_sort(profile);
     links_project_ranges(profile);
+    /* A demand may be for what the standing request leaves out. */
+    if (standing.serial && !had_demand)
+        import_narrow(profile, &standing.request, WHOLE_RUN);
+    if (standing.serial && !standing.opened_ns)
+        profile_warn(profile, "The configuration's window has not begun, so the timeline lacks it.%s",
+                     standing.request.switches & TRACE_STEPS
+                         ? " Steps are ranges named `step`, or else the steps of a PyTorch optimizer."
+                         : "");
     return true;
 }

@@ -2,6 +2,7 @@
 
 import ctypes
 import shutil
+import sys
 from pathlib import Path
 
 NAME = "libmemprof.so.0"
@@ -26,10 +27,12 @@ def _load() -> ctypes.CDLL | None:
     except Error:
         return None
     paths = [path for path in (folder / NAME, folder.parent / "lib" / NAME) if path.exists()]
-    return ctypes.CDLL(str(paths[0])) if paths else None
+    # With global scope, libraries that load later bind to its hooks. Some of an earlier PyTorch's calls would not.
+    return ctypes.CDLL(str(paths[0]), ctypes.RTLD_GLOBAL if sees_tensors else ctypes.RTLD_LOCAL) if paths else None
 
 
 is_preloaded = hasattr(ctypes.CDLL(None), "memprof_start")
+sees_tensors = is_preloaded or "torch" not in sys.modules
 # Loaded on import, since a runtime looks for its tools only once, as it starts.
 library = _load()
 if library:

@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import os
-import sys
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ._library import Error, is_preloaded, last_error, library, require
+from ._library import Error, last_error, library, require, sees_tensors
 from ._report import Report, load
 
 ERROR_PARTIAL = -4
@@ -47,6 +46,15 @@ class _RawUsage(ctypes.Structure):
     )
 
 
+class _RawOptions(ctypes.Structure):
+    _fields_ = (
+        ("size", ctypes.c_size_t),
+        ("max_entries", ctypes.c_uint64),
+        ("spool_dir", ctypes.c_char_p),
+        ("config", ctypes.c_char_p),
+    )
+
+
 def _usage() -> list[Usage]:
     found: list[Usage] = []
     raw = _RawUsage(size=ctypes.sizeof(_RawUsage))
@@ -78,10 +86,15 @@ class Recording:
 
 
 @contextlib.contextmanager
-def record(path: str | os.PathLike[str] = "snap.bin") -> Iterator[Recording]:
-    """Records a region, and writes its snapshot however the block ends."""
+def record(
+    path: str | os.PathLike[str] = "snap.bin", *, max_entries: int = 0, config: str | os.PathLike[str] | None = None
+) -> Iterator[Recording]:
+    """Records a region, and writes its snapshot however the block ends. The options are `struct memprof_options`'s."""
     recording, loaded = Recording(Path(path).absolute()), require()
-    if status := loaded.memprof_start(None):
+    if not sees_tensors:
+        raise Error("PyTorch's tensors cannot be seen: import memprof before torch, or run under `memprof record`")
+    options = _RawOptions(ctypes.sizeof(_RawOptions), max_entries, None, config and os.fsencode(config))
+    if status := loaded.memprof_start(ctypes.byref(options)):
         error = last_error()
         if status == ERROR_PARTIAL:
             loaded.memprof_stop()
@@ -90,14 +103,11 @@ def record(path: str | os.PathLike[str] = "snap.bin") -> Iterator[Recording]:
         yield recording
     finally:
         _end_step()
-        loaded.memprof_stop()
+        failure = last_error() if loaded.memprof_stop() else None
         recording.usage = _usage()
-        failure = last_error() if loaded.memprof_snapshot(os.fsencode(recording.path)) else None
-        recording._has_ended = not failure
-    if failure:
-        raise failure
-    if "torch" in sys.modules and not is_preloaded:
-        raise Error("PyTorch's tensors were not recorded: run the program under `memprof record`")
+        recording._has_ended = not loaded.memprof_snapshot(os.fsencode(recording.path))
+    if failure or not recording._has_ended:
+        raise failure or last_error()
 
 
 @contextlib.contextmanager

@@ -169,7 +169,7 @@ EXPORTED int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
         SLOT(CORE2_DomainCreateW, create_wide_domain),
     };
     const NvtxExportTableCallbacks *tables = get_table(NVTX_ETID_CALLBACKS);
-    if (!tables || !recorder_backend_chosen(&cuda_backend))
+    if (!tables || !recorder_ranges_chosen(&cuda_backend))
         return 0;
     fill(tables, NVTX_CB_MODULE_CORE, core, COUNT_OF(core));
     fill(tables, NVTX_CB_MODULE_CORE2, with_domains, COUNT_OF(with_domains));

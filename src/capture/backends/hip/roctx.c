@@ -9,7 +9,7 @@ static THREAD_LOCAL struct {
 } ranges;
 
 static bool is_wanted(void) {
-    return recorder_is_recording() && recorder_backend_chosen(&hip_backend);
+    return recorder_is_recording() && recorder_ranges_chosen(&hip_backend);
 }
 
 int hip_range_push(const char *name) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "capture/backends/torch/agent.h"
 #include "capture/loader.h"
 #include "capture/recorder.h"
 
@@ -51,6 +52,8 @@ static void find_torch(void) {
     /* ROCm builds may call their GPUs CUDA's. */
     torch.gpu_kind = loader_find("libc10_hip.so") ? DEVICE_HIP : DEVICE_CUDA;
     torch.records_cpu = torch.is_chosen && !torch.is_forked && (recorder_wants_cpu_tensors() || !has_usable_gpu());
+    if (torch.is_chosen)
+        agent_find_python();
 }
 
 static void start(void) {
@@ -98,6 +101,7 @@ void report_usage(void *address, int64_t change, size_t allocated, size_t reserv
             recorder_alloc(&tensor);
         else
             recorder_free(&tensor, NULL);
+        agent_follow();
     }
     if (torch.report_usage)
         torch.report_usage(address, change, allocated, reserved, device);
@@ -177,7 +181,7 @@ static void note_problem(void) {
 }
 
 static void load(void) {
-    static const struct framework framework = {is_loaded, pool_for, driver_is_unseen};
+    static const struct framework framework = {is_loaded, pool_for, driver_is_unseen, agent_follow};
     recorder_set_framework(&framework);
     atexit(note_problem);
 }
