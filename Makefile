@@ -78,8 +78,9 @@ $(BUILD)/memprof: $(call objects,$(COMMAND_SOURCES))
 
 # The unwinder is linked in and hidden, so that it cannot take over the program's exceptions. The library is never
 # unloaded, since runtimes keep pointers into it.
-$(BUILD)/libmemprof.so.0: $(call objects,$(LIBRARY_SOURCES)) src/capture/exports.map
+$(BUILD)/libmemprof.so.0 $(BUILD)/checked/libmemprof.so.0: $(call objects,$(LIBRARY_SOURCES)) src/capture/exports.map
 	@echo "  LD  $@"
+	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -shared -pthread -static-libgcc -Wl,-soname,$(@F),-z,nodelete,-z,now \
 		-Wl,--gc-sections,-Bsymbolic,--version-script=src/capture/exports.map $(filter %.o,$^) -ldl -o $@
 

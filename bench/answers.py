@@ -1,29 +1,47 @@
-"""How the answers scale, with entries and with ranks."""
+"""How the commands scale, with entries and with ranks."""
 
 from functools import partial
 from pathlib import Path
+from statistics import median
 
-from measure import MEMPROF, in_turn, report_ratio, run
+from measure import MEMPROF, in_turn, report_ratio, report_row, run
 from readers import SHARED, grown_pickle
 
-FEW, MANY = 250_000, 2_500_000
-# The most that n log n allows, with the margin of the other commands.
-MOST_PER_ENTRY = 1.3
+SIZES = 250_000, 2_500_000, 5_000_000
+MOST_PER_ENTRY, MOST_MIB = 1.3, 1024
+COMMANDS = [
+    "stats {}",
+    *(f"render {{}} -o out.{kind}" for kind in ("html", "svg")),
+    "diff {} {}",
+    "check {} --max-leaked 1T",
+    "whatif {} --allocator expandable_segments:True",
+    *(f"export {{}} --format {kind} -o out" for kind in ("snapshot", "pickle", "chrome", "sqlite", "csv", "folded")),
+]
 
 
 def scaling() -> None:
-    for entries in FEW, MANY:
-        run(MEMPROF, "export", grown_pickle(entries), "--format", "snapshot", "-o", f"{entries}.bin")
-    for command in "stats {}", "diff {} {}", "check {} --max-leaked 1T", "whatif {} --set expandable_segments:True":
-        runs = in_turn(3, *(partial(run, MEMPROF, *command.replace("{}", f"{n}.bin").split()) for n in (MANY, FEW)))
-        many, few = ([each.seconds / n * 1e9 for each in group] for n, group in zip((MANY, FEW), runs, strict=True))
-        work = f"`{command.split()[0]}` on a snapshot of 2.5 million entries, for each"
-        report_ratio(work, "ns", many, "at 250,000", few, MOST_PER_ENTRY)
+    """The ratio is the worse of the two."""
+    for command in COMMANDS:
+        lines = [command.replace("{}", str(grown_pickle(size))).split() for size in SIZES]
+        runs = in_turn(3, *(partial(run, MEMPROF, *line) for line in lines))
+        few, *many = (
+            median(each.seconds for each in group) / size * 1e9 for size, group in zip(SIZES, runs, strict=True)
+        )
+        ratio, mib = max(many) / few, max(each.mib for each in runs[-1])
+        report_row(
+            f"`{command.replace(' {}', '').removesuffix(' -o out')}` on pickles of 2.5 and 5 million, for each entry",
+            f"{many[0]:,.0f} and {many[1]:,.0f} ns; {mib:,.0f} MiB",
+            f"at 250,000: {few:,.0f} ns",
+            f"{ratio:.2f}",
+            f"{MOST_PER_ENTRY}, and 1 GiB",
+            ratio <= MOST_PER_ENTRY and mib < MOST_MIB,
+        )
+
+
+def ranks() -> None:
     Path("ranks").mkdir()
     one = SHARED / "corpus/snapshots/train-step.pickle"
     for rank in range(256):
         Path(f"ranks/{rank}.pickle").symlink_to(one)
-    # A child of this process would start with this process's own peak.
-    measured = (run("time", "-f", "%M", MEMPROF, "stats", path).output for path in ("ranks", one))
-    every, single = (int(output.split()[-1]) / 1024 for output in measured)
+    every, single = (run(MEMPROF, "stats", path).mib for path in ("ranks", one))
     report_ratio("`stats` on 256 files: memory", "MiB", [every], "on one", [single], 3)

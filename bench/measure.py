@@ -24,20 +24,21 @@ class Run:
 
 
 def run(*words: object, env: dict[str, str] | None = None) -> Run:
+    """Under GNU time, since the peak memory of a child of this process would start from this process's own."""
     start = time.perf_counter()
-    with subprocess.Popen(
-        [str(word) for word in words],
+    result = subprocess.run(
+        ["time", "-f", "\n%M", *map(str, words)],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
         env=os.environ | (env or {}),
-    ) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{words} failed:\n{output[-2000:]}")
-    return Run(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+        check=False,
+    )
+    seconds = time.perf_counter() - start
+    if result.returncode:
+        raise SystemExit(f"{words} failed:\n{result.stdout[-2000:]}")
+    output, kib = result.stdout.rsplit(maxsplit=1) if len(result.stdout.split()) > 1 else ("", result.stdout)
+    return Run(seconds, int(kib) / 1024, output)
 
 
 def printed(*words: object, env: dict[str, str] | None = None) -> list[float]:
@@ -65,7 +66,14 @@ def report_row(work: str, ours: str, peer: str, ratio: str, most: str, met: bool
 
 def report_ratio(work: str, unit: str, ours: list[float], peer: str, theirs: list[float], most: float) -> None:
     ratio = statistics.median(ours) / statistics.median(theirs)
-    report_row(work, spread(ours, unit), f"{peer}: {spread(theirs, unit)}", f"{ratio:.2f}", f"{most:g}", ratio <= most)
+    report_row(
+        work,
+        spread(ours, unit),
+        f"{peer}: {spread(theirs, unit)}",
+        f"{ratio:.{2 if ratio > 0.095 else 3}f}",
+        f"{most:g}",
+        ratio <= most,
+    )
 
 
 def report_limit(work: str, unit: str, ours: list[float], most: float) -> None:

@@ -1,6 +1,10 @@
 """What the recorder costs the program."""
 
+import subprocess
+import time
 from functools import partial
+from pathlib import Path
+from statistics import median
 
 from measure import BUILD, MEMPROF, MIB, in_turn, printed, report_limit, report_ratio
 
@@ -13,13 +17,13 @@ def cost() -> None:
         plain, ours, theirs = (
             [result[0] for result in results]
             for results in in_turn(
-                5,
+                9,
                 partial(printed, PROGRAM, "malloc", *load),
                 partial(printed, MEMPROF, "record", PROGRAM, "memprof", *load),
                 partial(printed, "heaptrack", "-o", "heaptrack", PROGRAM, "malloc", *load),
             )
         )
-        base = min(plain)
+        base = median(plain)
         work = f"an allocation and its free, 300 stacks of 32 frames, {threads} thread{'s' * (threads > 1)}"
         report_ratio(work, "ns", [ns - base for ns in ours], "heaptrack", [ns - base for ns in theirs], most)
 
@@ -49,3 +53,20 @@ def backends() -> None:
         )
         added = [a[0] - b[0] for a, b in zip(hooked, direct, strict=True)]
         report_limit(f"what the back end adds to an event: simulated {name}", "ns", added, 300)
+
+
+def pause() -> None:
+    """The job does nothing but allocate, which is the worst case."""
+    Path("spools").mkdir()
+    command = [MEMPROF, "record", "--spool-dir=spools", PROGRAM, "memprof", 1, 10**12, 10_000, 100_000]
+    with subprocess.Popen([str(word) for word in command], stderr=subprocess.DEVNULL) as job:
+        time.sleep(3)
+        (spool,) = Path("spools").glob("*/*.spool")
+        ours, whole = map(list, zip(*(printed(BUILD / "bench/pause", spool) for _ in range(21)), strict=True))
+        job.terminate()
+    report_ratio("the pause of a busy job during `dump`", "ms", ours, "copying the whole spool", whole, 0.1)
+
+
+def ranges() -> None:
+    times = [printed(BUILD / "bench/ranges")[0] for _ in range(5)]
+    report_limit("a range pushed and popped with no recording", "ns", times, 5)

@@ -7,17 +7,23 @@ import tempfile
 import answers
 import readers
 import recorder
+import training
 import viewer
 
 GROUPS = [
     recorder.cost,
+    recorder.pause,
+    recorder.ranges,
     recorder.memory,
     recorder.backends,
+    training.small_operators,
+    training.transformer,
     readers.snapshot,
     readers.trace,
     viewer.render,
     viewer.page,
     answers.scaling,
+    answers.ranks,
 ]
 
 if __name__ == "__main__":

@@ -26,13 +26,15 @@ struct open_column {
     uint64_t last;
 };
 
-static void put_value(struct buffer *out, struct open_column *column, uint64_t value) {
+static inline void put_value(struct buffer *out, struct open_column *column, uint64_t value) {
     uint64_t difference = value - column->last,
              stored = column->flags & DELTA ? difference << 1 ^ -(difference >> 63) : value;
     vec_reserve(out, out->count + 10);
+    char *at = out->items + out->count;
     for (; stored >= 0x80; stored >>= 7)
-        out->items[out->count++] = (char)(stored | 0x80);
-    out->items[out->count++] = (char)stored;
+        *at++ = (char)(stored | 0x80);
+    *at++ = (char)stored;
+    out->count = (size_t)(at - out->items);
     column->last = value;
     column->count++;
 }

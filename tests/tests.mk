@@ -18,6 +18,11 @@ $(BUILD)/programs/%: tests/programs/%.c $(wildcard tests/programs/*.h) $(BUILD)/
 	@echo "  CC  $<"
 	@$(CC) -O1 -g -pthread $(WARNINGS) -D_GNU_SOURCE -Iinclude -I. $< $(LINK_MEMPROF) -lOpenCL -o $@
 
+$(BUILD)/checked/libmemprof.so.0: $(BUILD)/obj/tests/checked/stacks.o
+$(BUILD)/checked/libmemprof.so.0: LDFLAGS += -Wl,--wrap=stacks_intern
+$(BUILD)/checked/memprof: $(BUILD)/memprof $(BUILD)/checked/libmemprof.so.0
+	@cp $< $@
+
 .PHONY: test test-full test-setup test-build unit-tests recorder-tests lint tidy format
 
 unit-tests: $(UNIT_TESTS)
@@ -27,7 +32,7 @@ unit-tests: $(UNIT_TESTS)
 recorder-tests: $(BUILD)/unit/test_recorder
 	@setarch -R $<
 
-test-build: all samples sim-build $(PROGRAMS)
+test-build: all samples sim-build $(PROGRAMS) $(BUILD)/checked/memprof
 
 # A target of its own, so that the recipes below are expanded once it has installed what they look for.
 test-setup:

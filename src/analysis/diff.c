@@ -33,7 +33,8 @@ static int by_place(const void *left, const void *right) {
 /* Sites that hold nothing at the peak are kept, since they help to tell which lines correspond. */
 struct footprint footprint_of(const struct sites *sites, const struct device *device, struct arena *arena) {
     struct footprint footprint = {device->figures.peak_bytes, device->figures.peak_reserved_bytes,
-                                  arena_array(arena, struct footprint_site, sites_count(sites))};
+                                  arena_array(arena, struct footprint_site, sites_count(sites)), .kind = device->kind,
+                                  .index = device->index};
     size_t *places = xcalloc(sites_count(sites), sizeof *places);
     vec_each (holder, &device->holders) {
         site_id site = sites->of_stack[holder->stack];
@@ -132,6 +133,37 @@ struct diff diff_of(struct footprint before, struct footprint after, struct aren
     vec_sort(&diff, by_change);
     mark_outliers(&diff);
     return diff;
+}
+
+static bool is_same_device(const struct footprint *one, const struct footprint *other) {
+    return one->kind == other->kind && one->index == other->index;
+}
+
+static bool is_same_side(const struct footprint *one, const struct footprint *other) {
+    return device_kind_is_host(one->kind) == device_kind_is_host(other->kind);
+}
+
+struct diffs diffs_of(struct footprints before, struct footprints after, struct arena *arena) {
+    static bool (*const pairs[])(const struct footprint *, const struct footprint *) = {is_same_device, is_same_side};
+    struct diffs diffs = {arena_array(arena, struct diff, before.count + after.count), after.count};
+    size_t *partners = arena_array(arena, size_t, after.count); /* in `before`, from 1 */
+    bool *is_taken = arena_array(arena, bool, before.count);
+    for (size_t rule = 0; rule < COUNT_OF(pairs); rule++) {
+        for (size_t i = 0; i < after.count; i++) {
+            for (size_t other = 0; !partners[i] && other < before.count; other++) {
+                partners[i] = !is_taken[other] && pairs[rule](&after.items[i], &before.items[other]) ? other + 1 : 0;
+                is_taken[other] |= partners[i] != 0;
+            }
+        }
+    }
+    for (size_t i = 0; i < after.count; i++)
+        diffs.items[i] =
+            diff_of(partners[i] ? before.items[partners[i] - 1] : (struct footprint){0}, after.items[i], arena);
+    vec_each (gone, &before)
+        if (!is_taken[gone - before.items])
+            diffs.items[diffs.count++] =
+                diff_of(*gone, (struct footprint){.kind = gone->kind, .index = gone->index}, arena);
+    return diffs;
 }
 
 const char *change_text(const struct change *change, struct arena *arena) {

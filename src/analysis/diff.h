@@ -14,6 +14,13 @@ struct footprint {
     uint64_t peak_bytes, peak_reserved_bytes;
     struct footprint_site *items;
     size_t count;
+    uint32_t kind; /* of its device */
+    int32_t index;
+};
+
+struct footprints {
+    struct footprint *items;
+    size_t count;
 };
 
 struct footprint footprint_of(const struct sites *sites, const struct device *device, struct arena *arena);
@@ -33,6 +40,14 @@ struct diff {
 };
 
 struct diff diff_of(struct footprint before, struct footprint after, struct arena *arena);
+
+struct diffs {
+    struct diff *items;
+    size_t count;
+};
+
+/* Devices are paired by name, and the rest in their order. One with no partner is compared with an empty device. */
+struct diffs diffs_of(struct footprints before, struct footprints after, struct arena *arena);
 
 static inline int64_t change_bytes(const struct change *change) {
     return (int64_t)(change->after_bytes - change->before_bytes);

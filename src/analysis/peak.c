@@ -138,16 +138,13 @@ bool device_has_memory(const struct device *device) {
            figures->peak_reserved_bytes || figures->segments || device->events.count;
 }
 
-static bool is_host(const struct device *device) {
-    return device->kind == DEVICE_CPU || device->kind == DEVICE_PINNED;
-}
-
 const struct device *device_to_show(const struct profile *profile) {
     const struct device *best = NULL;
     vec_each (device, &profile->devices)
         if (device_has_memory(device) &&
-            (!best || is_host(device) < is_host(best) ||
-             (is_host(device) == is_host(best) && device->figures.peak_bytes > best->figures.peak_bytes)))
+            (!best || device_kind_is_host(device->kind) < device_kind_is_host(best->kind) ||
+             (device_kind_is_host(device->kind) == device_kind_is_host(best->kind) &&
+              device->figures.peak_bytes > best->figures.peak_bytes)))
             best = device;
     return best;
 }

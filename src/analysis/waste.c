@@ -160,7 +160,7 @@ void find_waste(struct subject subject, struct findings *findings) {
     struct finding finding = {
         "reserved", arena_format(subject.arena, "%s more was reserved than was ever in use", units_bytes(excess).text),
         device_is_torch(subject.profile, subject.device)
-            ? "see what expandable segments would save: memprof whatif FILE --set expandable_segments:True"
+            ? "see what expandable segments would save: memprof whatif FILE --allocator expandable_segments:True"
             : "trim the pool between phases, or allocate long-lived blocks first",
         .bytes = excess};
     finding_add_evidence(&finding, subject.arena,

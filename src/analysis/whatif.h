@@ -11,6 +11,10 @@ struct whatif_question {
     bool wants_least_capacity;
 };
 
+static inline bool whatif_asks_for_change(struct whatif_question question) {
+    return question.settings || question.capacity_bytes || question.is_left_out;
+}
+
 struct replay {
     uint64_t peak_bytes, peak_reserved_bytes;
     uint64_t allocs, same_addresses;

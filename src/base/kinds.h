@@ -1,6 +1,8 @@
 /* The vocabulary that the recorder and the command share. Snapshots store these numbers: add, never renumber. */
 #pragma once
 
+#include <stdbool.h>
+
 enum device_kind {
     DEVICE_GPU, /* the file does not say whose */
     DEVICE_CUDA,
@@ -15,6 +17,10 @@ enum device_kind {
 static inline const char *device_kind_name(unsigned kind) {
     static const char *const names[DEVICE_KINDS] = {"gpu", "cuda", "hip", "opencl", "custom", "pinned", "cpu"};
     return names[kind < DEVICE_KINDS ? kind : DEVICE_GPU];
+}
+
+static inline bool device_kind_is_host(unsigned kind) {
+    return kind == DEVICE_CPU || kind == DEVICE_PINNED;
 }
 
 /* What a device's source could not tell. */

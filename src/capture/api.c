@@ -87,19 +87,19 @@ int memprof_usage(int nth, struct memprof_usage *usage) {
 }
 
 void memprof_range_push(const char *name) {
-    uint32_t depth = ++this_thread.range_depth;
-    if (atomic_load_explicit(&settings.recording, memory_order_relaxed))
-        recorder_range_open(depth, false, name);
+    this_thread.range_pushes++;
+    if (__builtin_expect(atomic_load_explicit(&settings.recording, memory_order_relaxed), 0))
+        recorder_range_open(this_thread.range_pushes - this_thread.range_pops, false, name);
 }
 
 void memprof_range_pop(void) {
-    uint32_t depth = this_thread.range_depth;
-    if (!depth) {
+    uint32_t depth = this_thread.range_pushes - this_thread.range_pops;
+    if (__builtin_expect(!depth, 0)) {
         recorder_lose(LOST_UNBALANCED_POPS, 1);
         return;
     }
-    this_thread.range_depth = depth - 1;
-    if (this_thread.open_ranges)
+    this_thread.range_pops++;
+    if (__builtin_expect(this_thread.open_ranges, 0))
         recorder_range_close(depth, false);
 }
 

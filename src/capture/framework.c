@@ -8,7 +8,7 @@ void recorder_set_framework(const struct framework *framework) {
     registered = framework;
 }
 
-const char *recorder_framework_pool(void) {
+__attribute__((noinline)) const char *recorder_framework_pool(void) {
     const struct framework *framework = registered;
     KEEP_ERRNO;
     struct workspace *workspace =
@@ -16,8 +16,8 @@ const char *recorder_framework_pool(void) {
     if (!workspace)
         return NULL;
     this_thread.inside = true;
-    size_t depth = unwind(&workspace->unwinder, loader_generation(), workspace->frames, workspace->stack_pointers,
-                          SPOOL_MAX_FRAMES);
+    size_t depth = unwind(&workspace->unwinder, loader_generation(), UNWIND_HERE, workspace->frames,
+                          workspace->stack_pointers, SPOOL_MAX_FRAMES);
     this_thread.inside = false;
     return framework->pool_for(workspace->frames, depth);
 }

@@ -27,12 +27,42 @@ static size_t merge_script_frames(struct workspace *workspace, size_t native_cou
     return total;
 }
 
-void stacks_capture(struct visit *visit, struct workspace *workspace) {
+static uint64_t read_script(struct workspace *workspace) {
     const struct script_reader *reader = script_reader;
     workspace->script_count = reader ? reader->read(workspace->script_frames, COUNT_OF(workspace->script_frames)) : 0;
+    uint64_t hash = 0;
+    /* The keys are hashes already. */
+    for (size_t i = 0; i < workspace->script_count; i++)
+        hash =
+            (hash << 7 | hash >> 57) * 9 + workspace->script_frames[i].stack_address + workspace->script_frames[i].key;
+    return hash;
+}
+
+static spool_ref recognize(struct workspace *workspace, struct stack_guess *guess, uint32_t path,
+                           uint64_t script_hash) {
+    uint64_t key = workspace->latest_key = hash_step(script_hash, path);
+    if (guess->key != key || !guess->ref)
+        *guess = (struct stack_guess){key, path, (spool_ref)map_get(&workspace->stack_refs, key)};
+    return guess->ref;
+}
+
+__attribute__((noinline)) void stacks_capture(struct visit *visit, struct workspace *workspace) {
     visit->generation = loader_generation();
-    size_t native_count = unwind(&workspace->unwinder, visit->generation, workspace->frames, workspace->stack_pointers,
-                                 SPOOL_MAX_FRAMES - workspace->script_count);
+    if (visit->generation != workspace->generation || recall_is_stale(&workspace->recall)) {
+        workspace->generation = visit->generation;
+        thread_forget_stacks(workspace);
+    }
+    uint64_t script_hash = read_script(workspace);
+    struct stack_guess *guess = &workspace->guesses[(workspace->latest_key + script_hash) % STACK_GUESSES];
+    uint32_t path = recall_find(&workspace->recall, UNWIND_HERE, guess->path);
+    if (path && (visit->stack = recognize(workspace, guess, path, script_hash)))
+        return;
+
+    size_t native_count = unwind(&workspace->unwinder, visit->generation, UNWIND_HERE, workspace->frames,
+                                 workspace->stack_pointers, SPOOL_MAX_FRAMES - workspace->script_count);
+    if (!path && (path = recall_add(&workspace->recall, UNWIND_HERE, &workspace->unwinder)))
+        recognize(workspace, guess, path, script_hash);
+    visit->stack_key = path ? guess->key : 0;
     visit->depth = merge_script_frames(workspace, native_count);
     visit->stack_hash = hash_bytes(workspace->frames, visit->depth * sizeof *workspace->frames);
 }
@@ -74,9 +104,7 @@ static spool_ref add_stack(const uint64_t *frames, size_t depth, uint64_t key) {
     return ref;
 }
 
-spool_ref stacks_intern(const struct visit *visit) {
-    if (!visit->depth)
-        return 0;
+static spool_ref find_or_add(const struct visit *visit) {
     if (visit->generation > recorder.stacks_generation) {
         recorder.stacks_generation = visit->generation;
         /* The same addresses may now be other code. The reader merges the stacks that turn out equal. */
@@ -91,4 +119,13 @@ spool_ref stacks_intern(const struct visit *visit) {
             return (spool_ref)found;
     }
     return add_stack(frames, visit->depth, key);
+}
+
+spool_ref stacks_intern(const struct visit *visit) {
+    if (!visit->depth)
+        return visit->stack;
+    spool_ref ref = find_or_add(visit);
+    if (visit->stack_key && ref)
+        map_try_put(&this_thread.workspace->stack_refs, visit->stack_key, ref);
+    return ref;
 }

@@ -73,8 +73,10 @@ enum visit_need {
 struct visit {
     uint64_t time_ns;
     int saved_errno;
-    size_t depth; /* of the stack in this thread's workspace */
+    spool_ref stack; /* if it was recognized; else it is in this thread's workspace */
+    size_t depth;
     uint64_t stack_hash, generation;
+    uint64_t stack_key; /* under which this thread can recognize it next time, or 0 */
 };
 
 /* False if the event cannot be recorded; then there is nothing to leave. */

@@ -27,12 +27,18 @@ bool store_move_to_file(struct store *store, const char *folder, struct error *e
 /* Until a ring's first push. */
 void store_size_rings(struct store *store, uint64_t max_entries);
 
-/* Announces a write that needs no undoing, because nothing that is committed refers to these bytes yet. */
+/* Announces a write that needs no undoing, because nothing that is committed refers to these bytes yet. They start at a
+ * multiple of 8, or lie within one word. */
 static inline void store_touch(struct store *store, const void *bytes, size_t size) {
     size_t offset = (size_t)((const char *)bytes - (char *)store->header);
-    for (size_t page = offset / SPOOL_PAGE_BYTES; page <= (offset + size - 1) / SPOOL_PAGE_BYTES; page++)
-        atomic_store_explicit(&store->header->stamps[page % SPOOL_STAMPS],
-                              (uint32_t)(store->progress >> SPOOL_UNDO_BITS), memory_order_relaxed);
+    _Atomic uint32_t *stamps = store->header->stamps;
+    uint32_t stamp = (uint32_t)(store->progress >> SPOOL_UNDO_BITS);
+    /* Written so that for a small constant size no loop is left. */
+    for (size_t at = 0; at < size; at += SPOOL_PAGE_BYTES)
+        atomic_store_explicit(&stamps[(offset + at) / SPOOL_PAGE_BYTES % SPOOL_STAMPS], stamp, memory_order_relaxed);
+    if (size > sizeof(uint64_t))
+        atomic_store_explicit(&stamps[(offset + size - 1) / SPOOL_PAGE_BYTES % SPOOL_STAMPS], stamp,
+                              memory_order_relaxed);
     atomic_thread_fence(memory_order_release);
 }
 
@@ -71,13 +77,14 @@ void *store_append(struct store *store, enum spool_table_id table);
 bool store_grow_ring(struct store *store, enum spool_table_id ring);
 
 /* The same for a ring, in place of its oldest record. */
-static inline void *store_push(struct store *store, enum spool_table_id ring) {
+static inline __attribute__((always_inline)) void *store_push(struct store *store, enum spool_table_id ring) {
     struct spool_table *table = &store->header->tables[ring];
     if (table->state.next >= table->capacity && !store_grow_ring(store, ring))
         return NULL;
     struct spool_table_state *state = store_edit(store, &table->state);
     void *record = store_record(store, ring, state->next);
     store_touch(store, record, spool_shape(ring).record_bytes);
+    __builtin_prefetch((char *)record + 256, 1); /* a ring is larger than the caches */
     state->count++;
     state->next = state->next == table->limit ? 0 : state->next + 1;
     return record;

@@ -35,7 +35,16 @@ void thread_init(void (*on_exit)(void)) {
         threads.on_exit = on_exit;
 }
 
+void thread_forget_stacks(struct workspace *workspace) {
+    if (workspace->recall.path_count)
+        memset(workspace->guesses, 0, sizeof workspace->guesses);
+    recall_clear(&workspace->recall);
+    map_free(&workspace->stack_refs);
+}
+
 void thread_forked(void) {
+    if (this_thread.workspace)
+        thread_forget_stacks(this_thread.workspace);
     threads.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     threads.spares = NULL;
     this_thread.id = (uint32_t)syscall(SYS_gettid);

@@ -1,5 +1,4 @@
-/* Only each function's rule is cached, never a stack: every frame is still read from the live stack, so alloca and
- * recursion come out right by construction. */
+/* Each function's rule is cached, and every frame is read from the live stack. */
 #include "capture/unwind.h"
 
 #include <unwind.h>
@@ -44,17 +43,20 @@ static __attribute__((noinline)) struct unwind_step *learn(struct unwinder *unwi
     return step;
 }
 
-__attribute__((noinline, no_sanitize("address", "thread"))) size_t
-unwind(struct unwinder *unwinder, uint64_t generation, uint64_t *addresses, uint64_t *stack_pointers, size_t room) {
+__attribute__((no_sanitize("address", "thread"))) size_t unwind(struct unwinder *unwinder, uint64_t generation,
+                                                                const uintptr_t *start, uint64_t *addresses,
+                                                                uint64_t *stack_pointers, size_t room) {
     if (generation != unwinder->generation || !unwinder->count || unwinder->count + room > UNWIND_STEPS)
         forget(unwinder, generation);
-
-    uintptr_t address, sp, bp;
-    __asm__ volatile("mov %%rbp, %2\n\tmov %%rsp, %1\n\tlea 0(%%rip), %0" : "=r"(address), "=r"(sp), "=r"(bp));
+    unwinder->read_count = 0;
+    /* Most functions keep anything at all in rbp, so it is read only where a rule needs it. */
+    const uintptr_t **read = unwinder->reads, *saved_bp = start, *sp = start + 2;
     struct unwind_step *step = unwinder->steps;
     size_t count = 0;
-    while (address && count < room) {
-        stack_pointers[count] = sp;
+    for (uintptr_t address; (address = *(*read++ = sp - 1));) {
+        if (count == room)
+            return count;
+        stack_pointers[count] = (uintptr_t)sp;
         addresses[count++] = address;
         /* Guessing the step lets the processor run ahead of the loads from the stack. */
         struct unwind_step *callee = step;
@@ -65,30 +67,33 @@ unwind(struct unwinder *unwinder, uint64_t generation, uint64_t *addresses, uint
         }
 
         struct frame_rule rule = step->rule;
-        uintptr_t caller_sp = (rule.base == BASE_SP ? sp : bp) + (uintptr_t)(intptr_t)rule.offset;
-        if (__builtin_expect(rule.base > BASE_BP, 0)) {
-            if (rule.base == BASE_NONE)
-                break;
-            if (rule.base == BASE_UNUSUAL)
-                return unwind_fully(addresses, stack_pointers, room);
-            caller_sp = *(const uintptr_t *)caller_sp;
-        }
-        if (caller_sp <= sp)
+        if (rule.base == BASE_NONE)
+            break;
+        if (rule.base == BASE_UNUSUAL)
+            return unwind_fully(addresses, stack_pointers, room);
+        bool needs_bp = rule.base != BASE_SP || (rule.bp != BP_UNCHANGED && rule.bp != BP_FROM_BASE);
+        uintptr_t bp = needs_bp ? *(*read++ = saved_bp) : 0;
+        uintptr_t caller_sp = (rule.base == BASE_SP ? (uintptr_t)sp : bp) + (uintptr_t)(intptr_t)rule.offset;
+        if (rule.base > BASE_BP)
+            caller_sp = *(*read++ = (const uintptr_t *)caller_sp);
+        if (caller_sp <= (uintptr_t)sp)
             return unwind_fully(addresses, stack_pointers, room);
         if (rule.bp != BP_UNCHANGED)
-            bp = *(const uintptr_t *)((rule.bp == BP_FROM_BASE ? caller_sp : bp) + (uintptr_t)(intptr_t)rule.bp_offset);
-        sp = caller_sp;
-        address = ((const uintptr_t *)sp)[-1];
+            saved_bp =
+                (const uintptr_t *)((rule.bp == BP_FROM_BASE ? caller_sp : bp) + (uintptr_t)(intptr_t)rule.bp_offset);
+        sp = (const uintptr_t *)caller_sp;
     }
+    unwinder->read_count = (size_t)(read - unwinder->reads);
     return count;
 }
 
 #else
 
-size_t unwind(struct unwinder *unwinder, uint64_t generation, uint64_t *addresses, uint64_t *stack_pointers,
-              size_t room) {
+size_t unwind(struct unwinder *unwinder, uint64_t generation, const uintptr_t *start, uint64_t *addresses,
+              uint64_t *stack_pointers, size_t room) {
     (void)unwinder;
     (void)generation;
+    (void)start;
     return unwind_fully(addresses, stack_pointers, room);
 }
 

@@ -3,13 +3,20 @@
 
 #include "base/map.h"
 #include "capture/cfi.h"
+#include "format/spool.h"
 
-enum { UNWIND_STEPS = 1 << 15 };
+enum { UNWIND_STEPS = 1 << 15, UNWIND_READS = 3 * SPOOL_MAX_FRAMES + 1 };
+
+/* Where an unwind starts: in the caller of the function that says this, which must not be inlined. */
+#define UNWIND_HERE ((const uintptr_t *)__builtin_frame_address(0))
 
 /* What one thread has learnt about return addresses. A zeroed one is empty. */
 struct unwinder {
     uint64_t generation;
     struct map by_address;
+    /* Each word of the stack that the latest unwind went by, in order. None, if it took more than those to finish. */
+    size_t read_count;
+    const uintptr_t *reads[UNWIND_READS];
     size_t count;
     struct unwind_step {
         uintptr_t address;
@@ -18,9 +25,9 @@ struct unwinder {
     } steps[UNWIND_STEPS];
 };
 
-/* With libgcc's unwinder, the one that C++ exceptions use. */
+/* With libgcc's unwinder, the one that C++ exceptions use. It starts with frames of its own. */
 size_t unwind_fully(uint64_t *addresses, uint64_t *stack_pointers, size_t room);
 
-/* The same frames, past the first, many times faster. `generation` must change whenever a library is unloaded. */
-size_t unwind(struct unwinder *unwinder, uint64_t generation, uint64_t *addresses, uint64_t *stack_pointers,
-              size_t room);
+/* The same frames, many times faster. `generation` must change whenever a library is unloaded. */
+size_t unwind(struct unwinder *unwinder, uint64_t generation, const uintptr_t *start, uint64_t *addresses,
+              uint64_t *stack_pointers, size_t room);

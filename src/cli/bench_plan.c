@@ -238,7 +238,9 @@ bool bench_plan_read(struct bench_plan *plan, const char *path, struct error *er
         vec_free(&reader.swept);
         yaml_document_delete(&reader.document);
     } else {
-        error_set(error, "%s:%zu: this is not YAML: %s", path, parser.problem_mark.line + 1, parser.problem);
+        error_set(error, "%s:%zu: this is not YAML: %s%s", path, parser.problem_mark.line + 1, parser.problem,
+                  parser.error == YAML_SCANNER_ERROR ? "; look for a tab, a no-break space, or a colon outside quotes"
+                                                     : "");
     }
     yaml_parser_delete(&parser);
     fclose(file);

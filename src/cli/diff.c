@@ -43,9 +43,9 @@ static int run(const struct command *command, int count, char **arguments) {
     const char *json = NULL, *output = NULL, *top = "15", *device = NULL;
     const struct flag flags[] = {
         {"json", 0, NULL, "print every site as JSON", &json},
-        {"output", 'o', "FILE", "also write a page (.html)", &output},
+        {"output", 'o', "FILE", "also write a page (.html), of the fullest device", &output},
         {"top", 0, "N", "list N sites (default: 15)", &top},
-        {"device", 0, "DEVICE", "such as cuda:1 (default: each file's fullest)", &device},
+        {"device", 0, "DEVICE", "only this one, such as cuda:1", &device},
         SITE_FLAGS(&loaded),
         {0},
     };
@@ -59,16 +59,20 @@ static int run(const struct command *command, int count, char **arguments) {
         return cli_misuse(command, "%s: the output's name must end in .html, and not be an input's", output);
     struct arena arena = {0};
     struct error error;
-    struct footprint before, after;
-    bool done = load_footprint(&loaded, files.items[0], device, &before, &arena, &error) &&
-                load_footprint(&loaded, files.items[1], device, &after, &arena, &error);
+    struct footprints before, after;
+    bool done = load_footprints(&loaded, files.items[0], device, &before, &arena, &error) &&
+                load_footprints(&loaded, files.items[1], device, &after, &arena, &error);
     if (done) {
-        struct diff diff = diff_of(before, after, &arena);
+        struct diffs diffs = diffs_of(before, after, &arena);
         if (json)
-            cli_print_json(diff_json(&diff));
-        else
-            print_diff(&diff, most, &arena);
-        done = !output || write_page(&diff, &files, output, &error);
+            cli_print_json(diffs_json(diffs));
+        for (size_t i = 0; !json && i < diffs.count; i++) {
+            if (diffs.count > 1)
+                printf("%s%s: ", i ? "\n" : "",
+                       device_label(diffs.items[i].after.kind, diffs.items[i].after.index).text);
+            print_diff(&diffs.items[i], most, &arena);
+        }
+        done = !output || write_page(diffs.items, &files, output, &error);
     }
     arena_free(&arena);
     return done ? 0 : cli_fail(&error);

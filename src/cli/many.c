@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 
+#include "analysis/peak.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -50,18 +51,31 @@ static bool load_device(struct loaded *loaded, const char *path, const char *nam
     return fail(error, "%s: %s", path, error->text);
 }
 
-bool load_footprint(struct loaded *loaded, const char *path, const char *name, struct footprint *footprint,
-                    struct arena *arena, struct error *error) {
-    const struct device *device;
-    if (!load_device(loaded, path, name, &device, error))
+bool load_footprints(struct loaded *loaded, const char *path, const char *name, struct footprints *footprints,
+                     struct arena *arena, struct error *error) {
+    const struct device *chosen;
+    if (!load_device(loaded, path, name, &chosen, error))
         return false;
-    if (device)
-        *footprint = footprint_of(&loaded->sites, device, arena);
-    if (device && (device->unknown & UNKNOWN_HISTORY))
+    *footprints = (struct footprints){arena_array(arena, struct footprint, loaded->profile.devices.count)};
+    if (chosen)
+        footprints->items[footprints->count++] = footprint_of(&loaded->sites, chosen, arena);
+    vec_each (device, &loaded->profile.devices)
+        if (!name && device != chosen && device_has_memory(device))
+            footprints->items[footprints->count++] = footprint_of(&loaded->sites, device, arena);
+    if (chosen && (chosen->unknown & UNKNOWN_HISTORY))
         cli_say("warning: %s has no history, so its final state stands for its peak", path);
     cli_say_warnings(&loaded->profile);
     cli_unload(loaded);
-    return device || fail(error, "%s has no memory data", path);
+    return chosen || fail(error, "%s has no memory data", path);
+}
+
+bool load_footprint(struct loaded *loaded, const char *path, const char *name, struct footprint *footprint,
+                    struct arena *arena, struct error *error) {
+    struct footprints all;
+    if (!load_footprints(loaded, path, name, &all, arena, error))
+        return false;
+    *footprint = all.items[0];
+    return true;
 }
 
 static const char *kept(struct many *many, const char *text) {
@@ -90,11 +104,16 @@ static bool read_process(struct many *many, struct loaded *loaded, const char *p
     return true;
 }
 
-static bool add_own_findings(struct many *many, struct loaded *loaded, const struct process *process, const char *name,
-                             struct error *error) {
+/* With `typical`, also what sets this process apart from that one. */
+static bool add_findings(struct many *many, struct loaded *loaded, const struct process *process, const char *name,
+                         const struct footprint *typical, struct error *error) {
     const struct device *device;
     if (!load_device(loaded, process->path, name, &device, error))
         return false;
+    if (device && typical) {
+        struct diff diff = diff_of(*typical, footprint_of(&loaded->sites, device, &many->arena), &many->arena);
+        vec_push(&many->findings, outlier_finding(many->extremes, &diff, &many->arena));
+    }
     struct findings own = device ? findings_of((struct subject){&loaded->profile, &loaded->sites, device, &many->arena})
                                  : (struct findings){0};
     vec_each (finding, &own) {
@@ -115,20 +134,16 @@ bool many_read(struct many *many, struct loaded *loaded, const struct words *fil
             return false;
     }
     struct extremes extremes = many->extremes = processes_compare(&many->processes);
-    if (extremes_stand_apart(extremes)) {
-        struct footprint typical = {0}, highest = {0};
-        if ((extremes.typical->peak_bytes &&
-             !load_footprint(loaded, extremes.typical->path, device, &typical, &many->arena, error)) ||
-            !load_footprint(loaded, extremes.highest->path, device, &highest, &many->arena, error))
-            return false;
-        struct diff diff = diff_of(typical, highest, &many->arena);
-        vec_push(&many->findings, outlier_finding(extremes, &diff, &many->arena));
-    }
+    struct footprint typical = {0};
+    bool stands_apart = extremes_stand_apart(extremes);
+    if (stands_apart && extremes.typical->peak_bytes &&
+        !load_footprint(loaded, extremes.typical->path, device, &typical, &many->arena, error))
+        return false;
     const struct process *failed = NULL;
     vec_each (process, &many->processes)
         failed = !failed && process->failures ? process : failed;
-    return (!failed || failed == extremes.highest || add_own_findings(many, loaded, failed, device, error)) &&
-           add_own_findings(many, loaded, extremes.highest, device, error);
+    return (!failed || failed == extremes.highest || add_findings(many, loaded, failed, device, NULL, error)) &&
+           add_findings(many, loaded, extremes.highest, device, stands_apart ? &typical : NULL, error);
 }
 
 void many_print(const struct many *many) {

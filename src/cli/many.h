@@ -19,5 +19,8 @@ bool many_read(struct many *many, struct loaded *loaded, const struct words *fil
 void many_print(const struct many *many);
 void many_free(struct many *many);
 
+bool load_footprints(struct loaded *loaded, const char *path, const char *name, struct footprints *footprints,
+                     struct arena *arena, struct error *error);
+/* The first of those. */
 bool load_footprint(struct loaded *loaded, const char *path, const char *device, struct footprint *footprint,
                     struct arena *arena, struct error *error);

@@ -62,8 +62,7 @@ static void print_answer(struct subject subject, struct whatif_question question
     puts(answer->caveat_count ? "Estimate:" : "Prediction:");
     if (answer->changed.fits && question.is_left_out)
         print_change("Peak", answer->recorded_peak_bytes, answer->changed.peak_bytes);
-    if (answer->changed.fits && answer->has_model &&
-        (question.settings || question.is_left_out || question.capacity_bytes))
+    if (answer->changed.fits && answer->has_model && whatif_asks_for_change(question))
         print_change("Peak reserved", answer->recorded_reserved_bytes, answer->changed.peak_reserved_bytes);
     print_capacity(subject, answer, question.capacity_bytes);
     for (size_t i = 0; i < answer->caveat_count; i++)
@@ -76,7 +75,8 @@ static int run(const struct command *command, int count, char **arguments) {
     const char *json = NULL, *capacity = NULL, *name = NULL;
     const struct flag flags[] = {
         {"capacity", 0, "SIZE", "would the run fit in this much, such as 24GiB?", &capacity},
-        {"set", 0, "KEY:VALUE", "expandable_segments, max_split_size_mb or roundup_power2_divisions", NULL, &settings},
+        {"allocator", 0, "KEY:VALUE", "expandable_segments, max_split_size_mb or roundup_power2_divisions", NULL,
+         &settings},
         {"without", 0, "SITE", "leave out the blocks of sites that match, such as train.py:88", NULL, &without},
         {"device", 0, "DEVICE", "such as cuda:1 (default: the fullest)", &name},
         {"json", 0, NULL, "print the answer as JSON", &json},
@@ -102,13 +102,13 @@ static int run(const struct command *command, int count, char **arguments) {
                     whatif_answer(subject.profile, subject.sites, subject.device, question, &answer, &error);
     cli_say_warnings(subject.profile);
     if (answered && json)
-        cli_print_json(whatif_json(&answer, question.capacity_bytes));
+        cli_print_json(whatif_json(&answer, whatif_asks_for_change(question)));
     else if (answered)
         print_answer(subject, question, &answer);
     cli_unload(&loaded);
     return answered ? 0 : cli_fail(&error);
 }
 
-const struct command whatif_command = {"whatif", "FILE [--capacity SIZE] [--set KEY:VALUE] [--without SITE]",
+const struct command whatif_command = {"whatif", "FILE [--capacity SIZE] [--allocator KEY:VALUE] [--without SITE]",
                                        "Predict the peak under other settings, and what the run would fit in.",
                                        "The history is replayed through a model of PyTorch's caching allocator.", run};

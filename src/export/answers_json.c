@@ -77,37 +77,49 @@ void answers_add_json(json_t *object, struct subject subject) {
 
 static json_t *change_json(const struct change *change) {
     return json_pack(
-        "{ss* so so sI so}", "site", change->site, "before_bytes", whole(change->before_bytes), "after_bytes",
-        whole(change->after_bytes), "change_bytes", (json_int_t)change_bytes(change), "ratio",
-        change->before_bytes ? json_real((double)change->after_bytes / (double)change->before_bytes) : json_null());
+        "{ss so so sI so sb}", "site", change->site, "before_bytes", whole(change->before_bytes), "after_bytes",
+        whole(change->after_bytes), "bytes_delta", (json_int_t)change_bytes(change), "ratio",
+        change->before_bytes ? json_real((double)change->after_bytes / (double)change->before_bytes) : json_null(),
+        "stands_out", change->stands_out);
 }
 
-json_t *diff_json(const struct diff *diff) {
-    json_t *sites = json_array();
-    vec_each (change, diff) {
-        json_t *site = change_json(change);
-        json_object_set_new(site, "stands_out", json_boolean(change->stands_out));
-        json_array_append_new(sites, site);
+static json_t *peaks_json(const struct footprint *footprint) {
+    return json_pack("{so so}", "peak_bytes", whole(footprint->peak_bytes), "peak_reserved_bytes",
+                     whole(footprint->peak_reserved_bytes));
+}
+
+json_t *diffs_json(struct diffs diffs) {
+    json_t *devices = json_array();
+    vec_each (diff, &diffs) {
+        const struct footprint *before = &diff->before, *after = &diff->after;
+        json_t *sites = json_array();
+        vec_each (change, diff)
+            json_array_append_new(sites, change_json(change));
+        json_array_append_new(
+            devices,
+            json_pack("{ss si so so sI sI so so}", "kind", device_kind_name(after->kind), "index", after->index,
+                      "before", peaks_json(before), "after", peaks_json(after), "peak_bytes_delta",
+                      (json_int_t)(after->peak_bytes - before->peak_bytes), "peak_reserved_bytes_delta",
+                      (json_int_t)(after->peak_reserved_bytes - before->peak_reserved_bytes), "typical_ratio",
+                      diff->typical_ratio > 0 ? json_real(diff->typical_ratio) : json_null(), "sites", sites));
     }
-    return json_pack(
-        "{si so so so so}", "schema", 1, "peak",
-        change_json(&(struct change){NULL, diff->before.peak_bytes, diff->after.peak_bytes}), "peak_reserved",
-        change_json(&(struct change){NULL, diff->before.peak_reserved_bytes, diff->after.peak_reserved_bytes}),
-        "typical_ratio", diff->typical_ratio > 0 ? json_real(diff->typical_ratio) : json_null(), "sites", sites);
+    return json_pack("{si so}", "schema", 1, "devices", devices);
 }
 
-json_t *whatif_json(const struct whatif *answer, uint64_t capacity_bytes) {
+json_t *whatif_json(const struct whatif *answer, bool has_change) {
     const struct replay *same = &answer->unchanged, *changed = &answer->changed;
-    json_t *replay = answer->has_model ? json_pack("{so so so}", "allocs", whole(same->allocs), "same_addresses",
+    json_t *replay = answer->has_model ? json_pack("{so so so}", "allocs", whole(same->allocs), "addresses_matched",
                                                    whole(same->same_addresses), "peak_reserved_bytes",
                                                    whole(same->peak_reserved_bytes))
                                        : json_null();
-    return json_pack("{si s{so so} so s{so so so so} sb so}", "schema", 1, "recorded", "peak_bytes",
+    json_t *scenario = has_change
+                           ? json_pack("{sb so so}", "fits", changed->fits, "peak_bytes",
+                                       number_or_null(changed->fits, changed->peak_bytes), "peak_reserved_bytes",
+                                       number_or_null(changed->fits && answer->has_model, changed->peak_reserved_bytes))
+                           : json_null();
+    return json_pack("{si s{so so} so so so sb so}", "schema", 1, "recorded", "peak_bytes",
                      whole(answer->recorded_peak_bytes), "peak_reserved_bytes", whole(answer->recorded_reserved_bytes),
-                     "replay", replay, "predicted", "peak_bytes", number_or_null(changed->fits, changed->peak_bytes),
-                     "peak_reserved_bytes",
-                     number_or_null(changed->fits && answer->has_model, changed->peak_reserved_bytes), "fits",
-                     capacity_bytes ? json_boolean(changed->fits) : json_null(), "least_capacity_bytes",
+                     "replay", replay, "scenario", scenario, "least_capacity_bytes",
                      number_or_null(answer->least_capacity_bytes, answer->least_capacity_bytes), "is_estimate",
                      answer->caveat_count > 0, "caveats", strings_json(answer->caveats, answer->caveat_count));
 }

@@ -13,6 +13,6 @@ json_t *findings_json(struct findings findings);
 json_t *groups_json(struct groups groups);
 /* Adds `findings`, `peak_categories`, `phases` and `reserved_peak` to a device's object. */
 void answers_add_json(json_t *object, struct subject subject);
-json_t *diff_json(const struct diff *diff);
-json_t *whatif_json(const struct whatif *answer, uint64_t capacity_bytes);
+json_t *diffs_json(struct diffs diffs);
+json_t *whatif_json(const struct whatif *answer, bool has_change);
 json_t *processes_json(const struct processes *processes, struct findings findings);

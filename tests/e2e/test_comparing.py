@@ -33,9 +33,9 @@ def as_json(*words, **options):
 
 def test_the_diff_adds_up_and_names_what_grew_faster():
     before, after = (shared(f"corpus/snapshots/forward-ctx{size}.pickle") for size in (128, 512))
-    diff = as_json("diff", before, after, "-o", "diff.html")
+    (diff,) = as_json("diff", before, after, "-o", "diff.html")["devices"]
     change = only_device(after)["peak_bytes"] - only_device(before)["peak_bytes"]
-    assert sum(site["change_bytes"] for site in diff["sites"]) == diff["peak"]["change_bytes"] == change
+    assert sum(site["bytes_delta"] for site in diff["sites"]) == diff["peak_bytes_delta"] == change
     assert ({site["ratio"] for site in diff["sites"] if site["stands_out"]}, diff["typical_ratio"]) == ({16}, 4)
     assert "grew 16.0 times" in Path("diff.html").read_text()
 
@@ -47,9 +47,17 @@ def test_the_diff_is_not_misled_by_moved_lines_and_folders():
         flags = ["-g", f"-I{ROOT}", f"-I{PLANTED_SOURCE.parent}", "-Wl,--no-as-needed", "-lOpenCL"]
         compile_linked(f"{folder}/app.c", f"{folder}/app", *flags)
         memprof("record", "-o", f"{folder}.bin", f"{folder}/app", "leak", *arguments)
-    (changed,) = (site for site in as_json("diff", "old.bin", "new.bin")["sites"] if site["change_bytes"])
-    assert changed["change_bytes"] == 59 * 65536
+    (changed,) = (site for site in as_json("diff", "old.bin", "new.bin")["devices"][0]["sites"] if site["bytes_delta"])
+    assert changed["bytes_delta"] == 59 * 65536
     assert f"app.c:{line_of('new/app.c', '/* the leak */')} " in changed["site"]
+
+
+def test_the_diff_pairs_each_device_with_its_own():
+    script = "import ctypes, sys\nfor n, size in eval(sys.argv[1]).items(): ctypes.CDLL(None).memprof_track_alloc(n, 64, size, None)"
+    for name, sizes in ("old", {0: 900, 1: 100, 2: 7}), ("new", {0: 800, 1: 5000}):
+        memprof("record", "-o", name, sys.executable, "-c", script, sizes)
+    devices = as_json("diff", "old", "new")["devices"]
+    assert [pick(device, "index", "peak_bytes_delta") for device in devices] == [(1, 4900), (0, -100), (2, -7)]
 
 
 def test_check_holds_each_limit_to_the_byte():
@@ -150,7 +158,7 @@ def test_every_answer_and_export_of_every_corpus_file_is_clean_under_the_sanitiz
     env = {"ASAN_OPTIONS": "detect_leaks=0"}
     for path in files:
         for words in (
-            ["whatif", "--set=expandable_segments:True", "--capacity=1G"],
+            ["whatif", "--allocator=expandable_segments:True", "--capacity=1G"],
             ["stats", "--by=range"],
             ["diff", files[0], "-o", "diff.html"],
             ["export", "--format=chrome", "-o", "out.json"],

@@ -1,10 +1,12 @@
 """Names, files and lines."""
 
 import os
+import re
+import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT, TRACKED, compile_linked, line_of, memprof, names, only_device, pick, run, stats
+from harness import BUILD, ROOT, TRACKED, compile_linked, line_of, memprof, names, only_device, pick, run, stats
 
 SOURCE = """\
 #include <memprof.h>
@@ -113,3 +115,29 @@ def test_very_deep_stack_keeps_its_inner_frames_and_says_so():
     memprof("record", TRACKED, "distinct_stacks", 1, 10_000)
     assert frames()[0]["file"] == str(ROOT / "tests/programs/tracked.c")
     assert frames()[-1]["name"] == "[outer frames not kept]"
+
+
+RELOADED = ["load_plugins", *["{}/aaa.so", "{}/aaa.so", "{}/bbb.so"] * 20]
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        [sys.executable, ROOT / "tests/programs/train_cpu.py"],
+        ["/usr/bin/python3", ROOT / "tests/programs/pyopencl_job.py"],
+        ["clblast_test_xaxpy"],
+        [BUILD / "programs" / "awkward", "stacks"],
+        [TRACKED, *RELOADED],
+        pytest.param([sys.executable, ROOT / "tests/programs/modes.py"], marks=pytest.mark.full),
+    ],
+)
+def test_every_shortcut_gives_the_stack_of_a_full_unwind(program):
+    for name, size in ("aaa", 1), ("bbb", 2):
+        Path(f"{name}.c").write_text(
+            f"#include <memprof.h>\nvoid entry(void) {{ volatile char room[{size}00];"
+            "for (room[0] = 0; room[0] < 3; room[0]++) memprof_track_alloc(0, (void *)8, 1, 0); }"
+        )
+        compile_linked(f"{name}.c", f"{name}.so", "-O1", "-shared", "-fPIC")
+    said = run(BUILD / "checked/memprof", "record", *(str(word).format(os.getcwd()) for word in program)).stderr
+    checked, recognized = map(int, re.search(r"checked (\d+) stacks, (\d+) of them", said).groups())
+    assert checked > recognized > checked / 10

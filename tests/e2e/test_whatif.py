@@ -45,41 +45,41 @@ def test_the_replay_matches_every_address(name):
     device = only_device(path)
     assert whatif(path)["replay"] == {
         "allocs": device["allocs"],
-        "same_addresses": device["allocs"],
+        "addresses_matched": device["allocs"],
         "peak_reserved_bytes": device["peak_reserved_bytes"],
     }
 
 
 @pytest.mark.parametrize("settings", SETTINGS)
 def test_a_setting_is_predicted_exactly(default_run, settings):
-    answer = whatif(default_run, "--set", settings)
+    answer = whatif(default_run, "--allocator", settings)
     real = int(run_mixed(settings).stdout)
-    assert answer["predicted"]["peak_reserved_bytes"] == real != answer["recorded"]["peak_reserved_bytes"]
+    assert answer["scenario"]["peak_reserved_bytes"] == real != answer["recorded"]["peak_reserved_bytes"]
     assert not answer["is_estimate"]
     replay = whatif("torch.pickle")["replay"]
-    assert (replay["same_addresses"], replay["peak_reserved_bytes"]) == (replay["allocs"], real)
+    assert (replay["addresses_matched"], replay["peak_reserved_bytes"]) == (replay["allocs"], real)
 
 
 @pytest.mark.parametrize("settings", ["", *(pytest.param(each, marks=pytest.mark.full) for each in SETTINGS)])
 def test_the_script_runs_at_the_least_capacity_and_fails_below(default_run, settings):
-    least = whatif(default_run, "--set", settings)["predicted"]["least_capacity_bytes"] // MIB
+    least = whatif(default_run, "--allocator", settings)["least_capacity_bytes"] // MIB
     run_mixed(settings, least + CONTEXT_MIB)
     assert "OutOfMemoryError" in run_mixed(settings, least - 1 + CONTEXT_MIB, status=1).stderr
     for capacity, fits in (least, True), (least - 1, False):
-        assert whatif(default_run, "--set", settings, "--capacity", f"{capacity}MiB")["predicted"]["fits"] is fits
+        assert whatif(default_run, "--allocator", settings, "--capacity", f"{capacity}MiB")["scenario"]["fits"] is fits
 
 
 def test_without_a_site():
     memprof("record", PLANTED, "leak")
     leak = only_device()["findings"][0]["site"]
-    assert whatif("snap.bin", "--without", leak)["predicted"]["peak_bytes"] == (30 + 2 * 4 + 8) * MIB
+    assert whatif("snap.bin", "--without", leak)["scenario"]["peak_bytes"] == (30 + 2 * 4 + 8) * MIB
 
 
 @pytest.mark.parametrize(
     ("flag", "cause"),
     [
-        ("--set=backend:x", "not `backend`"),
-        ("--set=max_split_size_mb:1", "from 20"),
+        ("--allocator=backend:x", "not `backend`"),
+        ("--allocator=max_split_size_mb:1", "from 20"),
         ("--without=zz", "no site"),
         ("--capacity=big", "24GiB"),
     ],

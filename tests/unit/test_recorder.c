@@ -104,9 +104,10 @@ static void record_history(uint64_t seed, uint64_t max_entries, bool takes_turns
     if (recorder.store.header)
         munmap(recorder.store.header, recorder.store.mapped_bytes);
     memset(&recorder, 0, sizeof recorder);
+    thread_forked();
     process_init();
     settings.max_entries = max_entries;
-    settings.recording = settings.has_recorded = true;
+    settings.recording = true;
     journal.count = 0;
     journal.takes_turns = takes_turns;
     pthread_t threads[THREADS];

@@ -8,16 +8,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "capture/unwind.h"
+#include "capture/recall.h"
 
 enum { ROOM = 512 };
 
 static struct unwinder unwinder;
-static size_t comparisons, deepest;
+static struct recall recall;
+static size_t comparisons, recognitions, deepest;
+
+/* A path that is recognized must have had these very frames when it was added. */
+static void check_recall(const uintptr_t *start, uint64_t frames_hash) {
+    static uint64_t hashes[RECALL_PATHS], seed;
+    uint32_t path = recall_find(&recall, start, (uint32_t)random_below(&seed, recall.path_count + 1));
+    assert_int_equal(path, recall_find(&recall, start, 0));
+    if (path) {
+        assert_int_equal(hashes[path], frames_hash);
+        recognitions++;
+    } else if ((path = recall_add(&recall, start, &unwinder))) {
+        hashes[path] = frames_hash;
+        assert_int_equal(recall_find(&recall, start, 0), path);
+    }
+}
 
 static APART void compare(void) {
     static uint64_t fast[ROOM], full[ROOM], fast_sp[ROOM], full_sp[ROOM];
-    size_t fast_count = unwind(&unwinder, 0, fast, fast_sp, ROOM), full_count = unwind_fully(full, full_sp, ROOM);
+    size_t fast_count = unwind(&unwinder, 0, UNWIND_HERE, fast, fast_sp, ROOM),
+           full_count = unwind_fully(full, full_sp, ROOM);
     /* Each starts with frames of its own; from our caller outwards they must be the same. */
     uint64_t caller = (uintptr_t)__builtin_return_address(0);
     size_t fast_at = 0, full_at = 0;
@@ -31,6 +47,7 @@ static APART void compare(void) {
     size_t count = full_count < ROOM ? full_count - full_at : ROOM - 8;
     assert_memory_equal(fast + fast_at, full + full_at, count * sizeof *fast);
     assert_memory_equal(fast_sp + fast_at, full_sp + full_at, count * sizeof *fast);
+    check_recall(UNWIND_HERE, hash_bytes(full + full_at, count * sizeof *full));
     comparisons++;
     deepest = count > deepest ? count : deepest;
 }
@@ -86,8 +103,8 @@ static APART void descend(uint64_t seed, int depth) {
 }
 
 static void *walk_many(void *unused) {
-    for (uint64_t seed = 0; seed < 3000; seed++)
-        descend(seed, (int)(seed % 30));
+    for (uint64_t seed = 0; seed < 6000; seed++)
+        descend(seed * 7 % 2000, (int)(seed * 7 % 2000 % 30));
     return unused;
 }
 
@@ -97,7 +114,8 @@ TEST(same_frames_through_alloca_recursion_libc_and_signal_handlers) {
     pthread_t thread;
     pthread_create(&thread, NULL, walk_many, NULL);
     pthread_join(thread, NULL);
-    assert_true(comparisons >= 6000);
+    assert_true(comparisons >= 12000);
+    assert_true(recognitions >= 4000);
     assert_true(unwinder.count > 10);
 }
 

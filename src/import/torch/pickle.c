@@ -58,7 +58,14 @@ enum {
     MOST_TEXT_BYTES = 64 << 20,
     MOST_STACK_VALUES = 32 << 20,
     MOST_OBJECTS = 400000000,
-    TYPE_BITS = 2
+    TYPE_BITS = 2,
+    KNOWN_RUNS = 4096
+};
+
+struct known_run {
+    char *bytes;
+    size_t size;
+    stack_id stack;
 };
 
 struct machine {
@@ -68,6 +75,10 @@ struct machine {
     struct values stack;
     VEC(size_t) marks;
     VEC(uint64_t) memo; /* values packed into a word; writers put only texts and containers here */
+    bool rewrites_memo; /* no writer does; the same bytes would then mean something else */
+    struct known_run *runs;
+    uint64_t run_context;
+    stack_id last_stack;
 };
 
 static bool malformed(struct machine *machine) {
@@ -145,6 +156,7 @@ static bool remember(struct machine *machine, uint64_t index) {
     /* Writers count from 0 or 1, so a far index could only be meant to exhaust memory. */
     if (!machine->stack.count || index > machine->memo.count + 1024)
         return malformed(machine);
+    machine->rewrites_memo |= index < machine->memo.count;
     while (machine->memo.count <= index)
         vec_push(&machine->memo, 0);
     machine->memo.items[index] = vec_last(&machine->stack)->bits << TYPE_BITS | vec_last(&machine->stack)->type;
@@ -158,13 +170,54 @@ static inline bool recall(struct machine *machine, uint64_t index) {
     return push(machine, (struct value){packed & ((1 << TYPE_BITS) - 1), packed >> TYPE_BITS});
 }
 
-/* Most of a snapshot is long runs of references to frames. */
+/* A list of frames is a long run of references, and most of a snapshot is the same few runs again and again.
+ * So the bytes that came after the last two runs before are tried first. */
+static struct known_run *likely_run(struct machine *machine) {
+    return &machine->runs[machine->run_context % KNOWN_RUNS];
+}
+
+static void follow_run(struct machine *machine, stack_id stack) {
+    machine->run_context = hash_step(machine->last_stack, (uint64_t)stack << 32);
+    machine->last_stack = stack;
+}
+
+static bool open_mark(struct machine *machine) {
+    struct input *input = machine->input;
+    const struct known_run *run = likely_run(machine);
+    if (run->size && machine->stack.count && !machine->rewrites_memo && input_starts(input, run->bytes, run->size) &&
+        tree_fill_with_stack(machine->tree, *vec_last(&machine->stack), run->stack)) {
+        input->at += run->size;
+        follow_run(machine, run->stack);
+    } else {
+        vec_push(&machine->marks, machine->stack.count);
+    }
+    return true;
+}
+
+/* `bytes` are references and then OP_APPENDS, and make up all of a list. */
+static bool end_run(struct machine *machine, const char *bytes, size_t size) {
+    size_t first = pop_mark(machine);
+    struct value list = machine->stack.items[first - 1];
+    bool was_empty = tree_is_empty_list(machine->tree, list);
+    if (!gather(machine, first, -1))
+        return false;
+    stack_id stack = was_empty ? tree_folded_stack(machine->tree, list) : 0;
+    if (stack) {
+        struct known_run *run = likely_run(machine);
+        *run = (struct known_run){xrealloc(run->bytes, size, 1), size, stack};
+        memcpy(run->bytes, bytes, size);
+        follow_run(machine, stack);
+    }
+    return true;
+}
+
 static bool recall_run(struct machine *machine) {
     enum { MOST_AT_ONCE = 256 };
     struct input *input = machine->input;
-    vec_reserve(&machine->stack, machine->stack.count + MOST_AT_ONCE);
-    struct value *top = machine->stack.items + machine->stack.count, *full = top + MOST_AT_ONCE;
-    const char *at = input->at - 1, *safe_end = input->end - 5;
+    size_t depth = machine->stack.count;
+    vec_reserve(&machine->stack, depth + MOST_AT_ONCE);
+    struct value *top = machine->stack.items + depth, *full = top + MOST_AT_ONCE;
+    const char *start = input->at - 1, *at = start, *safe_end = input->end - 5;
     const uint64_t *memo = machine->memo.items, memo_count = machine->memo.count;
     /* The two opcodes differ in one bit, and come in no order that a branch could predict. */
     for (; top < full && at <= safe_end && (*at & ~2) == OP_GET1; top++) {
@@ -176,11 +229,14 @@ static bool recall_run(struct machine *machine) {
         *top = (struct value){memo[index] & ((1 << TYPE_BITS) - 1), memo[index] >> TYPE_BITS};
         at += 2 + 3 * is_long;
     }
-    if (at < input->at)
+    if (at == start)
         return recall(machine, read_fixed(input, *at == OP_GET1 ? 1 : 4));
     input->at += at - input->at;
     machine->stack.count = (size_t)(top - machine->stack.items);
-    return true;
+    if (*at != OP_APPENDS || !depth || !machine->marks.count || *vec_last(&machine->marks) != depth ||
+        machine->rewrites_memo)
+        return true;
+    return end_run(machine, start, (size_t)(++input->at - start));
 }
 
 static bool refuse_code(struct machine *machine, uint8_t code) {
@@ -207,7 +263,7 @@ static bool step(struct machine *machine, uint8_t code) {
     case OP_MEMOIZE: return remember(machine, machine->memo.count);
     case OP_PUT1: return remember(machine, read_fixed(input, 1));
     case OP_PUT4: return remember(machine, read_fixed(input, 4));
-    case OP_MARK: vec_push(&machine->marks, depth); return true;
+    case OP_MARK: return open_mark(machine);
     case OP_EMPTY_DICT: return push(machine, tree_object(machine->tree, OBJECT_DICT));
     case OP_EMPTY_LIST: case OP_EMPTY_TUPLE: case OP_EMPTY_SET: return push(machine, tree_object(machine->tree, OBJECT_LIST));
     case OP_APPENDS: case OP_SET_ITEMS: case OP_ADD_ITEMS: return gather(machine, pop_mark(machine), -1);
@@ -261,7 +317,7 @@ static bool run(struct machine *machine) {
 }
 
 bool pickle_parse(struct input *input, struct tree *tree, struct error *error) {
-    struct machine machine = {input, tree, error};
+    struct machine machine = {input, tree, error, .runs = xcalloc(KNOWN_RUNS, sizeof *machine.runs)};
     vec_reserve(&machine.stack, 1);
     bool parsed = run(&machine);
     if (parsed)
@@ -269,5 +325,8 @@ bool pickle_parse(struct input *input, struct tree *tree, struct error *error) {
     vec_free(&machine.stack);
     vec_free(&machine.marks);
     vec_free(&machine.memo);
+    for (size_t i = 0; i < KNOWN_RUNS; i++)
+        free(machine.runs[i].bytes);
+    free(machine.runs);
     return parsed;
 }

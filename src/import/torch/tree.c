@@ -42,6 +42,23 @@ struct values tree_content(const struct tree *tree, struct value value, enum obj
     return tree->contents.items[object ? object->index : 0];
 }
 
+bool tree_is_empty_list(const struct tree *tree, struct value value) {
+    const struct object *list = object_of(tree, value, OBJECT_LIST);
+    return list && !list->index;
+}
+
+stack_id tree_folded_stack(const struct tree *tree, struct value list) {
+    const struct object *folded = object_of(tree, list, OBJECT_STACK);
+    return folded ? folded->index : 0;
+}
+
+bool tree_fill_with_stack(struct tree *tree, struct value list, stack_id stack) {
+    bool is_empty = tree_is_empty_list(tree, list);
+    if (is_empty)
+        tree->objects.items[list.bits] = (struct object){OBJECT_STACK, stack};
+    return is_empty;
+}
+
 struct value tree_get(struct values dict, enum word key) {
     for (size_t i = 0; i + 1 < dict.count; i += 2)
         if (value_is(dict.items[i], key))

@@ -49,57 +49,73 @@ struct characters {
     size_t count, width;
 };
 
-static struct characters characters_of(const char *text) {
+#define SPECIALIZED static inline __attribute__((always_inline))
+
+SPECIALIZED struct characters characters_of(const struct layout *layout, const char *text) {
     uint32_t state = FIELD(uint32_t, text, TEXT_STATE);
     bool is_compact = state >> 5 & 1, is_ascii = state >> 6 & 1;
-    return (struct characters){text + (is_ascii ? python.layout->ascii : python.layout->wide),
+    return (struct characters){text + (is_ascii ? layout->ascii : layout->wide),
                                is_compact ? FIELD(size_t, text, OBJECT_LENGTH) : 0, state >> 2 & 7};
 }
 
 /* A code object can be freed and its address used again, as with a notebook's cells, so more than that goes in. */
-static uint64_t key_of(const char *code, int offset) {
-    const struct layout *layout = python.layout;
+SPECIALIZED uint64_t key_of(const struct layout *layout, const char *code, int offset) {
     const char *file = POINTER(code, layout->file);
-    struct characters path = characters_of(file);
-    uint64_t tail = 0;
-    if (path.count >= sizeof tail)
-        memcpy(&tail, path.data + path.count * path.width - sizeof tail, sizeof tail);
+    struct characters path = characters_of(layout, file);
+    uint64_t tail;
+    /* A name that is shorter has its object's header before it. */
+    memcpy(&tail, path.data + path.count * path.width - sizeof tail, sizeof tail);
     uint64_t place = (uint64_t)(uint32_t)offset << 32 | FIELD(uint32_t, code, layout->first_line);
     uint64_t parts = (uintptr_t)POINTER(code, layout->name) * 3 + (uintptr_t)POINTER(code, layout->line_table) * 5 +
-                     (uintptr_t)file * 7;
+                     (uintptr_t)file * 9;
     return hash_step((uintptr_t)code, place) ^ hash_step(parts, tail);
 }
 
-static size_t read_frames(struct script_frame *frames, size_t room) {
-    const struct layout *layout = python.layout;
-    /* While it finalizes, the interpreter frees other threads' states under them. */
-    const char *thread = python.is_finalizing() ? NULL : python.thread_state();
-    const char *run = thread && layout->run ? POINTER(thread, layout->run) : NULL,
+SPECIALIZED size_t read_in_layout(const struct layout *layout, const char *thread, struct script_frame *frames,
+                                  size_t room) {
+    const char *run = layout->run ? POINTER(thread, layout->run) : NULL,
                *holder = layout->frame_is_in_run ? run : thread;
+    const void *code_type = python.code_type;
     size_t count = 0, placed = 0;
     for (const char *frame = holder ? POINTER(holder, layout->frame) : NULL; frame && count < room;
          frame = POINTER(frame, layout->previous)) {
-        const char *code = (const char *)(FIELD(uintptr_t, frame, layout->code) & ~(uintptr_t)1), *anchor = NULL;
+        const char *code = (const char *)(FIELD(uintptr_t, frame, layout->code) & ~(uintptr_t)1);
         if (layout->owner && FIELD(char, frame, layout->owner) >= FIRST_OWNER_ON_C_STACK) {
-            anchor = frame;
-        } else if (code && POINTER(code, OBJECT_TYPE) == python.code_type) {
+            while (placed < count)
+                frames[placed++].stack_address = (uintptr_t)frame;
+        } else if (code && POINTER(code, OBJECT_TYPE) == code_type) {
             int offset = layout->instructions
                              ? (int)(POINTER(frame, layout->instruction) - (code + layout->instructions))
                              : 2 * FIELD(int, frame, layout->instruction);
-            frames[count++] = (struct script_frame){key_of(code, offset), code, offset, UINTPTR_MAX};
+            frames[count++] = (struct script_frame){key_of(layout, code, offset), code, offset,
+                                                    !layout->owner && run ? (uintptr_t)run : UINTPTR_MAX};
         }
-        if (!layout->owner && run && (!layout->is_entry || FIELD(bool, frame, layout->is_entry))) {
-            anchor = run;
+        if (!layout->owner && run && (!layout->is_entry || FIELD(bool, frame, layout->is_entry)))
             run = POINTER(run, layout->run_previous);
-        }
-        while (anchor && placed < count)
-            frames[placed++].stack_address = (uintptr_t)anchor;
     }
     return count;
 }
 
+/* This is a third of a tensor's cost, and half as much with the offsets as constants. */
+static size_t read_frames(struct script_frame *frames, size_t room) {
+    /* While it finalizes, the interpreter frees other threads' states under them. */
+    const char *thread = python.is_finalizing() ? NULL : python.thread_state();
+    switch (thread ? python.layout - layouts : -1) {
+    case -1:
+        return 0;
+    case 1:
+        return read_in_layout(&layouts[1], thread, frames, room);
+    case 2:
+        return read_in_layout(&layouts[2], thread, frames, room);
+    case 3:
+        return read_in_layout(&layouts[3], thread, frames, room);
+    default:
+        return read_in_layout(python.layout, thread, frames, room);
+    }
+}
+
 static void copy_text(const char *text, char *out, size_t room) {
-    struct characters characters = characters_of(text);
+    struct characters characters = characters_of(python.layout, text);
     size_t used = 0;
     for (size_t i = 0; i < characters.count && used + 5 < room; i++) {
         const char *at = characters.data + i * characters.width;

@@ -13,6 +13,8 @@
 #define REPORT_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 #define REPORT_FAILURE "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
 #define IS_PROFILING "_ZN3c1022memoryProfilingEnabledEv"
+#define CPU_NEW "_ZN3c1025ProfiledCPUMemoryReporter3NewEPvm"
+#define CPU_DELETE "_ZN3c1025ProfiledCPUMemoryReporter6DeleteEPv"
 #define LIBRARY "libc10.so"
 #define POOL "PyTorch"
 
@@ -30,12 +32,17 @@ static struct {
     void (*report_usage)(void *, int64_t, size_t, size_t, struct torch_device);
     void (*report_failure)(int64_t, size_t, size_t, struct torch_device);
     bool (*is_profiling)(void);
+    void (*cpu_new)(void *, void *, size_t);
+    void (*cpu_delete)(void *, void *);
+    atomic_bool is_found, hooks_cpu_delete;
     bool is_chosen, records_cpu, is_forked;
     enum device_kind gpu_kind;
     _Atomic enum driver_view driver;
     _Atomic uint64_t reserved_bytes[SPOOL_MAX_DEVICES];
     _Atomic unsigned described[SPOOL_MAX_DEVICES];
 } torch;
+
+static THREAD_LOCAL bool is_recorded; /* the CPU tensor that libc10 is now reporting */
 
 static bool has_usable_gpu(void) {
     if (torch.gpu_kind == DEVICE_HIP)
@@ -48,17 +55,21 @@ static void find_torch(void) {
     torch.report_usage = (__typeof__(torch.report_usage))loader_real(LIBRARY, REPORT_USAGE);
     torch.report_failure = (__typeof__(torch.report_failure))loader_real(LIBRARY, REPORT_FAILURE);
     torch.is_profiling = (__typeof__(torch.is_profiling))loader_real(LIBRARY, IS_PROFILING);
+    torch.cpu_new = (__typeof__(torch.cpu_new))loader_real(LIBRARY, CPU_NEW);
+    torch.cpu_delete = (__typeof__(torch.cpu_delete))loader_real(LIBRARY, CPU_DELETE);
     torch.is_chosen = recorder_backend_chosen(&torch_backend);
     /* ROCm builds may call their GPUs CUDA's. */
     torch.gpu_kind = loader_find("libc10_hip.so") ? DEVICE_HIP : DEVICE_CUDA;
     torch.records_cpu = torch.is_chosen && !torch.is_forked && (recorder_wants_cpu_tensors() || !has_usable_gpu());
     if (torch.is_chosen)
         agent_find_python();
+    torch.is_found = true;
 }
 
 static void start(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_torch);
+    if (!torch.is_found)
+        pthread_once(&once, find_torch);
 }
 
 /* False for a device whose tensors we do not record. */
@@ -91,7 +102,7 @@ EXPORTED void report_usage(void *address, int64_t change, size_t allocated, size
 void report_usage(void *address, int64_t change, size_t allocated, size_t reserved, struct torch_device device) {
     start();
     struct allocation tensor = {.address = (uintptr_t)address, .size_bytes = (uint64_t)change};
-    if (change && key_for(device, &tensor.device)) {
+    if (change && !is_recorded && key_for(device, &tensor.device)) {
         if (device.type != TYPE_CPU) {
             tensor.role = ROLE_BLOCK;
             tensor.pool = POOL;
@@ -121,11 +132,39 @@ void report_failure(int64_t size, size_t allocated, size_t reserved, struct torc
         torch.report_failure(size, allocated, reserved, device);
 }
 
+/* The CPU's reporter keeps a locked table of sizes while it profiles, which costs half as much as recording does. So a
+ * tensor is recorded on its way in, once these calls have shown that they pass through here. */
+EXPORTED void cpu_new(void *reporter, void *address, size_t size) __asm__(CPU_NEW);
+void cpu_new(void *reporter, void *address, size_t size) {
+    start();
+    is_recorded = torch.records_cpu && torch.hooks_cpu_delete && size;
+    if (is_recorded) {
+        recorder_alloc(&(struct allocation){{DEVICE_CPU}, .address = (uintptr_t)address, .size_bytes = size});
+        agent_follow();
+    }
+    if (torch.cpu_new)
+        torch.cpu_new(reporter, address, size);
+    is_recorded = false;
+}
+
+EXPORTED void cpu_delete(void *reporter, void *address) __asm__(CPU_DELETE);
+void cpu_delete(void *reporter, void *address) {
+    start();
+    if (!torch.hooks_cpu_delete)
+        torch.hooks_cpu_delete = true;
+    is_recorded = torch.records_cpu && address;
+    if (is_recorded)
+        recorder_free(&(struct allocation){{DEVICE_CPU}, .address = (uintptr_t)address}, NULL);
+    if (torch.cpu_delete)
+        torch.cpu_delete(reporter, address);
+    is_recorded = false;
+}
+
 /* The CPU's allocator reports only while this is true. */
 EXPORTED bool is_profiling(void) __asm__(IS_PROFILING);
 bool is_profiling(void) {
     start();
-    return torch.records_cpu || (torch.is_profiling && torch.is_profiling());
+    return (torch.records_cpu && !is_recorded) || (torch.is_profiling && torch.is_profiling());
 }
 
 static const char *problem(void) {

@@ -1,0 +1,73 @@
+"""What recording costs a PyTorch program."""
+
+import subprocess
+import sys
+import time
+from functools import partial
+from statistics import median
+
+from measure import MEMPROF, ROOT, in_turn, report_limit, report_ratio, report_row, spread
+
+TRAIN = ROOT / "bench/jobs/train.py"
+
+
+class Job:
+    """A process that steps when it is told to, so that rivals can take turns within milliseconds of each other."""
+
+    def __init__(self, *words: object) -> None:
+        pipe = subprocess.PIPE
+        command = ["taskset", "-c", "0", *map(str, words)]
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
+
+    def read(self, word: str) -> float:
+        assert self.process.stdout
+        return float(next(line for line in self.process.stdout if line.startswith(word)).split()[1])
+
+    def step_ms(self) -> float:
+        print(file=self.process.stdin, flush=True)
+        return self.read("result ")
+
+    def seconds_after_exit(self) -> float:
+        output = self.process.communicate()[0].split()
+        return time.time() - float(output[-1]) if output[-2:-1] == ["ended"] else 0
+
+
+def race(sets: int, turns: int, *commands: tuple[object, ...]) -> tuple[list[list[float]], list[float]]:
+    """Each command's step in each set of processes; and how long the last command went on after its program."""
+    results, waits = [], []
+    for _ in range(sets):
+        jobs = [Job(*command) for command in commands]
+        times = [column[1:] for column in in_turn(turns + 1, *(partial(Job.step_ms, job) for job in jobs))]
+        # Each turn is scaled by the first command's, which takes out the machine's changes of speed.
+        first = times[0]
+        results.append([median(first) * median(a / b for a, b in zip(each, first, strict=True)) for each in times])
+        waits.append([job.seconds_after_exit() for job in jobs][-1])
+    return [list(column) for column in zip(*results, strict=True)], waits
+
+
+def recorded(*job: object) -> tuple[object, ...]:
+    return (MEMPROF, "record", "sh", "-c", '"$@" && date +"ended %s.%N"', "sh", *job)
+
+
+def small_operators() -> None:
+    job = (sys.executable, TRAIN, "small")
+    under_memray = (sys.executable, "-m", "memray", "run", "--native", "--force", "-o", "memray.bin", *job[1:])
+    (plain, profiler, memray, ours), _ = race(5, 30, job, (*job, "profiler"), under_memray, recorded(*job))
+    report_ratio("a PyTorch training step of small operators", "ms", ours, "unrecorded", plain, 1.1)
+    for peer, theirs in ("`torch.profiler`", profiler), ("memray", memray):
+        ratio = (median(ours) - median(plain)) / (median(theirs) - median(plain))
+        report_row(
+            "the same, by what each adds",
+            spread(ours, "ms"),
+            f"{peer}: {spread(theirs, 'ms')}",
+            f"{ratio:.2f}",
+            "1",
+            ratio <= 1,
+        )
+
+
+def transformer() -> None:
+    job = (sys.executable, TRAIN, "distilgpt2")
+    (plain, ours), waits = race(3, 12, job, recorded(*job))
+    report_ratio("a training step of distilgpt2", "ms", ours, "unrecorded", plain, 1.02)
+    report_limit("from its exit to a symbolized snapshot", "s", waits, 2)
