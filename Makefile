@@ -1,9 +1,9 @@
 # make          builds build/memprof and build/libmemprof.so, and installs nothing
 # make demo     installs what is missing, records a sample and writes its page
 # make test     installs what is missing and runs the tests; also test-full, lint, bench
-# make install  honours PREFIX and DESTDIR
+# make install  honours PREFIX and DESTDIR; also deb, wheel
 
-VERSION := 0.1.0
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -44,7 +44,7 @@ MODEL_SOURCES := $(BASE_SOURCES) $(wildcard src/symbols/*.c src/profile/*.c src/
 	src/analysis/*.c src/export/*.c)
 COMMAND_SOURCES := $(MODEL_SOURCES) $(wildcard render/*.c src/cli/*.c)
 
-.PHONY: all install clean check-packages FORCE
+.PHONY: all clean check-packages FORCE
 all: $(BUILD)/memprof $(BUILD)/libmemprof.so
 
 check-packages:
@@ -82,19 +82,14 @@ $(BUILD)/libmemprof.so.0 $(BUILD)/checked/libmemprof.so.0: $(call objects,$(LIBR
 	@echo "  LD  $@"
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -shared -pthread -static-libgcc -Wl,-soname,$(@F),-z,nodelete,-z,now \
-		-Wl,--gc-sections,-Bsymbolic,--version-script=src/capture/exports.map $(filter %.o,$^) -ldl -o $@
+		-Wl,--gc-sections,--exclude-libs=ALL,-Bsymbolic,--version-script=src/capture/exports.map $(filter %.o,$^) -ldl -o $@
 
 $(BUILD)/libmemprof.so: $(BUILD)/libmemprof.so.0
 	@ln -sf $(<F) $@
 
-install: all
-	install -D -m 755 $(BUILD)/memprof "$(DESTDIR)$(PREFIX)/bin/memprof"
-	install -D -m 755 $(BUILD)/libmemprof.so.0 "$(DESTDIR)$(PREFIX)/lib/libmemprof.so.0"
-	ln -sf libmemprof.so.0 "$(DESTDIR)$(PREFIX)/lib/libmemprof.so"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" $(wildcard include/*)
-
 clean:
 	rm -rf $(BUILD)
 
+include packaging/packaging.mk
 -include samples/samples.mk tests/tests.mk bench/bench.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

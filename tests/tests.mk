@@ -3,7 +3,7 @@ VENV := $(TOOLS)/venv/bin
 ASAN := BUILD=$(BUILD)/asan CFLAGS='-O1 -g' SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 TSAN := BUILD=$(BUILD)/tsan CFLAGS='-O1 -g' SANITIZE='-fsanitize=thread -Wno-tsan'
 
-include tests/sim/sim.mk
+include tests/sim/sim.mk tests/fuzz/fuzz.mk
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
@@ -64,10 +64,11 @@ lint: test-setup
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/ruff check -q
 	$(VENV)/ruff format -q --check
-	$(VENV)/mypy bench src/python
+	$(VENV)/mypy bench src/python setup.py
 	$(TOOLS)/biome/bin/biome ci --colors=off
 	tsc -p render/viewer
-	shellcheck .ci/run scripts/setup
+	shellcheck .ci/run scripts/setup packaging/deb packaging/manual
+	shellcheck --shell=bash packaging/completion.bash
 	@$(MAKE) $(JOBS) $(TEST_CUDA) -k tidy
 
 format:

@@ -25,7 +25,7 @@ export class Surface {
 
     /** @param {string} name of one of the theme's colours, or a colour itself */
     color(name) {
-        return name.startsWith("#") ? name : this.style.getPropertyValue(`--${name}`);
+        return name.startsWith("#") ? name : this.style.getPropertyValue(`--${name}`).trim();
     }
 
     /** @param {string} color @param {number} x @param {number} y @param {number} width @param {number} height */

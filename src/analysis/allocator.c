@@ -10,6 +10,8 @@
 #define LARGE_SEGMENT (20 * MIB)
 #define LEAST_OWN_SEGMENT (10 * MIB)
 #define ADDRESS_SPACE (UINT64_C(1) << 44)
+/* Larger requests, such as negative sizes, fit nowhere, and would overflow when they are rounded. */
+#define MOST_REQUEST (UINT64_C(1) << 50)
 #define INVENTED_BASE (UINT64_C(1) << 60)
 
 static bool is_small(uint64_t pool) {
@@ -121,7 +123,8 @@ static struct chunk *merge_and_list(struct allocator *allocator, struct chunk *c
 }
 
 bool allocator_reserve(struct allocator *allocator, uint64_t size_bytes) {
-    if (allocator->capacity_bytes && allocator->reserved_bytes + size_bytes > allocator->capacity_bytes)
+    if (size_bytes > MOST_REQUEST ||
+        (allocator->capacity_bytes && allocator->reserved_bytes + size_bytes > allocator->capacity_bytes))
         return false;
     allocator->reserved_bytes += size_bytes;
     allocator->peak_reserved_bytes = GREATER(allocator->peak_reserved_bytes, allocator->reserved_bytes);
@@ -267,6 +270,8 @@ static bool is_worth_a_hole(const struct allocator *allocator, uint64_t pool, ui
 }
 
 struct chunk *allocator_take(struct allocator *allocator, uint64_t pool, uint64_t size_bytes) {
+    if (size_bytes > MOST_REQUEST)
+        return NULL;
     size_bytes = rounded(allocator, size_bytes);
     pool = pool * 2 + (size_bytes <= MOST_SMALL_BLOCK);
     struct chunk *chunk = best_hole(allocator, pool, size_bytes);

@@ -1,4 +1,4 @@
-/* What each of a PyTorch program's blocks is for, inferred from stacks, lifetimes and sizes. See docs/answers.md. */
+/* What each of a PyTorch program's blocks is for, inferred from stacks, lifetimes and sizes. See docs/numbers.md. */
 #pragma once
 
 #include "profile/profile.h"

@@ -1,4 +1,4 @@
-/* What is wrong with a run, and what to try. A healthy run has no findings. docs/answers.md gives each rule. */
+/* What is wrong with a run, and what to try. A healthy run has no findings. The manual's guides give each rule. */
 #pragma once
 
 #include "analysis/groups.h"

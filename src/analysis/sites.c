@@ -17,7 +17,7 @@ struct naming {
     struct sites *sites;
     struct frame_names *names;
     const char **base; /* each stack's label before any split by callers */
-    uint8_t *caller_depth;
+    uint8_t *caller_depth, *pool_verdicts;
 };
 
 static const char *label_of(struct naming *naming, frame_id frame) {
@@ -87,7 +87,7 @@ static const char *base_name(struct naming *naming, stack_id id) {
     struct id_list stack = profile_stack(naming->profile, id);
     if (!stack.count)
         return "[no stack]";
-    const struct foreign_pool *pool = foreign_pool_of(naming->profile, id);
+    const struct foreign_pool *pool = foreign_pool_of(naming->profile, id, naming->pool_verdicts);
     if (pool)
         return arena_format(&naming->sites->arena, "%s's pool, grown at %s", pool->owner, plain_name(naming, stack));
     if (profile_stack_is_known(naming->profile, id))
@@ -177,9 +177,12 @@ void sites_build(struct sites *sites, const struct profile *profile, const struc
     *sites = (struct sites){0};
     sites->of_stack = arena_array(&sites->arena, site_id, stack_count);
     sites->roles = arena_array(&sites->arena, uint8_t, frame_count);
-    struct naming naming = {profile, sites, arena_array(&sites->arena, struct frame_names, frame_count),
+    struct naming naming = {profile,
+                            sites,
+                            arena_array(&sites->arena, struct frame_names, frame_count),
                             arena_array(&sites->arena, const char *, stack_count),
-                            arena_array(&sites->arena, uint8_t, stack_count)};
+                            arena_array(&sites->arena, uint8_t, stack_count),
+                            arena_array(&sites->arena, uint8_t, frame_count)};
     for (frame_id frame = 0; frame < frame_count; frame++)
         sites->roles[frame] = (uint8_t)frame_role(profile, profile_frame(profile, frame), rules);
     for (stack_id stack = 0; stack < stack_count; stack++)

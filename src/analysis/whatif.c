@@ -156,6 +156,8 @@ static struct replay play(struct player player, uint64_t capacity_bytes) {
 static uint64_t least_capacity(struct player player) {
     uint64_t step = player.has_model ? CAPACITY_STEP : 1;
     struct replay roomy = play(player, UINT64_MAX);
+    if (!roomy.fits)
+        return NO_CAPACITY;
     uint64_t enough = round_up(roomy.peak_reserved_bytes, step) / step;
     uint64_t too_little = roomy.peak_bytes ? (roomy.peak_bytes - 1) / step : 0;
     while (player.has_model && too_little + 1 < enough) {

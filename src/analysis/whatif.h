@@ -23,12 +23,13 @@ struct replay {
 };
 
 enum { MOST_CAVEATS = 8 };
+#define NO_CAPACITY UINT64_MAX
 
 struct whatif {
     bool has_model; /* if not, the device is not PyTorch's, and only live bytes are replayed */
     uint64_t recorded_peak_bytes, recorded_reserved_bytes; /* of the history */
     struct replay unchanged, changed;
-    uint64_t least_capacity_bytes;
+    uint64_t least_capacity_bytes;     /* NO_CAPACITY if none would do */
     const char *caveats[MOST_CAVEATS]; /* why the answer is an estimate */
     size_t caveat_count;
 };

@@ -36,3 +36,17 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, s
     ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
 
 #define vec_free(vec) ((void)(free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0))
+
+/* How many items have `member` at or below `value`, in a vector that is sorted by it. */
+#define vec_count_up_to(vec, member, value)                                                                            \
+    ({                                                                                                                 \
+        size_t low_ = 0, high_ = (vec)->count;                                                                         \
+        while (low_ < high_) {                                                                                         \
+            size_t middle_ = (low_ + high_) / 2;                                                                       \
+            if ((vec)->items[middle_].member <= (value))                                                               \
+                low_ = middle_ + 1;                                                                                    \
+            else                                                                                                       \
+                high_ = middle_;                                                                                       \
+        }                                                                                                              \
+        low_;                                                                                                          \
+    })

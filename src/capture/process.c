@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -12,6 +13,8 @@
 #include "capture/loader.h"
 #include "capture/state.h"
 #include "format/launch.h"
+
+static struct stat first_stderr;
 
 static uint64_t number_from(const char *variable, bool (*parse)(const char *, uint64_t *), uint64_t fallback) {
     const char *text = secure_getenv(variable);
@@ -46,6 +49,7 @@ static void read_settings(void) {
         settings.request = TRACE_EVERYTHING;
     settings.switches = settings.request.switches & TRACE_STACKS;
 
+    fstat(STDERR_FILENO, &first_stderr);
     loader_init();
     thread_init(ranges_end_thread);
     pthread_atfork(NULL, NULL, after_fork_in_child);
@@ -69,8 +73,11 @@ static void read_command(char *command, size_t room) {
     pthread_setcancelstate(cancel_state, NULL);
 }
 
+/* A program that closed its stderr may have a file of its own under that number by now. */
 static void complain(const char *reason) {
-    dprintf(STDERR_FILENO, "memprof: process %d is not being recorded: %s\n", getpid(), reason);
+    struct stat now;
+    if (fstat(STDERR_FILENO, &now) == 0 && now.st_dev == first_stderr.st_dev && now.st_ino == first_stderr.st_ino)
+        dprintf(STDERR_FILENO, "memprof: process %d is not being recorded: %s\n", getpid(), reason);
 }
 
 bool process_open_spool(uint64_t time_ns) {

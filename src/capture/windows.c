@@ -77,7 +77,8 @@ static void take_request(struct spool_window *window, const struct trace_request
 void windows_advance(uint64_t time_ns) {
     struct spool_header *header = recorder.store.header;
     struct spool_window *standing = &header->windows[WINDOW_STANDING], *demanded = &header->windows[WINDOW_ON_DEMAND];
-    uint64_t unset = header->attention_ns = UINT64_MAX, serial = header->demand_serial;
+    header->attention_ns = UINT64_MAX;
+    uint64_t unset = UINT64_MAX, serial = header->demand_serial;
     if (serial != demanded->serial)
         take_request(demanded, &header->demand, serial, present_step() + 1);
     for (;;) {

@@ -65,5 +65,15 @@ static int run(const struct command *command, int count, char **arguments) {
     return status;
 }
 
-const struct command bench_command = {"bench", "CONFIG.yml", "Time and profile a list of benchmarks.",
-                                      "It exits with 1 if any of them failed; the others still run.", run};
+const struct command bench_command = {
+    "bench", "CONFIG.yml", "Time and profile a list of benchmarks.",
+    "Each is timed by its range named benchmark, or else as a whole process. For example:\n\n"
+    "    output_dir: results\n"
+    "    model_params:\n"
+    "      - name: matmul\n"
+    "        command: ./matmul {m} {k} {n} {warmup} {repeats}\n"
+    "        matrix_shapes: [[256, 256, 256]]\n"
+    "        enable_profiler: true\n"
+    "        enable_memory_profiler: true\n\n"
+    "It exits with 1 if any of them failed; the others still run.",
+    run};

@@ -4,13 +4,14 @@
 #include <strings.h>
 #include <yaml.h>
 
+#include "base/buffer.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/bench_shapes.h"
 #include "cli/link.h"
 
-enum { MOST_BENCHMARKS = 10000 };
+enum { MOST_BENCHMARKS = 10000, MOST_BYTES = 256 * 1024, MOST_DEPTH = 32 };
 
 struct reader {
     struct bench_plan *plan;
@@ -224,25 +225,54 @@ static bool read_root(struct reader *reader, const yaml_node_t *root) {
     return read;
 }
 
+static bool not_yaml(struct reader *reader, const yaml_parser_t *parser) {
+    return fail(
+        reader->error, "%s:%zu: this is not YAML: %s%s", reader->path, parser->problem_mark.line + 1, parser->problem,
+        parser->error == YAML_SCANNER_ERROR ? "; look for a tab, a no-break space, or a colon outside quotes" : "");
+}
+
+/* libyaml's time grows with the square of the depth, and it has no limit of its own. */
+static bool is_shallow(struct reader *reader, const struct buffer *text) {
+    yaml_parser_t parser;
+    yaml_parser_initialize(&parser);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text->items, text->count);
+    int depth = 0;
+    for (yaml_event_t event; depth <= MOST_DEPTH && yaml_parser_parse(&parser, &event) && event.type;
+         yaml_event_delete(&event))
+        depth += (event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT) -
+                 (event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT);
+    yaml_parser_delete(&parser);
+    return depth <= MOST_DEPTH ||
+           fail(reader->error, "%s: this is nested past the limit of %d levels", reader->path, MOST_DEPTH);
+}
+
+static bool read_text(struct reader *reader, const struct buffer *text) {
+    yaml_parser_t parser;
+    yaml_parser_initialize(&parser);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text->items, text->count);
+    bool read = yaml_parser_load(&parser, &reader->document) || not_yaml(reader, &parser);
+    if (read) {
+        read = read_root(reader, yaml_document_get_root_node(&reader->document));
+        vec_free(&reader->swept);
+        yaml_document_delete(&reader->document);
+    }
+    yaml_parser_delete(&parser);
+    return read;
+}
+
 bool bench_plan_read(struct bench_plan *plan, const char *path, struct error *error) {
     FILE *file = fopen(path, "re");
     if (!file)
         return fail(error, "%s: %s", path, strerror(errno));
     struct reader reader = {plan, .path = path, .error = error};
-    yaml_parser_t parser;
-    yaml_parser_initialize(&parser);
-    yaml_parser_set_input_file(&parser, file);
-    bool read = yaml_parser_load(&parser, &reader.document);
-    if (read) {
-        read = read_root(&reader, yaml_document_get_root_node(&reader.document));
-        vec_free(&reader.swept);
-        yaml_document_delete(&reader.document);
-    } else {
-        error_set(error, "%s:%zu: this is not YAML: %s%s", path, parser.problem_mark.line + 1, parser.problem,
-                  parser.error == YAML_SCANNER_ERROR ? "; look for a tab, a no-break space, or a colon outside quotes"
-                                                     : "");
-    }
-    yaml_parser_delete(&parser);
+    struct buffer text = {0};
+    vec_reserve(&text, MOST_BYTES + 1);
+    text.count = fread(text.items, 1, MOST_BYTES + 1, file);
+    bool read = (!ferror(file) || fail(error, "%s: %s", path, strerror(errno))) &&
+                (text.count <= MOST_BYTES ||
+                 fail(error, "%s: this is past the limit of %s", path, units_bytes(MOST_BYTES).text)) &&
+                is_shallow(&reader, &text) && read_text(&reader, &text);
+    vec_free(&text);
     fclose(file);
     return read;
 }

@@ -152,6 +152,6 @@ static int run(const struct command *command, int count, char **arguments) {
     return !checked ? cli_fail(&error) : check.has_failed ? EXIT_CHECK_FAILED : 0;
 }
 
-const struct command check_command = {"check", "FILE... --max-peak SIZE [LIMITS]",
-                                      "Fail if a run is over a limit; for CI.",
-                                      "It exits with 1 if a limit is passed, and with 2 if the file cannot tell.", run};
+const struct command check_command = {
+    "check", "FILE... --max-peak SIZE [LIMITS]", "Fail if a run is over a limit; for CI.",
+    "It exits with 1 if a limit is exceeded, and with 2 if the file cannot tell.", run};

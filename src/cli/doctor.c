@@ -111,4 +111,4 @@ static int run(const struct command *command, int count, char **arguments) {
 }
 
 const struct command doctor_command = {"doctor", "", "Check what can be recorded on this machine.",
-                                       "Exits with 1 if a runtime works here and cannot be recorded.", run};
+                                       "It exits with 1 if a runtime works here and cannot be recorded.", run};

@@ -45,5 +45,6 @@ static int run(const struct command *command, int count, char **arguments) {
     return written ? 0 : cli_fail(&error);
 }
 
-const struct command export_command = {"export", "FILE --format FORMAT -o OUT", "Convert to another format.", NULL,
-                                       run};
+const struct command export_command = {
+    "export", "FILE --format FORMAT -o OUT", "Convert to another format.",
+    "pickle is for PyTorch's memory viewer, chrome for Perfetto, and folded for flame graphs of the peak.", run};

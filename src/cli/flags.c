@@ -15,7 +15,8 @@ static void add_word(struct words *words, const char *word) {
 }
 
 static _Noreturn void print_help(const struct command *command, const struct flag *flags) {
-    printf("Usage: memprof %s %s\n\n%s\n\n", command->name, command->usage, command->summary);
+    printf("Usage: memprof %s%s%s\n\n%s\n%s", command->name, command->usage[0] ? " " : "", command->usage,
+           command->summary, flags->name ? "\n" : "");
     for (const struct flag *flag = flags; flag->name; flag++) {
         char *spelling = xformat("%c%c%c --%s %s", flag->letter ? '-' : ' ', flag->letter ? flag->letter : ' ',
                                  flag->letter ? ',' : ' ', flag->name, flag->value_name ? flag->value_name : "");

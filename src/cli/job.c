@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/program.h"
 #include "cli/run.h"
 #include "format/launch.h"
 
@@ -35,19 +36,9 @@ static int spool_of(unsigned pid, char path[PATH_MAX]) {
     return result;
 }
 
-static unsigned parent_of(unsigned pid) {
-    char name[64], line[512] = "";
-    snprintf(name, sizeof name, "/proc/%u/stat", pid);
-    FILE *status = fopen(name, "re");
-    const char *end = status && fgets(line, sizeof line, status) ? strrchr(line, ')') : NULL;
-    if (status)
-        fclose(status);
-    return end && strlen(end) > 4 ? (unsigned)strtoul(end + 4, NULL, 10) : 0;
-}
-
 static bool descends_from(unsigned pid, unsigned ancestor) {
     for (int generation = 0; pid && generation < MOST_GENERATIONS; generation++)
-        if ((pid = parent_of(pid)) == ancestor)
+        if ((pid = program_parent(pid)) == ancestor)
             return true;
     return false;
 }

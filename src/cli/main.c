@@ -1,6 +1,8 @@
 /* Picks the command. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/cli.h"
@@ -13,7 +15,8 @@ static void print_overview(FILE *stream) {
     fputs("memprof: what filled my GPU, and what do I do about it?\n\nUsage: memprof COMMAND [OPTIONS]\n\n", stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\nStart with: memprof record ./app\nEach command has --help.\n", stream);
+    fputs("\nStart with: memprof record ./app\nEach command has --help, and memprof --version prints the release.\n",
+          stream);
 }
 
 static int dispatch(int count, char **arguments) {
@@ -40,7 +43,16 @@ static int dispatch(int count, char **arguments) {
     return 0;
 }
 
+/* Or a file that we open would take the place of a closed stream, and our messages would go into it. The stand-ins
+ * refuse writes, as the closed ones would, and a program that we run does not inherit them. */
+static void fill_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
 int main(int count, char **arguments) {
+    fill_closed_streams();
     int status = dispatch(count, arguments);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

@@ -1,8 +1,13 @@
 #include "cli/output_name.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "format/launch.h"
 
@@ -91,4 +96,28 @@ bool output_name_is_dump(const char *name) {
             return true;
     }
     return false;
+}
+
+/* The file's folder, so that two recordings that end together take turns. Some file systems cannot lock. */
+static int lock_folder(const char *path, struct arena *arena) {
+    int folder = open(arena_format(arena, "%.*s.", (int)(text_base_name(path) - path), path), O_RDONLY | O_CLOEXEC);
+    for (int tries = 0; tries < 500 && flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; tries++)
+        clock_sleep_ns(10 * NS_PER_MS);
+    return folder;
+}
+
+struct claim output_name_claim(const char *path, uint64_t start_unix_ns, uint32_t pid, struct arena *arena) {
+    struct claim claim = {path, lock_folder(path, arena)};
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return claim;
+    uint64_t written_ns = (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+    if (written_ns > start_unix_ns && written_ns <= clock_read_ns(CLOCK_REALTIME))
+        claim.path = with_infix(path, arena_format(arena, "%u", pid), arena);
+    return claim;
+}
+
+void output_name_release(struct claim claim) {
+    if (claim.lock >= 0)
+        close(claim.lock);
 }

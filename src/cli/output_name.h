@@ -15,3 +15,13 @@ enum dump_kind { DUMP_FAILURE, DUMP_ABOVE, DUMP_LATEST };
 const char *output_name_of_dump(const char *pattern, struct found_spool spool, enum dump_kind kind,
                                 struct arena *arena);
 bool output_name_is_dump(const char *name);
+
+struct claim {
+    const char *path;
+    int lock;
+};
+
+/* An older file may be replaced. One that was written since this recording began is another's, and then the process id
+ * is added to the name. Release the claim once the file is written. */
+struct claim output_name_claim(const char *path, uint64_t start_unix_ns, uint32_t pid, struct arena *arena);
+void output_name_release(struct claim claim);

@@ -51,13 +51,28 @@ const char *program_obstacle(const char *name) {
     return obstacle;
 }
 
-bool program_still_runs(uint32_t pid) {
+struct status {
+    char state; /* 0 if there is no such process */
+    uint32_t parent;
+};
+
+static struct status status_of(uint32_t pid) {
     char path[32], line[512] = "";
     snprintf(path, sizeof path, "/proc/%u/stat", pid);
     FILE *file = fopen(path, "re");
-    if (!file)
-        return false;
-    const char *name_end = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
-    fclose(file);
-    return name_end && name_end[1] && name_end[2] != 'Z';
+    const char *name_end = file && fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
+    if (file)
+        fclose(file);
+    if (!name_end || strlen(name_end) <= 4)
+        return (struct status){0};
+    return (struct status){name_end[2], (uint32_t)strtoul(name_end + 4, NULL, 10)};
+}
+
+bool program_still_runs(uint32_t pid) {
+    char state = status_of(pid).state;
+    return state && state != 'Z';
+}
+
+uint32_t program_parent(uint32_t pid) {
+    return status_of(pid).parent;
 }

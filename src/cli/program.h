@@ -9,3 +9,6 @@ const char *program_obstacle(const char *name);
 
 /* False for a process that has ended, even if nobody has waited for it yet. */
 bool program_still_runs(uint32_t pid);
+
+/* 0 if there is no such process. */
+uint32_t program_parent(uint32_t pid);

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "analysis/peak.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -25,7 +26,7 @@ struct recording {
     struct child_result child;
     struct found_spools spools;
     const char *fullest_path;
-    uint64_t fullest_bytes;
+    uint64_t fullest_bytes, start_unix_ns;
 };
 
 static void note_ending(struct recording *recording, const struct found_spool *spool, struct profile *profile) {
@@ -59,19 +60,29 @@ static void report(struct recording *recording, const struct profile *profile, c
     sites_free(&sites);
 }
 
+static bool save(struct recording *recording, const struct found_spool *spool, struct profile *profile,
+                 struct error *error) {
+    struct arena *arena = &recording->run.arena;
+    note_ending(recording, spool, profile);
+    watch_write_trace(&recording->watch, &recording->spools, spool, profile, arena);
+    const char *wanted = output_name(recording->output, &recording->spools, spool, arena);
+    struct claim claim = output_name_claim(wanted, recording->start_unix_ns, spool->pid, arena);
+    bool written = snapshot_write(profile, claim.path, error);
+    output_name_release(claim);
+    if (!written)
+        return false;
+    unlink(spool->path);
+    if (claim.path != wanted)
+        cli_say("%s was written by something else while this program ran, and is kept", wanted);
+    report(recording, profile, claim.path);
+    return true;
+}
+
 static void seal(struct recording *recording, const struct found_spool *spool) {
-    const char *path = output_name(recording->output, &recording->spools, spool, &recording->run.arena);
     struct profile profile;
     struct error error;
     bool imported = import_file(spool->path, &profile, &error);
-    if (imported) {
-        note_ending(recording, spool, &profile);
-        watch_write_trace(&recording->watch, &recording->spools, spool, &profile, &recording->run.arena);
-    }
-    if (imported && snapshot_write(&profile, path, &error)) {
-        unlink(spool->path);
-        report(recording, &profile, path);
-    } else {
+    if (!imported || !save(recording, spool, &profile, &error)) {
         cli_say("%s", error.text);
         cli_say("the recording is kept. Save it with: memprof export %s --format snapshot -o FILE",
                 cli_quoted(spool->path, &recording->run.arena));
@@ -135,8 +146,20 @@ static bool can_write(const char *pattern, struct error *error) {
     return created;
 }
 
+static void warn_before_start(const char *program, struct run_options options) {
+    run_mention_leftovers(options.spool_dir);
+    const char *other_tool = getenv("CUDA_INJECTION64_PATH"), *obstacle = program_obstacle(program);
+    if (other_tool && !strstr(other_tool, "libmemprof") && launch_backend_chosen(options.backends, "cuda"))
+        cli_say("warning: CUDA will not be recorded: CUDA_INJECTION64_PATH already names %s, and the driver loads one "
+                "tool. Unset it.",
+                other_tool);
+    /* It may still start others that can be recorded. */
+    if (obstacle)
+        cli_say("warning: %s %s", program, obstacle);
+}
+
 static int run(const struct command *command, int count, char **arguments) {
-    struct recording recording = {.output = "snap.bin"};
+    struct recording recording = {.output = "snap.bin", .start_unix_ns = clock_read_ns(CLOCK_REALTIME)};
     struct config config = {TRACE_EVERYTHING};
     struct run_options options = {.request = &config.request};
     struct watch *watch = &recording.watch;
@@ -167,13 +190,7 @@ static int run(const struct command *command, int count, char **arguments) {
     if (!cli_read_config(config_file, &config, &error) || !can_write(recording.output, &error) ||
         (config.log_file[0] && !can_write(config.log_file, &error)) || !run_begin(&recording.run, options, &error))
         return cli_fail(&error);
-    run_mention_leftovers(options.spool_dir);
-    const char *other_tool = getenv("CUDA_INJECTION64_PATH");
-    if (other_tool && !strstr(other_tool, "libmemprof") && launch_backend_chosen(options.backends, "cuda"))
-        cli_say("CUDA will not be recorded: CUDA_INJECTION64_PATH already names %s, and the driver loads one tool. "
-                "Unset it.",
-                other_tool);
-
+    warn_before_start(program.items[0], options);
     watch->run = &recording.run;
     watch->output = recording.output;
     watch->log_file = config.log_file[0] ? config.log_file : NULL;

@@ -8,12 +8,14 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/program.h"
 #include "format/launch.h"
 
-bool run_find_library(char library[PATH_MAX], struct error *error) {
+/* Beside the command, or in the lib folder of the tree that it is installed in. */
+static bool find_library(char library[PATH_MAX], struct error *error) {
     static const char *const places[] = {"", "../lib/", "../lib64/", "../lib/" MEMPROF_MULTIARCH "/"};
     char command[PATH_MAX];
     if (!realpath("/proc/self/exe", command))
@@ -43,11 +45,27 @@ static bool make_preloadable(struct run *run, struct error *error) {
     return true;
 }
 
+/* A spool starts at about this size, and a process whose spool cannot start is not recorded at all. */
+static bool has_room(struct run *run, struct error *error) {
+    const size_t least_bytes = MIB;
+    const char *path = arena_format(&run->arena, "%s/trial", run->folder);
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    int failure = descriptor < 0                    ? errno
+                  : !file_size_allowed(least_bytes) ? EFBIG
+                                                    : posix_fallocate(descriptor, 0, (off_t)least_bytes);
+    if (descriptor >= 0)
+        close(descriptor);
+    unlink(path);
+    return !failure ||
+           fail(error, "cannot keep a spool in %s: %s; %s", launch_spool_parent(run->options.spool_dir),
+                strerror(failure), failure == EFBIG ? "raise `ulimit -f`" : "name another folder with --spool-dir");
+}
+
 bool run_begin(struct run *run, struct run_options options, struct error *error) {
     *run = (struct run){.options = options};
-    if (!run_find_library(run->library, error) || !launch_make_run_folder(options.spool_dir, run->folder, error))
+    if (!find_library(run->library, error) || !launch_make_run_folder(options.spool_dir, run->folder, error))
         return false;
-    if (make_preloadable(run, error))
+    if (has_room(run, error) && make_preloadable(run, error))
         return true;
     run_end(run);
     return false;

@@ -36,9 +36,6 @@ struct found_spools {
     size_t count, capacity;
 };
 
-/* Beside the command, or in the lib folder of the tree that it is installed in. */
-bool run_find_library(char library[PATH_MAX], struct error *error);
-
 bool run_begin(struct run *run, struct run_options options, struct error *error);
 /* For child_run: sets the environment of the program. */
 void run_prepare_child(const void *run);

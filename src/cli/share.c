@@ -81,5 +81,6 @@ static int run(const struct command *command, int count, char **arguments) {
     return sent ? 0 : cli_fail(&error);
 }
 
-const struct command share_command = {"share", "FILE --to DEST [--url TEMPLATE]",
-                                      "Upload the trace, and print its Perfetto link.", NULL, run};
+const struct command share_command = {
+    "share", "FILE --to DEST [--url TEMPLATE]", "Upload the trace, and print its Perfetto link.",
+    "For example: --to 'aws s3 cp {file} s3://traces/{name}' --url 'https://traces.example.org/{name}'", run};

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/peak.h"
-#include "base/numbers.h"
+#include "base/clock.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/job.h"
@@ -65,7 +65,7 @@ static int run(const struct command *command, int count, char **arguments) {
         cli_unload(&loaded);
         if (once)
             return 0;
-        nanosleep(&(struct timespec){interval_ns / NS_PER_S, interval_ns % NS_PER_S}, NULL);
+        clock_sleep_ns(interval_ns);
     } while (program_still_runs(pid));
     cli_say("the process has ended");
     return 0;

@@ -129,5 +129,9 @@ static int run(const struct command *command, int count, char **arguments) {
     return captured ? 0 : cli_fail(&error);
 }
 
-const struct command trace_command = {"trace", "PID [--config FILE] [-o FILE]",
-                                      "Capture a window of a running job, as a trace for Perfetto.", NULL, run};
+const struct command trace_command = {
+    "trace", "PID [--config FILE] [-o FILE]", "Capture a window of a running job, as a trace for Perfetto.",
+    "The job must run under memprof record. This file takes two steps, with PyTorch's operators:\n\n"
+    "    ACTIVITIES_ITERATIONS=2\n"
+    "    PROFILE_REPORT_INPUT_SHAPES=true",
+    run};

@@ -43,8 +43,13 @@ static void print_capacity(struct subject subject, const struct whatif *answer, 
     if (refused)
         printf(": it runs out at %s, in %s", moment_label(subject.device, refused->time_ns, subject.arena),
                subject_site(subject, refused->stack));
-    printf("%s  The least capacity that would do is %s (%llu bytes).\n", capacity_bytes ? ".\n" : "",
-           units_bytes(answer->least_capacity_bytes).text, (unsigned long long)answer->least_capacity_bytes);
+    fputs(capacity_bytes ? ".\n" : "", stdout);
+    if (answer->least_capacity_bytes == NO_CAPACITY) {
+        puts("  No capacity would do: the program asks for more than 1 PiB at once.");
+        return;
+    }
+    printf("  The least capacity that would do is %s (%llu bytes).\n", units_bytes(answer->least_capacity_bytes).text,
+           (unsigned long long)answer->least_capacity_bytes);
     if (figures->driver_used_bytes > figures->driver_tracked_bytes)
         printf("  The device also needs room for the driver and other processes: %s in this run.\n",
                units_bytes(figures->driver_used_bytes - figures->driver_tracked_bytes).text);

@@ -18,7 +18,7 @@ static json_t *strings_json(const char *const *texts, size_t count) {
     return list;
 }
 
-json_t *findings_json(struct findings findings) {
+static json_t *findings_json(struct findings findings) {
     json_t *list = json_array();
     vec_each (finding, &findings)
         json_array_append_new(
@@ -120,8 +120,9 @@ json_t *whatif_json(const struct whatif *answer, bool has_change) {
     return json_pack("{si s{so so} so so so sb so}", "schema", 1, "recorded", "peak_bytes",
                      whole(answer->recorded_peak_bytes), "peak_reserved_bytes", whole(answer->recorded_reserved_bytes),
                      "replay", replay, "scenario", scenario, "least_capacity_bytes",
-                     number_or_null(answer->least_capacity_bytes, answer->least_capacity_bytes), "is_estimate",
-                     answer->caveat_count > 0, "caveats", strings_json(answer->caveats, answer->caveat_count));
+                     number_or_null(answer->least_capacity_bytes != NO_CAPACITY, answer->least_capacity_bytes),
+                     "is_estimate", answer->caveat_count > 0, "caveats",
+                     strings_json(answer->caveats, answer->caveat_count));
 }
 
 json_t *processes_json(const struct processes *processes, struct findings findings) {

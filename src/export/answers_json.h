@@ -1,4 +1,4 @@
-/* The answers of src/analysis/ as JSON. Their keys are a promise: see docs/answers.md. */
+/* The answers of src/analysis/ as JSON. Their keys are a promise: see docs/reference.md. */
 #pragma once
 
 #include <jansson.h>
@@ -9,7 +9,6 @@
 
 json_t *number_or_null(bool known, uint64_t number);
 
-json_t *findings_json(struct findings findings);
 json_t *groups_json(struct groups groups);
 /* Adds `findings`, `peak_categories`, `phases` and `reserved_peak` to a device's object. */
 void answers_add_json(json_t *object, struct subject subject);

@@ -1,5 +1,6 @@
 #include "format/container.h"
 
+#include <endian.h>
 #include <string.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -10,6 +11,11 @@
 enum { HEADER_BYTES = 16, SECTION_HEADER_BYTES = 32, FLAG_REQUIRED = 1, COMPRESSION_LEVEL = 3 };
 #define END_TAG "END."
 #define MOST_CONTENT_BYTES (8 * GIB)
+
+/* So that a small file cannot stand for a huge one. */
+static size_t least_stored_bytes(size_t content_bytes) {
+    return content_bytes > 32 * MIB ? content_bytes / 500 : 0;
+}
 
 struct cursor cursor_bytes(struct cursor *cursor) {
     uint64_t size = cursor_number(cursor);
@@ -57,12 +63,22 @@ void container_begin(struct buffer *file) {
     close_header(file, HEADER_BYTES);
 }
 
+/* With a frame that zstd skips. */
+static size_t pad(char *end, size_t size) {
+    const uint32_t header[] = {htole32(ZSTD_MAGIC_SKIPPABLE_START), htole32((uint32_t)size)};
+    memcpy(end, header, sizeof header);
+    memset(end + sizeof header, 0, size);
+    return sizeof header + size;
+}
+
 void container_add(struct buffer *file, const char *tag, bool required, const struct buffer *content) {
     size_t room = ZSTD_compressBound(content->count);
     char *stored = xrealloc(NULL, room, 1);
     size_t size = content->count ? ZSTD_compress(stored, room, content->items, content->count, COMPRESSION_LEVEL) : 0;
     if (ZSTD_isError(size))
         out_of_memory();
+    if (size < least_stored_bytes(content->count))
+        size += pad(stored + size, least_stored_bytes(content->count));
     buffer_add(file, tag, 4);
     put_fixed(file, required ? FLAG_REQUIRED : 0, 4);
     put_fixed(file, size, 8);
@@ -121,6 +137,8 @@ bool container_unpack(const struct container *container, const struct section *s
     if (section->content_bytes > MOST_CONTENT_BYTES)
         return fail(error, "has a section of %s, and the limit is %s", units_bytes(section->content_bytes).text,
                     units_bytes(MOST_CONTENT_BYTES).text);
+    if (section->stored_bytes < least_stored_bytes(section->content_bytes))
+        return fail(error, "has a section that would unpack to over 500 times its size, which is past the limit");
     /* Room is made as data arrives, so that a false size costs nothing. */
     ZSTD_DCtx *context = ZSTD_createDCtx();
     if (!context)

@@ -24,6 +24,10 @@ bool import_file(const char *path, struct profile *profile, struct error *error)
         return fail(error, "%s: %s", path, error->text);
     profile_init(profile);
     bool read = read_input(&input, profile, error);
+    if (input.expands_too_far)
+        read =
+            fail(error,
+                 "is a gzip file that expands over 500 times, which is past the limit; if it is real, gunzip it first");
     input_close(&input);
     if (read)
         return true;

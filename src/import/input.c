@@ -10,7 +10,8 @@
 #include "base/numbers.h"
 #include "base/progress.h"
 
-enum { READ_BYTES = 256 * 1024 };
+/* Real snapshots and traces expand less than 100 times. */
+enum { READ_BYTES = 256 * 1024, FREELY_UNPACKED_BYTES = 32 << 20, MOST_EXPANSION = 500 };
 
 bool input_open(struct input *input, const char *path, struct error *error) {
     *input = (struct input){.path = path};
@@ -65,6 +66,10 @@ bool input_refill(struct input *input, size_t size) {
         input->ended = got < READ_BYTES;
         if (input->ended)
             note_damage(input);
+        uint64_t unpacked_bytes = input->window_offset + window->count;
+        input->expands_too_far = unpacked_bytes > FREELY_UNPACKED_BYTES && input->file_bytes && !input->is_plain_file &&
+                                 unpacked_bytes / MOST_EXPANSION > (uint64_t)gzoffset(input->file);
+        input->ended |= input->expands_too_far;
     }
     memset(window->items + window->count, 0, INPUT_PADDING);
     input->at = window->items;

@@ -15,7 +15,7 @@ struct input {
     char *at, *end;      /* the bytes at hand; a reader moves `at` */
     bool ended;          /* there are none beyond these */
     struct error damage; /* why it ended early, if it did */
-    bool is_plain_file;
+    bool is_plain_file, expands_too_far;
     uint64_t file_bytes; /* 0 for a pipe */
 
     struct gzFile_s *file;

@@ -95,13 +95,13 @@ bool json_item(struct json *json) {
     return next_in(json, ']');
 }
 
-static struct slice scan_word(struct json *json) {
+static struct slice scan_word(struct json *json, bool in_object) {
     const char *start = json->at, *at = start;
     while ((*at >= '0' && *at <= '9') || *at == '.' || *at == '-' || *at == '+' ||
            ((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z'))
         at++;
     json->at = at;
-    if (at >= json->end || (at == start && *at != ',' && *at != '}'))
+    if (at >= json->end || (at == start && !(in_object && (*at == ',' || *at == '}'))))
         json_fail(json);
     else if (at == start)
         forgive(json, "a missing value", at);
@@ -113,7 +113,7 @@ static struct slice scan_value(struct json *json, bool in_object, int depth) {
     if (first == '"')
         return scan_string(json, in_object && json->guesses_ends);
     if (first != '{' && first != '[')
-        return scan_word(json);
+        return scan_word(json, in_object);
     const char *start = json->at++;
     if (depth > MAX_DEPTH)
         json_fail(json);

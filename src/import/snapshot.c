@@ -110,7 +110,11 @@ static bool read_owned(struct profile *profile, const struct table *table, const
                   table->rows_offset;
     struct any_rows rows;
     memcpy(&rows, place, sizeof rows);
-    if (rows.items || (table->number == TABLE_DEVICES && stored->rows > UINT16_MAX))
+    /* A row has a byte for each column, but for those that a later release added. */
+    uint64_t most_rows = table->number == TABLE_DEVICES
+                             ? UINT16_MAX
+                             : 16 * (uint64_t)(stored->columns.end - stored->columns.at) / table->row_bytes;
+    if (rows.items || stored->rows > most_rows)
         return false;
     rows = (struct any_rows){xcalloc(stored->rows, table->row_bytes), stored->rows, stored->rows};
     memcpy(place, &rows, sizeof rows);

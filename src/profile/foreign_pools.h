@@ -9,4 +9,5 @@ struct foreign_pool {
 };
 
 /* The pool that a call to the driver with this stack feeds, or NULL. */
-const struct foreign_pool *foreign_pool_of(const struct profile *profile, stack_id stack);
+/* `verdicts` is a byte for each frame, zeroed at first, which saves judging it again. */
+const struct foreign_pool *foreign_pool_of(const struct profile *profile, stack_id stack, uint8_t *verdicts);

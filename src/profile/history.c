@@ -107,15 +107,7 @@ struct level level_at_start(const struct device *device) {
 }
 
 size_t history_events_until(const struct device *device, int64_t time_ns) {
-    size_t low = 0, high = device->events.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (device->events.items[middle].time_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return vec_count_up_to(&device->events, time_ns, time_ns);
 }
 
 struct levels levels_build(const struct device *device) {

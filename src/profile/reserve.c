@@ -3,15 +3,7 @@
 #include "base/numbers.h"
 
 static size_t count_up_to(const struct reserve *reserve, uint64_t address) {
-    size_t low = 0, high = reserve->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (reserve->items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return vec_count_up_to(reserve, address, address);
 }
 
 void reserve_add(struct reserve *reserve, struct segment segment) {

@@ -42,15 +42,8 @@ static int compare_extents(const void *left, const void *right) {
 }
 
 static struct extent *extent_at(const struct extents *extents, uint64_t address) {
-    size_t low = 0, high = extents->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (extents->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && address < extents->items[low - 1].end ? &extents->items[low - 1] : NULL;
+    size_t count = vec_count_up_to(extents, start, address);
+    return count && address < extents->items[count - 1].end ? &extents->items[count - 1] : NULL;
 }
 
 static void add_ranges(struct extents *extents, Dwarf_Die *die) {

@@ -15,9 +15,14 @@ TOOLS = Path(sys.prefix).parent
 MEMPROF = BUILD / "memprof"
 SANITIZED = BUILD / "asan" / "memprof"
 TRACKED = BUILD / "programs" / "tracked"
+AWKWARD = BUILD / "programs" / "awkward"
 PLANTED, PLANTED_SOURCE = BUILD / "programs" / "planted", ROOT / "tests/programs/planted.c"
 FAULTS = ROOT / "tests/programs/faults.py"
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+
+
+def environment(changes):
+    return os.environ | {name: str(value) for name, value in (changes or {}).items()}
 
 
 def run(*words, status=0, env=None, **options):
@@ -26,7 +31,7 @@ def run(*words, status=0, env=None, **options):
         capture_output=True,
         text=True,
         errors="replace",
-        env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+        env=environment(env),
         timeout=options.pop("timeout", 300),
         **options,
     )
@@ -38,10 +43,11 @@ def memprof(*words, **options):
     return run(MEMPROF, *words, **options)
 
 
-def start(*words, **options):
+def start(*words, build=BUILD, env=None, **options):
     """Starts a recording of a program that prints its process id once it is ready; gives the launcher and that id."""
     process = subprocess.Popen(
-        [str(word) for word in (MEMPROF, "record", *words)],
+        [str(word) for word in (build / "memprof", "record", *words)],
+        env=environment(env),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

@@ -53,9 +53,9 @@ def test_the_diff_is_not_misled_by_moved_lines_and_folders():
 
 
 def test_the_diff_pairs_each_device_with_its_own():
-    script = "import ctypes, sys\nfor n, size in eval(sys.argv[1]).items(): ctypes.CDLL(None).memprof_track_alloc(n, 64, size, None)"
+    script = "import ctypes\nfor n, size in {}.items(): ctypes.CDLL(None).memprof_track_alloc(n, 64, size, None)"
     for name, sizes in ("old", {0: 900, 1: 100, 2: 7}), ("new", {0: 800, 1: 5000}):
-        memprof("record", "-o", name, sys.executable, "-c", script, sizes)
+        memprof("record", "-o", name, sys.executable, "-c", script.format(sizes))
     devices = as_json("diff", "old", "new")["devices"]
     assert [pick(device, "index", "peak_bytes_delta") for device in devices] == [(1, 4900), (0, -100), (2, -7)]
 

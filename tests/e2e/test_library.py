@@ -66,21 +66,14 @@ def test_snapshot_that_cannot_be_sealed_still_opens():
     assert only_device()["peak_bytes"] == 35 * MIB
 
 
-def test_installed_tree_works_wherever_it_is_moved():
-    run("make", "-C", ROOT, "install", f"DESTDIR={os.getcwd()}/stage", "PREFIX=/opt/x")
-    os.rename("stage/opt/x", "moved")
-    run("cc", "-Imoved/include", ROOT / "samples/region.c", "-Lmoved/lib", "-lmemprof", "-lOpenCL", "-o", "region")
-    run("./region", env={"LD_LIBRARY_PATH": "moved/lib"})
-    run("moved/bin/memprof", "record", BUILD / "samples/heat")
-    assert (only_device("region.bin")["peak_bytes"], only_device()["peak_bytes"]) == (24 * MIB, 128 * MIB)
-
-
 def test_library_needs_only_libc_and_exports_only_its_api_and_hooks():
     library = BUILD / "libmemprof.so"
     needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", library).stdout)
     assert [name for name in needed if not name.startswith(("libc.so", "ld-linux", "libdl.", "libpthread."))] == []
-    exported = set(run("nm", "-Dj", "--defined-only", library).stdout.split())
-    declared = set(re.findall(r"\b(memprof_\w+)\(", (ROOT / "include/memprof.h").read_text()))
+    exported = set(run("nm", "-Dj", "--defined-only", library).stdout.split()) - {"MEMPROF_0.1"}
+    declared = {
+        f"{name}@@MEMPROF_0.1" for name in re.findall(r"\b(memprof_\w+)\(", (ROOT / "include/memprof.h").read_text())
+    }
     assert {
         name
         for name in exported

@@ -6,7 +6,20 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, TRACKED, compile_linked, line_of, memprof, names, only_device, pick, run, stats
+from harness import (
+    AWKWARD,
+    BUILD,
+    ROOT,
+    TRACKED,
+    compile_linked,
+    line_of,
+    memprof,
+    names,
+    only_device,
+    pick,
+    run,
+    stats,
+)
 
 SOURCE = """\
 #include <memprof.h>
@@ -126,7 +139,7 @@ RELOADED = ["load_plugins", *["{}/aaa.so", "{}/aaa.so", "{}/bbb.so"] * 20]
         [sys.executable, ROOT / "tests/programs/train_cpu.py"],
         ["/usr/bin/python3", ROOT / "tests/programs/pyopencl_job.py"],
         ["clblast_test_xaxpy"],
-        [BUILD / "programs" / "awkward", "stacks"],
+        [AWKWARD, "stacks"],
         [TRACKED, *RELOADED],
         pytest.param([sys.executable, ROOT / "tests/programs/modes.py"], marks=pytest.mark.full),
     ],

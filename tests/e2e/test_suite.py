@@ -1,9 +1,13 @@
 """One suite with figures known in advance, on every runtime. With $HARDWARE it runs on real GPUs instead."""
 
 import os
+import random
+import signal
+import time
+from pathlib import Path
 
 import pytest
-from harness import BUILD, CUDA, GIB, HIP, HIP_SDK, MIB, POCL, Runtime, memprof, only_device, pick, stats
+from harness import BUILD, CUDA, GIB, HIP, HIP_SDK, MIB, POCL, Runtime, memprof, only_device, pick, start, stats
 from snapfile import Snapshot
 
 
@@ -156,3 +160,23 @@ def test_vendors_ranges_and_marks(runtime, alone):
     ranges = {r["name"]: pick(r, "count", "peak_bytes") for r in stats()["ranges"]}
     assert ranges == {"époque": (1, 2 * MIB), "overlaps": (1, MIB), "NCCL:gather": (1, 0)}
     assert [span["name"] for span in Snapshot().spans("mark")] == ["here"]
+
+
+@on_all
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["the program", "memprof too"])
+def test_figures_hold_after_sigkill_at_random_moments(runtime, send, spools):
+    chance = random.Random(5)
+    for _ in range(8):
+        program = runtime.programs / f"suite-{runtime.kind}"
+        launcher, pid = start(
+            "--max-entries=99", program, "until_killed", build=runtime.build, env=runtime.env, start_new_session=True
+        )
+        time.sleep(chance.uniform(0, 0.02))
+        send(pid if send is os.kill else launcher.pid, signal.SIGKILL)
+        launcher.communicate()
+        (path,) = [Path("snap.bin")] if send is os.kill else spools.glob("*/*.spool")
+        device = only_device(path)
+        assert device["live_bytes"] == (16 + 8 * device["live_blocks"]) * MIB
+        assert 1 <= device["allocs"] - device["frees"] == device["live_blocks"] <= 2
+        assert device["peak_bytes"] == (32 if device["allocs"] > 1 else 24) * MIB
+        path.unlink()

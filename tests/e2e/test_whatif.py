@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from harness import CUDA, FAULTS, MIB, PLANTED, SANITIZED, SIMULATED_TORCH, memprof, only_device, run, shared
@@ -67,6 +68,17 @@ def test_the_script_runs_at_the_least_capacity_and_fails_below(default_run, sett
     assert "OutOfMemoryError" in run_mixed(settings, least - 1 + CONTEXT_MIB, status=1).stderr
     for capacity, fits in (least, True), (least - 1, False):
         assert whatif(default_run, "--allocator", settings, "--capacity", f"{capacity}MiB")["scenario"]["fits"] is fits
+
+
+@pytest.mark.parametrize("settings", ["", *SETTINGS])
+@pytest.mark.parametrize("size", [2**51, 2**63 - 1, 2**64 - 2**21, 2**64 - 1])
+def test_a_negative_size_fits_nowhere(settings, size):
+    block = {"address": 2**21, "size": 2**21, "requested_size": 2**21, "state": "active_allocated", "frames": []}
+    segment = {"device": 0, "address": 2**21, "total_size": 2**21, "stream": 0, "blocks": [block]}
+    history = [{"action": "alloc", "addr": 2**21, "size": 2**21}, {"action": "oom", "size": size, "device_free": 0}]
+    Path("run.json").write_text(json.dumps({"segments": [segment], "device_traces": [history]}))
+    answer = whatif("run.json", "--allocator", settings, "--capacity=1T")
+    assert (answer["scenario"]["fits"], answer["least_capacity_bytes"]) == (False, None)
 
 
 def test_without_a_site():

@@ -83,6 +83,24 @@ static void killed(void) {
     raise(SIGKILL);
 }
 
+static void until_killed(void) {
+    begin();
+    stream_t stream = new_stream();
+    void *memory = load_weights();
+    launch(stream, memory);
+    finish(stream);
+    printf("%d\n", getpid());
+    fflush(stdout);
+    alarm(20);
+    for (size_t step = 0;; step++) {
+        run_step(1);
+        if (step % 16 == 0) {
+            launch(stream, memory);
+            finish(stream);
+        }
+    }
+}
+
 static void source_started(void *started_ns) {
     *(uint64_t *)started_ns = memprof_now_ns();
 }
@@ -111,4 +129,4 @@ static void own_source(void) {
 }
 
 SCENARIOS(SCENARIO(peak), SCENARIO(threads), SCENARIO(out_of_memory), SCENARIO(activity), SCENARIO(killed),
-          SCENARIO(own_source))
+          SCENARIO(until_killed), SCENARIO(own_source))

@@ -69,10 +69,12 @@ static void read_warnings(struct spool_reader *reader) {
 
 static void warn_of_foreign_pools(struct spool_reader *reader) {
     struct profile *profile = reader->profile;
+    uint8_t *verdicts = xcalloc(profile->frames.all.count, 1);
     vec_each (device, &profile->devices) {
         vec_each (holder, &device->holders) {
-            const struct foreign_pool *pool =
-                holder->peak_bytes && device->kind != DEVICE_CPU ? foreign_pool_of(profile, holder->stack) : NULL;
+            const struct foreign_pool *pool = holder->peak_bytes && device->kind != DEVICE_CPU
+                                                  ? foreign_pool_of(profile, holder->stack, verdicts)
+                                                  : NULL;
             if (pool)
                 profile_warn(profile,
                              "%s takes memory into a pool that memprof cannot see into, so its sites show what the "
@@ -80,6 +82,7 @@ static void warn_of_foreign_pools(struct spool_reader *reader) {
                              pool->owner, pool->to_turn_off);
         }
     }
+    free(verdicts);
 }
 
 bool spool_matches(const struct input *input) {

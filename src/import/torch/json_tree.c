@@ -9,6 +9,7 @@ struct parser {
     struct tree *tree;
     struct values stack;
     struct buffer scratch;
+    bool is_too_deep;
 };
 
 static bool accept(struct input *input, char wanted) {
@@ -50,7 +51,8 @@ static bool parse_value(struct parser *parser, struct value *value, int depth) {
     while (!accept(input, is_dict ? '}' : ']')) {
         size_t count = parser->stack.count - first;
         struct value item;
-        if (depth > MAX_DEPTH || (count && !accept(input, is_dict && count % 2 ? ':' : ',')) ||
+        parser->is_too_deep |= depth > MAX_DEPTH;
+        if (parser->is_too_deep || (count && !accept(input, is_dict && count % 2 ? ':' : ',')) ||
             !parse_value(parser, &item, depth + 1))
             return false;
         vec_push(&parser->stack, item);
@@ -67,6 +69,8 @@ bool json_tree_parse(struct input *input, struct tree *tree, struct error *error
     vec_free(&parser.stack);
     vec_free(&parser.scratch);
     unsigned long long offset = input_offset(input);
+    if (parser.is_too_deep)
+        return fail(error, "is JSON nested past the limit of %d levels, at byte %llu", MAX_DEPTH, offset);
     return parsed || fail(error,
                           input_skip_spaces(input)
                               ? "is not well-formed JSON at byte %llu"

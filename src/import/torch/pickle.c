@@ -56,7 +56,7 @@ enum opcode {
 enum {
     MOST_OPERAND_BYTES = 9,
     MOST_TEXT_BYTES = 64 << 20,
-    MOST_STACK_VALUES = 32 << 20,
+    MOST_STACK_VALUES = 4000000,
     MOST_OBJECTS = 400000000,
     TYPE_BITS = 2,
     KNOWN_RUNS = 4096
@@ -312,7 +312,7 @@ static bool run(struct machine *machine) {
         if (machine->stack.count + machine->marks.count > MOST_STACK_VALUES ||
             machine->tree->objects.count + machine->memo.count > MOST_OBJECTS)
             return fail(machine->error,
-                        "is past the limits for a pickle: 32 million items open at once, or 400 million objects");
+                        "is past the limits for a pickle: 4 million items open at once, or 400 million objects");
     }
 }
 

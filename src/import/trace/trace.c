@@ -19,7 +19,7 @@ struct stream {
     int64_t base_ns;
     bool has_events, is_cut;
     const char *flaw; /* the first */
-    uint64_t flaw_offset, flawed_events, lost_events;
+    uint64_t flaw_offset, flawed_events, lost_events, guessed_bytes;
 };
 
 static void note_flaw(struct stream *stream, const char *flaw, const char *at) {
@@ -43,8 +43,11 @@ static struct json attempt(struct stream *stream, bool (*parse)(struct stream *,
 static struct json parse_forgivingly(struct stream *stream, bool (*parse)(struct stream *, struct json *)) {
     struct json json = attempt(stream, parse, false);
     bool ran_out = json.ran_out;
-    if (json.failed)
+    /* A wrong guess can read far ahead. At every event of a hopeless file, that would take quadratic time. */
+    if (json.failed && stream->guessed_bytes < 64 * MIB + input_offset(stream->input)) {
         json = attempt(stream, parse, true);
+        stream->guessed_bytes += json.failed ? (uint64_t)(json.at - stream->input->at) : 0;
+    }
     json.ran_out = json.failed && ran_out;
     return json;
 }

@@ -13,7 +13,9 @@ class Error(RuntimeError):
 
 
 def command() -> Path:
-    found = shutil.which("memprof")
+    """The one that was installed with this package, or else the one on PATH."""
+    prefixes = [folder for folder in Path(__file__).parents[1:5] if (folder / "lib" / NAME).exists()]
+    found = (prefixes and shutil.which(f"{prefixes[0]}/bin/memprof")) or shutil.which("memprof")
     if not found:
         raise Error("the memprof command is not on PATH")
     return Path(found).resolve()

@@ -89,7 +89,7 @@ class Tracer:
         self._modules = ModuleNames() if Switch.MODULES in switches else None
         run = self._run
 
-        class Mode(TorchDispatchMode):
+        class Mode(TorchDispatchMode):  # type: ignore[no-untyped-call]
             supports_higher_order_operators = True
 
             @classmethod
@@ -100,7 +100,7 @@ class Tracer:
                 return run(operator, args, kwargs or {})
 
         self.mode: Any = Mode()  # type: ignore[no-untyped-call]
-        self.mode.__enter__()
+        self.mode.__enter__()  # type: ignore[no-untyped-call]
 
     def _flops(self, operator: Any, name: str, args: Any, kwargs: Any, result: Any) -> int | None:
         # Under inference_mode these arrive whole, and PyTorch has formulas only for their parts.

@@ -102,7 +102,7 @@ EXPORTED void report_usage(void *address, int64_t change, size_t allocated, size
 void report_usage(void *address, int64_t change, size_t allocated, size_t reserved, struct torch_device device) {
     start();
     struct allocation tensor = {.address = (uintptr_t)address, .size_bytes = (uint64_t)change};
-    if (change && !is_recorded && key_for(device, &tensor.device)) {
+    if (change && !(is_recorded && device.type == TYPE_CPU) && key_for(device, &tensor.device)) {
         if (device.type != TYPE_CPU) {
             tensor.role = ROLE_BLOCK;
             tensor.pool = POOL;

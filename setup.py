@@ -1,0 +1,43 @@
+"""Makes the wheel carry what `make install` installs: the command and the library, beside the package."""
+
+import os
+import subprocess
+import sysconfig
+from pathlib import Path
+
+from setuptools import Command, Distribution, setup
+from setuptools.command.bdist_wheel import bdist_wheel
+
+
+class InstallWithMake(Command):
+    def initialize_options(self) -> None:
+        self.install_dir = ""
+
+    def finalize_options(self) -> None:
+        self.install_dir = str(self.get_finalized_command("install").install_data)
+
+    def get_outputs(self) -> list[str]:
+        return []
+
+    def run(self) -> None:
+        prefix = Path(self.install_dir).resolve()
+        subprocess.run(["make", f"-j{os.cpu_count()}", "install", f"PREFIX={prefix}", "DESTDIR="], check=True)
+        # A wheel cannot hold a link, and a second copy would be a second recorder. The linker takes this in its place.
+        (prefix / "lib/libmemprof.so").unlink()
+        (prefix / "lib/libmemprof.so").write_text("INPUT(libmemprof.so.0)\n")
+
+
+class WheelForAnyPython(bdist_wheel):
+    def get_tag(self) -> tuple[str, str, str]:
+        return "py3", "none", sysconfig.get_platform().replace("-", "_")
+
+
+class NativeDistribution(Distribution):
+    def has_ext_modules(self) -> bool:
+        return True
+
+    def has_data_files(self) -> bool:
+        return True
+
+
+setup(distclass=NativeDistribution, cmdclass={"install_data": InstallWithMake, "bdist_wheel": WheelForAnyPython})

@@ -1,0 +1,89 @@
+"""What a release has published stays. tests/fixtures/promises.txt lists it, and only ever grows."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+from harness import BUILD, CUDA, PLANTED, ROOT, memprof, run, shared
+
+PROMISES = ROOT / "tests/fixtures/promises.txt"
+# What a compiled program has built in: each constant's value, and each member's place and size.
+LAYOUT = """#include <memprof.h>
+#include <stdio.h>
+#define VALUE(name) printf("constant %s %d\\n", #name, name);
+#define MEMBER(type, name) \\
+    printf("member %s.%s %zu %zu\\n", #type, #name, offsetof(struct type, name), sizeof(((struct type *)0)->name));
+int main(void) {{ {} }}
+"""
+
+
+def of_the_library():
+    library = BUILD / "libmemprof.so"
+    yield "soname " + re.search(r"soname: \[(.*)\]", run("readelf", "-d", library).stdout)[1]
+    yield from (
+        f"symbol {name}"
+        for name in run("nm", "-Dj", "--defined-only", library).stdout.split()
+        if name.startswith("memprof_")
+    )
+    header = re.sub(r"/\*.*?\*/", "", (ROOT / "include/memprof.h").read_text(), flags=re.DOTALL)
+    lines = [f"VALUE({name})" for name in re.findall(r"(MEMPROF_\w+) =", header)]
+    for name, body in re.findall(r"struct (\w+) \{(.*?)\};", header, re.DOTALL):
+        lines += [f"MEMBER({name}, {a or b})" for a, b in re.findall(r"\(\*(\w+)\)\(.*?\);|(\w+)[,;]", body)]
+    Path("layout.c").write_text(LAYOUT.format("\n".join(lines)))
+    run("cc", f"-I{ROOT}/include", "layout.c", "-o", "layout")
+    yield from run("./layout").stdout.splitlines()
+    script = "import memprof; print(*memprof.__all__)"
+    yield from (
+        f"python {name}"
+        for name in run(sys.executable, "-Bc", script, env={"PYTHONPATH": ROOT / "src/python"}).stdout.split()
+    )
+
+
+def of_the_commands():
+    for name in re.findall(r"^  (\w+) ", memprof("--help").stdout, re.MULTILINE):
+        yield f"command {name}"
+        for flags in re.findall(r"^  (?:(-\w),|   ) (--[a-z-]+)", memprof(name, "--help").stdout, re.MULTILINE):
+            yield from (f"flag {name} {flag}" for flag in flags if flag)
+
+
+def keys(value, path):
+    if isinstance(value, list):
+        for item in value:
+            yield from keys(item, path + "[]")
+    for key, item in value.items() if isinstance(value, dict) else ():
+        # Which of these a frame has depends on the machine's debug information, and test_stacks.py checks them.
+        if key not in ("inlined", "offset", "module"):
+            yield f"{path}.{key}"
+        yield from keys(item, f"{path}.{key}")
+
+
+def of_the_json():
+    train, small = (shared(f"corpus/snapshots/{name}.pickle") for name in ("train-step-cold", "small"))
+    memprof("record", "-o", "leak.bin", PLANTED, "leak_in_ranges")
+    CUDA.play("suite", "out_of_memory")
+    for words in (
+        ["stats", "leak.bin", "--by=site"],
+        ["stats", "snap.bin"],
+        ["stats", train],
+        ["stats", train, small],
+        ["diff", small, train],
+        ["check", "leak.bin", "--max-range=step=1"],
+        ["whatif", small, "--capacity=1T"],
+    ):
+        yield from keys(json.loads(memprof(*words, "--json", status=None).stdout), f"json {words[0]} ")
+
+
+def test_nothing_that_was_published_is_gone_and_nothing_is_published_by_accident():
+    present = {*of_the_library(), *of_the_commands(), *of_the_json()}
+    promised = set(PROMISES.read_text().splitlines())
+    assert sorted(promised - present) == []
+    assert sorted(present - promised) == []
+
+
+def test_the_manual_names_every_flag_and_key():
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    names = {
+        re.split(r"[ .]", line)[-1] for line in PROMISES.read_text().splitlines() if line.startswith(("flag", "json"))
+    }
+    assert sorted(name for name in names if not re.search(rf"[`. \[]{name}\b", manual)) == []

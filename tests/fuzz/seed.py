@@ -1,0 +1,55 @@
+"""Writes the fuzzers' first inputs, and the real spools that one of them changes, into the present folder."""
+
+import json
+import pickle
+import re
+import shutil
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+
+from harness import BUILD, ROOT, SIMULATED, TRACKED, memprof, run
+from snapfile import sections
+
+PROGRAMS = [
+    *([BUILD / "gpu/suite-cuda", scenario] for scenario in ("peak", "out_of_memory", "activity", "own_source")),
+    [TRACKED, "declared_pool"],
+    [TRACKED, "mistakes"],
+    [BUILD / "programs/library", "two_regions", "regions.bin"],
+    [BUILD / "programs/paced", "loop", 7],
+    ["/usr/bin/python3", ROOT / "tests/programs/pyopencl_job.py"],
+]
+
+for folder in "spools", "spool", "snapshot", "pickle", "trace", "configuration":
+    Path(folder).mkdir(exist_ok=True)
+library = BUILD / "libmemprof.so.0"
+hooks = {"LD_PRELOAD": library, "CUDA_INJECTION64_PATH": library, "MEMPROF_RUN_FOLDER": Path("spools").resolve()}
+for program in [] if any(Path("spools").iterdir()) else PROGRAMS:
+    run(*program, env=SIMULATED | hooks | {"MEMPROF_MAX_ENTRIES": 60})
+for number, spool in enumerate(sorted(Path("spools").iterdir())):
+    Path(f"spool/{number}").write_bytes(bytes([number]))
+    for kind, path in (
+        ("snapshot", f"snapshot/{number}.bin"),
+        ("pickle", f"pickle/{number}"),
+        ("chrome", f"trace/{number}"),
+    ):
+        memprof("export", spool, "--format", kind, "-o", path)
+    parts = sections(Path(f"snapshot/{number}.bin").read_bytes())
+    Path(f"snapshot/{number}").write_bytes(b"\n--section--\n".join(content for _, _, content in parts[:3]))
+    data = pickle.loads(Path(f"pickle/{number}").read_bytes())
+    data["external_annotations"] = [{"stage": stage, "name": "step", "time_us": 1} for stage in ("START", "END")]
+    data.pop("memprof_devices", None)
+    Path(f"pickle/{number}.{2 + number % 4}").write_bytes(pickle.dumps(data, 2 + number % 4))
+    Path(f"trace/{number}.json").write_text(json.dumps(data))
+for page, language in ("config", "ini"), ("bench", "yaml"):
+    text = re.search(rf"```{language}\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)[1]
+    Path(f"configuration/{page}").write_text(text)
+keys = re.findall(r"`([A-Z_]{12,})`", (ROOT / "docs/config.md").read_text())
+Path("configuration/keys").write_text(
+    "".join(f"{key}={'kernel' if 'TYPES' in key else 0 if 'TIME' in key else 1}\n" for key in keys)
+)
+Path("configuration/families").write_text(
+    "model_params: [{name: a, command: 'a {b} {m}', b: [1, 2], matrix_shapes: [{name: sweep, max_power: 9}]}]"
+)
+shutil.copy(ROOT / "tests/fixtures/format-1.bin", "snapshot")
