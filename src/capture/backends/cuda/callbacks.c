@@ -91,7 +91,6 @@ static const CUpti_CallbackId watched[] = {MEMORY_CALLS(LIST) STREAM_CALLS(STREA
 // clang-format on
 
 bool cuda_enable_callbacks(void) {
-
     for (size_t i = 0; i < COUNT_OF(watched); i++)
         if (cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, watched[i]) != CUPTI_SUCCESS)
             return false;
