@@ -30,6 +30,7 @@ from snapfile import Snapshot
 
 CUDA_HOME = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 CUDA_LIBRARIES = next(folder for folder in (CUDA_HOME / "lib64", CUDA_HOME / "lib") if folder.exists())
+REAL_CUPTI = CUDA_LIBRARIES / "libcupti.so.13"
 OWN_PROFILER = BUILD / "gpu/own_profiler-cuda"
 
 
@@ -257,9 +258,26 @@ def test_hip_sample_on_the_real_runtime_and_the_simulated_one():
 
 
 def test_real_cupti_loads_and_its_refusal_leaves_the_program_alone():
-    CUDA.play("suite", "peak", env={"MEMPROF_CUPTI": CUDA_LIBRARIES / "libcupti.so.13"})
+    ask_version = f"import ctypes as c; c.CDLL('{REAL_CUPTI}').cuptiGetVersion(c.byref(c.c_int()))"
+    if run(sys.executable, "-c", ask_version, status=None, env=CUDA.env).returncode:
+        pytest.skip("this CUPTI crashes by itself where the driver is not NVIDIA's")
+    CUDA.play("suite", "peak", env={"MEMPROF_CUPTI": REAL_CUPTI})
     (warning,) = stats()["warnings"]
     assert "CUPTI refused with CUPTI_ERROR_" in warning
+
+
+def test_cupti_is_left_alone_where_the_driver_is_the_toolkits_stub():
+    Path("stub.c").write_text(
+        "#include <cuda.h>\nCUresult cuDriverGetVersion(int *v) { return CUDA_ERROR_STUB_LIBRARY; }"
+    )
+    run("cc", "-shared", f"-I{CUDA_HOME}/include", "stub.c", "-o", "libcuda.so.1")
+    script = f"""
+import ctypes as c
+c.CDLL("./libcuda.so.1")
+assert c.CDLL("{BUILD}/libmemprof.so").memprof_start(None) == 0
+assert "libcupti" not in open("/proc/self/maps").read()
+"""
+    run(sys.executable, "-c", script, env={"MEMPROF_CUPTI": REAL_CUPTI})
 
 
 def test_doctor_tries_each_runtime_and_gives_fixes():

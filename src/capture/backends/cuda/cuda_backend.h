@@ -57,6 +57,8 @@ extern const struct gpu_vendor cuda_vendor;
 
 /* libraries.c */
 bool cuda_find_driver(void);
+/* The toolkit's stand-in, for linking where there is no GPU. Not to be asked from inside the driver. */
+bool cuda_driver_is_stub(void);
 /* Fills `cupti` from the nth copy that can be found, best first. False when there are no more. */
 bool cuda_find_cupti(size_t *nth);
 

@@ -24,6 +24,12 @@ bool cuda_find_driver(void) {
     return library;
 }
 
+bool cuda_driver_is_stub(void) {
+    __typeof__(cuDriverGetVersion) *get_version =
+        (__typeof__(get_version))loader_symbol(loader_find("libcuda.so"), "cuDriverGetVersion");
+    return get_version && get_version(&(int){0}) == CUDA_ERROR_STUB_LIBRARY;
+}
+
 static bool bind(void *library) {
     bool whole = true;
 #define FIND_IN_CUPTI(name) whole &= (cupti.name = (__typeof__(cupti.name))loader_symbol(library, #name)) != NULL;
@@ -69,7 +75,6 @@ static void *open_candidate(size_t nth) {
 }
 
 bool cuda_find_cupti(size_t *nth) {
-
     /* A second copy in one process would fight the first, and the user's choice is final. */
     const char *chosen = secure_getenv("MEMPROF_CUPTI");
     void *only = *nth ? NULL : loader_find("libcupti.so");

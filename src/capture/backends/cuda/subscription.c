@@ -184,6 +184,9 @@ YIELDING_HOOK(cuptiActivityRegisterCallbacks, (void *request, void *complete), (
 YIELDING_HOOK(cuptiActivityRegisterTimestampCallback, (void *clock), (clock))
 
 static const char *attach(void) {
+    /* There is nothing to record, and with no real driver any call to CUPTI 13.2 overflows the stack. */
+    if (cuda_driver_is_stub())
+        return NULL;
     const char *problem = attach_once();
     cuda_activity_enable(true);
     return problem;
