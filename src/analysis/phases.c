@@ -85,12 +85,8 @@ struct phases phases_find(const struct profile *profile, const struct device *de
 }
 
 size_t phases_run_at(const struct phases *phases, uint32_t event) {
-    size_t low = 0, high = phases->count;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        *(phases->items[middle].first_event <= event ? &low : &high) = middle;
-    }
-    return low;
+    size_t begun = vec_count_up_to(phases, first_event, event);
+    return begun ? begun - 1 : 0;
 }
 
 static int by_peak(const void *left, const void *right) {

@@ -18,7 +18,7 @@ struct input {
     bool is_plain_file, expands_too_far;
     uint64_t file_bytes; /* 0 for a pipe */
 
-    struct gzFile_s *file;
+    struct pieces_reader *pieces;
     struct buffer window;
     uint64_t window_offset;
 };

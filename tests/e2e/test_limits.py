@@ -148,3 +148,23 @@ def test_hostile_names_stay_text_everywhere(source):
         header, row = csv.reader(file)
     assert (len(row), [cell for cell in row if cell.startswith("=")]) == (len(header), [])
     assert len(Path("folded").read_text().splitlines()) == 1
+
+
+def test_large_file_that_is_read_ahead_gives_its_answer_or_its_damage():
+    count = 200_000
+    entries = [{"action": "alloc", "addr": 512 * (n + 1), "size": 512, "stream": 0} for n in range(count)]
+    block = {"state": "active_allocated", "size": 512}
+    segment = {"device": 0, "address": 512, "total_size": 512 * count, "blocks": [block] * count}
+    plain = pickle.dumps({"segments": [segment], "device_traces": [entries]})
+    assert len(plain) > 4 * MIB
+    packed = gzip.compress(plain, 1)
+    for content in plain, packed, plain + bytes(8 * MIB):
+        Path("in").write_bytes(content)
+        assert only_device("in")["peak_bytes"] == 512 * count
+    for content, cause in (
+        (plain[: 3 * MIB], "ends in the middle of an entry"),
+        (packed[: len(packed) * 3 // 4], "is a gzip file that is cut short"),
+        (plain[: 2 * MIB] + bytes(8 * MIB), "is not a well-formed pickle"),
+    ):
+        Path("in").write_bytes(content)
+        assert cause in run(SANITIZED, "stats", "in", status=2).stderr

@@ -1,0 +1,109 @@
+#include "import/pieces.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/memory.h"
+
+enum { PIECES_BEFORE_THREAD = 4, SLOTS = 4, THREAD_STACK_BYTES = 256 * 1024 };
+
+struct slot {
+    struct piece piece;
+    char bytes[PIECE_BYTES];
+};
+
+struct pieces_reader {
+    gzFile file;
+    bool is_pipe;
+    size_t taken;
+    struct slot *slots; /* a ring, while there is a thread; the file is then the thread's */
+    sem_t vacant, filled;
+    atomic_bool is_closing;
+    pthread_t thread;
+};
+
+static struct piece read_piece(gzFile file, char *into) {
+    int got = gzread(file, into, PIECE_BYTES);
+    struct piece piece = {.size = got > 0 ? (size_t)got : 0, .system_error = errno};
+    gzerror(file, &piece.zlib_status);
+    piece.file_offset = (uint64_t)gzoffset(file);
+    piece.was_gzipped = !gzdirect(file);
+    return piece;
+}
+
+static void wait_for(sem_t *semaphore) {
+    while (sem_wait(semaphore) != 0) {
+    }
+}
+
+static void *read_ahead(void *argument) {
+    struct pieces_reader *reader = argument;
+    for (size_t next = PIECES_BEFORE_THREAD, size = PIECE_BYTES; size == PIECE_BYTES; next++) {
+        wait_for(&reader->vacant);
+        if (reader->is_closing)
+            break;
+        struct slot *slot = &reader->slots[next % SLOTS];
+        slot->piece = read_piece(reader->file, slot->bytes);
+        size = slot->piece.size;
+        sem_post(&reader->filled);
+    }
+    return NULL;
+}
+
+/* Where no thread is to be had, reading goes on without one. */
+static void start_thread(struct pieces_reader *reader) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+    reader->slots = xcalloc(SLOTS, sizeof *reader->slots);
+    if (pthread_create(&reader->thread, &attributes, read_ahead, reader) != 0) {
+        free(reader->slots);
+        reader->slots = NULL;
+    }
+    pthread_attr_destroy(&attributes);
+}
+
+struct pieces_reader *pieces_open(int descriptor, bool is_pipe) {
+    struct pieces_reader *reader = xcalloc(1, sizeof *reader);
+    reader->is_pipe = is_pipe;
+    reader->file = gzdopen(descriptor, "rb");
+    if (!reader->file)
+        out_of_memory();
+    /* zlib reads straight into a destination that is larger than its own buffer. */
+    gzbuffer(reader->file, PIECE_BYTES / 4);
+    sem_init(&reader->vacant, 0, SLOTS);
+    sem_init(&reader->filled, 0, 0);
+    return reader;
+}
+
+void pieces_close(struct pieces_reader *reader) {
+    if (reader->slots) {
+        reader->is_closing = true;
+        sem_post(&reader->vacant);
+        pthread_join(reader->thread, NULL);
+    }
+    gzclose(reader->file);
+    sem_destroy(&reader->vacant);
+    sem_destroy(&reader->filled);
+    free(reader->slots);
+    free(reader);
+}
+
+struct piece pieces_next(struct pieces_reader *reader, char *into) {
+    size_t number = reader->taken++;
+    if (number == PIECES_BEFORE_THREAD && !reader->is_pipe)
+        start_thread(reader);
+    if (!reader->slots)
+        return read_piece(reader->file, into);
+    wait_for(&reader->filled);
+    const struct slot *slot = &reader->slots[number % SLOTS];
+    struct piece piece = slot->piece;
+    memcpy(into, slot->bytes, piece.size);
+    sem_post(&reader->vacant);
+    return piece;
+}
