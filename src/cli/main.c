@@ -56,6 +56,7 @@ int main(int count, char **arguments) {
     int status = dispatch(count, arguments);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
-    cli_say("cannot write the output: %s", strerror(errno));
+    if (errno != EPIPE) /* as after `| head`, whose user needs no telling */
+        cli_say("cannot write the output: %s", strerror(errno));
     return EXIT_BAD_INPUT;
 }
