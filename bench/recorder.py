@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from measure import BUILD, MEMPROF, MIB, in_turn, printed, report_limit, report_ratio
+from measure import BUILD, MEMPROF, MIB, in_turn, printed, report_limit, report_ratio, report_row, run, spread
 
 PROGRAM = BUILD / "bench" / "recorder"
 
@@ -68,5 +68,17 @@ def pause() -> None:
 
 
 def ranges() -> None:
-    times = [printed(BUILD / "bench/ranges")[0] for _ in range(5)]
-    report_limit("a range pushed and popped with no recording", "ns", times, 5)
+    Path("empty.c").write_text("void memprof_range_push(const char *name) {} void memprof_range_pop(void) {}")
+    run("cc", "-O2", "-shared", "-fPIC", "empty.c", "-o", "empty.so")
+    pairs = partial(printed, BUILD / "bench/ranges")
+    ours, floor = (
+        [each[0] for each in side] for side in in_turn(9, pairs, partial(pairs, env={"LD_PRELOAD": "./empty.so"}))
+    )
+    report_row(
+        "a range pushed and popped with no recording",
+        spread(ours, "ns"),
+        f"two empty library calls: {spread(floor, 'ns')}",
+        f"{median(ours) / median(floor):.2f}",
+        "5 ns",
+        median(ours) <= 5,
+    )

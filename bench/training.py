@@ -67,7 +67,8 @@ def small_operators() -> None:
 
 
 def transformer() -> None:
-    job = (sys.executable, TRAIN, "distilgpt2")
-    (plain, ours), waits = race(3, 12, job, recorded(*job))
+    """malloc keeps what is freed, as a GPU's allocator does; page faults would otherwise differ more than we cost."""
+    job = ("env", "MALLOC_MMAP_MAX_=0", f"MALLOC_TRIM_THRESHOLD_={1 << 40}", sys.executable, TRAIN, "distilgpt2")
+    (plain, ours), waits = race(5, 16, job, recorded(*job))
     report_ratio("a training step of distilgpt2", "ms", ours, "unrecorded", plain, 1.02)
     report_limit("from its exit to a symbolized snapshot", "s", waits, 2)

@@ -26,7 +26,7 @@ PAN = """async () => {
 def render() -> None:
     path = grown_pickle(250_000)
     ours, theirs = in_turn(
-        3, partial(run, MEMPROF, "render", path), partial(run, sys.executable, "-c", LOAD_PICKLE + TRACE_PLOT, path)
+        9, partial(run, MEMPROF, "render", path), partial(run, sys.executable, "-c", LOAD_PICKLE + TRACE_PLOT, path)
     )
     seconds = [[each.seconds for each in runs] for runs in (ours, theirs)]
     report_ratio("`render` of that pickle", "s", seconds[0], "`pickle.load` and `trace_plot`", seconds[1], 0.1)

@@ -61,8 +61,15 @@ int memprof_usage(int nth, struct memprof_usage *usage);
 
 /* ---- Ranges: named spans of one thread, which nest ---- */
 
-void memprof_range_push(const char *name);
-void memprof_range_pop(void);
+/* With no recording, these cost little more than their calls, so those are made as directly as the compiler can. */
+#if defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__) && !defined(__EDG__) && !defined(__CUDACC__)
+#define MEMPROF_DIRECT __attribute__((noplt))
+#else
+#define MEMPROF_DIRECT
+#endif
+MEMPROF_DIRECT void memprof_range_push(const char *name);
+MEMPROF_DIRECT void memprof_range_pop(void);
+#undef MEMPROF_DIRECT
 /* Attaches a key and value to this thread's innermost range, and so to the kernels launched inside it. */
 void memprof_range_set(const char *key, const char *value);
 
