@@ -59,7 +59,8 @@ enum {
     MOST_STACK_VALUES = 4000000,
     MOST_OBJECTS = 400000000,
     TYPE_BITS = 2,
-    KNOWN_RUNS = 4096
+    RUNS_FOR_CONTEXT = 8,
+    KNOWN_RUNS = 2048 * RUNS_FOR_CONTEXT
 };
 
 struct known_run {
@@ -171,9 +172,17 @@ static inline bool recall(struct machine *machine, uint64_t index) {
 }
 
 /* A list of frames is a long run of references, and most of a snapshot is the same few runs again and again.
- * So the bytes that came after the last two runs before are tried first. */
-static struct known_run *likely_run(struct machine *machine) {
-    return &machine->runs[machine->run_context % KNOWN_RUNS];
+ * So the bytes that came after the last two runs before are tried first: RUNS_FOR_CONTEXT of them, newest first. */
+static struct known_run *likely_runs(struct machine *machine) {
+    return &machine->runs[machine->run_context % (KNOWN_RUNS / RUNS_FOR_CONTEXT) * RUNS_FOR_CONTEXT];
+}
+
+static const struct known_run *run_at_hand(struct machine *machine) {
+    const struct known_run *runs = likely_runs(machine);
+    for (size_t i = 0; i < RUNS_FOR_CONTEXT && runs[i].size; i++)
+        if (input_starts(machine->input, runs[i].bytes, runs[i].size))
+            return &runs[i];
+    return NULL;
 }
 
 static void follow_run(struct machine *machine, stack_id stack) {
@@ -183,9 +192,11 @@ static void follow_run(struct machine *machine, stack_id stack) {
 
 static bool open_mark(struct machine *machine) {
     struct input *input = machine->input;
-    const struct known_run *run = likely_run(machine);
-    if (run->size && machine->stack.count && !machine->rewrites_memo && input_starts(input, run->bytes, run->size) &&
-        tree_fill_with_stack(machine->tree, *vec_last(&machine->stack), run->stack)) {
+    bool may_be_frames = machine->stack.count && !machine->rewrites_memo &&
+                         tree_is_empty_list(machine->tree, *vec_last(&machine->stack));
+    const struct known_run *run = may_be_frames ? run_at_hand(machine) : NULL;
+    if (run) {
+        tree_fill_with_stack(machine->tree, *vec_last(&machine->stack), run->stack);
         input->at += run->size;
         follow_run(machine, run->stack);
     } else {
@@ -203,9 +214,10 @@ static bool end_run(struct machine *machine, const char *bytes, size_t size) {
         return false;
     stack_id stack = was_empty ? tree_folded_stack(machine->tree, list) : 0;
     if (stack) {
-        struct known_run *run = likely_run(machine);
-        *run = (struct known_run){xrealloc(run->bytes, size, 1), size, stack};
-        memcpy(run->bytes, bytes, size);
+        struct known_run *runs = likely_runs(machine);
+        char *copy = memcpy(xrealloc(runs[RUNS_FOR_CONTEXT - 1].bytes, size, 1), bytes, size);
+        memmove(runs + 1, runs, (RUNS_FOR_CONTEXT - 1) * sizeof *runs);
+        runs[0] = (struct known_run){copy, size, stack};
         follow_run(machine, stack);
     }
     return true;

@@ -52,11 +52,8 @@ stack_id tree_folded_stack(const struct tree *tree, struct value list) {
     return folded ? folded->index : 0;
 }
 
-bool tree_fill_with_stack(struct tree *tree, struct value list, stack_id stack) {
-    bool is_empty = tree_is_empty_list(tree, list);
-    if (is_empty)
-        tree->objects.items[list.bits] = (struct object){OBJECT_STACK, stack};
-    return is_empty;
+void tree_fill_with_stack(struct tree *tree, struct value empty_list, stack_id stack) {
+    tree->objects.items[empty_list.bits] = (struct object){OBJECT_STACK, stack};
 }
 
 struct value tree_get(struct values dict, enum word key) {

@@ -69,8 +69,8 @@ bool tree_extend(struct tree *tree, struct value target, const struct value *ite
 bool tree_is_empty_list(const struct tree *tree, struct value value);
 /* 0 unless the value is a list that has been folded. */
 stack_id tree_folded_stack(const struct tree *tree, struct value list);
-/* As if it were extended by that stack's frames. False unless it is an empty list. */
-bool tree_fill_with_stack(struct tree *tree, struct value list, stack_id stack);
+/* As if it were extended by that stack's frames. */
+void tree_fill_with_stack(struct tree *tree, struct value empty_list, stack_id stack);
 
 /* These give an empty or zero answer for a value of another type. */
 struct values tree_content(const struct tree *tree, struct value value, enum object_type type);
