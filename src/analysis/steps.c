@@ -8,7 +8,8 @@
 
 struct recurrence {
     size_t count;
-    int64_t first_ns, last_ns, covered_ns;
+    int64_t first_ns, last_ns;
+    double covered_ns; /* overlapping ranges can add up to more than any time */
     bool frees;
 };
 
@@ -71,7 +72,7 @@ static void from_ranges(struct subject subject, struct pause time, struct step_s
         }
         struct recurrence *seen = &families.items[map_get(&places, family) - 1];
         note(seen, span->start_ns); // NOLINT(clang-analyzer-core.NullDereference)
-        seen->covered_ns += span->end_ns - span->start_ns;
+        seen->covered_ns += (double)(span->end_ns - span->start_ns);
     }
     const struct recurrence *best = NULL;
     vec_each (seen, &families)

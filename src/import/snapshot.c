@@ -103,6 +103,15 @@ static bool read_lists(struct intern_table *lists, const struct intern_table *me
     return sound;
 }
 
+/* Columns of zeroes are left out, so a few bytes could ask for gigabytes. Every table that grows with a run has enough
+ * other columns to stay within this. */
+static bool is_of_likely_size(const struct table *table, const struct stored_table *stored) {
+    if (table->number == TABLE_DEVICES)
+        return stored->rows <= UINT16_MAX;
+    uint64_t stored_bytes = (uint64_t)(stored->columns.end - stored->columns.at);
+    return stored->rows * table->row_bytes <= GREATER(64 * MIB, 32 * stored_bytes);
+}
+
 static bool read_owned(struct profile *profile, const struct table *table, const struct stored_table *stored) {
     if (table->owner == OF_DEVICE && stored->owner >= profile->devices.count)
         return false;
@@ -110,11 +119,7 @@ static bool read_owned(struct profile *profile, const struct table *table, const
                   table->rows_offset;
     struct any_rows rows;
     memcpy(&rows, place, sizeof rows);
-    /* A row has a byte for each column, but for those that a later release added. */
-    uint64_t most_rows = table->number == TABLE_DEVICES
-                             ? UINT16_MAX
-                             : 16 * (uint64_t)(stored->columns.end - stored->columns.at) / table->row_bytes;
-    if (rows.items || stored->rows > most_rows)
+    if (rows.items || !is_of_likely_size(table, stored))
         return false;
     rows = (struct any_rows){xcalloc(stored->rows, table->row_bytes), stored->rows, stored->rows};
     memcpy(place, &rows, sizeof rows);

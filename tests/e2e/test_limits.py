@@ -12,7 +12,7 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pytest
-from harness import MIB, ROOT, SANITIZED, TRACKED, memprof, only_device, run
+from harness import MIB, ROOT, SANITIZED, TRACKED, memprof, only_device, pick, run, stats
 from snapfile import assemble, sections
 
 FORMATS = ["snapshot", "pickle", "chrome", "sqlite", "csv", "folded"]
@@ -168,3 +168,11 @@ def test_large_file_that_is_read_ahead_gives_its_answer_or_its_damage():
     ):
         Path("in").write_bytes(content)
         assert cause in run(SANITIZED, "stats", "in", status=2).stderr
+
+
+def test_snapshot_whose_columns_are_mostly_zeroes_is_within_the_limits():
+    entries = [{"action": action, "addr": 0, "size": 1, "stream": 0} for action in ("alloc", "free_completed")]
+    Path("in").write_bytes(pickle.dumps({"segments": [], "device_traces": [entries * 1_500_000]}))
+    memprof("export", "in", "-f", "snapshot", "-o", "snap.bin")
+    assert stats()["warnings"] == stats("in")["warnings"]
+    assert pick(only_device(), "peak_bytes", "allocs") == (1, 1_500_000)
