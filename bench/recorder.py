@@ -47,7 +47,7 @@ def backends() -> None:
     ):
         load = (BUILD / f"gpu/vendor-{kind}", "timed", 500_000)
         hooked, direct = in_turn(
-            5,
+            15,
             partial(printed, memprof, "record", *load, env=env),
             partial(printed, memprof, "record", "--backends", "none", *load, "tracked", env=env),
         )

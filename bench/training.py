@@ -34,15 +34,15 @@ class Job:
 
 def race(sets: int, turns: int, *commands: tuple[object, ...]) -> tuple[list[list[float]], list[float]]:
     """Each command's step in each set of processes; and how long the last command went on after its program."""
-    results, waits = [], []
+    steps, ratios, waits = [], [], []
     for _ in range(sets):
         jobs = [Job(*command) for command in commands]
         times = [column[1:] for column in in_turn(turns + 1, *(partial(Job.step_ms, job) for job in jobs))]
-        # Each turn is scaled by the first command's, which takes out the machine's changes of speed.
-        first = times[0]
-        results.append([median(first) * median(a / b for a, b in zip(each, first, strict=True)) for each in times])
+        # Each turn is divided by the first command's, which takes out the machine's changes of speed.
+        steps.append(median(times[0]))
+        ratios.append([median(a / b for a, b in zip(each, times[0], strict=True)) for each in times[1:]])
         waits.append([job.seconds_after_exit() for job in jobs][-1])
-    return [list(column) for column in zip(*results, strict=True)], waits
+    return [steps, *([median(steps) * ratio for ratio in column] for column in zip(*ratios, strict=True))], waits
 
 
 def recorded(*job: object) -> tuple[object, ...]:
@@ -69,6 +69,6 @@ def small_operators() -> None:
 def transformer() -> None:
     """malloc keeps what is freed, as a GPU's allocator does; page faults would otherwise differ more than we cost."""
     job = ("env", "MALLOC_MMAP_MAX_=0", f"MALLOC_TRIM_THRESHOLD_={1 << 40}", sys.executable, TRAIN, "distilgpt2")
-    (plain, ours), waits = race(5, 16, job, recorded(*job))
+    (plain, ours), waits = race(9, 8, job, recorded(*job))
     report_ratio("a training step of distilgpt2", "ms", ours, "unrecorded", plain, 1.02)
     report_limit("from its exit to a symbolized snapshot", "s", waits, 2)
