@@ -33,19 +33,20 @@ BACKENDS := $(strip $(if $(and $(call has_header,cupti.h),$(call has_header,nvtx
 ROCPROFILER := $(if $(filter hip,$(BACKENDS)),$(call has_header,rocprofiler-sdk/rocprofiler.h))
 INCLUDES += -DMEMPROF_BACKENDS='"$(BACKENDS)"' -DMEMPROF_ROCPROFILER=$(if $(ROCPROFILER),1,0)
 INCLUDES += -DMEMPROF_VIEWER_SCRIPT='"$(BUILD)/viewer.js"'
-BACKEND_FOLDERS := $(BACKENDS) python $(if $(filter cuda hip,$(BACKENDS)),gpu)
+BACKEND_FOLDERS := $(BACKENDS) python machine $(if $(filter cuda hip,$(BACKENDS)),gpu) $(if $(ROCPROFILER),hip/sdk)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 BASE_SOURCES := $(wildcard src/base/*.c src/format/*.c)
 RECORDER_SOURCES := $(wildcard src/capture/*.c)
-LIBRARY_SOURCES := $(filter-out src/format/container.c $(if $(ROCPROFILER),,%/hip/profiler.c), \
+LIBRARY_SOURCES := $(filter-out src/format/container.c %/hip/sdk/entry.c, \
 	$(RECORDER_SOURCES) $(wildcard $(BACKEND_FOLDERS:%=src/capture/backends/%/*.c)) $(BASE_SOURCES))
 MODEL_SOURCES := $(BASE_SOURCES) $(wildcard src/symbols/*.c src/profile/*.c src/import/*.c src/import/*/*.c \
 	src/analysis/*.c src/export/*.c)
 COMMAND_SOURCES := $(MODEL_SOURCES) $(wildcard render/*.c src/cli/*.c)
 
 .PHONY: all clean check-packages FORCE
-all: $(BUILD)/memprof $(BUILD)/libmemprof.so
+ROCPROFILER_ENTRY := $(if $(ROCPROFILER),$(BUILD)/libmemprof-rocprofiler.so)
+all: $(BUILD)/memprof $(BUILD)/libmemprof.so $(ROCPROFILER_ENTRY)
 
 check-packages:
 	@pkg-config --exists $(PACKAGES) || { \
@@ -86,6 +87,10 @@ $(BUILD)/libmemprof.so.0 $(BUILD)/checked/libmemprof.so.0: $(call objects,$(LIBR
 
 $(BUILD)/libmemprof.so: $(BUILD)/libmemprof.so.0
 	@ln -sf $(<F) $@
+
+$(BUILD)/libmemprof-rocprofiler.so: $(call objects,src/capture/backends/hip/sdk/entry.c)
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ -o $@
 
 clean:
 	rm -rf $(BUILD)

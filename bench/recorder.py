@@ -43,7 +43,12 @@ def backends() -> None:
     for name, kind, memprof, env in (
         ("CUDA", "cuda", MEMPROF, simulated),
         ("HIP, interposed", "hip", MEMPROF, simulated),
-        ("HIP, with ROCprofiler-SDK", "hip", BUILD / "rocm7/memprof", simulated | {"SIM_ROCPROFILER": "1"}),
+        (
+            "HIP, with ROCprofiler-SDK",
+            "hip",
+            BUILD / "rocm7/memprof",
+            simulated | {"LD_LIBRARY_PATH": f"{BUILD}/sim/sdk:{BUILD}/sim"},
+        ),
     ):
         load = (BUILD / f"gpu/vendor-{kind}", "timed", 500_000)
         hooked, direct = in_turn(

@@ -12,7 +12,7 @@ $(BUILD)/memprof.pc $(BUILD)/memprof-config-version.cmake: $(BUILD)/%: packaging
 .PHONY: install deb wheel
 install: all $(BUILD)/memprof.1 $(BUILD)/memprof.pc $(BUILD)/memprof-config-version.cmake
 	install -D -m 755 -t "$(ROOT)/bin" $(BUILD)/memprof
-	install -D -m 644 -t "$(ROOT)/lib" $(BUILD)/libmemprof.so.0
+	install -D -m 644 -t "$(ROOT)/lib" $(BUILD)/libmemprof.so.0 $(ROCPROFILER_ENTRY)
 	ln -sf libmemprof.so.0 "$(ROOT)/lib/libmemprof.so"
 	install -D -m 644 -t "$(ROOT)/include" $(wildcard include/*)
 	install -D -m 644 -t "$(ROOT)/lib/pkgconfig" $(BUILD)/memprof.pc

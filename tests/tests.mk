@@ -54,7 +54,8 @@ $(BUILD)/tidy/%.ok: % .clang-tidy
 	@clang-tidy --quiet $< -- -std=gnu11 $(TIDY_FLAGS) $(INCLUDES) $(CPPFLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
-$(BUILD)/tidy/tests/sim/%.ok $(BUILD)/tidy/%/hip/profiler.c.ok: TIDY_FLAGS = $(ROCM7_FLAGS) -idirafter $(CUDA_WHEELS)/include
+$(BUILD)/tidy/tests/sim/%.ok $(BUILD)/tidy/src/capture/backends/hip/sdk/%.ok: TIDY_FLAGS = $(ROCM7_FLAGS) -idirafter $(CUDA_WHEELS)/include -I$(BUILD)/generated
+$(BUILD)/tidy/tests/sim/cupti.c.ok: $(BUILD)/generated/cuda_call_names.h
 $(BUILD)/tidy/tests/gpu/%.ok: TIDY_FLAGS = -DAPI_CUDA
 
 tidy: $(TIDY_STAMPS)

@@ -50,10 +50,6 @@ void recorder_drop_segments(const char *pool) {
     recorder_leave(&visit);
 }
 
-bool recorder_wants_cpu_tensors(void) {
-    return settings.wants_cpu_tensors;
-}
-
 bool recorder_pool_is_growing(void) {
     return this_thread.grows_pool;
 }

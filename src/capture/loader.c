@@ -63,11 +63,19 @@ EXPORTED int dlclose(void *handle) {
     return result;
 }
 
-void *loader_open(const char *path) {
-    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+static void *open_quietly(const char *path, int scope) {
+    void *library = dlopen(path, RTLD_LAZY | scope);
     if (!library)
         dlerror();
     return library;
+}
+
+void *loader_open(const char *path) {
+    return open_quietly(path, RTLD_LOCAL);
+}
+
+void *loader_open_global(const char *path) {
+    return open_quietly(path, RTLD_GLOBAL);
 }
 
 void *loader_symbol(void *handle, const char *name) {

@@ -29,6 +29,8 @@ bool loader_extent_of(const char *prefix, uint64_t *start, uint64_t *end);
 bool loader_path_of(const char *prefix, char path[PATH_MAX]);
 /* dlopen with local scope, and dlsym. A failure leaves no message for the program's next dlerror(). */
 void *loader_open(const char *path);
+/* The same with global scope, where every later lookup sees its names. */
+void *loader_open_global(const char *path);
 void *loader_symbol(void *library, const char *name);
 /* The definition of `name` that one of our hooks hides: the next in lookup order, else the one in that library. */
 void *loader_real(const char *prefix, const char *name);

@@ -22,6 +22,10 @@ static uint64_t number_from(const char *variable, bool (*parse)(const char *, ui
     return text && parse(text, &number) ? number : fallback;
 }
 
+static bool is_switched_on(const char *variable) {
+    return number_from(variable, units_parse_count, 0) != 0;
+}
+
 /* The parent's spool is not even mapped here. Its indexes are left as they are: another thread may have been in the
  * middle of changing them, and untouched they cost nothing. */
 static void after_fork_in_child(void) {
@@ -38,7 +42,10 @@ static void read_settings(void) {
     uint64_t entries = number_from(LAUNCH_MAX_ENTRIES, units_parse_count, 0);
     settings.max_entries = entries && entries <= LAUNCH_MOST_ENTRIES ? entries : LAUNCH_DEFAULT_ENTRIES;
     settings.spool_bytes = number_from(LAUNCH_SPOOL_SIZE, units_parse_bytes, LAUNCH_DEFAULT_SPOOL_BYTES);
-    settings.wants_cpu_tensors = number_from(LAUNCH_CPU_TENSORS, units_parse_count, 0);
+    settings.choices = (struct recorder_choices){.cpu_tensors = is_switched_on(LAUNCH_CPU_TENSORS),
+                                                 .no_kernels = is_switched_on(LAUNCH_NO_KERNELS),
+                                                 .no_driver_queries = is_switched_on(LAUNCH_NO_DRIVER_QUERIES),
+                                                 .rocprofiler = is_switched_on(LAUNCH_ROCPROFILER)};
     settings.launcher_pid = (uint32_t)number_from(LAUNCH_PID, units_parse_count, 0);
     const char *backends = secure_getenv(LAUNCH_BACKENDS), *folder = secure_getenv(LAUNCH_RUN_FOLDER);
     snprintf(settings.backends, sizeof settings.backends, "%s", backends ? backends : "");
@@ -48,6 +55,7 @@ static void read_settings(void) {
     if (!request || !request_from_text(request, &settings.request))
         settings.request = TRACE_EVERYTHING;
     settings.switches = settings.request.switches & TRACE_STACKS;
+    settings.has_window = request_has_window(&settings.request);
 
     fstat(STDERR_FILENO, &first_stderr);
     loader_init();
@@ -58,6 +66,11 @@ static void read_settings(void) {
 void process_init(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_settings);
+}
+
+const struct recorder_choices *recorder_choices(void) {
+    process_init();
+    return &settings.choices;
 }
 
 static void read_command(char *command, size_t room) {
@@ -96,6 +109,7 @@ bool process_open_spool(uint64_t time_ns) {
     header->launcher_pid = settings.launcher_pid;
     header->rank = launch_rank();
     header->first_start_ns = UINT64_MAX;
+    header->activity.is_unknown = settings.choices.no_kernels;
     windows_set_standing(&settings.request, request_has_window(&settings.request) ? time_ns : 0);
     gethostname(header->host, sizeof header->host - 1);
     read_command(header->command, sizeof header->command);

@@ -29,7 +29,7 @@ void recorder_range_open(uint64_t key, bool any_thread, const char *name) {
         return;
     struct store *store = &recorder.store;
     struct spool_header *header = store->header;
-    windows_range_opens(name, visit.time_ns);
+    bool is_step = windows_range_opens(name, visit.time_ns);
     uint64_t place = recorder.logs && header->open_range_count < SPOOL_MAX_OPEN_RANGES ? totals_for(name) : 0;
     if (place) {
         struct spool_open_range *range = &header->open_ranges[header->open_range_count];
@@ -46,6 +46,8 @@ void recorder_range_open(uint64_t key, bool any_thread, const char *name) {
         recorder_lose(LOST_RANGES, 1);
     }
     recorder_leave(&visit);
+    if (is_step)
+        windows_announce_step();
 }
 
 /* Peaks come far more often than ranges close, so a range checks for them only as it closes. */

@@ -38,6 +38,16 @@ bool recorder_ranges_chosen(const struct backend *backend);
 /* Whether events, stacks and activity are being kept. Live blocks are tracked regardless. */
 bool recorder_is_recording(void);
 
+/* What the user asked of the back ends. It holds for the life of the process. */
+struct recorder_choices {
+    bool cpu_tensors;
+    bool no_kernels;        /* never trace kernels, copies, fills or their calls */
+    bool no_driver_queries; /* never call the driver from inside one of its callbacks */
+    bool rocprofiler;       /* use ROCprofiler-SDK even under PyTorch */
+};
+
+const struct recorder_choices *recorder_choices(void);
+
 uint64_t recorder_elapsed_ns(void);
 /* Memory of this thread's own, for what a hook carries from a call's entry to its exit. NULL if there is none. */
 void *recorder_thread_scratch(size_t size);
@@ -124,7 +134,6 @@ const char *recorder_framework_pool(void);
 void recorder_lose_sight_of_driver(void);
 /* Frees all of a pool's segments, which can no longer be followed. */
 void recorder_drop_segments(const char *pool);
-bool recorder_wants_cpu_tensors(void);
 /* What is to be traced at present: enum trace_switch. */
 unsigned recorder_switches(void);
 /* A step has ended. These count for a window of steps if the program has no ranges that mark them. */
@@ -168,11 +177,11 @@ void recorder_range_set(const char *key, const char *value);
 struct activity {
     enum span_kind kind;
     const char *name;
-    uint64_t start_ns, end_ns;
-    uint32_t correlation;     /* joins GPU work to the call that queued it; 0 for none */
-    struct device_key device; /* of GPU work */
-    uint64_t lane;            /* the stream of GPU work, else the thread; 0 for a host span means this thread */
-    const char *track;        /* of a SPAN_SOURCE, in place of a lane */
+    uint64_t start_ns, end_ns; /* GPU work with a start of 0 is counted, and stays out of the timeline */
+    uint32_t correlation;      /* joins GPU work to the call that queued it; 0 for none */
+    struct device_key device;  /* of GPU work */
+    uint64_t lane;             /* the stream of GPU work, else the thread; 0 for a host span means this thread */
+    const char *track;         /* of a SPAN_SOURCE, in place of a lane */
     uint64_t bytes;
     uint32_t grid[3], block[3];
     /* Of a call whose work will get no record of its own: that work's kind, so that it is counted, and its kernel. */
@@ -182,6 +191,15 @@ struct activity {
 };
 
 void recorder_activity(const struct activity *activity);
+/* Whether the program's launches, copies and fills are to be recorded at present. */
+bool recorder_wants_activity(void);
+/* The same for a back end whose tracing takes time to turn on: whether a window is open, or will be within `lead_ns`
+ * or one step. */
+bool recorder_expects_activity(uint64_t lead_ns);
+/* `listener` runs after each step of the program, on its thread and outside the recorder. */
+void recorder_listen_for_steps(void (*listener)(void));
+/* The runtime holds records of work from this time on, which it has yet to hand over; 0 if it holds none. */
+void recorder_activity_withheld(uint64_t since_ns);
 /* For a runtime that does not number its calls. Never collides with CUPTI's numbers in practice: the top bit is set. */
 uint32_t recorder_new_correlation(void);
 

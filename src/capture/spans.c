@@ -62,7 +62,23 @@ static bool is_in_window(const struct activity *activity) {
     return call && call >= recorder.first_call && call <= recorder.last_call;
 }
 
+static bool is_gpu_work(enum span_kind kind) {
+    return kind == SPAN_KERNEL || kind == SPAN_COPY || kind == SPAN_FILL;
+}
+
+static void count_untimed_work(enum span_kind kind) {
+    struct spool_activity *totals = count_work(kind);
+    if (kind == SPAN_KERNEL)
+        totals->untimed_kernels++;
+}
+
 static void add_activity(const struct activity *activity) {
+    bool on_gpu = is_gpu_work(activity->kind);
+    if (on_gpu && !activity->start_ns) {
+        count_untimed_work(activity->kind);
+        recorder_lose(LOST_TIMES, 1);
+        return;
+    }
     struct spool_span span = {
         .kind = (uint8_t)activity->kind,
         .name = store_text(&recorder.store, activity->name),
@@ -71,13 +87,12 @@ static void add_activity(const struct activity *activity) {
         .end_ns = since_origin(GREATER(activity->start_ns, activity->end_ns)),
         .lane = activity->lane,
     };
-    bool on_gpu = span.kind == SPAN_KERNEL || span.kind == SPAN_COPY || span.kind == SPAN_FILL;
     if (span.kind == SPAN_SOURCE)
         span.lane = store_text(&recorder.store, activity->track);
     else if (!on_gpu && !span.lane)
         span.lane = this_thread.id;
     if (activity->untimed_work) {
-        count_work(activity->untimed_work)->untimed_kernels += activity->untimed_work == SPAN_KERNEL;
+        count_untimed_work(activity->untimed_work);
         span.metadata = store_text(&recorder.store, activity->kernel_name);
     }
     for (const char *const *pair = activity->metadata; pair && pair[0] && pair[1]; pair += 2)
@@ -93,6 +108,14 @@ void recorder_activity(const struct activity *activity) {
         return;
     if (is_in_window(activity))
         add_activity(activity);
+    recorder_leave(&visit);
+}
+
+void recorder_activity_withheld(uint64_t since_ns) {
+    struct visit visit;
+    if (!recorder_enter(&visit, 0))
+        return;
+    *store_edit(&recorder.store, &recorder.store.header->activity.withheld_since_ns) = since_origin(since_ns);
     recorder_leave(&visit);
 }
 

@@ -33,7 +33,8 @@ struct settings {
     struct trace_request request; /* of the standing window */
     bool launched;                /* by `memprof record` */
     bool in_region, region_ended;
-    bool wants_cpu_tensors;
+    atomic_bool has_window; /* the standing request is for a part of the run */
+    struct recorder_choices choices;
     const char *standing_note;
     uint64_t max_entries, spool_bytes;
     uint64_t origin_ns, origin_unix_ns;
@@ -125,7 +126,9 @@ void framework_tell_switches(void);
 void windows_set_standing(const struct trace_request *request, uint64_t time_ns);
 /* Call when `attention_ns` has come, and whenever recording is turned on or off. */
 void windows_advance(uint64_t time_ns);
-void windows_range_opens(const char *name, uint64_t time_ns);
+/* Gives whether the range begins a step. If so, call windows_announce_step() after leaving the recorder. */
+bool windows_range_opens(const char *name, uint64_t time_ns);
+void windows_announce_step(void);
 
 /* ranges.c */
 void ranges_end_thread(void);

@@ -96,6 +96,7 @@ void windows_advance(uint64_t time_ns) {
 
 void windows_set_standing(const struct trace_request *request, uint64_t time_ns) {
     settings.request = *request;
+    settings.has_window = request_has_window(request);
     struct trace_request timed = *request;
     if (!timed.start_ns && (timed.warmup_ns || timed.duration_ns) && !(timed.switches & TRACE_STEPS))
         timed.start_ns = settings.origin_ns + time_ns + timed.warmup_ns;
@@ -110,11 +111,25 @@ static bool is_step(const char *name) {
     return strncasecmp(name, "step", 4) == 0 && !name[4 + strspn(name + 4, " #_-0123456789")];
 }
 
-void windows_range_opens(const char *name, uint64_t time_ns) {
-    if (name && is_step(name)) {
-        recorder.step_ranges++;
-        windows_advance(time_ns);
-    }
+bool windows_range_opens(const char *name, uint64_t time_ns) {
+    if (!name || !is_step(name))
+        return false;
+    recorder.step_ranges++;
+    windows_advance(time_ns);
+    return true;
+}
+
+static void (*_Atomic step_listener)(void);
+
+void recorder_listen_for_steps(void (*listener)(void)) {
+    step_listener = listener;
+}
+
+void windows_announce_step(void) {
+    void (*listener)(void) = step_listener;
+    KEEP_ERRNO;
+    if (listener)
+        listener();
 }
 
 void recorder_optimizer_stepped(void) {
@@ -124,6 +139,32 @@ void recorder_optimizer_stepped(void) {
     recorder.optimizer_steps++;
     windows_advance(visit.time_ns);
     recorder_leave(&visit);
+    windows_announce_step();
+}
+
+static bool is_open_or_near(const struct spool_window *window, uint64_t time_ns, uint64_t lead_ns) {
+    if (!window->serial || window->opened_ns)
+        return is_open(window);
+    if (window->request.switches & TRACE_STEPS)
+        return present_step() + 1 >= window->first_step;
+    return next_edge(window, time_ns) <= time_ns + lead_ns;
+}
+
+bool recorder_wants_activity(void) {
+    return recorder_is_recording() && !settings.choices.no_kernels;
+}
+
+bool recorder_expects_activity(uint64_t lead_ns) {
+    if (!recorder_wants_activity())
+        return false;
+    struct visit visit;
+    if (!settings.has_window || !recorder_enter(&visit, VISIT_OPENS))
+        return true;
+    const struct spool_window *windows = recorder.store.header->windows;
+    bool expects = is_open_or_near(&windows[WINDOW_STANDING], visit.time_ns, lead_ns) ||
+                   is_open_or_near(&windows[WINDOW_ON_DEMAND], visit.time_ns, lead_ns);
+    recorder_leave(&visit);
+    return expects;
 }
 
 unsigned recorder_switches(void) {

@@ -76,6 +76,11 @@ static void set_if_given(const char *variable, const char *value) {
         setenv(variable, value, 1);
 }
 
+static void switch_on_if_given(const char *variable, const char *flag) {
+    if (flag)
+        setenv(variable, "1", 1);
+}
+
 void run_prepare_child(const void *context) {
     const struct run *run = context;
     char launcher[16];
@@ -85,7 +90,10 @@ void run_prepare_child(const void *context) {
     set_if_given(LAUNCH_MAX_ENTRIES, run->options.max_entries);
     set_if_given(LAUNCH_SPOOL_SIZE, run->options.spool_size);
     set_if_given(LAUNCH_BACKENDS, run->options.backends);
-    set_if_given(LAUNCH_CPU_TENSORS, run->options.cpu_tensors ? "1" : NULL);
+    switch_on_if_given(LAUNCH_CPU_TENSORS, run->options.cpu_tensors);
+    switch_on_if_given(LAUNCH_NO_KERNELS, run->options.no_kernels);
+    switch_on_if_given(LAUNCH_NO_DRIVER_QUERIES, run->options.no_driver_queries);
+    switch_on_if_given(LAUNCH_ROCPROFILER, run->options.rocprofiler);
     setenv(LAUNCH_REQUEST, request_to_text(run->options.request ? run->options.request : &TRACE_EVERYTHING).text, 1);
     /* First, or a runtime that the user preloads would hide our hooks. They pass each call on to whatever is next. */
     launch_add("LD_PRELOAD", run->library, true);
@@ -123,18 +131,20 @@ void run_peek(const char *path, struct found_spool *spool) {
                                   header.tables[SPOOL_DEVICES].state.count || header.tables[SPOOL_NOTES].state.count,
                                   header.tables[SPOOL_FAILURES].state.count > 0,
                                   peak_bytes,
-                                  header.paused_ns || header.first_start_ns == UINT64_MAX};
+                                  header.paused_ns || header.first_start_ns == UINT64_MAX,
+                                  header.activity.withheld_since_ns};
     memcpy(spool->windows, header.windows, sizeof spool->windows);
 }
 
 bool run_window_is_over(const struct found_spool *spool, const struct spool_window *window) {
-    /* Twice the period at which the back ends collect it. */
-    const uint64_t wait_ns = 400 * NS_PER_MS;
     const struct trace_request *request = &window->request;
     /* A process that is idle does not look at its clock. */
     uint64_t end_ns = window->closes_ns                           ? spool->origin_ns + window->closes_ns
                       : request->start_ns && request->duration_ns ? request->start_ns + request->duration_ns
                                                                   : 0;
+    /* A runtime keeps records back for as long as the work beside them is unfinished, which may be for ever. */
+    bool is_withheld = spool->withheld_since_ns && spool->origin_ns + spool->withheld_since_ns < end_ns;
+    uint64_t wait_ns = is_withheld ? 5 * NS_PER_S : 2 * TRACE_POLL_NS;
     return end_ns && clock_now_ns() > end_ns + wait_ns;
 }
 

@@ -10,7 +10,8 @@
 #include "format/spool.h"
 
 struct run_options {
-    const char *spool_dir, *spool_size, *max_entries, *backends, *cpu_tensors; /* each may be NULL */
+    const char *spool_dir, *spool_size, *max_entries, *backends;            /* each may be NULL */
+    const char *cpu_tensors, *no_kernels, *no_driver_queries, *rocprofiler; /* on, unless NULL */
     const struct trace_request *request;
 };
 
@@ -28,6 +29,7 @@ struct found_spool {
     bool touched_device, has_failed;
     uint64_t peak_bytes; /* of its fullest device; only a hint while the process runs */
     bool is_paused;
+    uint64_t withheld_since_ns;
     struct spool_window windows[SPOOL_WINDOWS];
 };
 

@@ -129,24 +129,32 @@ static void print_ranges(struct summary *summary) {
     fputc('\n', summary->stream);
 }
 
-static void print_run(const struct summary *summary) {
+static const char *kernel_time(const struct activity_totals *activity, struct arena *arena) {
+    if (activity->untimed_kernels && !activity->kernel_ns)
+        return "time unknown";
+    return arena_format(arena, "%s%s", activity->untimed_kernels ? "at least " : "",
+                        units_duration((int64_t)activity->kernel_ns).text);
+}
+
+static void print_run(struct summary *summary) {
     const struct profile *profile = summary->profile;
     const struct activity_totals *activity = &profile->activity;
     FILE *stream = summary->stream;
     bool has_activity = activity->kernels || activity->copies || activity->fills;
     if (has_activity)
         fprintf(stream, "%s kernel%s (%s on the device), %s cop%s, %s fill%s\n", units_count(activity->kernels).text,
-                units_plural(activity->kernels),
-                activity->untimed_kernels ? "time unknown" : units_duration((int64_t)activity->kernel_ns).text,
+                units_plural(activity->kernels), kernel_time(activity, &summary->arena),
                 units_count(activity->copies).text, activity->copies == 1 ? "y" : "ies",
                 units_count(activity->fills).text, units_plural(activity->fills));
+    if (activity->is_unknown)
+        fputs("Kernels, copies and fills were not recorded (--no-kernels).\n", stream);
     if (profile->dropped_entries)
         fprintf(stream, "The timeline holds the last %s of %s entries; the figures above cover the whole run.\n",
                 units_count(profile->kept_entries).text,
                 units_count(profile->kept_entries + profile->dropped_entries).text);
     if (profile->ending)
         fprintf(stream, "The program %s.\n", profile_text(profile, profile->ending));
-    if (has_activity || profile->dropped_entries || profile->ending)
+    if (has_activity || activity->is_unknown || profile->dropped_entries || profile->ending)
         fputc('\n', stream);
 }
 

@@ -42,8 +42,10 @@ static bool send_demand(struct demand *demand, const char *path, struct error *e
                     demand->spool.pid);
     demand->serial = clock_now_ns();
     request->duration_ns = request->duration_ns ? request->duration_ns : USUAL_DURATION_NS;
-    if (!(request->switches & TRACE_STEPS))
-        request->start_ns = request->start_ns ? request->start_ns : demand->serial + request->warmup_ns;
+    /* Outside its own window a job's tracing is off, and it needs a poll to turn it on. */
+    uint64_t lead_ns = request_has_window(&demand->spool.windows[WINDOW_STANDING].request) ? 2 * TRACE_POLL_NS : 0;
+    if (!(request->switches & TRACE_STEPS) && !request->start_ns)
+        request->start_ns = demand->serial + GREATER(request->warmup_ns, lead_ns);
     return (pwrite(demand->descriptor, request, sizeof *request, offsetof(struct spool_header, demand)) ==
                 sizeof *request &&
             put_word(demand, offsetof(struct spool_header, demand_serial), demand->serial) &&

@@ -154,18 +154,23 @@ static json_t *process_json(const struct document *document) {
     return object;
 }
 
+static json_t *activity_json(const struct activity_totals *totals) {
+    bool is_known = !totals->is_unknown;
+    json_t *object = json_object();
+    json_object_set_new(object, "kernels", number_or_null(is_known, totals->kernels));
+    json_object_set_new(object, "kernel_ns", number_or_null(is_known && !totals->untimed_kernels, totals->kernel_ns));
+    json_object_set_new(object, "copies", number_or_null(is_known, totals->copies));
+    json_object_set_new(object, "fills", number_or_null(is_known, totals->fills));
+    return object;
+}
+
 json_t *stats_json(const struct profile *profile, const struct sites *sites) {
     struct document document = {.profile = profile, .sites = sites};
     document.frames = arena_array(&document.arena, json_t *, profile->frames.all.count);
-    json_t *devices = json_array(), *activity = json_object(), *entries = json_object();
+    json_t *devices = json_array(), *activity = activity_json(&profile->activity), *entries = json_object();
     vec_each (device, &profile->devices)
         if (device_has_memory(device))
             json_array_append_new(devices, device_json(&document, device));
-    set_number(activity, "kernels", profile->activity.kernels);
-    json_object_set_new(activity, "kernel_ns",
-                        number_or_null(!profile->activity.untimed_kernels, profile->activity.kernel_ns));
-    set_number(activity, "copies", profile->activity.copies);
-    set_number(activity, "fills", profile->activity.fills);
     set_number(entries, "kept", profile->kept_entries);
     set_number(entries, "dropped", profile->dropped_entries);
     set_number(entries, "unfinished", profile->unfinished_entries);

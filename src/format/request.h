@@ -4,6 +4,10 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/numbers.h"
+
+/* How often a back end collects activity from its runtime, and looks whether a window is near. */
+#define TRACE_POLL_NS (200 * NS_PER_MS)
 
 enum trace_switch {
     TRACE_MEMORY = 1,

@@ -16,7 +16,7 @@
 #define SPOOL_MAGIC "MPSPOOL\n"
 
 enum {
-    SPOOL_VERSION = 2,
+    SPOOL_VERSION = 3,
     SPOOL_PAGE_BYTES = 4096,
     SPOOL_STAMPS = 16384,
     SPOOL_UNDO_BYTES = 128 * 1024,
@@ -258,6 +258,7 @@ enum spool_loss {
     LOST_EVENTS,       /* not counted at all */
     LOST_RANGES,
     LOST_ACTIVITY, /* dropped by the runtime */
+    LOST_TIMES,    /* GPU work that is counted, but came with no times */
     LOST_UNKNOWN_FREES,
     LOST_MISSED_FREES, /* an address was allocated while still live */
     LOST_UNBALANCED_POPS,
@@ -312,6 +313,8 @@ struct spool_header {
     uint64_t losses[SPOOL_LOSSES];
     struct spool_activity {
         uint64_t kernels, kernel_ns, copies, fills, untimed_kernels;
+        uint64_t is_unknown;        /* the user asked for none to be recorded */
+        uint64_t withheld_since_ns; /* the runtime still holds records from this time on; 0 if it holds none */
     } activity;
     struct spool_failure_state {
         struct spool_failure failure;

@@ -166,7 +166,8 @@ struct pause {
 
 struct activity_totals {
     uint64_t kernels, kernel_ns, copies, fills;
-    uint64_t untimed_kernels; /* counted from their launch calls, and missing from kernel_ns */
+    uint64_t untimed_kernels; /* those of the kernels that are missing from kernel_ns */
+    uint8_t is_unknown;       /* none was recorded, by the user's choice */
 };
 
 #define PROFILE_FROM_MEMPROF "memprof"

@@ -21,7 +21,7 @@ static const struct column run_columns[] = {
     PLAIN(profile, dropped_spans, A_SIZE), PLAIN(profile, activity.kernels, A_SIZE),
     PLAIN(profile, activity.kernel_ns, A_SIZE), PLAIN(profile, activity.copies, A_SIZE),
     PLAIN(profile, activity.fills, A_SIZE), PLAIN(profile, unfinished_entries, A_SIZE),
-    PLAIN(profile, activity.untimed_kernels, A_SIZE),
+    PLAIN(profile, activity.untimed_kernels, A_SIZE), PLAIN(profile, activity.is_unknown, ANY_NUMBER),
 };
 
 static const struct column device_columns[] = {

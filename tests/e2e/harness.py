@@ -93,7 +93,7 @@ class Runtime:
 POCL = Runtime("pocl", "opencl", {})
 CUDA = Runtime("simulated-cuda", "cuda", SIMULATED)
 HIP = Runtime("simulated-hip-interposed", "hip", SIMULATED, is_timed=False)
-HIP_SDK = Runtime("simulated-hip-sdk", "hip", SIMULATED | {"SIM_ROCPROFILER": 1}, BUILD / "rocm7")
+HIP_SDK = Runtime("simulated-hip-sdk", "hip", {"LD_LIBRARY_PATH": f"{BUILD}/sim/sdk:{BUILD}/sim"}, BUILD / "rocm7")
 
 
 def stats(path="snap.bin", *flags):

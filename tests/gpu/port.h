@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memprof.h>
+#include <stdbool.h>
 
 #include "tests/programs/scenario.h"
 
@@ -15,6 +16,10 @@
 #pragma weak memprof_add_source
 #pragma weak memprof_add_span
 #pragma weak memprof_now_ns
+
+static inline bool is_recorded(void) {
+    return memprof_start != NULL;
+}
 
 #define OK(call) EXPECT((call) == 0)
 #define KERNEL "_Z5scaleIfEvPT_"
@@ -152,8 +157,8 @@ static inline void open_device(void) {
 #define upload(stream, to, from, size) OK(clEnqueueWriteBuffer(stream, to, CL_FALSE, 0, size, from, 0, NULL, NULL))
 #define fill(stream, to, size) OK(clEnqueueFillBuffer(stream, to, "", 1, 0, size, 0, NULL, NULL))
 #define finish(stream) OK(clFinish(stream))
-#define range_push memprof_range_push
-#define range_pop memprof_range_pop
+#define range_push(name) (is_recorded() ? memprof_range_push(name) : (void)0)
+#define range_pop() (is_recorded() ? memprof_range_pop() : (void)0)
 
 #endif
 

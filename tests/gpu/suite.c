@@ -59,13 +59,16 @@ static void activity(void) {
     range_push("step");
     upload(first, memory, input, sizeof input);
     fill(first, memory, MIB);
-    memprof_range_push("all_reduce");
-    memprof_range_set("Collective name", "allreduce");
-    memprof_range_set("Group size", "8");
+    if (is_recorded()) {
+        memprof_range_push("all_reduce");
+        memprof_range_set("Collective name", "allreduce");
+        memprof_range_set("Group size", "8");
+    }
     launch(first, memory);
     launch(second, memory);
     launch(second, memory);
-    memprof_range_pop();
+    if (is_recorded())
+        memprof_range_pop();
     range_pop();
     finish(first);
     finish(second);
@@ -118,9 +121,11 @@ static void source_stopped(void *unused) {
 
 static void own_source(void) {
     static uint64_t started_ns;
-    OK(memprof_add_source(&(struct memprof_source){sizeof(struct memprof_source), source_started, source_flushed,
-                                                   source_stopped, &started_ns}));
-    EXPECT(!started_ns == (getenv("SNAPSHOT") != NULL));
+    if (is_recorded()) {
+        OK(memprof_add_source(&(struct memprof_source){sizeof(struct memprof_source), source_started, source_flushed,
+                                                       source_stopped, &started_ns}));
+        EXPECT(!started_ns == (getenv("SNAPSHOT") != NULL));
+    }
     begin();
     stream_t stream = new_stream();
     void *memory = load_weights();

@@ -15,5 +15,5 @@
 CREATES(cublasCreate_v2) CREATES(cublasLtCreate)
 SUCCEEDS(cublasSetStream_v2) SUCCEEDS(cublasSetWorkspace_v2) SUCCEEDS(cublasSetMathMode) SUCCEEDS(cublasGetMathMode)
 SUCCEEDS(cublasSetPointerMode_v2) SUCCEEDS(cublasGetPointerMode_v2) SUCCEEDS(cublasSgemm_v2) SUCCEEDS(cublasGemmEx)
-SUCCEEDS(cublasSgemmStridedBatched) SUCCEEDS(cublasDestroy_v2)
+SUCCEEDS(cublasSgemmStridedBatched) SUCCEEDS(cublasGemmStridedBatchedEx) SUCCEEDS(cublasSgemv_v2) SUCCEEDS(cublasDestroy_v2)
     // clang-format on

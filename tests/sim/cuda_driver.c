@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cuda_private.h"
 
@@ -12,13 +13,33 @@
 struct sim_tracer sim_tracer;
 
 static struct CUctx_st primaries[SIM_DEVICES];
+static CUmemoryPool current_pools[SIM_DEVICES];
 static _Thread_local CUcontext current;
 static _Thread_local uint32_t correlation;
-static const char *names[2][1024];
+_Thread_local unsigned sim_callback_depth;
+
+static _Thread_local CUstreamCaptureMode capture_mode;
+static atomic_int global_captures;
+static atomic_bool is_capture_spoiled;
+
+static void count_query(void) {
+    if (sim_callback_depth)
+        sim_counts[SIM_QUERIES_IN_CALLBACKS]++;
+}
+
+void sim_unsafe_call(void) {
+    if (global_captures && capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL)
+        is_capture_spoiled = true;
+}
+
+bool sim_cuda_has_devices(void) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    return sim_has_devices() && (!visible || visible[0] == '0');
+}
 
 void sim_call_enter(struct sim_call *call) {
     static atomic_uint calls;
-    names[call->domain == CUPTI_CB_DOMAIN_RUNTIME_API][call->id] = call->name;
+    count_query();
     call->outer_correlation = correlation;
     call->correlation = correlation = correlation ? correlation : ++calls;
     if (sim_tracer.on_call)
@@ -35,10 +56,6 @@ uint32_t sim_correlation(void) {
     return correlation;
 }
 
-const char *sim_call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-    return names[domain == CUPTI_CB_DOMAIN_RUNTIME_API][id];
-}
-
 #define UNWRAP(...) __VA_ARGS__
 /* A traced call: `arguments` fill the real header's parameter struct, and the rest is its result. */
 #define TRACED(name, parameters, arguments, ...)                                                                       \
@@ -52,6 +69,7 @@ const char *sim_call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     }
 #define PLAIN(name, parameters, ...)                                                                                   \
     CUresult name parameters {                                                                                         \
+        count_query();                                                                                                 \
         (void)(__VA_ARGS__);                                                                                           \
         return CUDA_SUCCESS;                                                                                           \
     }
@@ -66,7 +84,7 @@ CUresult cuInit(unsigned flags) {
     int (*inject)(void) = library ? (int (*)(void))dlsym(library, "InitializeInjection") : NULL;
     if (inject)
         inject();
-    return CUDA_SUCCESS;
+    return sim_cuda_has_devices() ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
 static CUresult not_simulated(void) {
@@ -127,6 +145,82 @@ static CUresult retain_handle(CUmemGenericAllocationHandle *handle, void *addres
     return VALID(physical);
 }
 
+static CUresult begin_capture(struct sim_stream *stream, CUstreamCaptureMode mode) {
+    stream->capture = calloc(1, sizeof *stream->capture);
+    stream->capture->is_global = mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+    global_captures += stream->capture->is_global;
+    return CUDA_SUCCESS;
+}
+
+static CUresult end_capture(struct sim_stream *stream, CUgraph *graph) {
+    *graph = (CUgraph)stream->capture;
+    global_captures -= stream->capture->is_global;
+    stream->capture = NULL;
+    return atomic_exchange(&is_capture_spoiled, false) ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+}
+
+static void exchange_capture_mode(CUstreamCaptureMode *mode) {
+    CUstreamCaptureMode old = capture_mode;
+    capture_mode = *mode;
+    *mode = old;
+}
+
+/* It takes $SIM_MEMORY_QUERY_US, since 8 ms has been reported. */
+static CUresult memory_info(size_t *free_bytes, size_t *total) {
+    if (!current)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    sim_counts[SIM_MEMORY_QUERIES]++;
+    sim_unsafe_call();
+    uint64_t takes_us = sim_setting("SIM_MEMORY_QUERY_US", 0);
+    if (takes_us)
+        usleep((useconds_t)takes_us);
+    *free_bytes = sim_free_bytes(current->device);
+    *total = sim_total_bytes();
+    return CUDA_SUCCESS;
+}
+
+static uint64_t pool_attribute(const struct sim_pool *pool, CUmemPool_attribute attribute) {
+    switch (attribute) {
+    case CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT:
+        return pool->reserved_bytes;
+    case CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH:
+        return pool->most_reserved_bytes;
+    case CU_MEMPOOL_ATTR_USED_MEM_CURRENT:
+        return pool->used_bytes;
+    case CU_MEMPOOL_ATTR_USED_MEM_HIGH:
+        return pool->most_used_bytes;
+    default:
+        return 0;
+    }
+}
+
+/* Those of an H100. */
+static int device_attribute(CUdevice_attribute attribute) {
+    switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+        return 132;
+    case CU_DEVICE_ATTRIBUTE_WARP_SIZE:
+        return 32;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+        return 232448;
+    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK:
+        return 65536;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+        return 9;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
+        return 1;
+    default:
+        return 0;
+    }
+}
+
+static CUresult launch(CUfunction kernel, const CUlaunchConfig *how) {
+    sim_submit(STREAM(how->hStream), (struct sim_work){SIM_KERNEL, .name = (const char *)kernel,
+                                                       .grid = {how->gridDimX, how->gridDimY, how->gridDimZ},
+                                                       .block = {how->blockDimX, how->blockDimY, how->blockDimZ}});
+    return CUDA_SUCCESS;
+}
+
 static CUresult instantiate(CUgraphExec *out, CUgraph graph, unsigned long long flags) {
     struct sim_graph *copy = memcpy(malloc(sizeof *copy), graph, sizeof *copy);
     copy->frees_on_launch = flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
@@ -149,21 +243,25 @@ static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream str
 
 // clang-format off
 PLAIN(cuDriverGetVersion, (int *version), *version = CUDA_VERSION)
-PLAIN(cuDeviceGetCount, (int *count), *count = SIM_DEVICES)
+PLAIN(cuDeviceGetCount, (int *count), *count = sim_cuda_has_devices() ? SIM_DEVICES : 0)
 PLAIN(cuDeviceGet, (CUdevice *device, int index), *device = index)
 PLAIN(cuDeviceGetName, (char *name, int room, CUdevice device), snprintf(name, (size_t)room, "Simulated CUDA GPU"))
 PLAIN(cuDeviceGetUuid_v2, (CUuuid *uuid, CUdevice device), memset(uuid, 0xa0 + device, sizeof *uuid))
-PLAIN(cuDeviceGetAttribute, (int *value, CUdevice_attribute attribute, CUdevice device), *value = 0)
+PLAIN(cuDeviceGetAttribute, (int *value, CUdevice_attribute attribute, CUdevice device), *value = device_attribute(attribute))
 PLAIN(cuDeviceTotalMem_v2, (size_t *bytes, CUdevice device), *bytes = sim_total_bytes())
 PLAIN(cuGetErrorString, (CUresult error, const char **text), *text = "simulated error")
 PLAIN(cuDevicePrimaryCtxGetState, (CUdevice device, unsigned *flags, int *active), *flags = 0, *active = primaries[device].references > 0)
 PLAIN(cuCtxSetCurrent, (CUcontext context), current = context)
 PLAIN(cuCtxGetCurrent, (CUcontext *context), *context = current)
-PLAIN(cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *mode), 0)
+PLAIN(cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *mode), exchange_capture_mode(mode))
 PLAIN(cuStreamCreate, (CUstream *stream, unsigned flags), *stream = (CUstream)sim_new_stream(current->device))
 PLAIN(cuStreamIsCapturing, (CUstream stream, CUstreamCaptureStatus *status), *status = STREAM(stream)->capture != NULL)
-PLAIN(cuStreamBeginCapture_v2, (CUstream stream, CUstreamCaptureMode mode), STREAM(stream)->capture = calloc(1, sizeof(struct sim_graph)))
-PLAIN(cuStreamEndCapture, (CUstream stream, CUgraph *graph), *graph = (CUgraph)STREAM(stream)->capture, STREAM(stream)->capture = NULL)
+PLAIN(cuCtxGetDevice, (CUdevice *device), *device = current->device)
+PLAIN(cuFuncGetAttribute, (int *value, CUfunction_attribute attribute, CUfunction kernel), *value = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : attribute == CU_FUNC_ATTRIBUTE_NUM_REGS ? 32 : 0)
+PLAIN(cuFuncSetAttribute, (CUfunction kernel, CUfunction_attribute attribute, int value), 0)
+PLAIN(cuFuncSetCacheConfig, (CUfunction kernel, CUfunc_cache configuration), 0)
+PLAIN(cuModuleLoad, (CUmodule *module, const char *path), *module = (CUmodule)path)
+PLAIN(cuModuleUnload, (CUmodule module), 0)
 PLAIN(cuModuleLoadData, (CUmodule *module, const void *image), *module = (CUmodule)image)
 PLAIN(cuModuleGetFunction, (CUfunction *function, CUmodule module, const char *name), *function = (CUfunction)strdup(name))
 PLAIN(cuMemAddressReserve, (CUdeviceptr *out, size_t size, size_t alignment, CUdeviceptr wish, unsigned long long flags), *out = sim_reserve_addresses(size))
@@ -171,7 +269,7 @@ PLAIN(cuMemAddressFree, (CUdeviceptr address, size_t size), 0)
 PLAIN(cuMemSetAccess, (CUdeviceptr address, size_t size, const CUmemAccessDesc *access, size_t count), 0)
 PLAIN(cuMemGetAllocationGranularity, (size_t *step, const CUmemAllocationProp *properties, CUmemAllocationGranularity_flags flags), *step = 2 << 20)
 PLAIN(cuMemPoolCreate, (CUmemoryPool *pool, const CUmemPoolProps *properties), *pool = calloc(1, sizeof(struct sim_pool)), ((struct sim_pool *)*pool)->device = properties->location.id)
-PLAIN(cuMemPoolGetAttribute, (CUmemoryPool pool, CUmemPool_attribute attribute, void *value), *(uint64_t *)value = attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT ? ((struct sim_pool *)pool)->reserved_bytes : 0)
+PLAIN(cuMemPoolGetAttribute, (CUmemoryPool pool, CUmemPool_attribute attribute, void *value), *(uint64_t *)value = pool_attribute((struct sim_pool *)pool, attribute))
 PLAIN(cuDeviceGetGraphMemAttribute, (CUdevice device, CUgraphMem_attribute attribute, void *value), *(uint64_t *)value = attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT ? sim_graph_pool(device)->reserved_bytes : 0)
 PLAIN(cuGraphNodeGetType, (CUgraphNode node, CUgraphNodeType *type), *type = (CUgraphNodeType[]){CU_GRAPH_NODE_TYPE_KERNEL, CU_GRAPH_NODE_TYPE_MEMCPY, CU_GRAPH_NODE_TYPE_MEMSET, CU_GRAPH_NODE_TYPE_MEM_ALLOC, CU_GRAPH_NODE_TYPE_MEM_FREE}[((struct sim_work *)node)->kind])
 PLAIN(cuGraphMemAllocNodeGetParams, (CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS *out), *out = (CUDA_MEM_ALLOC_NODE_PARAMS){.poolProps.location.id = ((struct sim_work *)node)->device, .bytesize = ((struct sim_work *)node)->bytes, .dptr = ((struct sim_work *)node)->address})
@@ -179,7 +277,11 @@ PLAIN(cuGraphMemFreeNodeGetParams, (CUgraphNode node, CUdeviceptr *out), *out = 
 
 TRACED(cuDevicePrimaryCtxRetain, (CUcontext *context, CUdevice device), (context, device), retain_primary(context, device))
 TRACED(cuDevicePrimaryCtxReset_v2, (CUdevice device), (device), OK(reset_primary(device)))
-TRACED(cuMemGetInfo_v2, (size_t *free_bytes, size_t *total), (free_bytes, total), current ? OK((*free_bytes = sim_free_bytes(current->device), *total = sim_total_bytes())) : CUDA_ERROR_INVALID_CONTEXT)
+TRACED(cuMemGetInfo_v2, (size_t *free_bytes, size_t *total), (free_bytes, total), memory_info(free_bytes, total))
+TRACED(cuStreamBeginCapture_v2, (CUstream stream, CUstreamCaptureMode mode), (stream, mode), begin_capture(STREAM(stream), mode))
+TRACED(cuStreamEndCapture, (CUstream stream, CUgraph *graph), (stream, graph), end_capture(STREAM(stream), graph))
+TRACED(cuDeviceSetMemPool, (CUdevice device, CUmemoryPool pool), (device, pool), OK(current_pools[device] = pool))
+TRACED(cuLaunchKernelEx, (const CUlaunchConfig *how, CUfunction kernel, void **values, void **extra), (how, kernel, values, extra), launch(kernel, how))
 TRACED(cuMemAlloc_v2, (CUdeviceptr *out, size_t size), (out, size), ON_DEVICE(out, size))
 TRACED(cuMemAllocManaged, (CUdeviceptr *out, size_t size, unsigned flags), (out, size, flags), ON_DEVICE(out, size))
 TRACED(cuMemAllocPitch_v2, (CUdeviceptr *out, size_t *pitch, size_t width, size_t height, unsigned element), (out, pitch, width, height, element), *pitch = (width + SIM_PITCH - 1) / SIM_PITCH * SIM_PITCH, ON_DEVICE(out, *pitch * height))
@@ -192,7 +294,7 @@ TRACED(cuArray3DCreate_v2, (CUarray *out, const CUDA_ARRAY3D_DESCRIPTOR *shape),
 TRACED(cuArrayDestroy, (CUarray array), (array), VALID(sim_release((uintptr_t)array)))
 TRACED(cuMipmappedArrayCreate, (CUmipmappedArray *out, const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels), (out, shape, levels), ON_DEVICE(out, shape->Width * levels))
 TRACED(cuMipmappedArrayDestroy, (CUmipmappedArray array), (array), VALID(sim_release((uintptr_t)array)))
-TRACED(cuMemAllocAsync, (CUdeviceptr *out, size_t size, CUstream stream), (out, size, stream), ordered(out, size, NULL, stream))
+TRACED(cuMemAllocAsync, (CUdeviceptr *out, size_t size, CUstream stream), (out, size, stream), ordered(out, size, current_pools[STREAM(stream)->device], stream))
 TRACED(cuMemAllocFromPoolAsync, (CUdeviceptr *out, size_t size, CUmemoryPool pool, CUstream stream), (out, size, pool, stream), ordered(out, size, pool, stream))
 TRACED(cuMemFreeAsync, (CUdeviceptr address, CUstream stream), (address, stream), VALID(sim_release_ordered(STREAM(stream), address)))
 TRACED(cuMemPoolDestroy, (CUmemoryPool pool), (pool), OK(sim_trim((struct sim_pool *)pool)))
@@ -211,10 +313,11 @@ TRACED(cuMemcpyAsync, (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream s
 TRACED(cuMemsetD8Async, (CUdeviceptr to, unsigned char value, size_t size, CUstream stream), (to, value, size, stream), OK(sim_submit(STREAM(stream), (struct sim_work){SIM_FILL, .bytes = size})))
 TRACED(cuLaunchKernel, (CUfunction kernel, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, CUstream stream, void **values, void **extra),
        (kernel, gx, gy, gz, bx, by, bz, shared, stream, values, extra),
-       OK(sim_submit(STREAM(stream), (struct sim_work){SIM_KERNEL, .name = (const char *)kernel, .grid = {gx, gy, gz}, .block = {bx, by, bz}})))
+       launch(kernel, &(CUlaunchConfig){gx, gy, gz, bx, by, bz, shared, stream}))
 // clang-format on
 
 CUresult cuGraphGetNodes(CUgraph handle, CUgraphNode *nodes, size_t *count) {
+    count_query();
     struct sim_graph *graph = (struct sim_graph *)handle;
     for (size_t i = 0; nodes && i < graph->count && i < *count; i++)
         nodes[i] = (CUgraphNode)&graph->nodes[i];
@@ -223,6 +326,11 @@ CUresult cuGraphGetNodes(CUgraph handle, CUgraphNode *nodes, size_t *count) {
 }
 
 CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address) {
+    count_query();
+    if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER) {
+        *(CUdeviceptr *)value = address;
+        return VALID(sim_is_on_device(address));
+    }
     const struct sim_memory *memory = sim_find(address);
     if (memory && attribute == CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE)
         *(struct sim_pool **)value = memory->pool;

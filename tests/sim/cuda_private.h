@@ -30,4 +30,9 @@ void sim_call_enter(struct sim_call *call);
 void sim_call_exit(struct sim_call *call);
 /* Of the call that this thread is in. A driver call inside a runtime call shares its number. */
 uint32_t sim_correlation(void);
-const char *sim_call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+/* How many of a subscriber's callbacks this thread is inside. */
+extern _Thread_local unsigned sim_callback_depth;
+/* For a call that may wait for the device. As in the real driver, it spoils any capture in global mode, unless this
+ * thread's mode is relaxed. */
+void sim_unsafe_call(void);
+bool sim_cuda_has_devices(void);

@@ -85,21 +85,39 @@ static void describe(struct cudaDeviceProp *out) {
                                    .maxBlocksPerMultiProcessor = 32};
 }
 
+static CUresult capture_info(cudaStream_t stream, enum cudaStreamCaptureStatus *status, unsigned long long *id,
+                             cudaGraph_t *graph) {
+    struct sim_graph *capture = sim_stream(stream, device)->capture;
+    if (id)
+        *id = (uintptr_t)capture;
+    if (graph)
+        *graph = (cudaGraph_t)capture;
+    return cuStreamIsCapturing(stream, (CUstreamCaptureStatus *)status);
+}
+
+/* It needs no context, and is traced like any other call. */
+cudaError_t cudaGetDevice(int *out) {
+    struct sim_call call = {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020, "cudaGetDevice"};
+    sim_call_enter(&call);
+    *out = device;
+    sim_call_exit(&call);
+    return cudaSuccess;
+}
+
 /* An event completes only when something waits for the device, so that a free can be seen to wait. */
 static _Atomic uint64_t synchronizations = 1;
 #define EVENT(handle) (*(uint64_t *)(handle))
 
 // clang-format off
-PLAIN(cudaGetDeviceCount, (int *count), cuInit(0), *count = SIM_DEVICES)
-PLAIN(cudaGetDevice, (int *out), *out = device)
+PLAIN(cudaGetDeviceCount, (int *count), cuInit(0), cuDeviceGetCount(count))
 PLAIN(cudaSetDevice, (int index), device = index, bind_context())
 PLAIN(cudaGetDeviceProperties, (struct cudaDeviceProp *out, int index), describe(out))
-PLAIN(cudaDeviceGetAttribute, (int *value, enum cudaDeviceAttr attribute, int index), *value = attribute == cudaDevAttrMultiProcessorCount ? 132 : 0)
+PLAIN(cudaDeviceGetAttribute, (int *value, enum cudaDeviceAttr attribute, int index), cuDeviceGetAttribute(value, (CUdevice_attribute)attribute, index))
 PLAIN(cudaDriverGetVersion, (int *version), *version = CUDA_VERSION)
 PLAIN(cudaRuntimeGetVersion, (int *version), *version = CUDA_VERSION)
 PLAIN(cudaDeviceGetStreamPriorityRange, (int *least, int *most), *least = 0, *most = -5)
 PLAIN(cudaDeviceCanAccessPeer, (int *can, int index, int peer), *can = 0)
-PLAIN(cudaThreadExchangeStreamCaptureMode, (enum cudaStreamCaptureMode *mode), 0)
+PLAIN(cudaThreadExchangeStreamCaptureMode, (enum cudaStreamCaptureMode *mode), cuThreadExchangeStreamCaptureMode((CUstreamCaptureMode *)mode))
 PLAIN(cudaFuncGetAttributes, (struct cudaFuncAttributes *out, const void *kernel), *out = (struct cudaFuncAttributes){.maxThreadsPerBlock = 1024, .binaryVersion = 90})
 PLAIN(cudaFuncSetAttribute, (const void *kernel, enum cudaFuncAttribute attribute, int value), 0)
 PLAIN(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, (int *blocks, const void *kernel, int size, size_t shared, unsigned flags), *blocks = 2)
@@ -110,6 +128,15 @@ PLAIN(cudaEventRecord, (cudaEvent_t event, cudaStream_t stream), EVENT(event) = 
 PLAIN(cudaEventRecordWithFlags, (cudaEvent_t event, cudaStream_t stream, unsigned flags), EVENT(event) = synchronizations)
 PLAIN(cudaEventSynchronize, (cudaEvent_t event), EVENT(event) = 0)
 PLAIN(cudaStreamWaitEvent, (cudaStream_t stream, cudaEvent_t event, unsigned flags), 0)
+PLAIN(cudaEventElapsedTime, (float *ms, cudaEvent_t start, cudaEvent_t end), *ms = 1)
+PLAIN(cudaGraphDestroy, (cudaGraph_t graph), 0)
+PLAIN(cudaDeviceGetDefaultMemPool, (cudaMemPool_t *pool, int index), *pool = (cudaMemPool_t)sim_default_pool(index))
+PLAIN(cudaMemPoolSetAttribute, (cudaMemPool_t pool, enum cudaMemPoolAttr attribute, void *value), attribute == cudaMemPoolAttrReleaseThreshold && (((struct sim_pool *)pool)->kept_bytes = *(uint64_t *)value))
+PLAIN(cudaMemPoolTrimTo, (cudaMemPool_t pool, size_t kept), sim_trim((struct sim_pool *)pool))
+CALL(cudaMemPoolGetAttribute, (cudaMemPool_t pool, enum cudaMemPoolAttr attribute, void *value), cuMemPoolGetAttribute(pool, (CUmemPool_attribute)attribute, value))
+CALL(cudaDeviceSetMemPool, (int index, cudaMemPool_t pool), cuDeviceSetMemPool(index, pool))
+CALL(cudaGraphGetNodes, (cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *count), cuGraphGetNodes(graph, nodes, count))
+CALL(cudaGraphInstantiate, (cudaGraphExec_t *out, cudaGraph_t graph, unsigned long long flags), cuGraphInstantiateWithFlags(out, graph, flags))
 CALL(cudaEventQuery, (cudaEvent_t event), EVENT(event) < synchronizations ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY)
 CALL(cudaGetDriverEntryPointByVersion, (const char *symbol, void **function, unsigned version, unsigned long long flags, enum cudaDriverEntryPointQueryResult *status), cuGetProcAddress(symbol, function, (int)version, flags, (CUdriverProcAddressQueryResult *)status))
 CALL(cudaDeviceReset, (void), cuDevicePrimaryCtxReset(device))
@@ -133,7 +160,7 @@ CALL(cudaDeviceGraphMemTrim, (int index), cuDeviceGraphMemTrim(index))
 CALL(cudaStreamCreate, (cudaStream_t *stream), cuStreamCreate(stream, 0))
 CALL(cudaStreamCreateWithPriority, (cudaStream_t *stream, unsigned flags, int priority), cuStreamCreate(stream, flags))
 CALL(cudaStreamIsCapturing, (cudaStream_t stream, enum cudaStreamCaptureStatus *status), cuStreamIsCapturing(stream, (CUstreamCaptureStatus *)status))
-CALL(cudaStreamGetCaptureInfo, (cudaStream_t stream, enum cudaStreamCaptureStatus *status, unsigned long long *id, cudaGraph_t *graph, const cudaGraphNode_t **nodes, const cudaGraphEdgeData **edges, size_t *count), cuStreamIsCapturing(stream, (CUstreamCaptureStatus *)status))
+CALL(cudaStreamGetCaptureInfo, (cudaStream_t stream, enum cudaStreamCaptureStatus *status, unsigned long long *id, cudaGraph_t *graph, const cudaGraphNode_t **nodes, const cudaGraphEdgeData **edges, size_t *count), capture_info(stream, status, id, graph))
 CALL(cudaStreamBeginCapture, (cudaStream_t stream, enum cudaStreamCaptureMode mode), cuStreamBeginCapture(stream, (CUstreamCaptureMode)mode))
 CALL(cudaStreamEndCapture, (cudaStream_t stream, cudaGraph_t *graph), cuStreamEndCapture(stream, graph))
 CALL(cudaGraphInstantiateWithFlags, (cudaGraphExec_t *out, cudaGraph_t graph, unsigned long long flags), cuGraphInstantiateWithFlags(out, graph, flags))

@@ -1,6 +1,7 @@
 #include "gpu.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -32,6 +33,10 @@ uint64_t sim_setting(const char *variable, uint64_t otherwise) {
     return text ? strtoull(text, NULL, 10) : otherwise;
 }
 
+bool sim_has_devices(void) {
+    return !sim_setting("SIM_NO_DEVICE", 0);
+}
+
 uint64_t sim_total_bytes(void) {
     static uint64_t total;
     return total ? total : (total = sim_setting("SIM_TOTAL_MIB", 16384) * MIB);
@@ -61,8 +66,12 @@ static bool take(int device, uint64_t size_bytes, struct sim_pool *pool) {
     if (needed > sim_free_bytes(device))
         return false;
     used[device] += needed;
-    if (pool)
-        *pool = (struct sim_pool){device, pool->used_bytes + size_bytes, pool->reserved_bytes + needed};
+    if (pool) {
+        pool->used_bytes += size_bytes;
+        pool->reserved_bytes += needed;
+        pool->most_used_bytes = GREATER(pool->most_used_bytes, pool->used_bytes);
+        pool->most_reserved_bytes = GREATER(pool->most_reserved_bytes, pool->reserved_bytes);
+    }
     return true;
 }
 
@@ -163,9 +172,15 @@ struct sim_stream *sim_stream(void *handle, int device) {
 
 static bool captured(struct sim_stream *stream, struct sim_work work) {
     work.device = stream->device;
-    if (stream->capture && stream->capture->count < 64)
-        stream->capture->nodes[stream->capture->count++] = work;
-    return stream->capture;
+    struct sim_graph *graph = stream->capture;
+    if (!graph)
+        return false;
+    struct sim_work *nodes = reallocarray(graph->nodes, graph->count + 1, sizeof work);
+    if (!nodes)
+        abort();
+    graph->nodes = nodes;
+    graph->nodes[graph->count++] = work;
+    return true;
 }
 
 void sim_submit(struct sim_stream *stream, struct sim_work work) {
@@ -219,13 +234,29 @@ void sim_synchronize(struct sim_stream *stream) {
     for (uint64_t until_ns = stream ? stream->busy_until_ns : all_busy_until_ns; sim_now_ns() <= until_ns;)
         sched_yield();
     for (int device = 0; device < SIM_DEVICES; device++)
-        sim_trim(&default_pools[device]);
+        if (default_pools[device].reserved_bytes > default_pools[device].kept_bytes)
+            sim_trim(&default_pools[device]);
 }
 
 bool sim_drops(const struct sim_work *work) {
     static atomic_uint kernels;
     uint64_t every = sim_setting("SIM_DROP_EVERY", 0);
     return every && work->kind == SIM_KERNEL && ++kernels % every == 0;
+}
+
+_Atomic uint64_t sim_counts[SIM_COUNTERS];
+
+__attribute__((destructor)) static void write_counts(void) {
+    static const char *const names[SIM_COUNTERS] = {"queries_in_callbacks", "memory_queries", "call_records",
+                                                    "work_records", "kinds_enabled"};
+    const char *path = getenv("SIM_COUNTS");
+    FILE *file = path ? fopen(path, "w") : NULL;
+    if (!file)
+        return;
+    for (size_t i = 0; i < SIM_COUNTERS; i++)
+        fprintf(file, "%s\"%s\": %lu", i ? ", " : "{", names[i], (unsigned long)sim_counts[i]);
+    fputs("}\n", file);
+    fclose(file);
 }
 
 void sim_on_another_thread(void *(*run)(void *), void *argument) {

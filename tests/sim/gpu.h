@@ -13,6 +13,8 @@ enum { SIM_DEVICES = 2, SIM_HOST = -1, SIM_OTHER_PID = 1, SIM_PITCH = 512 };
 
 uint64_t sim_now_ns(void);
 uint64_t sim_setting(const char *variable, uint64_t otherwise);
+/* False with $SIM_NO_DEVICE, as on a login node that has the driver. */
+bool sim_has_devices(void);
 uint64_t sim_total_bytes(void);
 /* Held on each device by another process: $SIM_OTHERS_MIB. */
 uint64_t sim_others_bytes(void);
@@ -21,6 +23,7 @@ uint64_t sim_free_bytes(int device);
 struct sim_pool {
     int device;
     uint64_t used_bytes, reserved_bytes;
+    uint64_t most_used_bytes, most_reserved_bytes, kept_bytes;
 };
 
 struct sim_memory {
@@ -66,9 +69,9 @@ struct sim_work {
 };
 
 struct sim_graph {
-    struct sim_work nodes[64];
+    struct sim_work *nodes;
     size_t count;
-    bool frees_on_launch;
+    bool frees_on_launch, is_global;
 };
 
 struct sim_stream {
@@ -96,4 +99,16 @@ extern void (*sim_on_work)(const struct sim_work *work);
 extern uint64_t sim_duration_ns;
 /* Whether the profiler should drop this kernel's record: every $SIM_DROP_EVERY-th. */
 bool sim_drops(const struct sim_work *work);
+
+/* What a profiler has cost the program. At exit they are written to the file $SIM_COUNTS, as JSON. */
+enum sim_counter {
+    SIM_QUERIES_IN_CALLBACKS,
+    SIM_MEMORY_QUERIES,
+    SIM_CALL_RECORDS,
+    SIM_WORK_RECORDS,
+    SIM_KINDS_ENABLED,
+    SIM_COUNTERS
+};
+extern _Atomic uint64_t sim_counts[SIM_COUNTERS];
+
 void sim_on_another_thread(void *(*run)(void *), void *argument);

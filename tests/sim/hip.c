@@ -17,8 +17,7 @@ static const char contexts[SIM_DEVICES];
 static const struct sim_sdk *sdk;
 
 static void start_sdk(void) {
-    void *library = getenv("SIM_ROCPROFILER") ? dlopen("librocprofiler-sdk.so.1", RTLD_NOW | RTLD_GLOBAL) : NULL;
-    sdk = library ? ((__typeof__(&sim_sdk))dlsym(library, "sim_sdk"))() : NULL;
+    rocprofiler_register_library_api_table("hip", NULL, HIP_VERSION, (void *[]){(void *)&sdk}, 1, NULL);
 }
 
 static void trace(struct sim_traced *call, bool enters) {

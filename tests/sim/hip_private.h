@@ -13,15 +13,17 @@ struct sim_traced {
     rocprofiler_user_data_t tool_data;
 };
 
-/* NULL unless $SIM_ROCPROFILER is set and the process has a tool. The SDK starts at the first call, as the real one
- * does. */
+/* The runtime's table. The SDK fills it at the runtime's first call, if the process has a tool. */
 struct sim_sdk {
     void (*enter)(struct sim_traced *call);
     void (*exit)(struct sim_traced *call);
     void (*add_kernel)(const char *name);
 };
 
-const struct sim_sdk *sim_sdk(void);
+int rocprofiler_register_library_api_table(const char *name, void *import, uint32_t version, void **tables,
+                                           uint64_t table_count, void *identifier);
+int rocprofiler_set_api_table(const char *name, uint64_t version, uint64_t instance, void **tables,
+                              uint64_t table_count);
 
 /* X(name) for each call that the simulated runtime traces. */
 // clang-format off

@@ -9,6 +9,15 @@ nvmlReturn_t nvmlInit_v2(void) {
     return NVML_SUCCESS;
 }
 
+nvmlReturn_t nvmlShutdown(void) {
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
+    *count = sim_has_devices() ? SIM_DEVICES : 0;
+    return NVML_SUCCESS;
+}
+
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device) {
     memset(device, 1, sizeof *device);
     return strcmp(uuid, "GPU-a0a0a0a0-a0a0-a0a0-a0a0-a0a0a0a0a0a0") == 0 ? NVML_SUCCESS : NVML_ERROR_NOT_FOUND;

@@ -5,6 +5,7 @@
 #include <rocprofiler-sdk/registration.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "hip_private.h"
@@ -40,7 +41,7 @@ static _Thread_local uint64_t correlation;
 /* The SDK keeps it too, and makes no system call for each record. */
 static uint64_t thread_id(void) {
     static _Thread_local uint64_t id;
-    return id = id ? id : (uint64_t)gettid();
+    return id = id ? id : (uint64_t)syscall(SYS_gettid);
 }
 
 static void call_tool(struct sim_traced *call, rocprofiler_callback_phase_t phase) {
@@ -154,7 +155,8 @@ static void finish(void) {
     sdk.tool->finalize(sdk.tool->tool_data);
 }
 
-const struct sim_sdk *sim_sdk(void) {
+int rocprofiler_set_api_table(const char *name, uint64_t version, uint64_t instance, void **tables,
+                              uint64_t table_count) {
     static const struct sim_sdk hooks = {enter, leave, add_kernel};
     const char *named = getenv("ROCP_TOOL_LIBRARIES");
     rocprofiler_configure_func_t configure =
@@ -165,11 +167,12 @@ const struct sim_sdk *sim_sdk(void) {
                                "simulated one", 0, &(rocprofiler_client_id_t){0})
                    : NULL;
     if (!sdk.tool || sdk.tool->initialize(NULL, sdk.tool->tool_data) != 0)
-        return NULL;
-    sim_on_work = on_work;
+        return 0;
+    sim_on_work = sdk.on_request ? on_work : NULL;
     add_kernel(fill_kernel);
     atexit(finish);
-    return &hooks;
+    *(const struct sim_sdk **)tables[0] = &hooks;
+    return 0;
 }
 
 rocprofiler_status_t rocprofiler_configure_callback_tracing_service(rocprofiler_context_id_t context,

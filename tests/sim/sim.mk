@@ -19,18 +19,26 @@ $(SIM)/libcudart.so.13 $(SIM)/libsimcudart.so: tests/sim/cuda_runtime.c $(SIM)/l
 	@$(call SIM_CC)
 $(SIM)/libsimblas.so: tests/sim/cublas.c
 	@$(call SIM_CC)
-$(SIM)/libcupti.so.13: tests/sim/cupti.c $(SIM)/libcuda.so.1 $(SIM)/libsimgpu.so
-	@$(call SIM_CC,-Xlinker -Bsymbolic)
+$(BUILD)/generated/cuda_call_names.h:
+	@mkdir -p $(@D)
+	@$(CC) $(INCLUDES) -include cupti.h -E -x c /dev/null | \
+		sed -n 's/^ *CUPTI_\(DRIVER\|RUNTIME\)_TRACE_CBID_\(_*cu[A-Za-z0-9_]*\) *=.*/CALL(\1, \2)/p' >$@
+$(SIM)/libcupti.so.13: tests/sim/cupti.c $(BUILD)/generated/cuda_call_names.h $(SIM)/libcuda.so.1 $(SIM)/libsimgpu.so
+	@$(call SIM_CC,-I$(BUILD)/generated -Xlinker -Bsymbolic)
 $(SIM)/libnvidia-ml.so.1: tests/sim/nvml.c $(SIM)/libsimgpu.so
 	@$(call SIM_CC,-idirafter $(CUDA_WHEELS)/include)
-$(SIM)/libamdhip64.so.7: tests/sim/hip.c $(SIM)/libsimgpu.so
+$(SIM)/librocprofiler-register.so.0: tests/sim/rocprofiler_register.c $(SIM_HEADERS)
+	@$(call SIM_CC,$(ROCM7_FLAGS))
+$(SIM)/libamdhip64.so.7: tests/sim/hip.c $(SIM)/libsimgpu.so $(SIM)/librocprofiler-register.so.0
 	@$(call SIM_CC,$(ROCM7_FLAGS) -Xlinker --version-script=tests/sim/hip.map)
 	@ln -sf $(@F) $(SIM)/libamdhip64.so
-$(SIM)/librocprofiler-sdk.so.1: tests/sim/rocprofiler.c $(SIM)/libsimgpu.so
+# The folder above is a ROCm with no SDK, as in most PyTorch wheels. With this one first in the path, it has the SDK.
+$(SIM)/sdk/librocprofiler-sdk.so: tests/sim/rocprofiler.c $(SIM)/libsimgpu.so $(SIM)/librocprofiler-register.so.0
 	@$(call SIM_CC,$(ROCM7_FLAGS))
+	@cp $(SIM)/librocprofiler-register.so.0 $(@D)
 
 SIM_LIBRARIES := $(addprefix $(SIM)/,libcudart.so.13 libsimcudart.so libsimblas.so libcupti.so.13 libnvidia-ml.so.1 \
-	libamdhip64.so.7 librocprofiler-sdk.so.1)
+	libamdhip64.so.7 sdk/librocprofiler-sdk.so)
 
 # Each scenario program is built for each runtime, alone and linked with the library.
 ifdef HARDWARE
@@ -59,8 +67,9 @@ $(PORT)/own_profiler-cuda: PORT_EXTRA = -l:libcupti.so.13
 port_programs = $(foreach name,$(1:%=suite-%) $(patsubst %,vendor-%,$(filter-out opencl,$(1))),$(PORT)/$(name) $(PORT)/$(name)-linked)
 
 .PHONY: sim-build hardware-build test-gpu
-sim-build: all $(call port_programs,cuda hip opencl) $(PORT)/own_profiler-cuda
-	@$(MAKE) BUILD=$(BUILD)/rocm7 HIP_FLAGS='$(ROCM7_FLAGS)' $(BUILD)/rocm7/libmemprof.so
+sim-build: all $(call port_programs,cuda hip opencl) $(PORT)/own_profiler-cuda $(PORT)/experiments-cuda \
+	$(PORT)/experiments-cuda-linked
+	@$(MAKE) BUILD=$(BUILD)/rocm7 HIP_FLAGS='$(ROCM7_FLAGS)' $(BUILD)/rocm7/libmemprof.so $(BUILD)/rocm7/libmemprof-rocprofiler.so
 	@cp -u $(BUILD)/memprof $(BUILD)/rocm7/
 
 hardware-build: $(call port_programs,$(HARDWARE))

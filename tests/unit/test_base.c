@@ -1,6 +1,8 @@
 #include "unit.h"
 
 #include "analysis/frames.h"
+#include "base/clock.h"
+#include "base/clock_bridge.h"
 #include "base/map.h"
 #include "base/numbers.h"
 #include "base/units.h"
@@ -106,6 +108,27 @@ TEST(text_from_files_becomes_printable_utf8) {
     profile_free(&profile);
 }
 
+static uint64_t other_clock_ahead_ns;
+
+static uint64_t read_other_clock(void) {
+    return clock_now_ns() + other_clock_ahead_ns;
+}
+
+TEST(times_from_before_and_after_the_other_clock_was_set_both_convert) {
+    const int64_t steps_ns[] = {0, 3600 * NS_PER_S, -3600 * NS_PER_S, NS_PER_S, -NS_PER_S};
+    for (size_t i = 0; i < COUNT_OF(steps_ns); i++) {
+        struct clock_bridge bridge = {0};
+        other_clock_ahead_ns = UINT64_C(1700000000) * NS_PER_S;
+        clock_bridge_read(&bridge, read_other_clock);
+        uint64_t ours_ns = clock_now_ns(), before_ns = ours_ns + other_clock_ahead_ns;
+        other_clock_ahead_ns += (uint64_t)steps_ns[i];
+        uint64_t after_ns = ours_ns + other_clock_ahead_ns;
+        clock_bridge_read(&bridge, read_other_clock);
+        assert_in_range(clock_bridge_convert(&bridge, before_ns), ours_ns - NS_PER_MS, ours_ns + NS_PER_MS);
+        assert_in_range(clock_bridge_convert(&bridge, after_ns), ours_ns - NS_PER_MS, ours_ns + NS_PER_MS);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_agrees_with_an_array_through_puts_and_takes),
@@ -115,6 +138,7 @@ int main(void) {
         cmocka_unit_test(unmapping_the_middle_of_segments_leaves_their_ends),
         cmocka_unit_test(cpp_names_lose_return_types_templates_and_parameters),
         cmocka_unit_test(text_from_files_becomes_printable_utf8),
+        cmocka_unit_test(times_from_before_and_after_the_other_clock_was_set_both_convert),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -111,7 +111,10 @@ void spool_read_activity(struct spool_reader *reader) {
                                            .metadata = open->metadata});
     }
     map_free(&kernel_names);
-    profile->activity =
-        (struct activity_totals){header->activity.kernels, header->activity.kernel_ns, header->activity.copies,
-                                 header->activity.fills, header->activity.untimed_kernels};
+    profile->activity = (struct activity_totals){.kernels = header->activity.kernels,
+                                                 .kernel_ns = header->activity.kernel_ns,
+                                                 .copies = header->activity.copies,
+                                                 .fills = header->activity.fills,
+                                                 .untimed_kernels = header->activity.untimed_kernels,
+                                                 .is_unknown = header->activity.is_unknown != 0};
 }

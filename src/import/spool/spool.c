@@ -15,6 +15,8 @@ static const char *const loss_meanings[SPOOL_LOSSES] = {
     [LOST_EVENTS] = "events could not be recorded, so the figures may be off by those.",
     [LOST_RANGES] = "ranges were not kept: too many were open at once, or the spool was full.",
     [LOST_ACTIVITY] = "records of GPU activity were dropped by the runtime, so kernel and copy counts are too low.",
+    [LOST_TIMES] = "kernels, copies or fills came with no times: they are counted, but are not in the timeline. Work "
+                   "that is still queued at a stop, a snapshot or the exit has none, so synchronize first.",
     [LOST_UNKNOWN_FREES] = "frees were of addresses that were not live (freed twice, or allocated before memprof "
                            "attached), and were ignored.",
     [LOST_MISSED_FREES] =
@@ -65,6 +67,13 @@ static void read_warnings(struct spool_reader *reader) {
     for (enum spool_loss loss = 0; loss < SPOOL_LOSSES; loss++)
         if (reader->header->losses[loss])
             profile_warn(reader->profile, "%s %s", units_count(reader->header->losses[loss]).text, loss_meanings[loss]);
+    /* Records are always a poll or two behind. */
+    uint64_t withheld_ns = reader->header->activity.withheld_since_ns;
+    if (withheld_ns && withheld_ns < reader->end_ns && reader->end_ns - withheld_ns > 3 * TRACE_POLL_NS)
+        profile_warn(reader->profile,
+                     "Kernels and copies launched after %s may be missing: the GPU was busy, and the runtime still "
+                     "held their records. Memory is complete.",
+                     units_duration((int64_t)withheld_ns).text);
 }
 
 static void warn_of_foreign_pools(struct spool_reader *reader) {

@@ -90,11 +90,18 @@ static struct gpu_request request_for(CUpti_CallbackId id, const void *parameter
 static const CUpti_CallbackId watched[] = {MEMORY_CALLS(LIST) STREAM_CALLS(STREAM_LIST) SETTLING_CALLS(LIST)};
 // clang-format on
 
+static bool is_watched[CUPTI_MAX_CALL_ID];
+
+static bool watch(CUpti_CallbackId id) {
+    is_watched[id] = true;
+    return cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id) == CUPTI_SUCCESS;
+}
+
 bool cuda_enable_callbacks(void) {
     for (size_t i = 0; i < COUNT_OF(watched); i++)
-        if (cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, watched[i]) != CUPTI_SUCCESS)
+        if (!watch(watched[i]))
             return false;
-    cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CBID_CTX_SYNCHRONIZE_V2);
+    watch(CBID_CTX_SYNCHRONIZE_V2);
     cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
     cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                               CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
@@ -143,6 +150,7 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *data) {
 /* The driver holds its own locks here, so it is not called. */
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data) {
     uint32_t number;
+    cuda_streams_forget_pools();
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED && cupti.cuptiGetDeviceId(data->context, &number) == CUPTI_SUCCESS)
         recorder_describe_device((struct device_key){DEVICE_CUDA, (int)number},
                                  &(struct device_description){.creates_context = true});
@@ -155,7 +163,9 @@ void CUPTIAPI cuda_on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_
     (void)unused;
     KEEP_ERRNO;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
-        on_call(id, data);
+        cuda_streams_notice(id, data);
+        if (id < CUPTI_MAX_CALL_ID && is_watched[id])
+            on_call(id, data);
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
         on_resource(id, data);
     } else {

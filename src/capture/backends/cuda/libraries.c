@@ -42,10 +42,19 @@ static bool bind(void *library) {
     FIND_SHARED(disable, "cuptiActivityDisable_v2")
     FIND_SHARED(next_record, "cuptiActivityGetNextRecord_v2")
     FIND_SHARED(dropped, "cuptiActivityGetNumDroppedRecords_v2")
+    FIND_SHARED(enable_driver_call, "cuptiActivityEnableDriverApi_v2")
+    FIND_SHARED(enable_runtime_call, "cuptiActivityEnableRuntimeApi_v2")
+    cupti.enable_driver_call = loader_symbol(library, "cuptiActivityEnableDriverApi");
+    cupti.enable_runtime_call = loader_symbol(library, "cuptiActivityEnableRuntimeApi");
     cupti.version = 0;
     if (whole)
         cupti.cuptiGetVersion(&cupti.version);
     return whole;
+}
+
+const char *cuda_call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    const char *name = NULL;
+    return cupti.cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS ? name : NULL;
 }
 
 /* Toolkits keep CUPTI in one of two places, and wheels beside the runtime or in a package next to it. */

@@ -86,6 +86,9 @@ static int pop_in(nvtxDomainHandle_t domain) {
 }
 
 static nvtxDomainHandle_t create_domain(const char *name) {
+    /* XLA takes a domain of its own as the sign to annotate every operation, which slows JAX and TensorFlow. */
+    if (name && text_is(name, "TSL"))
+        return NULL;
     KEEP_ERRNO;
     pthread_mutex_lock(&domains.lock);
     uintptr_t index = 1;

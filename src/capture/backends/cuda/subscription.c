@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "capture/backends/cuda/cuda_backend.h"
+#include "capture/backends/machine/gpus.h"
 #include "capture/loader.h"
 
 /* Before 13.3, CUPTI gives activity to one subscriber only. */
@@ -11,6 +12,7 @@ enum { FIRST_SHARING_VERSION = 130300 };
 static struct subscription {
     pthread_mutex_t lock;
     bool tried;
+    bool is_in_driver_start; /* so no call of the program's can have been missed */
     atomic_bool active;
     char problem[400];
 } subscription = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
@@ -37,8 +39,10 @@ static CUptiResult subscribe(bool shares) {
         result = CUPTI_ERROR_NOT_SUPPORTED;
     }
     subscription.active = result == CUPTI_SUCCESS;
-    if (subscription.active)
+    if (subscription.active) {
+        cuda_streams_watch(!subscription.is_in_driver_start);
         cuda_activity_claim();
+    }
     return result;
 }
 
@@ -63,8 +67,9 @@ static void explain(bool found, CUptiResult result) {
     recorder_note("%s", problem);
 }
 
-static const char *attach_once(void) {
+static const char *attach_once(bool is_in_driver_start) {
     pthread_mutex_lock(&subscription.lock);
+    subscription.is_in_driver_start = is_in_driver_start;
     if (!subscription.tried && cuda_find_driver()) {
         subscription.tried = true;
         bool found = false;
@@ -73,9 +78,11 @@ static const char *attach_once(void) {
                              cuda_find_cupti(&nth);
              found = true)
             result = subscribe(false);
-        if (result != CUPTI_SUCCESS)
+        /* CUPTI also refuses where there is no device, and then there is nothing to record. */
+        if (result != CUPTI_SUCCESS && machine_has_nvidia_gpu())
             explain(found, result);
     }
+    subscription.is_in_driver_start = false;
     pthread_mutex_unlock(&subscription.lock);
     return subscription.problem[0] ? subscription.problem : NULL;
 }
@@ -84,7 +91,7 @@ static const char *attach_once(void) {
 EXPORTED int InitializeInjection(void) {
     KEEP_ERRNO;
     if (recorder_backend_chosen(&cuda_backend))
-        attach_once();
+        attach_once(true);
     return 1;
 }
 
@@ -187,21 +194,18 @@ static const char *attach(void) {
     /* There is nothing to record, and with no real driver any call to CUPTI 13.2 overflows the stack. */
     if (cuda_driver_is_stub())
         return NULL;
-    const char *problem = attach_once();
-    cuda_activity_enable(true);
+    const char *problem = attach_once(false);
+    cuda_activity_start();
     return problem;
-}
-
-static void stop(void) {
-    cuda_activity_enable(false);
 }
 
 static void forked(void) {
     subscription.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     subscription.active = false;
-    cuda_activity_abandon();
+    cuda_activity_forked();
+    cuda_streams_forked();
     gpu_forked();
 }
 
 const struct backend cuda_backend = {
-    .name = "cuda", .attach = attach, .stop = stop, .flush = cuda_activity_flush, .forked = forked};
+    .name = "cuda", .attach = attach, .stop = cuda_activity_stop, .flush = cuda_activity_flush, .forked = forked};

@@ -4,7 +4,8 @@
 
 #include "capture/backends/cuda/cuda_backend.h"
 
-#define ASK(function, ...) (cuda.function && cuda.function(__VA_ARGS__) == CUDA_SUCCESS)
+#define MAY_ASK (!recorder_choices()->no_driver_queries)
+#define ASK(function, ...) (MAY_ASK && cuda.function && cuda.function(__VA_ARGS__) == CUDA_SUCCESS)
 
 static int current_device(uint64_t *context) {
     uint32_t device, number;
@@ -31,6 +32,8 @@ static struct uuid uuid_of(int device) {
 }
 
 static void describe(int device) {
+    if (!MAY_ASK)
+        return;
     char name[256] = "";
     size_t total_bytes = 0;
     struct uuid uuid = uuid_of(device);
@@ -40,17 +43,10 @@ static void describe(int device) {
                              &(struct device_description){.name = name, .uuid = uuid.text, .total_bytes = total_bytes});
 }
 
-/* In the default mode, a query of ours could invalidate a graph that the program is capturing. */
-static void swap_capture_mode(CUstreamCaptureMode *mode) {
-    (void)ASK(cuThreadExchangeStreamCaptureMode, mode);
-}
-
-#define RELAXED                                                                                                        \
-    __attribute__((cleanup(swap_capture_mode))) CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;             \
-    swap_capture_mode(&mode)
-
 static bool memory_info(uint64_t *free_bytes, uint64_t *total_bytes) {
-    RELAXED;
+    if (!MAY_ASK)
+        return false;
+    CUDA_RELAXED_CAPTURE;
     return ASK(cuMemGetInfo_v2, free_bytes, total_bytes);
 }
 
@@ -59,13 +55,17 @@ static void explain_failure(struct failed_allocation *failure, char *detail, siz
     gpu_introduce(&cuda_vendor, failure->device.index);
     if (current_device(&context) != failure->device.index || !memory_info(&failure->free_bytes, &failure->total_bytes))
         failure->free_bytes = failure->total_bytes = 0;
-    nvml_name_processes(uuid_of(failure->device.index).text, detail, room);
+    if (MAY_ASK)
+        nvml_name_processes(uuid_of(failure->device.index).text, detail, room);
 }
 
 static bool is_capturing(void *stream) {
+    if (!stream || stream == CU_STREAM_LEGACY || !cuda_any_stream_may_capture())
+        return false;
+    if (!MAY_ASK)
+        return cuda_stream_seems_to_capture(stream);
     CUstreamCaptureStatus status;
-    return stream && stream != CU_STREAM_LEGACY && ASK(cuStreamIsCapturing, stream, &status) &&
-           status != CU_STREAM_CAPTURE_STATUS_NONE;
+    return ASK(cuStreamIsCapturing, stream, &status) && status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 /* The number that CUPTI gives the stream's kernels. */
@@ -76,7 +76,13 @@ static uint64_t stream_id(void *stream, bool per_thread) {
                : (uintptr_t)stream;
 }
 
+/* Its address stands for a pool that the driver was not asked about, or would not name. */
+static const char unasked_pool;
+
 static void locate(struct gpu_request *request, uint64_t address) {
+    if (cuda_streams_find_pool(request))
+        return;
+    const struct gpu_request asked = *request;
     unsigned type;
     int device;
     if (!request->pool)
@@ -85,15 +91,24 @@ static void locate(struct gpu_request *request, uint64_t address) {
         request->device = GPU_HOST;
     else if (ASK(cuPointerGetAttribute, &device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address) && device >= 0)
         request->device = device;
+    if (request->pool)
+        cuda_streams_keep_pool(&asked, request);
+    else
+        request->pool = (void *)&unasked_pool;
 }
 
 static bool pool_bytes(void *pool, int device, uint64_t *bytes) {
-    RELAXED;
+    if (pool == &unasked_pool)
+        return false;
+    CUDA_RELAXED_CAPTURE;
     return pool ? ASK(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, bytes)
                 : ASK(cuDeviceGetGraphMemAttribute, device, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, bytes);
 }
 
 static void read_graph(void *graph, struct gpu_graph_steps *steps) {
+    if (!MAY_ASK)
+        recorder_note("With --no-driver-queries, graphs are not looked into: if they have memory nodes, that memory "
+                      "is not recorded. PyTorch's own allocator makes none.");
     size_t count = 0;
     CUgraphNode *nodes = ASK(cuGraphGetNodes, graph, NULL, &count) && count ? calloc(count, sizeof(CUgraphNode)) : NULL;
     if (!nodes || !ASK(cuGraphGetNodes, graph, nodes, &count))

@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "capture/backends/gpu/parts.h"
 
-#define SAMPLE_EVERY_NS (50 * NS_PER_MS)
 #define SAMPLE_AFTER_BYTES (64 * MIB)
 
 pthread_mutex_t gpu_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -10,6 +9,7 @@ pthread_mutex_t gpu_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     atomic_bool introduced[DEVICE_KINDS][SPOOL_MAX_DEVICES];
     _Atomic uint64_t sampled_ns[SPOOL_MAX_DEVICES];
+    struct gpu_budget budget;
 } devices;
 
 void gpu_introduce(const struct gpu_vendor *vendor, int device) {
@@ -34,12 +34,18 @@ void gpu_offer_to_framework(struct allocation *allocation) {
 /* On the program's own thread, where the context is current and cannot be destroyed under us. */
 static void sample_driver(const struct gpu_vendor *vendor, const struct gpu_call *call, uint64_t now_ns) {
     int device = call->request.device;
-    if (device < 0 || device >= SPOOL_MAX_DEVICES ||
-        (now_ns - devices.sampled_ns[device] < SAMPLE_EVERY_NS && call->request.size_bytes < SAMPLE_AFTER_BYTES))
+    if (device < 0 || device >= SPOOL_MAX_DEVICES)
+        return;
+    /* Stream-ordered memory mostly comes from what its pool has already, whatever its size. */
+    bool took_much = call->request.size_bytes >= SAMPLE_AFTER_BYTES && call->request.action != GPU_ALLOC_ASYNC;
+    bool is_due = took_much || now_ns - devices.sampled_ns[device] >= GPU_SAMPLE_EVERY_NS;
+    if (!is_due || !gpu_budget_allows(&devices.budget, now_ns))
         return;
     devices.sampled_ns[device] = now_ns;
-    uint64_t free_bytes, total_bytes, context;
-    if (vendor->current_device(&context) == device && vendor->memory_info(&free_bytes, &total_bytes))
+    uint64_t free_bytes, total_bytes, context, start_ns = clock_now_ns();
+    bool is_known = vendor->current_device(&context) == device && vendor->memory_info(&free_bytes, &total_bytes);
+    gpu_budget_charge(&devices.budget, start_ns);
+    if (is_known)
         recorder_sample_device((struct device_key){vendor->kind, device}, total_bytes - free_bytes);
 }
 
@@ -98,6 +104,23 @@ static void record_plain(const struct gpu_vendor *vendor, struct gpu_call *call,
     gpu_owned_alloc(&allocation, call->context);
 }
 
+static void record_pooled(const struct gpu_vendor *vendor, struct gpu_request *request) {
+    if (request->action == GPU_ALLOC_ASYNC && gpu_result(request)) {
+        vendor->locate(request, gpu_result(request));
+        gpu_ordered_add_block(vendor, request, gpu_result(request));
+    } else if (request->action == GPU_INSTANTIATE) {
+        gpu_graph_instantiated(vendor, request);
+    } else if (request->action == GPU_LAUNCH_GRAPH) {
+        gpu_graph_launched(vendor, request);
+    } else if (request->action == GPU_DESTROY_GRAPH) {
+        gpu_graph_destroyed(request->address);
+    } else if (request->action == GPU_DESTROY_POOL) {
+        gpu_ordered_pool_destroyed(request->pool);
+    } else if (request->action == GPU_SETTLE) {
+        gpu_ordered_settle(vendor);
+    }
+}
+
 void gpu_exit(const struct gpu_vendor *vendor, struct gpu_call *call, enum gpu_outcome outcome) {
     const struct gpu_request *request = &call->request;
     enum gpu_action action = request->action;
@@ -125,7 +148,7 @@ void gpu_exit(const struct gpu_vendor *vendor, struct gpu_call *call, enum gpu_o
     if (action == GPU_ALLOC || action == GPU_ALLOC_ARRAY)
         record_plain(vendor, call, now_ns - call->start_ns);
     else
-        gpu_ordered_exit(vendor, call);
+        record_pooled(vendor, &call->request);
     sample_driver(vendor, call, now_ns);
 }
 
@@ -135,5 +158,6 @@ void gpu_forked(void) {
     gpu_owned_forked();
     gpu_mapped_forked();
     gpu_ordered_forked();
+    gpu_graphs_forked();
     gpu_flusher_forked();
 }

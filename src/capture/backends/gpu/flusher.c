@@ -4,8 +4,6 @@
 #include "base/clock.h"
 #include "capture/backends/gpu/parts.h"
 
-#define PERIOD_NS (200 * NS_PER_MS)
-
 /* A process uses one vendor's profiler, so one thread serves. */
 static struct flusher {
     pthread_mutex_t lock;
@@ -25,7 +23,7 @@ bool gpu_start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
 static void *run(void *unused) {
     pthread_setname_np(pthread_self(), "memprof-flush");
     for (bool wanted = true; wanted;) {
-        clock_sleep_ns(PERIOD_NS);
+        clock_sleep_ns(TRACE_POLL_NS);
         pthread_mutex_lock(&flusher.lock);
         flusher.started = wanted = flusher.flush != NULL;
         if (wanted)

@@ -33,6 +33,8 @@ uint64_t gpu_owned_free(uint64_t address, struct free_receipt *receipt) {
     pthread_mutex_lock(&gpu_lock);
     union owner owner = {.bits = map_take(&owners, address)};
     pthread_mutex_unlock(&gpu_lock);
+    if (owner.bits && owner.role == ROLE_BLOCK)
+        gpu_ordered_freed(address);
     if (owner.bits)
         recorder_free(&(struct allocation){.device = {owner.kind, owner.index}, .role = owner.role, .address = address},
                       receipt);

@@ -16,12 +16,16 @@ struct hip_call {
 static THREAD_LOCAL struct hip_call *current;
 
 atomic_bool hip_has_profiler;
+const char *_Atomic hip_why_untimed =
+    MEMPROF_ROCPROFILER
+        ? "They need ROCprofiler-SDK, from ROCm 6.2 or later, and it did not start."
+        : "To get them, build memprof from source where ROCprofiler-SDK is installed (ROCm 6.2 or later).";
 
 bool hip_enter(struct hip_request request) {
     static atomic_int chosen = -1;
     if (chosen < 0)
         chosen = recorder_backend_chosen(&hip_backend);
-    bool records_work = request.work && recorder_is_recording();
+    bool records_work = request.work && recorder_wants_activity();
     if (current || !chosen || !(records_work || request.memory.action) ||
         !(current = recorder_thread_scratch(sizeof *current)))
         return false;
@@ -64,8 +68,8 @@ static void record_call(const struct hip_call *call, uint64_t end_ns) {
         activity.kernel_name = hip_kernel_name(request);
         if (!noted && !atomic_exchange(&noted, true))
             recorder_note("GPU times are missing for HIP: launches, copies and fills are counted from their calls, and "
-                          "the work inside graphs is not. To get them, build memprof where ROCprofiler-SDK is "
-                          "installed (ROCm 6.2 or later).");
+                          "the work inside graphs is not. %s",
+                          hip_why_untimed);
     }
     recorder_activity(&activity);
 }

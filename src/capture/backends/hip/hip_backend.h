@@ -28,6 +28,9 @@ void hip_set_correlation(uint32_t correlation);
 bool hip_destination(int *device, uint64_t *stream);
 /* Whether the SDK gives GPU times. */
 extern atomic_bool hip_has_profiler;
+/* If not, a sentence that says why, or how to get them. */
+extern const char *_Atomic hip_why_untimed;
+/* These two are absent from a build without the SDK. */
 void hip_profiler_flush(void) __attribute__((weak));
 void hip_profiler_load(void) __attribute__((weak));
 

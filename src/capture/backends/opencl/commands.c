@@ -203,7 +203,7 @@ static void refused(cl_command_queue handle, cl_int status) {
 
 #define DEFINE_COMMAND(name, parameters, arguments, description)                                                       \
     cl_int hook_##name COMMAND_PARAMETERS(parameters) {                                                                \
-        bool timed = recorder_is_recording();                                                                          \
+        bool timed = recorder_wants_activity();                                                                        \
         struct command command = {.call_start_ns = clock_now_ns()};                                                    \
         cl_int status =                                                                                                \
             opencl.name(queue, UNWRAP arguments, waits, wait_list, timed && !event ? &command.event : event);          \

@@ -57,7 +57,7 @@ bool opencl_queue_of(cl_command_queue handle, struct opencl_queue *queue) {
 cl_command_queue hook_clCreateCommandQueue(cl_context context, cl_device_id device,
                                            cl_command_queue_properties properties, cl_int *status) {
     cl_command_queue handle =
-        properties & CL_QUEUE_PROFILING_ENABLE
+        (properties & CL_QUEUE_PROFILING_ENABLE) || recorder_choices()->no_kernels
             ? NULL
             : opencl.clCreateCommandQueue(context, device, properties | CL_QUEUE_PROFILING_ENABLE, status);
     struct known_queue known = {.hides_profiling = handle != NULL};
@@ -89,7 +89,7 @@ cl_command_queue hook_clCreateCommandQueueWithProperties(cl_context context, cl_
                                                          const cl_queue_properties *properties, cl_int *status) {
     struct known_queue known = {0};
     cl_queue_properties changed[MAX_PROPERTIES + 2] = {0};
-    cl_command_queue handle = add_profiling(properties, &known, changed)
+    cl_command_queue handle = !recorder_choices()->no_kernels && add_profiling(properties, &known, changed)
                                   ? opencl.clCreateCommandQueueWithProperties(context, device, changed, status)
                                   : NULL;
     known.hides_profiling = handle != NULL;

@@ -3,9 +3,9 @@
  * nothing of streams or pools. The allocator's richer trace is a C++ struct that changes from release to release. */
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/text.h"
+#include "capture/backends/machine/gpus.h"
 #include "capture/backends/torch/agent.h"
 #include "capture/loader.h"
 #include "capture/recorder.h"
@@ -46,8 +46,8 @@ static THREAD_LOCAL bool is_recorded; /* the CPU tensor that libc10 is now repor
 
 static bool has_usable_gpu(void) {
     if (torch.gpu_kind == DEVICE_HIP)
-        return access("/dev/kfd", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
-    return loader_find("libc10_cuda.so") && loader_open("libcuda.so.1");
+        return machine_has_amd_gpu();
+    return loader_find("libc10_cuda.so") && machine_has_nvidia_gpu() && loader_open("libcuda.so.1");
 }
 
 static void find_torch(void) {
@@ -60,7 +60,7 @@ static void find_torch(void) {
     torch.is_chosen = recorder_backend_chosen(&torch_backend);
     /* ROCm builds may call their GPUs CUDA's. */
     torch.gpu_kind = loader_find("libc10_hip.so") ? DEVICE_HIP : DEVICE_CUDA;
-    torch.records_cpu = torch.is_chosen && !torch.is_forked && (recorder_wants_cpu_tensors() || !has_usable_gpu());
+    torch.records_cpu = torch.is_chosen && !torch.is_forked && (recorder_choices()->cpu_tensors || !has_usable_gpu());
     if (torch.is_chosen)
         agent_find_python();
     torch.is_found = true;

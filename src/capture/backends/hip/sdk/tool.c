@@ -3,10 +3,11 @@
 #include <rocprofiler-sdk/rocprofiler.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
+#include "base/clock_bridge.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "capture/backends/hip/hip_backend.h"
+#include "capture/backends/hip/sdk/tool.h"
 #include "capture/loader.h"
 
 enum { BUFFER_BYTES = 1 << 20, MAX_OPERATIONS = 1024 };
@@ -87,7 +88,7 @@ static int tag_work(rocprofiler_thread_id_t thread, rocprofiler_context_id_t con
     (void)thread, (void)context, (void)kind, (void)operation, (void)correlation, (void)unused;
     int device;
     uint64_t stream;
-    tag->value = !recorder_is_recording()            ? UNRECORDED
+    tag->value = !recorder_wants_activity()          ? UNRECORDED
                  : hip_destination(&device, &stream) ? (uint64_t)(device + 1) << DEVICE_SHIFT | stream
                                                      : 0;
     return 0;
@@ -143,24 +144,18 @@ static void read_copy(const rocprofiler_buffer_tracing_memory_copy_record_t *rec
                 0, offset_ns);
 }
 
-/* Ours minus the SDK's, from the tightest of a few readings. */
-static uint64_t clock_offset_ns(void) {
-    uint64_t offset_ns = 0, tightest_ns = UINT64_MAX;
-    for (int i = 0; i < 3; i++) {
-        rocprofiler_timestamp_t theirs_ns = 0;
-        uint64_t before_ns = clock_now_ns();
-        sdk.get_timestamp(&theirs_ns);
-        uint64_t took_ns = clock_now_ns() - before_ns;
-        offset_ns = took_ns < tightest_ns ? before_ns + took_ns / 2 - theirs_ns : offset_ns;
-        tightest_ns = LESSER(tightest_ns, took_ns);
-    }
-    return offset_ns;
+static uint64_t read_sdk_clock(void) {
+    rocprofiler_timestamp_t now_ns = 0;
+    sdk.get_timestamp(&now_ns);
+    return now_ns;
 }
 
 static void on_buffer(rocprofiler_context_id_t context, rocprofiler_buffer_id_t buffer,
                       rocprofiler_record_header_t **headers, size_t count, void *unused, uint64_t dropped) {
     (void)context, (void)buffer, (void)unused;
-    uint64_t offset_ns = clock_offset_ns();
+    struct clock_bridge clock = {0};
+    clock_bridge_read(&clock, read_sdk_clock);
+    uint64_t offset_ns = clock.offset_ns;
     for (size_t i = 0; i < count; i++) {
         if (headers[i]->category != ROCPROFILER_BUFFER_CATEGORY_TRACING)
             continue;
@@ -202,31 +197,34 @@ void hip_profiler_flush(void) {
     sdk.flush_buffer(tool.buffer);
 }
 
+static bool trace_gpu_work(rocprofiler_context_id_t context) {
+    static rocprofiler_external_correlation_id_request_kind_t tagged[] = {
+        ROCPROFILER_EXTERNAL_CORRELATION_REQUEST_KERNEL_DISPATCH, ROCPROFILER_EXTERNAL_CORRELATION_REQUEST_MEMORY_COPY};
+    /* Success is 0. */
+    return !sdk.configure_callback_tracing_service(context, ROCPROFILER_CALLBACK_TRACING_CODE_OBJECT, NULL, 0,
+                                                   on_code_object, NULL) &&
+           !sdk.configure_buffer_tracing_service(context, ROCPROFILER_BUFFER_TRACING_KERNEL_DISPATCH, NULL, 0,
+                                                 tool.buffer) &&
+           !sdk.configure_buffer_tracing_service(context, ROCPROFILER_BUFFER_TRACING_MEMORY_COPY, NULL, 0,
+                                                 tool.buffer) &&
+           !sdk.configure_external_correlation_id_request_service(context, tagged, COUNT_OF(tagged), tag_work, NULL);
+}
+
 static int start(rocprofiler_client_finalize_t finalize, void *unused) {
     (void)finalize, (void)unused;
-    static const rocprofiler_external_correlation_id_request_kind_t tagged[] = {
-        ROCPROFILER_EXTERNAL_CORRELATION_REQUEST_KERNEL_DISPATCH, ROCPROFILER_EXTERNAL_CORRELATION_REQUEST_MEMORY_COPY};
     rocprofiler_tracing_operation_t operations[MAX_OPERATIONS];
     size_t count = choose_operations(operations);
     rocprofiler_context_id_t context = {0};
     sdk.query_available_agents(ROCPROFILER_AGENT_INFO_VERSION_0, on_agents, sizeof(rocprofiler_agent_v0_t), NULL);
     /* Success is 0. */
-    bool failed =
-        sdk.create_context(&context) ||
-        sdk.create_buffer(context, BUFFER_BYTES, BUFFER_BYTES / 2, ROCPROFILER_BUFFER_POLICY_LOSSLESS, on_buffer, NULL,
-                          &tool.buffer) ||
-        sdk.configure_callback_tracing_service(context, ROCPROFILER_CALLBACK_TRACING_HIP_RUNTIME_API, operations, count,
-                                               on_hip_call, NULL) ||
-        sdk.configure_callback_tracing_service(context, ROCPROFILER_CALLBACK_TRACING_MARKER_CORE_API, NULL, 0,
-                                               on_marker, NULL) ||
-        sdk.configure_callback_tracing_service(context, ROCPROFILER_CALLBACK_TRACING_CODE_OBJECT, NULL, 0,
-                                               on_code_object, NULL) ||
-        sdk.configure_buffer_tracing_service(context, ROCPROFILER_BUFFER_TRACING_KERNEL_DISPATCH, NULL, 0,
-                                             tool.buffer) ||
-        sdk.configure_buffer_tracing_service(context, ROCPROFILER_BUFFER_TRACING_MEMORY_COPY, NULL, 0, tool.buffer) ||
-        sdk.configure_external_correlation_id_request_service(
-            context, (rocprofiler_external_correlation_id_request_kind_t *)tagged, COUNT_OF(tagged), tag_work, NULL) ||
-        sdk.start_context(context);
+    bool failed = sdk.create_context(&context) ||
+                  sdk.create_buffer(context, BUFFER_BYTES, BUFFER_BYTES / 2, ROCPROFILER_BUFFER_POLICY_LOSSLESS,
+                                    on_buffer, NULL, &tool.buffer) ||
+                  sdk.configure_callback_tracing_service(context, ROCPROFILER_CALLBACK_TRACING_HIP_RUNTIME_API,
+                                                         operations, count, on_hip_call, NULL) ||
+                  sdk.configure_callback_tracing_service(context, ROCPROFILER_CALLBACK_TRACING_MARKER_CORE_API, NULL, 0,
+                                                         on_marker, NULL) ||
+                  (!recorder_choices()->no_kernels && !trace_gpu_work(context)) || sdk.start_context(context);
     if (failed)
         return -1;
     hip_has_profiler = true;
@@ -241,13 +239,10 @@ static void finish(void *unused) {
         hip_profiler_flush();
 }
 
-/* The SDK looks for this function in the process, and in the libraries that ROCP_TOOL_LIBRARIES names. */
-EXPORTED rocprofiler_tool_configure_result_t *
-rocprofiler_configure(uint32_t version, const char *release, uint32_t priority, rocprofiler_client_id_t *client) {
+rocprofiler_tool_configure_result_t *hip_profiler_configure(uint32_t version, const char *release, uint32_t priority,
+                                                            rocprofiler_client_id_t *client) {
     (void)priority;
     static rocprofiler_tool_configure_result_t result = {sizeof result, start, finish, NULL};
-    if (!recorder_backend_chosen(&hip_backend))
-        return NULL;
     /* Records changed their layout between major versions, and between minor ones before 1.0. */
     uint32_t major = version / 10000, minor = version / 100 % 100;
     if (major != ROCPROFILER_VERSION_MAJOR || (!major && minor != ROCPROFILER_VERSION_MINOR)) {
@@ -260,10 +255,4 @@ rocprofiler_configure(uint32_t version, const char *release, uint32_t priority, 
     FUNCTIONS(FIND)
     client->name = "memprof";
     return whole ? &result : NULL;
-}
-
-/* Needed only where the SDK would not find us by itself, as when the library was loaded with dlopen. */
-void hip_profiler_load(void) {
-    if (!loader_interposes("rocprofiler_configure") && loader_own_path()[0])
-        setenv("ROCP_TOOL_LIBRARIES", loader_own_path(), 0);
 }
