@@ -2,30 +2,39 @@
 # make demo     installs what is missing, records a sample and writes its page
 # make test     installs what is missing and runs the tests; also test-full, lint, bench
 # make install  honours PREFIX and DESTDIR; also deb, wheel
+# make dist     builds a wheel and a tarball that run on any node; gpu-kit adds the hardware suite, test-gpu runs it
 
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+TOOLS := $(or $(MEMPROF_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/memprof)
 MAKEFLAGS += --no-print-directory
 JOBS := -j$(shell nproc)
 
-PACKAGES := cairo jansson libdw libelf libzstd sqlite3 yaml-0.1 zlib
+PACKAGES := cairo freetype2 jansson libdw libelf libzstd sqlite3 yaml-0.1 zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 INCLUDES := -D_GNU_SOURCE -Isrc -Iinclude -I. -DMEMPROF_VERSION='"$(VERSION)"' \
 	-DMEMPROF_MULTIARCH='"$(shell $(CC) -print-multiarch 2>/dev/null)"' \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 COMPILE = $(CC) -std=gnu11 -fPIC -fvisibility=hidden -fasynchronous-unwind-tables -ffunction-sections -pthread \
 	$(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP
-COMMAND_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lstdc++ -lm
+COMMAND_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lstdc++ -lm -ldl
 
 # A back end whose headers are missing is left out.
-has_header = $(shell $(CC) $(INCLUDES) $(CPPFLAGS) -include $(1) -E -x c /dev/null >/dev/null 2>&1 && echo yes)
+has_header = $(shell $(CC) $(INCLUDES) $(2) $(CPPFLAGS) -include $(1) -E -x c /dev/null >/dev/null 2>&1 && echo yes)
 CUDA_HOME ?= $(or $(CUDA_PATH),$(patsubst %/bin/nvcc,%,$(shell command -v nvcc)),/usr/local/cuda)
 ROCM_PATH ?= /opt/rocm
 # /usr/include must not be named again, or it would come before the compiler's own headers.
 system_folders = $(addprefix -isystem ,$(filter-out /usr/include,$(wildcard $(1))))
 CUDA_FLAGS ?= $(call system_folders,$(CUDA_HOME)/include $(CUDA_HOME)/extras/CUPTI/include)
+# `pip install` brings a spare set of headers, for a machine with no toolkit or only a part of one.
+ifdef SPARE_CUDA_HEADERS
+ifeq ($(and $(call has_header,cupti.h,$(CUDA_FLAGS)),$(call has_header,nvtx3/nvToolsExt.h,$(CUDA_FLAGS))),)
+CUDA_FLAGS := -isystem $(SPARE_CUDA_HEADERS)
+endif
+endif
 HIP_FLAGS ?= $(call system_folders,$(ROCM_PATH)/include)
 INCLUDES += $(CUDA_FLAGS) $(HIP_FLAGS) -D__HIP_PLATFORM_AMD__ -DMEMPROF_CUDA_HOME='"$(CUDA_HOME)"'
 BACKENDS := $(strip $(if $(and $(call has_header,cupti.h),$(call has_header,nvtx3/nvToolsExt.h)),cuda) \
@@ -38,6 +47,8 @@ BACKEND_FOLDERS := $(BACKENDS) python machine $(if $(filter cuda hip,$(BACKENDS)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 BASE_SOURCES := $(wildcard src/base/*.c src/format/*.c)
 RECORDER_SOURCES := $(wildcard src/capture/*.c)
+# See src/capture/loader.c.
+RECORDER_LINK := -Wl,--wrap=dl_iterate_phdr
 LIBRARY_SOURCES := $(filter-out src/format/container.c %/hip/sdk/entry.c, \
 	$(RECORDER_SOURCES) $(wildcard $(BACKEND_FOLDERS:%=src/capture/backends/%/*.c)) $(BASE_SOURCES))
 MODEL_SOURCES := $(BASE_SOURCES) $(wildcard src/symbols/*.c src/profile/*.c src/import/*.c src/import/*/*.c \
@@ -49,7 +60,7 @@ ROCPROFILER_ENTRY := $(if $(ROCPROFILER),$(BUILD)/libmemprof-rocprofiler.so)
 all: $(BUILD)/memprof $(BUILD)/libmemprof.so $(ROCPROFILER_ENTRY)
 
 check-packages:
-	@pkg-config --exists $(PACKAGES) || { \
+	@$(PKG_CONFIG) --exists $(PACKAGES) || { \
 		echo "Some of these libraries are missing: $(PACKAGES)."; \
 		echo "On Debian or Ubuntu, scripts/setup build installs them."; exit 1; }
 
@@ -83,7 +94,7 @@ $(BUILD)/libmemprof.so.0 $(BUILD)/checked/libmemprof.so.0: $(call objects,$(LIBR
 	@echo "  LD  $@"
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -shared -pthread -static-libgcc -Wl,-soname,$(@F),-z,nodelete,-z,now \
-		-Wl,--gc-sections,--exclude-libs=ALL,-Bsymbolic,--version-script=src/capture/exports.map $(filter %.o,$^) -ldl -o $@
+		$(RECORDER_LINK) -Wl,--gc-sections,--exclude-libs=ALL,-Bsymbolic,--version-script=src/capture/exports.map $(filter %.o,$^) -ldl -o $@
 
 $(BUILD)/libmemprof.so: $(BUILD)/libmemprof.so.0
 	@ln -sf $(<F) $@
@@ -95,6 +106,6 @@ $(BUILD)/libmemprof-rocprofiler.so: $(call objects,src/capture/backends/hip/sdk/
 clean:
 	rm -rf $(BUILD)
 
-include packaging/packaging.mk
+include packaging/packaging.mk packaging/dist.mk
 -include samples/samples.mk tests/tests.mk bench/bench.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

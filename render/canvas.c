@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "render/fonts.h"
 
 enum { PIXELS_PER_POINT = 2, MAX_TEXT_BYTES = 600 };
 
@@ -100,8 +101,7 @@ static void shorten(struct buffer *shown, const char *text, size_t length, size_
 }
 
 double canvas_text(const struct canvas *canvas, double x, double y, struct text_style style, const char *text) {
-    cairo_select_font_face(canvas->cairo, "sans-serif", CAIRO_FONT_SLANT_NORMAL,
-                           style.bold ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
+    fonts_select(canvas->cairo, style.bold);
     cairo_set_font_size(canvas->cairo, style.size);
     struct buffer shown = {0};
     size_t length = strlen(text), kept = LESSER(length, MAX_TEXT_BYTES);

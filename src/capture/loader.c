@@ -20,11 +20,18 @@ static struct {
     char own_path[PATH_MAX];
 } loader = {.listing = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
+int list_modules(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument) __asm__("__real_dl_iterate_phdr");
+
 int loader_each(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument) {
     pthread_mutex_lock(&loader.listing);
-    int result = dl_iterate_phdr(visit, argument);
+    int result = list_modules(visit, argument);
     pthread_mutex_unlock(&loader.listing);
     return result;
+}
+
+/* Before glibc 2.35, the unwinder that is linked into this library lists the modules too. The linker sends it here. */
+int __wrap_dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument) {
+    return loader_each(visit, argument);
 }
 
 static void before_fork(void) {

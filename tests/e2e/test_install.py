@@ -100,10 +100,18 @@ def as_wheel():
     return wheel
 
 
-@pytest.mark.parametrize("source", [as_wheel, pytest.param(as_git_url, marks=pytest.mark.full)])
+def as_portable_wheel():
+    (wheel,) = BUILD.glob("dist/*.whl")
+    return wheel
+
+
+@pytest.mark.parametrize(
+    "source", [as_wheel, *(pytest.param(source, marks=pytest.mark.full) for source in (as_git_url, as_portable_wheel))]
+)
 def test_pip_installs_the_command_and_the_package(source):
     run("/usr/bin/python3", "-m", "venv", "--system-site-packages", "venv")
-    run("venv/bin/pip", "install", source(), env=AS_A_USER)
+    run("venv/bin/pip", "install", source(), env=AS_A_USER | {"CUDA_HOME": "/no/toolkit"})
+    assert "CUDA\n  back end   built" in run("venv/bin/memprof", "doctor").stdout
     shutil.rmtree("source", ignore_errors=True)
     assert_works("venv")
     assert_package_works("venv/bin/python", "venv")

@@ -29,8 +29,8 @@ int main(void) {
 
 def commands_of(page):
     lines = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)).splitlines()
-    # `make test` is what runs this.
-    return [line for line in lines if not line.startswith("make test")]
+    # `make test` is what runs this, and test_dist.py tries the portable build in a root of its own.
+    return [line for line in lines if not line.startswith(("make test", "make dist", "pip install"))]
 
 
 @pytest.fixture

@@ -76,8 +76,7 @@ OPENCL_CALLS(INTERPOSE_CALL)
 
 static const char *attach(void) {
     void *library = is_layer || loader_interposes("clCreateBuffer") ? NULL : loader_find(LOADER);
-    cl_api_clGetPlatformIDs get_platforms =
-        library ? (cl_api_clGetPlatformIDs)dlsym(library, "clGetPlatformIDs") : NULL;
+    __typeof__(&clGetPlatformIDs) get_platforms = library ? dlsym(library, "clGetPlatformIDs") : NULL;
     cl_uint platforms = 0;
     /* The loader reads its list of layers at its first call, which may not have come yet. */
     if (!get_platforms || get_platforms(0, NULL, &platforms) != CL_SUCCESS || is_layer)
