@@ -1,9 +1,8 @@
-TOOLS := $(or $(MEMPROF_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/memprof)
 VENV := $(TOOLS)/venv/bin
 ASAN := BUILD=$(BUILD)/asan CFLAGS='-O1 -g' SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 TSAN := BUILD=$(BUILD)/tsan CFLAGS='-O1 -g' SANITIZE='-fsanitize=thread -Wno-tsan'
 
-include tests/sim/sim.mk tests/fuzz/fuzz.mk
+include tests/sim/sim.mk tests/kit/kit.mk tests/fuzz/fuzz.mk
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
@@ -11,7 +10,7 @@ PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,$(MODEL_SOURCES) $(RECORDER_SOURCES))
 	@mkdir -p $(@D)
-	@$(CC) $(CFLAGS) $(SANITIZE) -pthread $^ $(COMMAND_LIBS) -lcmocka -o $@
+	@$(CC) $(CFLAGS) $(SANITIZE) -pthread $^ $(RECORDER_LINK) $(COMMAND_LIBS) -lcmocka -o $@
 
 $(BUILD)/programs/%: tests/programs/%.c $(wildcard tests/programs/*.h) $(BUILD)/libmemprof.so
 	@mkdir -p $(@D)
@@ -39,7 +38,7 @@ test-setup:
 	@scripts/setup build demo test
 
 test test-full: test-setup
-	@$(if $(filter test-full,$@),scripts/setup full)
+	@$(if $(filter test-full,$@),scripts/setup full && $(MAKE) dist gpu-kit)
 	@$(MAKE) $(JOBS) $(TEST_CUDA) test-build unit-tests
 	@$(MAKE) $(JOBS) $(ASAN) $(BUILD)/asan/memprof unit-tests
 	@$(MAKE) $(JOBS) $(TSAN) recorder-tests
@@ -65,7 +64,7 @@ lint: test-setup
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/ruff check -q
 	$(VENV)/ruff format -q --check
-	$(VENV)/mypy bench src/python setup.py
+	$(VENV)/mypy bench src/python packaging setup.py
 	$(TOOLS)/biome/bin/biome ci --colors=off
 	tsc -p render/viewer
 	shellcheck .ci/run scripts/setup packaging/deb packaging/manual

@@ -115,11 +115,10 @@ def test_trace_turns_tracing_on_in_a_job_that_is_outside_its_window():
         launcher.terminate()
         launcher.communicate()
     events = json.loads(Path("trace.json").read_text())["traceEvents"]
-    kernels = [event["ts"] for event in events if event.get("cat") == "kernel"]
+    first_kernel_us = min(event["ts"] for event in events if event.get("cat") == "kernel")
     allocations = [event["ts"] for event in events if event["name"] == "[memory]" and event["args"]["Bytes"] > 0]
-    assert kernels
     # The job launches at every 16th allocation, so no more than that can come before its first kernel.
-    assert sum(time_us < min(kernels) for time_us in allocations) <= 17
+    assert sum(time_us < first_kernel_us for time_us in allocations) <= 17
 
 
 def test_a_steady_loop_of_stream_ordered_memory_makes_almost_no_queries():

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "kit"))
 
 from harness import BUILD, ROOT, SIMULATED, TRACKED, memprof, run
 from snapfile import sections

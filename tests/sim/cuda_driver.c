@@ -32,9 +32,15 @@ void sim_unsafe_call(void) {
         is_capture_spoiled = true;
 }
 
-bool sim_cuda_has_devices(void) {
+static int count_devices(void) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    return sim_has_devices() && (!visible || visible[0] == '0');
+    if (!sim_has_devices() || (visible && visible[0] != '0'))
+        return 0;
+    return visible && !visible[1] ? 1 : SIM_DEVICES;
+}
+
+bool sim_cuda_has_devices(void) {
+    return count_devices() > 0;
 }
 
 void sim_call_enter(struct sim_call *call) {
@@ -194,25 +200,18 @@ static uint64_t pool_attribute(const struct sim_pool *pool, CUmemPool_attribute 
     }
 }
 
-/* Those of an H100. */
-static int device_attribute(CUdevice_attribute attribute) {
-    switch (attribute) {
-    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
-        return 132;
-    case CU_DEVICE_ATTRIBUTE_WARP_SIZE:
-        return 32;
-    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
-        return 232448;
-    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK:
-        return 65536;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-        return 9;
-    case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
-        return 1;
-    default:
-        return 0;
-    }
-}
+/* Those of an H100, and 0 for the rest. */
+static const int device_attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
+    [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = 1024,
+    [CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X] = INT32_MAX,
+    [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK] = 49152,
+    [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = 232448,
+    [CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK] = 65536,
+    [CU_DEVICE_ATTRIBUTE_WARP_SIZE] = 32,
+    [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 132,
+    [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
+    [CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED] = 1,
+};
 
 static CUresult launch(CUfunction kernel, const CUlaunchConfig *how) {
     sim_submit(STREAM(how->hStream), (struct sim_work){SIM_KERNEL, .name = (const char *)kernel,
@@ -243,11 +242,11 @@ static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream str
 
 // clang-format off
 PLAIN(cuDriverGetVersion, (int *version), *version = CUDA_VERSION)
-PLAIN(cuDeviceGetCount, (int *count), *count = sim_cuda_has_devices() ? SIM_DEVICES : 0)
+PLAIN(cuDeviceGetCount, (int *count), *count = count_devices())
 PLAIN(cuDeviceGet, (CUdevice *device, int index), *device = index)
 PLAIN(cuDeviceGetName, (char *name, int room, CUdevice device), snprintf(name, (size_t)room, "Simulated CUDA GPU"))
 PLAIN(cuDeviceGetUuid_v2, (CUuuid *uuid, CUdevice device), memset(uuid, 0xa0 + device, sizeof *uuid))
-PLAIN(cuDeviceGetAttribute, (int *value, CUdevice_attribute attribute, CUdevice device), *value = device_attribute(attribute))
+PLAIN(cuDeviceGetAttribute, (int *value, CUdevice_attribute attribute, CUdevice device), *value = attribute < CU_DEVICE_ATTRIBUTE_MAX ? device_attributes[attribute] : 0)
 PLAIN(cuDeviceTotalMem_v2, (size_t *bytes, CUdevice device), *bytes = sim_total_bytes())
 PLAIN(cuGetErrorString, (CUresult error, const char **text), *text = "simulated error")
 PLAIN(cuDevicePrimaryCtxGetState, (CUdevice device, unsigned *flags, int *active), *flags = 0, *active = primaries[device].references > 0)
@@ -261,6 +260,8 @@ PLAIN(cuFuncGetAttribute, (int *value, CUfunction_attribute attribute, CUfunctio
 PLAIN(cuFuncSetAttribute, (CUfunction kernel, CUfunction_attribute attribute, int value), 0)
 PLAIN(cuFuncSetCacheConfig, (CUfunction kernel, CUfunc_cache configuration), 0)
 PLAIN(cuModuleLoad, (CUmodule *module, const char *path), *module = (CUmodule)path)
+PLAIN(cuCtxGetLimit, (size_t *value, CUlimit limit), *value = 0)
+PLAIN(cuCtxSetLimit, (CUlimit limit, size_t value), 0)
 PLAIN(cuModuleUnload, (CUmodule module), 0)
 PLAIN(cuModuleLoadData, (CUmodule *module, const void *image), *module = (CUmodule)image)
 PLAIN(cuModuleGetFunction, (CUfunction *function, CUmodule module, const char *name), *function = (CUfunction)strdup(name))

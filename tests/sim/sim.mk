@@ -8,7 +8,7 @@ ROCM7_FLAGS = -isystem tests/sim/include -isystem $(SITE_PACKAGES)/triton/backen
 SIM := $(BUILD)/sim
 SIM_HEADERS := $(wildcard tests/sim/*.h)
 SIM_CC = mkdir -p $(@D) && echo "  CC  $@" && $(CC) -O2 -g -fPIC -shared -pthread $(WARNINGS) $(1) $(INCLUDES) \
-	$(filter %.c,$^) -Wl,-soname,$(@F),-rpath,'$$ORIGIN' -L$(SIM) $(addprefix -l:,$(notdir $(filter $(SIM)/%,$^))) -o $@
+	$(filter %.c,$^) -Wl,-soname,$(@F),-rpath,'$$ORIGIN' -L$(SIM) $(addprefix -l:,$(notdir $(filter $(SIM)/%,$^))) -ldl -o $@
 
 $(SIM)/libsimgpu.so: tests/sim/gpu.c src/base/map.c $(SIM_HEADERS)
 	@$(call SIM_CC)
@@ -41,24 +41,17 @@ SIM_LIBRARIES := $(addprefix $(SIM)/,libcudart.so.13 libsimcudart.so libsimblas.
 	libamdhip64.so.7 sdk/librocprofiler-sdk.so)
 
 # Each scenario program is built for each runtime, alone and linked with the library.
-ifdef HARDWARE
-PORT := $(BUILD)/hardware
-PORT_cuda = -DAPI_CUDA -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib64/stubs -Wl,-rpath,$(CUDA_HOME)/lib64 -lcudart -lcuda
-PORT_hip = -DAPI_HIP -L$(ROCM_PATH)/lib -Wl,-rpath,$(ROCM_PATH)/lib -lamdhip64 -lhiprtc -lroctx64
-else
 PORT := $(BUILD)/gpu
-PORT_NEEDS := $(SIM_LIBRARIES)
 PORT_cuda = -DAPI_CUDA -L$(SIM) -Wl,-rpath-link,$(SIM) -l:libcudart.so.13 -l:libcuda.so.1
 PORT_hip = -DAPI_HIP $(ROCM7_FLAGS) -L$(SIM) -Wl,-rpath-link,$(SIM) -l:libamdhip64.so.7
-endif
 PORT_opencl = -lOpenCL
 LINKED = -L$(BUILD) -Wl,-rpath,'$$ORIGIN/..',--no-as-needed -lmemprof
-PORT_CC = mkdir -p $(@D) && echo "  CC  $@" && $(CC) -O1 -g -pthread $(WARNINGS) $(INCLUDES) $< -o $@
+PORT_CC = mkdir -p $(@D) && echo "  CC  $@" && $(CC) -O1 -g -pthread $(WARNINGS) $(INCLUDES) $< -ldl -o $@
 
 define port_rules
-$(PORT)/%-$(1): tests/gpu/%.c tests/gpu/port.h $(PORT_NEEDS)
+$(PORT)/%-$(1): tests/gpu/%.c tests/gpu/port.h $(SIM_LIBRARIES)
 	@$$(PORT_CC) $$(PORT_$(1)) $$(PORT_EXTRA)
-$(PORT)/%-$(1)-linked: tests/gpu/%.c tests/gpu/port.h $(PORT_NEEDS) | $(BUILD)/libmemprof.so
+$(PORT)/%-$(1)-linked: tests/gpu/%.c tests/gpu/port.h $(SIM_LIBRARIES) | $(BUILD)/libmemprof.so
 	@$$(PORT_CC) $$(LINKED) $$(PORT_$(1))
 endef
 $(foreach api,cuda hip opencl,$(eval $(call port_rules,$(api))))
@@ -66,18 +59,8 @@ $(PORT)/own_profiler-cuda: PORT_EXTRA = -l:libcupti.so.13
 
 port_programs = $(foreach name,$(1:%=suite-%) $(patsubst %,vendor-%,$(filter-out opencl,$(1))),$(PORT)/$(name) $(PORT)/$(name)-linked)
 
-.PHONY: sim-build hardware-build test-gpu
+.PHONY: sim-build
 sim-build: all $(call port_programs,cuda hip opencl) $(PORT)/own_profiler-cuda $(PORT)/experiments-cuda \
-	$(PORT)/experiments-cuda-linked
+	$(PORT)/experiments-cuda-linked $(PORT)/liblast_words.so
 	@$(MAKE) BUILD=$(BUILD)/rocm7 HIP_FLAGS='$(ROCM7_FLAGS)' $(BUILD)/rocm7/libmemprof.so $(BUILD)/rocm7/libmemprof-rocprofiler.so
 	@cp -u $(BUILD)/memprof $(BUILD)/rocm7/
-
-hardware-build: $(call port_programs,$(HARDWARE))
-
-# The scenario suite on whichever of CUDA and HIP has a device here.
-test-gpu:
-	@$(MAKE) $(JOBS) all
-	@found=$$($(BUILD)/memprof doctor | awk '/^[A-Z]/ { name = tolower($$1) } /^  device/ && name != "opencl" { print name }' | uniq | xargs); \
-	if [ -z "$$found" ]; then echo "There is no CUDA or HIP device here, so nothing was tested; see memprof doctor."; exit 0; fi; \
-	scripts/setup build demo test && $(MAKE) $(JOBS) HARDWARE="$$found" hardware-build && \
-	HARDWARE="$$found" $(VENV)/pytest -q -rs tests/e2e/test_suite.py

@@ -1,11 +1,13 @@
 """Reads and writes snap.bin from docs/format.md alone, so that the tests hold the document to its word."""
 
+import ctypes
+import os
 import struct
 import subprocess
 import zlib
 from pathlib import Path
 
-EVENTS, LANES, SPANS = 18, 20, 21
+DEVICES, BLOCKS, SEGMENTS, EVENTS, LANES, SPANS = 6, 16, 17, 18, 20, 21
 SPAN_KINDS = ["range", "mark", "operator", "python", "call", "kernel", "copy", "fill", "gpu range", "source"]
 
 
@@ -17,6 +19,15 @@ def zstd(data, *flags):
     return subprocess.run(["zstd", "-qc", *flags], input=data, capture_output=True, check=True).stdout if data else b""
 
 
+def unpack(packed, size):
+    """Through the library, since a GPU node may have no zstd command. The hardware suite names the one it carries."""
+    decompress = ctypes.CDLL(os.environ.get("SNAPFILE_ZSTD", "libzstd.so.1")).ZSTD_decompress
+    decompress.restype = ctypes.c_ssize_t
+    content = ctypes.create_string_buffer(size)
+    assert decompress(content, ctypes.c_size_t(size), packed, ctypes.c_size_t(len(packed))) == size
+    return content.raw
+
+
 def sections(data):
     """(tag, flags, content) for each section."""
     assert data[:16] == with_checksum(b"\x89MEMPROF" + struct.pack("<I", 1))
@@ -24,7 +35,7 @@ def sections(data):
     while at < len(data):
         tag, flags, stored, size, checksum = struct.unpack_from("<4sIQQI", data, at)
         packed = data[at + 32 : at + 32 + stored]
-        found.append((tag, flags, zstd(packed, "-d")))
+        found.append((tag, flags, unpack(packed, size)))
         assert (zlib.crc32(packed), len(found[-1][2])) == (checksum, size)
         at += 32 + stored
     return found
@@ -102,5 +113,5 @@ class Snapshot:
         for span in spans:
             pairs = self.lists[span["metadata"]]
             span.update(kind=SPAN_KINDS[span["kind"]], name=self.texts[span["name"]], lane=lanes[span["lane"]])
-            span["metadata"] = dict(zip(pairs[::2], pairs[1::2], strict=True))
+            span["metadata"] = {pairs[i]: pairs[i + 1] for i in range(0, len(pairs), 2)}
         return [span for span in spans if not kinds or span["kind"] in kinds]

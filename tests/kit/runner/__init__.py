@@ -1,0 +1,1 @@
+"""Runs the hardware suite's cases, with nothing but the standard library."""
