@@ -171,6 +171,7 @@ static void write_snapshot(void) {
 static inline void begin(void) {
     open_device();
     if (getenv("SNAPSHOT")) {
+        EXPECT(is_recorded());
         OK(memprof_start(NULL));
         atexit(write_snapshot);
     }
