@@ -51,9 +51,9 @@ RECORDER_SOURCES := $(wildcard src/capture/*.c)
 RECORDER_LINK := -Wl,--wrap=dl_iterate_phdr
 LIBRARY_SOURCES := $(filter-out src/format/container.c %/hip/sdk/entry.c, \
 	$(RECORDER_SOURCES) $(wildcard $(BACKEND_FOLDERS:%=src/capture/backends/%/*.c)) $(BASE_SOURCES))
-MODEL_SOURCES := $(BASE_SOURCES) $(wildcard src/symbols/*.c src/profile/*.c src/import/*.c src/import/*/*.c \
-	src/analysis/*.c src/export/*.c)
-COMMAND_SOURCES := $(MODEL_SOURCES) $(wildcard render/*.c src/cli/*.c)
+sources_in = $(sort $(shell find $(1) -name '*.c'))
+MODEL_SOURCES := $(BASE_SOURCES) $(call sources_in,$(addprefix src/,symbols profile frameworks import analysis report export))
+COMMAND_SOURCES := $(MODEL_SOURCES) $(call sources_in,render $(addprefix src/,launch bench share cli))
 
 .PHONY: all clean check-packages FORCE
 ROCPROFILER_ENTRY := $(if $(ROCPROFILER),$(BUILD)/libmemprof-rocprofiler.so)
@@ -74,7 +74,7 @@ $(BUILD)/backends: FORCE
 	@mkdir -p $(@D)
 	@echo '$(BACKENDS) $(ROCPROFILER)' | cmp -s - $@ || echo '$(BACKENDS) $(ROCPROFILER)' >$@
 
-$(call objects,src/format/launch.c src/cli/doctor.c src/cli/record.c): $(BUILD)/backends
+$(call objects,src/format/launch.c src/cli/commands/doctor.c src/cli/commands/record.c): $(BUILD)/backends
 # A page that opens from a file cannot import, so the viewer's modules become one script, with main.js last.
 VIEWER := $(filter-out %/main.js,$(wildcard render/viewer/*.js)) render/viewer/main.js
 $(BUILD)/viewer.js: $(VIEWER)
@@ -82,7 +82,7 @@ $(BUILD)/viewer.js: $(VIEWER)
 	@sed -e '/^import .*;$$/d' -e '/^import /,/;$$/d' -e 's/^export //' $^ >$@
 
 $(BUILD)/obj/src/capture/backends/torch/agent.o: src/python/memprof/_operators.py
-$(BUILD)/obj/render/page.o: $(BUILD)/viewer.js $(wildcard render/viewer/*.html render/viewer/*.css)
+$(BUILD)/obj/render/page/page.o: $(BUILD)/viewer.js $(wildcard render/viewer/*.html render/viewer/*.css)
 
 $(BUILD)/memprof: $(call objects,$(COMMAND_SOURCES))
 	@echo "  LD  $@"

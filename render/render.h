@@ -1,9 +1,9 @@
 /* Pictures and pages. Each is added to a buffer. */
 #pragma once
 
-#include "analysis/ranks.h"
-#include "analysis/timeline.h"
-#include "render/canvas.h"
+#include "analysis/compare/ranks.h"
+#include "analysis/usage/timeline.h"
+#include "render/charts/canvas.h"
 
 struct view {
     const struct profile *profile;

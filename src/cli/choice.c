@@ -1,6 +1,6 @@
 #include "cli/choice.h"
 
-#include "analysis/peak.h"
+#include "analysis/usage/peak.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/history.h"

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "analysis/sites.h"
+#include "analysis/naming/sites.h"
 #include "base/error.h"
 #include "format/config.h"
 

@@ -2,13 +2,13 @@
 
 #include <dirent.h>
 
-#include "analysis/peak.h"
+#include "analysis/usage/peak.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/choice.h"
-#include "cli/output_name.h"
-#include "cli/summary.h"
+#include "launch/output_name.h"
+#include "report/summary.h"
 
 enum { LISTED_PROCESSES = 32 };
 

@@ -1,7 +1,7 @@
 /* Many processes' files, read one at a time. */
 #pragma once
 
-#include "analysis/ranks.h"
+#include "analysis/compare/ranks.h"
 #include "cli/cli.h"
 
 struct many {

@@ -1,7 +1,7 @@
 /* A Chrome trace in Kineto's dialect, for Perfetto and the tools that read PyTorch's traces. */
 #include <jansson.h>
 
-#include "analysis/peak.h"
+#include "analysis/usage/peak.h"
 #include "base/buffer.h"
 #include "base/numbers.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 /* Writes a profile in another format. */
 #pragma once
 
-#include "analysis/sites.h"
+#include "analysis/naming/sites.h"
 #include "base/buffer.h"
 #include "base/file.h"
 

@@ -1,5 +1,5 @@
 /* The stacks that were live at each device's peak, as flame graph tools read them: `device;outer;inner bytes`. */
-#include "analysis/peak.h"
+#include "analysis/usage/peak.h"
 #include "base/buffer.h"
 #include "export/export.h"
 

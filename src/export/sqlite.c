@@ -2,7 +2,7 @@
 #include <sqlite3.h>
 #include <stdarg.h>
 
-#include "analysis/peak.h"
+#include "analysis/usage/peak.h"
 #include "export/export.h"
 #include "profile/links.h"
 

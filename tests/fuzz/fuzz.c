@@ -4,20 +4,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analysis/diff.h"
-#include "analysis/peak.h"
-#include "analysis/whatif.h"
+#include "analysis/compare/diff.h"
+#include "analysis/replay/whatif.h"
+#include "analysis/usage/peak.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "cli/bench_plan.h"
-#include "cli/summary.h"
+#include "bench/plan.h"
 #include "export/export.h"
-#include "export/stats_json.h"
 #include "format/container.h"
 #include "format/spool_copy.h"
 #include "import/import.h"
 #include "profile/schema.h"
 #include "render/render.h"
+#include "report/stats_json.h"
+#include "report/summary.h"
 #include "symbols/symbols.h"
 
 static char path[32];

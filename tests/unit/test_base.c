@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "analysis/frames.h"
+#include "analysis/naming/frames.h"
 #include "base/clock.h"
 #include "base/clock_bridge.h"
 #include "base/map.h"

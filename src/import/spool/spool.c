@@ -1,10 +1,10 @@
 /* Reads a spool, whose process may be running or dead. */
 #include "base/numbers.h"
 #include "base/units.h"
+#include "frameworks/foreign_pools.h"
 #include "import/import.h"
 #include "import/readers.h"
 #include "import/spool/spool_reader.h"
-#include "profile/foreign_pools.h"
 #include "profile/links.h"
 
 static const char *const loss_meanings[SPOOL_LOSSES] = {

@@ -1,0 +1,48 @@
+/* What a picture or a page is of. */
+#include "analysis/usage/peak.h"
+#include "base/units.h"
+#include "render/render.h"
+
+struct view view_of(const struct profile *profile, const struct sites *sites, const struct device *device,
+                    struct arena *arena) {
+    struct view view = {profile, sites, device, .window = window_of_history(profile, device)};
+    if (device) {
+        view.bands = bands_choose(profile, device, sites, arena);
+        view.moment = peak_moment(profile, device);
+    }
+    return view;
+}
+
+const char *view_headline(const struct view *view, struct arena *arena) {
+    const struct activity_totals *activity = &view->profile->activity;
+    if (view->device)
+        return peak_headline(view->profile, view->device, arena);
+    if (!activity->kernels)
+        return "This file has no GPU memory and no kernels";
+    return arena_format(arena, "%s kernels, %s on the GPU; this file has no memory data",
+                        units_count(activity->kernels).text, units_duration((int64_t)activity->kernel_ns).text);
+}
+
+const char *view_subtitle(const struct view *view, struct arena *arena) {
+    const struct profile *profile = view->profile;
+    const text_id parts[] = {view->device ? view->device->name : 0,
+                             profile->command ? profile->command : profile->source, profile->ending};
+    const char *line = "";
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i])
+            line = arena_format(arena, "%s%s%s", line, line[0] ? "  ·  " : "", profile_text(profile, parts[i]));
+    return line;
+}
+
+const char *view_moment_label(const struct view *view, struct arena *arena) {
+    const struct device *device = view->device;
+    if (device->unknown & UNKNOWN_HISTORY)
+        return "when the snapshot was taken";
+    if (view->moment == peak_moment(view->profile, device))
+        return "at the peak";
+    return arena_format(
+        arena, "at %s",
+        moment_label(device,
+                     view->moment ? device->events.items[view->moment - 1].time_ns : view->profile->history_start_ns,
+                     arena));
+}

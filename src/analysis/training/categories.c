@@ -1,0 +1,123 @@
+#include "analysis/training/categories.h"
+
+#include "analysis/training/phases.h"
+#include "base/numbers.h"
+
+const char *const category_names[CATEGORIES] = {"unknown",     "parameters",  "optimizer state",      "gradients",
+                                                "activations", "temporaries", "outside the allocator"};
+
+struct inference {
+    const struct profile *profile;
+    const struct device *device;
+    struct phases phases;
+    uint8_t *categories;
+    size_t first_backward, last_backward; /* runs; SIZE_MAX if there is none */
+    bool has_optimizer;
+};
+
+static unsigned traits_at_free(const struct inference *inference, const struct block *block) {
+    return block->free_event == NO_EVENT
+               ? 0
+               : inference->phases.traits[inference->device->events.items[block->free_event].stack];
+}
+
+/* Frees that follow a run's last allocation are still a part of it if their stack says so, or they have none. */
+static bool dies_in_its_run(const struct inference *inference, const struct block *block, unsigned trait) {
+    if (block->free_event == NO_EVENT)
+        return false;
+    size_t run = phases_run_at(&inference->phases, block->free_event);
+    if (block->alloc_event == NO_EVENT ? run > 0 : run != phases_run_at(&inference->phases, block->alloc_event))
+        return false;
+    return block->free_event < inference->phases.items[run].last_alloc_event ||
+           (traits_at_free(inference, block) & trait);
+}
+
+/* Whether it was there for every backward pass in the history. */
+static bool is_lasting(const struct inference *inference, const struct block *block) {
+    if (inference->first_backward == SIZE_MAX)
+        return block->alloc_event == NO_EVENT && block->free_event == NO_EVENT;
+    const struct phase_run *runs = inference->phases.items;
+    return (block->alloc_event == NO_EVENT || block->alloc_event < runs[inference->first_backward].first_event) &&
+           block->free_event > runs[inference->last_backward].last_alloc_event &&
+           !(traits_at_free(inference, block) & IN_BACKWARD);
+}
+
+static enum category by_life(const struct inference *inference, const struct block *block) {
+    unsigned traits = inference->phases.traits[block->stack], freed = traits_at_free(inference, block);
+    if ((block->flags & MEMORY_PLAIN) && inference->device->kind != DEVICE_CPU)
+        return CATEGORY_OUTSIDE;
+    if ((traits & IN_WORKSPACE) || !inference->phases.count)
+        return traits & IN_MODULE_SETUP ? CATEGORY_PARAMETERS : CATEGORY_UNKNOWN;
+    if (traits & IN_BACKWARD)
+        return dies_in_its_run(inference, block, IN_BACKWARD) ? CATEGORY_TEMPORARIES : CATEGORY_GRADIENTS;
+    if (traits & IN_OPTIMIZER)
+        return dies_in_its_run(inference, block, IN_OPTIMIZER) ? CATEGORY_TEMPORARIES : CATEGORY_OPTIMIZER_STATE;
+    if ((traits & IN_MODULE_SETUP) && !(traits & IN_MODULE_CALL))
+        return CATEGORY_PARAMETERS;
+    if (block->alloc_event == NO_EVENT && !(traits & IN_MODULE_CALL))
+        return freed & IN_ZERO_GRAD   ? CATEGORY_GRADIENTS
+               : freed & IN_OPTIMIZER ? CATEGORY_OPTIMIZER_STATE
+                                      : CATEGORY_UNKNOWN;
+    if (dies_in_its_run(inference, block, 0))
+        return CATEGORY_TEMPORARIES;
+    return (traits & IN_MODULE_CALL) || (freed & IN_BACKWARD) ? CATEGORY_ACTIVATIONS : CATEGORY_UNKNOWN;
+}
+
+/* Size -> 1 + how many gradients of that size were live after the last backward pass. */
+static struct map count_gradients(const struct inference *inference) {
+    struct map counts = {0};
+    uint32_t end = inference->phases.items[inference->last_backward].last_alloc_event;
+    for (size_t i = 0; i < inference->device->blocks.count; i++) {
+        const struct block *block = &inference->device->blocks.items[i];
+        if (inference->categories[i] == CATEGORY_GRADIENTS && block->free_event > end)
+            map_put(&counts, block->size_bytes, GREATER(map_get(&counts, block->size_bytes), 1) + 1);
+    }
+    return counts;
+}
+
+/* Each gradient has one parameter of its size. Further lasting copies with no stack are the optimizer's. */
+static void match_sizes(struct inference *inference) {
+    const struct device *device = inference->device;
+    struct map unmatched = count_gradients(inference), lasting = {0};
+    for (int by_stack = 1; by_stack >= 0; by_stack--) {
+        for (size_t i = 0; i < device->blocks.count; i++) {
+            const struct block *block = &device->blocks.items[i];
+            uint8_t *category = &inference->categories[i];
+            if (*category != (by_stack ? CATEGORY_PARAMETERS : CATEGORY_UNKNOWN) || !is_lasting(inference, block))
+                continue;
+            uint64_t left = map_get(&unmatched, block->size_bytes);
+            map_put(&lasting, block->size_bytes, 1);
+            if (left > 1) {
+                map_put(&unmatched, block->size_bytes, left - 1);
+                *category = CATEGORY_PARAMETERS;
+            } else if (left && !by_stack && inference->has_optimizer &&
+                       !profile_stack_is_known(inference->profile, block->stack)) {
+                *category = CATEGORY_OPTIMIZER_STATE;
+            }
+        }
+    }
+    bool sizes_are_exact = !(device->unknown & (UNKNOWN_ASKED_SIZES | UNKNOWN_BLOCK_COUNT));
+    for (size_t i = 0; sizes_are_exact && lasting.count && i < device->blocks.count; i++)
+        if (inference->categories[i] == CATEGORY_GRADIENTS && !map_get(&lasting, device->blocks.items[i].size_bytes))
+            inference->categories[i] = CATEGORY_UNKNOWN;
+    map_free(&unmatched);
+    map_free(&lasting);
+}
+
+uint8_t *categories_infer(const struct profile *profile, const struct device *device, struct arena *arena) {
+    struct inference inference = {
+        profile,  device,  phases_find(profile, device, arena), arena_array(arena, uint8_t, device->blocks.count + 1),
+        SIZE_MAX, SIZE_MAX};
+    for (size_t run = 0; run < inference.phases.count; run++) {
+        inference.has_optimizer |= inference.phases.items[run].phase == PHASE_OPTIMIZER;
+        if (inference.phases.items[run].phase == PHASE_BACKWARD) {
+            inference.first_backward = LESSER(inference.first_backward, run);
+            inference.last_backward = run;
+        }
+    }
+    for (size_t i = 0; i < device->blocks.count; i++)
+        inference.categories[i] = (uint8_t)by_life(&inference, &device->blocks.items[i]);
+    if (inference.first_backward != SIZE_MAX)
+        match_sizes(&inference);
+    return inference.categories;
+}

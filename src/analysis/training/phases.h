@@ -1,0 +1,50 @@
+/* The phases of a PyTorch program, told from the stacks of its allocations. */
+#pragma once
+
+#include "analysis/naming/sites.h"
+
+enum phase { PHASE_FORWARD, PHASE_BACKWARD, PHASE_OPTIMIZER, PHASES };
+extern const char *const phase_names[PHASES];
+
+enum stack_trait {
+    IN_BACKWARD = 1,
+    IN_OPTIMIZER = 2,
+    IN_ZERO_GRAD = 4,
+    IN_MODULE_CALL = 8,
+    IN_MODULE_SETUP = 16, /* making, moving or loading a module */
+    IN_WORKSPACE = 32,
+};
+
+/* Lasts from its first allocation until that of the next. */
+struct phase_run {
+    enum phase phase;
+    uint32_t first_event, last_alloc_event;
+};
+
+/* They live as long as the arena. */
+struct phases {
+    uint8_t *traits; /* enum stack_trait, for each stack */
+    struct phase_run *items;
+    size_t count;
+};
+
+bool device_is_torch(const struct profile *profile, const struct device *device);
+struct phases phases_find(const struct profile *profile, const struct device *device, struct arena *arena);
+/* The run that an event lies in; the first, for one before all. There must be a run. */
+size_t phases_run_at(const struct phases *phases, uint32_t event);
+
+struct phase_peak {
+    const char *name;
+    uint64_t peak_bytes;
+};
+
+/* Highest first. */
+struct phase_peaks {
+    struct phase_peak items[PHASES];
+    size_t count;
+};
+
+/* Empty unless the history holds the peak and more than one phase. */
+struct phase_peaks phase_peaks(const struct profile *profile, const struct device *device, struct arena *arena);
+/* Names the runner-up, which bounds what trimming the highest phase can save. NULL if there are no phases. */
+const char *phase_peaks_text(struct phase_peaks peaks, struct arena *arena);

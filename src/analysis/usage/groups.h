@@ -1,0 +1,34 @@
+/* What was live at one moment, grouped as the user asks. */
+#pragma once
+
+#include "analysis/usage/peak.h"
+
+enum grouping { BY_SITE, BY_STACK, BY_FILE, BY_RANGE, BY_SIZE, BY_CATEGORY, GROUPINGS };
+extern const char *const grouping_names[GROUPINGS];
+
+struct group {
+    const char *name;
+    uint64_t bytes, blocks;
+};
+
+/* Largest first. They add up to `bytes`, and live as long as the arena. */
+struct groups {
+    struct group *items;
+    size_t count;
+    uint64_t bytes;
+};
+
+struct group_question {
+    enum grouping by;
+    size_t moment;
+    /* `NAME=PATTERN` texts, ending with NULL, or NULL. A stack with a frame that matches is grouped under NAME. */
+    const char *const *patterns;
+};
+
+/* The others need single blocks, and so cannot be asked for at NO_MOMENT. */
+static inline bool grouping_needs_only_stacks(enum grouping by) {
+    return by <= BY_FILE;
+}
+
+struct groups groups_at(const struct profile *profile, const struct sites *sites, const struct device *device,
+                        struct group_question question, struct arena *arena);

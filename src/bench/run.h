@@ -1,0 +1,15 @@
+/* Runs one benchmark: once for its time, and once more for its profiles. */
+#pragma once
+
+#include "bench/plan.h"
+
+struct bench_result {
+    uint64_t range_ns;   /* the median; 0 if the program has no such range */
+    uint64_t process_ns; /* of the whole process; 0 if it failed */
+    uint64_t peak_bytes, peak_reserved_bytes;
+    const char *trace, *page, *link; /* each may be NULL */
+    const char *failure;             /* or NULL */
+    bool was_interrupted;
+};
+
+struct bench_result bench_run(const struct benchmark *benchmark, const char *output_dir, struct arena *arena);

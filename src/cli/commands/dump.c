@@ -1,0 +1,32 @@
+#include "analysis/usage/peak.h"
+#include "cli/cli.h"
+#include "export/export.h"
+#include "launch/job.h"
+
+static int run(const struct command *command, int count, char **arguments) {
+    const char *output = NULL;
+    const struct flag flags[] = {{"output", 'o', "FILE", "the snapshot to write (default: dump.PID.bin)", &output},
+                                 {0}};
+    struct words pids = cli_parse(command, flags, false, count, arguments);
+    if (pids.count != 1)
+        return cli_misuse(command, "give one process id");
+    char path[PATH_MAX];
+    struct error error;
+    struct loaded loaded = {0};
+    if (!job_find_spool(pids.items[0], path, &error) ||
+        !cli_load(&loaded, &(struct words){(const char *[]){path}, 1}, &error))
+        return cli_fail(&error);
+    struct profile *profile = &loaded.profile;
+    const struct device *device = device_to_show(profile);
+    profile->ending = profile_add_text(profile, "was still running");
+    output = output ? output : arena_format(&loaded.sites.arena, "dump.%u.bin", profile->pid);
+    bool written = snapshot_write(profile, output, &error);
+    if (written)
+        cli_say("wrote %s%s%s", output, device ? ". " : "",
+                device ? peak_headline(profile, device, &loaded.sites.arena) : "");
+    cli_unload(&loaded);
+    return written ? 0 : cli_fail(&error);
+}
+
+const struct command dump_command = {"dump", "PID [-o FILE]", "Write a snapshot of a job that goes on running.", NULL,
+                                     run};

@@ -1,0 +1,75 @@
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "analysis/usage/peak.h"
+#include "base/clock.h"
+#include "base/units.h"
+#include "cli/cli.h"
+#include "launch/job.h"
+#include "launch/program.h"
+
+enum { SHOWN_SITES = 10 };
+
+static void print_screen(struct loaded *loaded) {
+    const struct profile *profile = &loaded->profile;
+    printf("Process %u, after %s: %s\n\n", profile->pid, units_duration(profile->end_ns).text,
+           profile_text(profile, profile->command));
+    vec_each (device, &profile->devices) {
+        const struct figures *figures = &device->figures;
+        if (!device_has_memory(device))
+            continue;
+        printf("%s: %s live, %s reserved, peak %s\n", device_label(device->kind, device->index).text,
+               units_bytes(figures->live_bytes).text, units_bytes(figures->reserved_bytes).text,
+               units_bytes(figures->peak_bytes).text);
+        struct shares sites = end_by_site(device, &loaded->sites, &loaded->sites.arena);
+        for (size_t i = 0; i < sites.count && i < SHOWN_SITES; i++)
+            printf("%11s %4s  %s\n", units_bytes(sites.items[i].bytes).text,
+                   units_percent(sites.items[i].bytes, figures->live_bytes).text,
+                   sites_label(&loaded->sites, sites.items[i].id));
+        putchar('\n');
+    }
+    fflush(stdout);
+}
+
+static int run(const struct command *command, int count, char **arguments) {
+    struct loaded loaded = {0};
+    const char *interval = "2s", *once = NULL;
+    const struct flag flags[] = {
+        {"interval", 0, "TIME", "between screens (default: 2s)", &interval},
+        {"once", 0, NULL, "print one screen and stop", &once},
+        SITE_FLAGS(&loaded),
+        {0},
+    };
+    struct words pids = cli_parse(command, flags, false, count, arguments);
+    int64_t interval_ns;
+    if (pids.count != 1)
+        return cli_misuse(command, "give one process id");
+    if (!units_parse_duration(interval, &interval_ns) || interval_ns <= 0)
+        return cli_misuse(command, "--interval takes a time such as 2s or 500ms, not `%s`", interval);
+    char path[PATH_MAX];
+    struct error error;
+    if (!job_find_spool(pids.items[0], path, &error))
+        return cli_fail(&error);
+    uint32_t pid = 0;
+    do {
+        if (!cli_load(&loaded, &(struct words){(const char *[]){path}, 1}, &error)) {
+            if (!pid || program_still_runs(pid))
+                return cli_fail(&error);
+            break;
+        }
+        pid = loaded.profile.pid;
+        if (!once && isatty(STDOUT_FILENO))
+            fputs("\033[H\033[J", stdout);
+        print_screen(&loaded);
+        cli_unload(&loaded);
+        if (once)
+            return 0;
+        clock_sleep_ns(interval_ns);
+    } while (program_still_runs(pid));
+    cli_say("the process has ended");
+    return 0;
+}
+
+const struct command top_command = {"top", "PID [--interval TIME] [--once]", "Watch a running job's memory.", NULL,
+                                    run};

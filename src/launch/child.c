@@ -1,0 +1,125 @@
+#include "launch/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
+
+/* A signal sent to us alone must be passed on, but one sent to our process group has reached the child already, and a
+ * second Ctrl-C aborts many a program's clean-up. The two look alike. So a third process stands in the group, and
+ * says whether it got the signal too. */
+static _Noreturn void be_witness(int socket) {
+    prctl(PR_SET_NAME, "signal-witness");
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (stream != socket)
+            close(stream);
+    for (char number; read(socket, &number, 1) == 1;) {
+        sigset_t asked;
+        sigemptyset(&asked);
+        sigaddset(&asked, number);
+        char got = (char)(sigtimedwait(&asked, NULL, &(struct timespec){.tv_nsec = 30 * NS_PER_MS}) == number);
+        if (write(socket, &got, 1) != 1)
+            break;
+    }
+    _exit(0);
+}
+
+/* A grandchild, so that the program is our only child. It ends when the socket closes. */
+static int start_witness(void) {
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
+        return -1;
+    pid_t parent = fork();
+    if (parent == 0) {
+        close(sockets[0]);
+        if (fork() == 0)
+            be_witness(sockets[1]);
+        _exit(0);
+    }
+    if (parent > 0)
+        waitpid(parent, NULL, 0);
+    close(sockets[1]);
+    setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 1}, sizeof(struct timeval));
+    return sockets[0];
+}
+
+static bool reached_child(int witness, int signal_number, pid_t child) {
+    char byte = (char)signal_number;
+    bool to_group = send(witness, &byte, 1, MSG_NOSIGNAL) == 1 && read(witness, &byte, 1) == 1 && byte;
+    return to_group && getpgid(child) == getpgrp();
+}
+
+static int wait_and_relay(pid_t child, int witness, const sigset_t *signals, void (*tick)(void *watcher),
+                          void *watcher) {
+    for (int status;;) {
+        siginfo_t info;
+        int number = sigtimedwait(signals, &info, tick ? &(struct timespec){.tv_nsec = 200 * NS_PER_MS} : NULL);
+        if (number > 0 && number != SIGCHLD && !reached_child(witness, number, child) && info.si_pid != child)
+            kill(child, number);
+        if (waitpid(child, &status, WNOHANG) == child)
+            return status;
+        if (tick)
+            tick(watcher);
+    }
+}
+
+struct child_result child_run(const char *const *arguments, void (*prepare)(const void *context), const void *context) {
+    return child_run_watched(arguments, prepare, context, NULL, NULL);
+}
+
+struct child_result child_run_watched(const char *const *arguments, void (*prepare)(const void *context),
+                                      const void *context, void (*tick)(void *watcher), void *watcher) {
+    /* A second child must get the mask and SIGPIPE that we started with, not those that the first left. */
+    static struct sigaction inherited_pipe;
+    static sigset_t inherited_mask;
+    static bool has_run;
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
+        sigaddset(&signals, passed_on[i]);
+    sigprocmask(SIG_BLOCK, &signals, has_run ? NULL : &inherited_mask);
+    sigaction(SIGPIPE, NULL, has_run ? NULL : &inherited_pipe);
+    has_run = true;
+    struct sigaction inherited_action;
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_action);
+    int witness = start_witness(), report[2];
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return (struct child_result){.exec_errno = errno};
+
+    struct child_result result = {.pid = fork()};
+    if (result.pid == 0) {
+        prepare(context);
+        sigaction(SIGCHLD, &inherited_action, NULL);
+        sigaction(SIGPIPE, &inherited_pipe, NULL);
+        sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+        execvp(arguments[0], (char *const *)arguments);
+        int failure = errno;
+        _exit(write(report[1], &failure, sizeof failure) < 0 ? 126 : 127);
+    }
+    result.exec_errno = result.pid < 0 ? errno : 0;
+    signal(SIGPIPE, SIG_IGN); /* the reader of our stderr may go before we do */
+    close(report[1]);
+    if (result.pid > 0) {
+        if (read(report[0], &result.exec_errno, sizeof result.exec_errno) <= 0)
+            result.exec_errno = 0;
+        result.status = wait_and_relay(result.pid, witness, &signals, tick, watcher);
+    }
+    close(report[0]);
+    close(witness);
+    return result;
+}
+
+int child_exit_code(struct child_result result) {
+    if (result.exec_errno)
+        return result.exec_errno == ENOENT ? 127 : 126;
+    return WIFSIGNALED(result.status) ? 128 + WTERMSIG(result.status) : WEXITSTATUS(result.status);
+}

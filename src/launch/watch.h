@@ -1,0 +1,24 @@
+/* Writes snapshots while the program runs: after a failed allocation, past a threshold, or at intervals.
+ * Also writes a configuration's trace, once its window is over. */
+#pragma once
+
+#include "base/map.h"
+#include "launch/run.h"
+#include "profile/profile.h"
+
+struct watch {
+    const char *on_failure, *above, *every; /* as typed, or NULL */
+    const struct run *run;
+    const char *output, *log_file; /* the second may be NULL */
+    uint64_t above_bytes, due_ns;
+    int64_t every_ns;
+    struct map done; /* by process and reason */
+};
+
+bool watch_prepare(struct watch *watch, struct error *error);
+/* For child_run_watched. */
+void watch_tick(void *watch);
+bool watch_is_needed(const struct watch *watch);
+/* Unless there is no log file, or this process has written it. */
+void watch_write_trace(struct watch *watch, const struct found_spools *all, const struct found_spool *spool,
+                       const struct profile *profile, struct arena *arena);

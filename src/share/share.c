@@ -1,0 +1,56 @@
+#include "share/share.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+#include "export/export.h"
+#include "format/launch.h"
+#include "share/link.h"
+#include "share/upload.h"
+
+/* Under its final name, since `curl -T` and `aws s3 cp` take that from the file when they are given a folder. */
+static bool upload(const struct profile *profile, const char *command, const char *name, struct arena *arena,
+                   struct error *error) {
+    char folder[PATH_MAX];
+    if (!launch_make_run_folder(NULL, folder, error))
+        return false;
+    const char *path = arena_format(arena, "%s/%s", folder, name);
+    bool sent = chrome_write(profile, NULL, path, error) && upload_run(command, path, name, arena, error);
+    unlink(path);
+    rmdir(folder);
+    return sent;
+}
+
+static bool copy_to(const struct profile *profile, const char *folder, const char *name, struct arena *arena,
+                    struct error *error) {
+    struct stat status;
+    if (stat(folder, &status) != 0 || !S_ISDIR(status.st_mode))
+        return fail(error, "--to is neither a folder that exists nor a command with {file} in it");
+    return chrome_write(profile, NULL, arena_format(arena, "%s/%s", folder, name), error);
+}
+
+static const char *setting(const char *variable) {
+    const char *text = getenv(variable);
+    return text && *text ? text : NULL;
+}
+
+struct destination share_destination(void) {
+    return (struct destination){setting("MEMPROF_SHARE_TO"), setting("MEMPROF_SHARE_URL")};
+}
+
+bool share_profile(const struct profile *profile, const char *file, struct destination destination, const char **link,
+                   struct arena *arena, struct error *error) {
+    if (destination.url && !strstr(destination.url, "{name}"))
+        return fail(error, "the URL needs {name}, as in https://example.org/traces/{name}");
+    file = link_safe_name(text_base_name(file), arena);
+    const char *name = arena_format(arena, "%s_%s_%s%s", link_user(arena), link_uuid(arena), file,
+                                    text_ends(file, ".json") ? "" : ".json");
+    if (!(strstr(destination.to, "{file}") ? upload : copy_to)(profile, destination.to, name, arena, error))
+        return false;
+    cli_say("shared %s%s", name, destination.url ? "" : "; with --url or MEMPROF_SHARE_URL you get a link");
+    if (destination.url)
+        *link = link_to_perfetto(link_fill(destination.url, "{name}", name, arena), arena);
+    return true;
+}
