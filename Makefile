@@ -46,12 +46,12 @@ BACKEND_FOLDERS := $(BACKENDS) python machine $(if $(filter cuda hip,$(BACKENDS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 BASE_SOURCES := $(wildcard src/base/*.c src/format/*.c)
-RECORDER_SOURCES := $(wildcard src/capture/*.c)
+sources_in = $(sort $(shell find $(1) -name '*.c'))
+RECORDER_SOURCES := $(filter-out src/capture/backends/%,$(call sources_in,src/capture))
 # See src/capture/loader.c.
 RECORDER_LINK := -Wl,--wrap=dl_iterate_phdr
 LIBRARY_SOURCES := $(filter-out src/format/container.c %/hip/sdk/entry.c, \
 	$(RECORDER_SOURCES) $(wildcard $(BACKEND_FOLDERS:%=src/capture/backends/%/*.c)) $(BASE_SOURCES))
-sources_in = $(sort $(shell find $(1) -name '*.c'))
 MODEL_SOURCES := $(BASE_SOURCES) $(call sources_in,$(addprefix src/,symbols profile frameworks import analysis report export))
 COMMAND_SOURCES := $(MODEL_SOURCES) $(call sources_in,render $(addprefix src/,launch bench share cli))
 

@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/words.h"
 #include "bench/shapes.h"
 #include "share/link.h"
 
@@ -92,7 +93,7 @@ static bool add_benchmark(struct reader *reader, const yaml_node_t *entry, struc
     struct arena *arena = &reader->plan->arena;
     const yaml_node_t *command = member(reader, entry, "command");
     struct words words = {0};
-    bool is_sound = cli_split(text_of(command), &words, arena) || wrong(reader, command, "a quote is not closed");
+    bool is_sound = words_split(text_of(command), &words, arena) || wrong(reader, command, "a quote is not closed");
     vec_each (parameter, &reader->swept) {
         const yaml_node_t *values = node_at(reader, parameter->value);
         size_t count = length_of(values) ? length_of(values) : 1;

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "cli/cli.h"
+#include "base/vec.h"
 
 /* One shape, and one value of each swept parameter. */
 struct benchmark {

@@ -6,7 +6,9 @@
 #include "analysis/usage/peak.h"
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/say.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "export/export.h"
 #include "import/import.h"
 #include "launch/child.h"
@@ -94,7 +96,7 @@ static void take_time(struct trial *trial) {
     trial->result.range_ns = count ? (uint64_t)(times.items[count / 2] + times.items[(count - 1) / 2]) / 2 : 0;
     vec_free(&times);
     if (count && count < benchmark->repeats)
-        cli_say("warning: the range `%s` ran only %zu times; pass {repeats} to the program", benchmark->range, count);
+        say("warning: the range `%s` ran only %zu times; pass {repeats} to the program", benchmark->range, count);
 }
 
 static bool write_memory(struct trial *trial, const struct sites *sites, const struct device *device,
@@ -123,20 +125,20 @@ static bool write_trace(struct trial *trial, const char *path) {
 static bool write_profiles(struct trial *trial, const char *folder) {
     const struct benchmark *each = trial->benchmark;
     if (!trial->has_profile) {
-        cli_say("warning: %s used no device and no range, so it has no profile; see `memprof doctor`", each->name);
+        say("warning: %s used no device and no range, so it has no profile; see `memprof doctor`", each->name);
         return true;
     }
     const char *stem = arena_format(trial->arena, "%s_%llu_%llu_%llu", each->name, (unsigned long long)each->m,
                                     (unsigned long long)each->k, (unsigned long long)each->n);
     const struct device *device = device_to_show(&trial->profile);
     bool written = true;
-    cli_say_warnings(&trial->profile);
+    profile_say_warnings(&trial->profile);
     if (device) {
         trial->result.peak_bytes = device->figures.peak_bytes;
         trial->result.peak_reserved_bytes = device->figures.peak_reserved_bytes;
     }
     if (each->wants_memory && !device)
-        cli_say("warning: %s used no device, so it has no memory profile", stem);
+        say("warning: %s used no device, so it has no memory profile", stem);
     if (each->wants_memory && device) {
         struct sites sites;
         sites_build(&sites, &trial->profile, NULL);

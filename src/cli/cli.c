@@ -1,26 +1,14 @@
 #include "cli/cli.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/buffer.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "import/import.h"
 
-void cli_say(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    progress_clear();
-    fputs("memprof: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
-    va_end(arguments);
-}
-
 int cli_fail(const struct error *error) {
-    cli_say("%s", error->text);
+    say("%s", error->text);
     return EXIT_BAD_INPUT;
 }
 
@@ -28,32 +16,6 @@ void cli_print_json(json_t *document) {
     json_dumpf(document, stdout, JSON_INDENT(1));
     json_decref(document);
     putchar('\n');
-}
-
-const char *cli_quoted(const char *word, struct arena *arena) {
-    if (*word && !strpbrk(word, " \t\n\"'\\$`&|;<>()*?[]{}#~!"))
-        return word;
-    struct buffer quoted = {0};
-    for (; *word; word++)
-        buffer_format(&quoted, *word == '\'' ? "'\\%c'" : "%c", *word);
-    const char *text = arena_format(arena, "'%s'", buffer_string(&quoted));
-    vec_free(&quoted);
-    return text;
-}
-
-bool cli_split(const char *command, struct words *words, struct arena *arena) {
-    int quote = 0;
-    for (const char *at = command + strspn(command, " \t\n"); *at; at += strspn(at, " \t\n")) {
-        char *word = arena_alloc(arena, strlen(at) + 1, 1), *end = word;
-        for (; *at && (quote || !strchr(" \t\n", *at)); at++) {
-            if (*at == quote || (!quote && (*at == '"' || *at == '\'')))
-                quote = quote ? 0 : (unsigned char)*at;
-            else
-                *end++ = *at;
-        }
-        vec_push(words, word);
-    }
-    return !quote;
 }
 
 bool cli_overwrites(const char *output, const struct words *inputs) {
@@ -68,8 +30,8 @@ bool cli_overwrites(const char *output, const struct words *inputs) {
 bool cli_read_config(const char *given, struct config *config, struct error *error) {
     const char *path = config_path(given);
     if (path && !given)
-        cli_say("using %s, which " CONFIG_VARIABLE " names; `--config /dev/null` leaves it out", path);
-    return !path || config_read(path, config, cli_say, error);
+        say("using %s, which " CONFIG_VARIABLE " names; `--config /dev/null` leaves it out", path);
+    return !path || config_read(path, config, say, error);
 }
 
 static bool is_trace(const struct profile *profile) {
@@ -111,9 +73,4 @@ bool cli_load(struct loaded *loaded, const struct words *paths, struct error *er
 void cli_unload(struct loaded *loaded) {
     sites_free(&loaded->sites);
     profile_free(&loaded->profile);
-}
-
-void cli_say_warnings(const struct profile *profile) {
-    vec_each (warning, &profile->warnings)
-        cli_say("warning: %s", profile_text(profile, *warning));
 }

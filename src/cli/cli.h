@@ -5,6 +5,8 @@
 
 #include "analysis/naming/sites.h"
 #include "base/error.h"
+#include "base/say.h"
+#include "base/words.h"
 #include "format/config.h"
 
 enum { EXIT_CHECK_FAILED = 1, EXIT_BAD_INPUT = 2 };
@@ -19,19 +21,13 @@ extern const struct command record_command, stats_command, render_command, diff_
     export_command, bench_command, open_command, share_command, dump_command, trace_command, top_command,
     doctor_command;
 
-/* Ends with NULL once it has any item. */
-struct words {
-    const char **items;
-    size_t count, capacity;
-};
-
 struct flag {
     const char *name;
     char letter;
     const char *value_name; /* NULL for a switch, whose value becomes its name when it is given */
     const char *help;
     const char **value;
-    struct words *values; /* for a flag that may be repeated */
+    struct words *values; /* for a flag that may be repeated; ends with NULL once it has any item */
 };
 
 /* `flags` ends with a zeroed one. With `stops_at_operand`, all that follows the first operand is an operand.
@@ -39,18 +35,13 @@ struct flag {
 struct words cli_parse(const struct command *command, const struct flag *flags, bool stops_at_operand, int count,
                        char **arguments);
 
-/* Prints "memprof: ..." on stderr. The second gives EXIT_BAD_INPUT, and the third adds the usage line. */
-void cli_say(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Both say what is wrong, and give EXIT_BAD_INPUT. The second adds the usage line. */
 int cli_fail(const struct error *error);
 int cli_misuse(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* On stdout. Frees the document. */
 void cli_print_json(json_t *document);
 
-/* `word` as it must be typed in a shell. */
-const char *cli_quoted(const char *word, struct arena *arena);
-/* Splits a command at spaces outside quotes. False if a quote is not closed. */
-bool cli_split(const char *command, struct words *words, struct arena *arena);
 /* Whether writing `output` would replace one of `inputs`. */
 bool cli_overwrites(const char *output, const struct words *inputs);
 
@@ -74,4 +65,3 @@ struct loaded {
 
 bool cli_load(struct loaded *loaded, const struct words *paths, struct error *error);
 void cli_unload(struct loaded *loaded);
-void cli_say_warnings(const struct profile *profile);

@@ -37,7 +37,7 @@ static int dispatch(int count, char **arguments) {
     } else if (text_is(arguments[1], "--version")) {
         puts("memprof " MEMPROF_VERSION);
     } else {
-        cli_say("there is no command `%s`; see `memprof --help`", arguments[1]);
+        say("there is no command `%s`; see `memprof --help`", arguments[1]);
         return EXIT_BAD_INPUT;
     }
     return 0;
@@ -57,6 +57,6 @@ int main(int count, char **arguments) {
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
     if (errno != EPIPE) /* as after `| head`, whose user needs no telling */
-        cli_say("cannot write the output: %s", strerror(errno));
+        say("cannot write the output: %s", strerror(errno));
     return EXIT_BAD_INPUT;
 }

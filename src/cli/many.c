@@ -63,8 +63,8 @@ bool load_footprints(struct loaded *loaded, const char *path, const char *name, 
         if (!name && device != chosen && device_has_memory(device))
             footprints->items[footprints->count++] = footprint_of(&loaded->sites, device, arena);
     if (chosen && (chosen->unknown & UNKNOWN_HISTORY))
-        cli_say("warning: %s has no history, so its final state stands for its peak", path);
-    cli_say_warnings(&loaded->profile);
+        say("warning: %s has no history, so its final state stands for its peak", path);
+    profile_say_warnings(&loaded->profile);
     cli_unload(loaded);
     return chosen || fail(error, "%s has no memory data", path);
 }
@@ -98,7 +98,7 @@ static bool read_process(struct many *many, struct loaded *loaded, const char *p
         process.failures = device->figures.failures;
     }
     vec_each (warning, &profile->warnings)
-        cli_say("warning: %s: %s", process.name, profile_text(profile, *warning));
+        say("warning: %s: %s", process.name, profile_text(profile, *warning));
     vec_push(&many->processes, process);
     cli_unload(loaded);
     return true;

@@ -9,8 +9,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/say.h"
 #include "base/text.h"
-#include "cli/cli.h"
+#include "base/words.h"
 #include "format/launch.h"
 #include "launch/program.h"
 
@@ -217,9 +218,9 @@ void run_mention_leftovers(const char *spool_dir) {
         vec_free(&spools);
     }
     if (newest)
-        cli_say("an earlier run left a spool behind%s. Open it with `memprof stats %s`, or delete it.",
-                count > 1 ? arena_format(&arena, " (and %zu more beside it)", count - 1) : "",
-                cli_quoted(newest, &arena));
+        say("an earlier run left a spool behind%s. Open it with `memprof stats %s`, or delete it.",
+            count > 1 ? arena_format(&arena, " (and %zu more beside it)", count - 1) : "",
+            words_quoted(newest, &arena));
     if (listing)
         closedir(listing);
     arena_free(&arena);

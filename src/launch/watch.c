@@ -1,8 +1,8 @@
 #include "launch/watch.h"
 
 #include "base/clock.h"
+#include "base/say.h"
 #include "base/units.h"
-#include "cli/cli.h"
 #include "export/export.h"
 #include "import/import.h"
 #include "launch/output_name.h"
@@ -36,9 +36,9 @@ void watch_write_trace(struct watch *watch, const struct found_spools *all, cons
     const char *path = output_name(watch->log_file, all, spool, arena);
     struct error error;
     if (chrome_write(profile, NULL, path, &error))
-        cli_say("wrote %s", path);
+        say("wrote %s", path);
     else
-        cli_say("%s", error.text);
+        say("%s", error.text);
 }
 
 static void dump(struct watch *watch, const struct found_spools *all, const struct found_spool *spool,
@@ -46,7 +46,7 @@ static void dump(struct watch *watch, const struct found_spools *all, const stru
     struct profile profile;
     struct error error;
     if (!import_file(spool->path, &profile, &error)) {
-        cli_say("%s", error.text);
+        say("%s", error.text);
         return;
     }
     profile.ending = profile_add_text(&profile, "was still running");
@@ -55,9 +55,9 @@ static void dump(struct watch *watch, const struct found_spools *all, const stru
     if (!path)
         watch_write_trace(watch, all, spool, &profile, arena);
     else if (!snapshot_write(&profile, path, &error))
-        cli_say("%s", error.text);
+        say("%s", error.text);
     else if (reason != AT_INTERVAL)
-        cli_say("wrote %s", path);
+        say("wrote %s", path);
     profile_free(&profile);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/numbers.h"
+#include "base/say.h"
 #include "base/text.h"
 
 void profile_init(struct profile *profile) {
@@ -128,6 +129,11 @@ void profile_warn(struct profile *profile, const char *format, ...) {
         if (*known == id)
             return;
     vec_push(&profile->warnings, id);
+}
+
+void profile_say_warnings(const struct profile *profile) {
+    vec_each (warning, &profile->warnings)
+        say("warning: %s", profile_text(profile, *warning));
 }
 
 struct device *profile_device(struct profile *profile, enum device_kind kind, int index) {

@@ -213,6 +213,8 @@ metadata_id profile_add_metadata(struct profile *profile, const text_id *texts, 
 uint32_t profile_add_lane(struct profile *profile, struct lane lane);
 /* Once for each text. */
 void profile_warn(struct profile *profile, const char *format, ...) PRINTF_LIKE(2, 3);
+/* On stderr. */
+void profile_say_warnings(const struct profile *profile);
 /* Finds or adds. Adding moves the other devices. */
 struct device *profile_device(struct profile *profile, enum device_kind kind, int index);
 /* Puts devices and spans in their order. */

@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/say.h"
 #include "base/text.h"
-#include "cli/cli.h"
 #include "export/export.h"
 #include "format/launch.h"
 #include "share/link.h"
@@ -49,7 +49,7 @@ bool share_profile(const struct profile *profile, const char *file, struct desti
                                     text_ends(file, ".json") ? "" : ".json");
     if (!(strstr(destination.to, "{file}") ? upload : copy_to)(profile, destination.to, name, arena, error))
         return false;
-    cli_say("shared %s%s", name, destination.url ? "" : "; with --url or MEMPROF_SHARE_URL you get a link");
+    say("shared %s%s", name, destination.url ? "" : "; with --url or MEMPROF_SHARE_URL you get a link");
     if (destination.url)
         *link = link_to_perfetto(link_fill(destination.url, "{name}", name, arena), arena);
     return true;

@@ -8,7 +8,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "cli/cli.h"
+#include "base/words.h"
 #include "share/link.h"
 
 enum { LEAST_SECRET = 4, MOST_OUTPUT = 1 << 20 };
@@ -78,7 +78,7 @@ static bool run_words(const struct words *words, const char *command, struct are
 
 bool upload_run(const char *command, const char *file, const char *name, struct arena *arena, struct error *error) {
     struct words words = {0};
-    bool done = cli_split(command, &words, arena) || fail(error, "the upload command has a quote that is not closed");
+    bool done = words_split(command, &words, arena) || fail(error, "the upload command has a quote that is not closed");
     /* Without it, curl exits with 0 when the server refuses. */
     if (words.count && text_is(text_base_name(words.items[0]), "curl"))
         vec_push(&words, "-fsS");

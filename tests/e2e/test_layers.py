@@ -12,7 +12,7 @@ def allowed():
 
 def test_includes_follow_the_table():
     table, checked = allowed(), 0
-    for source in [*(ROOT / "src").rglob("*.[ch]"), *(ROOT / "render").glob("*.[ch]")]:
+    for source in [*(ROOT / "src").rglob("*.[ch]"), *(ROOT / "render").rglob("*.[ch]")]:
         path = str(source.relative_to(ROOT))
         folder = max((folder for folder in table if path.startswith(folder + "/")), key=len)
         for header in re.findall(r'#include "(.*)"', source.read_text()):

@@ -1,5 +1,6 @@
 #include "base/units.h"
 #include "bench/run.h"
+#include "cli/cli.h"
 #include "export/export.h"
 
 static void add_row(struct buffer *csv, const struct benchmark *each, const struct bench_result *result) {
@@ -37,7 +38,7 @@ static int run_all(struct bench_plan *plan) {
     vec_each (each, &plan->benchmarks) {
         const char *label = arena_format(&plan->arena, "%s %llu x %llu x %llu", each->name, (unsigned long long)each->m,
                                          (unsigned long long)each->k, (unsigned long long)each->n);
-        cli_say("[%zu/%zu] %s", (size_t)(each - plan->benchmarks.items) + 1, plan->benchmarks.count, label);
+        say("[%zu/%zu] %s", (size_t)(each - plan->benchmarks.items) + 1, plan->benchmarks.count, label);
         struct bench_result result = bench_run(each, plan->output_dir, &plan->arena);
         all_ran &= !result.failure;
         add_row(&csv, each, &result);
@@ -48,7 +49,7 @@ static int run_all(struct bench_plan *plan) {
     }
     printf("%11s %14s %11s  benchmark\n%s", "range", "whole process", "peak", buffer_string(&table));
     if (saved)
-        cli_say("wrote %s", path);
+        say("wrote %s", path);
     vec_free(&csv);
     vec_free(&table);
     return !saved ? cli_fail(&error) : all_ran ? 0 : EXIT_CHECK_FAILED;

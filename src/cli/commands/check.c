@@ -113,7 +113,7 @@ static bool check_file(struct check *check, const char *path, struct error *erro
     struct profile *profile = &check->loaded.profile;
     if (!cli_load(&check->loaded, &(struct words){&path, 1}, error))
         return false;
-    cli_say_warnings(profile);
+    profile_say_warnings(profile);
     bool checked = check_loaded(check, profile_text(profile, profile_add_text(profile, path)), error);
     cli_unload(&check->loaded);
     return checked || fail(error, "%s: %s", path, error->text);

@@ -33,7 +33,7 @@ static bool write_page(const struct diff *diff, const struct words *files, const
     render_diff_page(diff, files->items[0], files->items[1], &page);
     bool saved = file_save(output, page.items, page.count, error);
     if (saved)
-        cli_say("wrote %s", output);
+        say("wrote %s", output);
     vec_free(&page);
     return saved;
 }

@@ -23,7 +23,7 @@ static const struct runtime {
      "install your vendor's OpenCL driver, or pocl-opencl-icd for the CPU", "install opencl-c-headers and run `make`"},
 };
 
-static void say(const char *what, const char *text) {
+static void print_row(const char *what, const char *text) {
     printf("  %-10s %s\n", what, text);
 }
 
@@ -49,7 +49,7 @@ static bool read_recording(struct run *run) {
             vec_each (device, &profile.devices)
                 recorded |= device->figures.peak_bytes == PROBE_BYTES;
             vec_each (warning, &profile.warnings)
-                say("warning", profile_text(&profile, *warning));
+                print_row("warning", profile_text(&profile, *warning));
             profile_free(&profile);
         }
         unlink(spool->path);
@@ -62,32 +62,32 @@ static bool read_recording(struct run *run) {
 static bool examine(const struct runtime *runtime, struct attempt *attempt) {
     bool is_built = launch_backend_chosen(MEMPROF_BACKENDS, runtime->backend);
     printf("\n%s\n", runtime->title);
-    say("back end", !is_built                           ? "not built: its headers were missing"
-                    : !text_is(runtime->backend, "hip") ? "built"
-                    : MEMPROF_ROCPROFILER               ? "built, with ROCprofiler-SDK"
-                                                        : "built without ROCprofiler-SDK, so with no GPU times");
+    print_row("back end", !is_built                           ? "not built: its headers were missing"
+                          : !text_is(runtime->backend, "hip") ? "built"
+                          : MEMPROF_ROCPROFILER               ? "built, with ROCprofiler-SDK"
+                                                              : "built without ROCprofiler-SDK, so with no GPU times");
     if (!is_built)
-        say("fix", runtime->to_build);
+        print_row("fix", runtime->to_build);
     fflush(stdout);
     attempt->backend = runtime->backend;
     int result =
         child_exit_code(child_run((const char *const[]){"/proc/self/exe", "doctor", NULL}, prepare_probe, attempt));
     bool recorded = read_recording(&attempt->run);
     if (result == PROBE_NO_RUNTIME || result == PROBE_NO_DEVICE) {
-        say("recording",
-            result == PROBE_NO_RUNTIME ? "not tried: the runtime is not installed" : "not tried: there is no device");
-        say("fix", result == PROBE_NO_RUNTIME ? runtime->to_install : runtime->to_find_device);
+        print_row("recording", result == PROBE_NO_RUNTIME ? "not tried: the runtime is not installed"
+                                                          : "not tried: there is no device");
+        print_row("fix", result == PROBE_NO_RUNTIME ? runtime->to_install : runtime->to_find_device);
         return true;
     }
-    say("recording", recorded && !result               ? "works"
-                     : result == PROBE_CANNOT_ALLOCATE ? "FAILED: the device would not give 1 MiB"
-                     : result                          ? "FAILED: the test program crashed"
-                                                       : "FAILED: the allocation was not seen");
+    print_row("recording", recorded && !result               ? "works"
+                           : result == PROBE_CANNOT_ALLOCATE ? "FAILED: the device would not give 1 MiB"
+                           : result                          ? "FAILED: the test program crashed"
+                                                             : "FAILED: the allocation was not seen");
     if (result)
-        say("fix", "check that other programs can use the device, and that it is not full or held exclusively");
+        print_row("fix", "check that other programs can use the device, and that it is not full or held exclusively");
     else if (!recorded && is_built)
-        say("fix", "follow the warning above; if there is none, unset other tools' CUDA_INJECTION64_PATH and "
-                   "MEMPROF_BACKENDS");
+        print_row("fix", "follow the warning above; if there is none, unset other tools' CUDA_INJECTION64_PATH and "
+                         "MEMPROF_BACKENDS");
     return recorded && !result;
 }
 
@@ -101,8 +101,8 @@ static int run(const struct command *command, int count, char **arguments) {
     if (!run_begin(&attempt.run, (struct run_options){0}, &error))
         return cli_fail(&error);
     puts("memprof " MEMPROF_VERSION);
-    say("library", attempt.run.library);
-    say("spools", launch_spool_parent(NULL));
+    print_row("library", attempt.run.library);
+    print_row("spools", launch_spool_parent(NULL));
     bool healthy = true;
     for (size_t i = 0; i < COUNT_OF(runtimes); i++)
         healthy &= examine(&runtimes[i], &attempt);

@@ -22,8 +22,8 @@ static int run(const struct command *command, int count, char **arguments) {
     output = output ? output : arena_format(&loaded.sites.arena, "dump.%u.bin", profile->pid);
     bool written = snapshot_write(profile, output, &error);
     if (written)
-        cli_say("wrote %s%s%s", output, device ? ". " : "",
-                device ? peak_headline(profile, device, &loaded.sites.arena) : "");
+        say("wrote %s%s%s", output, device ? ". " : "",
+            device ? peak_headline(profile, device, &loaded.sites.arena) : "");
     cli_unload(&loaded);
     return written ? 0 : cli_fail(&error);
 }

@@ -36,10 +36,10 @@ static int run(const struct command *command, int count, char **arguments) {
     struct error error;
     if (!cli_load(&loaded, &files, &error))
         return cli_fail(&error);
-    cli_say_warnings(&loaded.profile);
+    profile_say_warnings(&loaded.profile);
     if (exporter->only_timeline && (loaded.profile.dropped_entries || loaded.profile.pauses.count))
-        cli_say("warning: this format holds only the timeline, which covers a part of the run; its peak and counts may "
-                "be lower than the whole run's");
+        say("warning: this format holds only the timeline, which covers a part of the run; its peak and counts may "
+            "be lower than the whole run's");
     bool written = exporter->write(&loaded.profile, &loaded.sites, output, &error);
     cli_unload(&loaded);
     return written ? 0 : cli_fail(&error);

@@ -26,12 +26,12 @@ static void show(const char *url, unsigned port, struct arena *arena) {
     fflush(stdout);
     gethostname(host, sizeof host - 1);
     if (is_remote)
-        cli_say("on your own machine, run this and then open the address above:\n  ssh -N -L %u:127.0.0.1:%u %s@%s",
-                port, port, link_user(arena), host);
+        say("on your own machine, run this and then open the address above:\n  ssh -N -L %u:127.0.0.1:%u %s@%s", port,
+            port, link_user(arena), host);
     else if (posix_spawnp(&pid, browser && *browser ? browser : "xdg-open", NULL, NULL,
                           (char *[]){(char *)(browser && *browser ? browser : "xdg-open"), (char *)url, NULL},
                           environ) != 0)
-        cli_say("found no browser to start; open the address above, or set BROWSER");
+        say("found no browser to start; open the address above, or set BROWSER");
 }
 
 static int run(const struct command *command, int count, char **arguments) {
@@ -52,7 +52,7 @@ static int run(const struct command *command, int count, char **arguments) {
     struct error error;
     if (!cli_load(&loaded, &files, &error))
         return cli_fail(&error);
-    cli_say_warnings(&loaded.profile);
+    profile_say_warnings(&loaded.profile);
     struct buffer content = {0};
     struct arena arena = {0};
     struct handoff handoff;

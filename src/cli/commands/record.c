@@ -48,14 +48,13 @@ static void report(struct recording *recording, const struct profile *profile, c
         recording->fullest_bytes = device ? device->figures.peak_bytes : 0;
     }
     if (recording->spools.count > 1 && !(device && device->figures.failures)) {
-        cli_say("%s: %s", path,
-                device ? peak_headline(profile, device, &recording->run.arena) : "no memory was allocated");
-        cli_say_warnings(profile);
+        say("%s: %s", path, device ? peak_headline(profile, device, &recording->run.arena) : "no memory was allocated");
+        profile_say_warnings(profile);
         return;
     }
     struct sites sites;
     sites_build(&sites, profile, NULL);
-    cli_say("wrote %s%s%s\n", path, profile->ending ? "; the program " : "", profile_text(profile, profile->ending));
+    say("wrote %s%s%s\n", path, profile->ending ? "; the program " : "", profile_text(profile, profile->ending));
     summary_print(stderr, profile, &sites, (struct summary_options){.site_count = SUMMARY_SITES, .is_brief = true});
     sites_free(&sites);
 }
@@ -73,7 +72,7 @@ static bool save(struct recording *recording, const struct found_spool *spool, s
         return false;
     unlink(spool->path);
     if (claim.path != wanted)
-        cli_say("%s was written by something else while this program ran, and is kept", wanted);
+        say("%s was written by something else while this program ran, and is kept", wanted);
     report(recording, profile, claim.path);
     return true;
 }
@@ -83,17 +82,17 @@ static void seal(struct recording *recording, const struct found_spool *spool) {
     struct error error;
     bool imported = import_file(spool->path, &profile, &error);
     if (!imported || !save(recording, spool, &profile, &error)) {
-        cli_say("%s", error.text);
-        cli_say("the recording is kept. Save it with: memprof export %s --format snapshot -o FILE",
-                cli_quoted(spool->path, &recording->run.arena));
+        say("%s", error.text);
+        say("the recording is kept. Save it with: memprof export %s --format snapshot -o FILE",
+            words_quoted(spool->path, &recording->run.arena));
     }
     if (imported)
         profile_free(&profile);
 }
 
 static void explain_nothing(const char *program, const char *output) {
-    cli_say("nothing was recorded, so %s was %s. Likely reasons:", output,
-            access(output, F_OK) == 0 ? "left as it was" : "not written");
+    say("nothing was recorded, so %s was %s. Likely reasons:", output,
+        access(output, F_OK) == 0 ? "left as it was" : "not written");
     const char *obstacle = program_obstacle(program);
     if (obstacle)
         fprintf(stderr, "  - %s %s\n", program, obstacle);
@@ -111,7 +110,7 @@ static void seal_all(struct recording *recording, const char *program) {
         seal(recording, spool);
     if (recording->fullest_path)
         fprintf(stderr, "Next: memprof render %s -o mem.html\n",
-                cli_quoted(recording->fullest_path, &recording->run.arena));
+                words_quoted(recording->fullest_path, &recording->run.arena));
     if (!recording->spools.count)
         explain_nothing(program, recording->output);
     vec_free(&recording->spools);
@@ -150,12 +149,12 @@ static void warn_before_start(const char *program, struct run_options options) {
     run_mention_leftovers(options.spool_dir);
     const char *other_tool = getenv("CUDA_INJECTION64_PATH"), *obstacle = program_obstacle(program);
     if (other_tool && !strstr(other_tool, "libmemprof") && launch_backend_chosen(options.backends, "cuda"))
-        cli_say("warning: CUDA will not be recorded: CUDA_INJECTION64_PATH already names %s, and the driver loads one "
-                "tool. Unset it.",
-                other_tool);
+        say("warning: CUDA will not be recorded: CUDA_INJECTION64_PATH already names %s, and the driver loads one "
+            "tool. Unset it.",
+            other_tool);
     /* It may still start others that can be recorded. */
     if (obstacle)
-        cli_say("warning: %s %s", program, obstacle);
+        say("warning: %s %s", program, obstacle);
 }
 
 static int run(const struct command *command, int count, char **arguments) {
@@ -202,10 +201,10 @@ static int run(const struct command *command, int count, char **arguments) {
     recording.child = child_run_watched(program.items, run_prepare_child, &recording.run,
                                         watch_is_needed(watch) ? watch_tick : NULL, watch);
     if (recording.child.exec_errno)
-        cli_say("cannot run %s: %s%s", program.items[0], strerror(recording.child.exec_errno),
-                !strchr(program.items[0], '/') && access(program.items[0], X_OK) == 0
-                    ? "; for the one in this folder, put ./ before its name"
-                    : "");
+        say("cannot run %s: %s%s", program.items[0], strerror(recording.child.exec_errno),
+            !strchr(program.items[0], '/') && access(program.items[0], X_OK) == 0
+                ? "; for the one in this folder, put ./ before its name"
+                : "");
     else
         seal_all(&recording, program.items[0]);
     map_free(&watch->done);

@@ -55,7 +55,7 @@ static bool draw_process(struct job *job, const struct words *files, const char 
     if (!cli_load(loaded, files, error))
         return false;
     if (!label[0])
-        cli_say_warnings(&loaded->profile);
+        profile_say_warnings(&loaded->profile);
     progress_show("drawing", 0, 0);
     struct view view;
     bool drawn = choice_view(is_first ? &job->choice : &(struct choice){0}, &loaded->profile, &loaded->sites, &view,
@@ -126,7 +126,7 @@ static int run(const struct command *command, int count, char **arguments) {
         page_finish(job.page, &job.bytes);
     done = done && file_save(output, job.bytes.items, job.bytes.count, &error);
     if (done)
-        cli_say("wrote %s", output);
+        say("wrote %s", output);
     vec_free(&job.bytes);
     return done ? 0 : cli_fail(&error);
 }

@@ -18,7 +18,7 @@ static int run(const struct command *command, int count, char **arguments) {
     struct error error;
     if (!cli_load(&loaded, &files, &error))
         return cli_fail(&error);
-    cli_say_warnings(&loaded.profile);
+    profile_say_warnings(&loaded.profile);
     const char *link = NULL;
     bool sent = share_profile(&loaded.profile, files.items[0], destination, &link, &loaded.sites.arena, &error);
     if (link)

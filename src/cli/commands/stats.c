@@ -66,7 +66,7 @@ static bool answer(struct request *request, struct error *error) {
         cli_print_json(document);
     } else if (request->asks_for_groups) {
         print_groups(request, &view, groups, &sites->arena);
-        cli_say_warnings(profile);
+        profile_say_warnings(profile);
     } else {
         summary_print(stdout, profile, sites, request->options);
     }
@@ -138,7 +138,7 @@ static int run(const struct command *command, int count, char **arguments) {
     if (answered && !request.json) {
         fputs("Next: memprof render", stdout);
         vec_each (file, &files)
-            printf(" %s", cli_quoted(*file, &arena));
+            printf(" %s", words_quoted(*file, &arena));
         puts(" -o mem.html");
     }
     arena_free(&arena);

@@ -67,7 +67,7 @@ static int run(const struct command *command, int count, char **arguments) {
             return 0;
         clock_sleep_ns(interval_ns);
     } while (program_still_runs(pid));
-    cli_say("the process has ended");
+    say("the process has ended");
     return 0;
 }
 

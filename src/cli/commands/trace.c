@@ -85,10 +85,10 @@ static bool write_window(const struct demand *demand, struct pause window, const
     if (profile.end_ns < window.start_ns)
         profile_warn(&profile, "The job did nothing on a device during the window.");
     import_narrow(&profile, &demand->request, window);
-    cli_say_warnings(&profile);
+    profile_say_warnings(&profile);
     bool written = chrome_write(&profile, NULL, output, error);
     if (written)
-        cli_say("wrote %s", output);
+        say("wrote %s", output);
     profile_free(&profile);
     return written;
 }
@@ -103,7 +103,7 @@ static bool capture(struct demand *demand, const char *path, const char *output,
     if (!file_can_create(output, error))
         return false;
     if (demand->request.switches & TRACE_STEPS)
-        cli_say("waiting for the window's steps: ranges named `step`, or else the steps of a PyTorch optimizer");
+        say("waiting for the window's steps: ranges named `step`, or else the steps of a PyTorch optimizer");
     if (!await_window(demand, &window))
         return fail(error, "process %u ended before the window began", demand->spool.pid);
     return write_window(demand, window, output, error);

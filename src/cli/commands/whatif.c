@@ -105,7 +105,7 @@ static int run(const struct command *command, int count, char **arguments) {
                     (subject.device || fail(&error, "this file has no memory data")) &&
                     mark_sites(&loaded, &without, &question.is_left_out, &error) &&
                     whatif_answer(subject.profile, subject.sites, subject.device, question, &answer, &error);
-    cli_say_warnings(subject.profile);
+    profile_say_warnings(subject.profile);
     if (answered && json)
         cli_print_json(whatif_json(&answer, whatif_asks_for_change(question)));
     else if (answered)

@@ -1,0 +1,16 @@
+/* Lists of words, as on a command line. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+
+struct words {
+    const char **items;
+    size_t count, capacity;
+};
+
+/* `word` as it must be typed in a shell. */
+const char *words_quoted(const char *word, struct arena *arena);
+/* Splits a command at spaces outside quotes. False if a quote is not closed. */
+bool words_split(const char *command, struct words *words, struct arena *arena);
