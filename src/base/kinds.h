@@ -36,6 +36,13 @@ enum device_unknown {
     UNKNOWN_BLOCK_COUNT = 256, /* one block stands for all that the source did not list */
 };
 
+/* Whose allocator hands out a pool's blocks. */
+enum pool_owner {
+    OWNER_NO_FRAMEWORK, /* the program's own, or its driver's */
+    OWNER_PYTORCH,
+    POOL_OWNERS
+};
+
 enum event_kind {
     EVENT_ALLOC,
     EVENT_FREE,

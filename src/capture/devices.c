@@ -63,6 +63,18 @@ void recorder_describe_device(struct device_key key, const struct device_descrip
     recorder_leave(&visit);
 }
 
+void recorder_describe_pool(struct device_key key, const char *pool, enum pool_owner owner, unsigned unknown) {
+    struct visit visit;
+    if (!recorder_enter(&visit, VISIT_OPENS))
+        return;
+    const struct tracked_device *device = devices_get(key);
+    spool_ref name = store_text(&recorder.store, pool);
+    struct spool_pool *record = device ? store_append(&recorder.store, SPOOL_POOLS) : NULL;
+    if (record)
+        *record = (struct spool_pool){.name = name, .device = device->slot, .owner = owner, .unknown = unknown};
+    recorder_leave(&visit);
+}
+
 void recorder_sample_device(struct device_key key, uint64_t used_bytes) {
     struct visit visit;
     if (!recorder_enter(&visit, 0))

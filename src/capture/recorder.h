@@ -127,6 +127,8 @@ struct framework {
     void (*switches_changed)(void); /* runs inside the recorder */
 };
 
+/* Says whose a pool is, and what its owner cannot tell of it (enum device_unknown). `pool` is as in its allocations. */
+void recorder_describe_pool(struct device_key device, const char *pool, enum pool_owner owner, unsigned unknown);
 void recorder_set_framework(const struct framework *framework);
 /* The framework's pool, if its allocator is on this thread's stack. */
 const char *recorder_framework_pool(void);

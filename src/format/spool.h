@@ -138,6 +138,14 @@ struct spool_device {
     struct spool_outline outline;
 };
 
+/* A framework's pool on one device. A later record of the same pool replaces an earlier one. */
+struct spool_pool {
+    spool_ref name;
+    uint32_t device;
+    uint32_t owner;   /* enum pool_owner */
+    uint32_t unknown; /* enum device_unknown */
+};
+
 struct spool_failure {
     uint64_t time_ns, size_bytes, stream;
     uint64_t live_bytes, reserved_bytes;
@@ -195,6 +203,7 @@ enum spool_table_id {
     SPOOL_LIVE,
     SPOOL_ACCOUNTS,
     SPOOL_DEVICES,
+    SPOOL_POOLS,
     SPOOL_MODULES,
     SPOOL_SCRIPT_FRAMES,
     SPOOL_RANGE_TOTALS,
@@ -235,6 +244,8 @@ static inline struct spool_shape spool_shape(enum spool_table_id table) {
         return (struct spool_shape){sizeof(struct spool_account), 6};
     case SPOOL_DEVICES:
         return (struct spool_shape){sizeof(struct spool_device), 0};
+    case SPOOL_POOLS:
+        return (struct spool_shape){sizeof(struct spool_pool), 8};
     case SPOOL_MODULES:
         return (struct spool_shape){sizeof(struct spool_module), 5};
     case SPOOL_SCRIPT_FRAMES:

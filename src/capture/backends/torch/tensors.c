@@ -34,7 +34,7 @@ static struct {
     bool (*is_profiling)(void);
     void (*cpu_new)(void *, void *, size_t);
     void (*cpu_delete)(void *, void *);
-    atomic_bool is_found, hooks_cpu_delete;
+    atomic_bool is_found, hooks_cpu_delete, described_cpu;
     bool is_chosen, records_cpu, is_forked;
     enum device_kind gpu_kind;
     _Atomic enum driver_view driver;
@@ -92,9 +92,16 @@ static void follow_pool(struct device_key key, uint64_t reserved_bytes) {
     if (torch.described[key.index] != unknown) {
         torch.described[key.index] = unknown;
         recorder_describe_device(key, &(struct device_description){.unknown = unknown});
+        recorder_describe_pool(key, POOL, OWNER_PYTORCH, unknown);
     }
     if (samples && atomic_exchange(&torch.reserved_bytes[key.index], reserved_bytes) != reserved_bytes)
         recorder_pool_size(key, POOL, reserved_bytes);
+}
+
+/* CPU tensors come straight from malloc, so their pool has no name and no segments. */
+static void describe_cpu_once(void) {
+    if (!torch.described_cpu && !atomic_exchange(&torch.described_cpu, true))
+        recorder_describe_pool((struct device_key){DEVICE_CPU, 0}, NULL, OWNER_PYTORCH, 0);
 }
 
 EXPORTED void report_usage(void *address, int64_t change, size_t allocated, size_t reserved,
@@ -107,6 +114,8 @@ void report_usage(void *address, int64_t change, size_t allocated, size_t reserv
             tensor.role = ROLE_BLOCK;
             tensor.pool = POOL;
             follow_pool(tensor.device, reserved);
+        } else {
+            describe_cpu_once();
         }
         if (change > 0)
             recorder_alloc(&tensor);
@@ -139,6 +148,7 @@ void cpu_new(void *reporter, void *address, size_t size) {
     start();
     is_recorded = torch.records_cpu && torch.hooks_cpu_delete && size;
     if (is_recorded) {
+        describe_cpu_once();
         recorder_alloc(&(struct allocation){{DEVICE_CPU}, .address = (uintptr_t)address, .size_bytes = size});
         agent_follow();
     }
