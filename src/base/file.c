@@ -61,6 +61,20 @@ bool file_size_allowed(size_t size) {
     return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY || size <= limit.rlim_cur;
 }
 
+int file_reserve(int descriptor, size_t offset, size_t size) {
+    if (!file_size_allowed(offset + size))
+        return EFBIG;
+    int failure;
+    do {
+        failure = posix_fallocate(descriptor, (off_t)offset, (off_t)size);
+    } while (failure == EINTR);
+    return failure;
+}
+
+uint64_t file_modified_ns(const struct stat *status) {
+    return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
+}
+
 void file_write(struct output_file *file, const void *bytes, size_t size) {
     if (file->temporary[0] && !file->failure && !file_size_allowed((size_t)lseek(file->descriptor, 0, SEEK_CUR) + size))
         file->failure = EFBIG;

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 
@@ -28,3 +30,10 @@ bool file_can_create(const char *path, struct error *error);
 
 /* Whether a file may have this size. Going past the limit would raise SIGXFSZ. */
 bool file_size_allowed(size_t size);
+
+/* Sets disk space aside for `size` bytes at `offset`, so that writing them cannot fail. Returns 0 or an errno value.
+ * It allocates no memory and raises no signal, so the recorder may call it. */
+int file_reserve(int descriptor, size_t offset, size_t size);
+
+/* When the file was last written, in nanoseconds since 1970. */
+uint64_t file_modified_ns(const struct stat *status);

@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "format/launch.h"
 
@@ -111,7 +112,7 @@ struct claim output_name_claim(const char *path, uint64_t start_unix_ns, uint32_
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return claim;
-    uint64_t written_ns = (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+    uint64_t written_ns = file_modified_ns(&status);
     if (written_ns > start_unix_ns && written_ns <= clock_read_ns(CLOCK_REALTIME))
         claim.path = with_infix(path, arena_format(arena, "%u", pid), arena);
     return claim;

@@ -51,9 +51,7 @@ static bool has_room(struct run *run, struct error *error) {
     const size_t least_bytes = MIB;
     const char *path = arena_format(&run->arena, "%s/trial", run->folder);
     int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    int failure = descriptor < 0                    ? errno
-                  : !file_size_allowed(least_bytes) ? EFBIG
-                                                    : posix_fallocate(descriptor, 0, (off_t)least_bytes);
+    int failure = descriptor < 0 ? errno : file_reserve(descriptor, 0, least_bytes);
     if (descriptor >= 0)
         close(descriptor);
     unlink(path);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/map.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -76,7 +77,7 @@ static bool is_as_recorded(Dwfl_Module *module, const struct module_identity *id
                memcmp(build_id, identity->build_id, identity->build_id_size) == 0;
     struct stat status;
     return stat(path, &status) == 0 && (uint64_t)status.st_size == identity->file_bytes &&
-           (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec == identity->modified_ns;
+           file_modified_ns(&status) == identity->modified_ns;
 }
 
 struct symbol_module *symbols_open(const struct module_identity *identity, enum module_status *status) {
