@@ -94,6 +94,12 @@ def test_cases_that_the_clock_cuts_off_are_marked_as_unfinished():
     )
 
 
+def test_a_case_that_the_clock_cuts_short_is_nobodys_fault():
+    waits = Case("waits", lambda trial: trial.record("sleep", 100), limit_s=200)
+    cases, _ = run_cases(waits, seconds=schedule.LEAST_USEFUL_S + 0.5)
+    assert (cases["waits"]["status"], cases["waits"]["is_unfinished"]) == ("skipped", True)
+
+
 def test_a_case_that_measures_has_the_gpu_to_itself():
     times = {}
 
@@ -158,7 +164,13 @@ def test_the_rehearsal_passes_with_pytorch_2_11_from_another_folder_with_no_netw
     facts = report()
     assert (facts["is_complete"], facts["gpu_was_used"], facts["node"]["packages"]["torch"]) == (True, False, "2.11.0")
     skipped = {case["name"] for case in facts["cases"] if case["status"] == "skipped"}
-    assert skipped - {"nvcc/shared"} == {"nvcc/static", "pytorch/nccl", "cupy/pooled", "cupy/unpooled", "jax"}
+    assert skipped - {"nvcc/shared", "nvcc/cublas"} == {
+        "nvcc/static",
+        "pytorch/nccl",
+        "cupy/pooled",
+        "cupy/unpooled",
+        "jax",
+    }
     assert len(facts["cases"]) - len(skipped) >= 30
     assert sorted(os.listdir("out")) == ["log.txt", "recordings.zip", "report.json"]
 

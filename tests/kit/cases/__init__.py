@@ -2,6 +2,9 @@
 
 from runner.case import CASES
 
-from cases import compiled, experiments, frameworks, pytorch, scenarios
+# Within a stage, cases run in the order of these imports.
+# isort: off
+from cases import scenarios, pytorch, compiled, frameworks, experiments
+# isort: on
 
 __all__ = ["CASES", "compiled", "experiments", "frameworks", "pytorch", "scenarios"]

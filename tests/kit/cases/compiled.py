@@ -1,25 +1,25 @@
 """A program that the node's own nvcc builds, with its runtime linked in or shared."""
 
 from runner.case import Stage, case
-from runner.node import KIT
+from runner.node import KIT, find_nvidia_file
 from runner.trial import MIB, Skip, with_folders, with_preloads
 
 MATRIX_BYTES = 4 * MIB
 
 
-def build(trial, linking):
+def build(trial, linking, flags=(), folders=()):
+    """Gives the environment in which to run the program."""
     toolkit = trial.runtime.toolkit
-    words = [toolkit / "bin/nvcc", "-g", f"-cudart={linking}", KIT / "jobs/runtime.cu", "-lcublas", "-o", "program"]
+    words = [toolkit / "bin/nvcc", "-g", f"-cudart={linking}", KIT / "jobs/runtime.cu", *flags, "-o", "program"]
     trial.stop_if_failed(trial.run(words, "job"))
-    env = with_folders(trial.env, toolkit / "lib64")
-    if trial.runtime.is_simulated:
-        if linking == "static":
-            raise Skip("it builds, but NVIDIA's own runtime does not run on a simulated driver")
-        if not (toolkit / "lib64/libcudart.so.13").exists():
-            raise Skip("it builds, but only CUDA 13 is simulated")
-        env = with_preloads(trial.env, "libsimcudart.so", "libsimblas.so", "libcupti.so.13")
-        env["LD_LIBRARY_PATH"] += f":{toolkit}/lib64"
-    return env
+    if not trial.runtime.is_simulated:
+        return with_folders(trial.env, toolkit / "lib64", *folders)
+    if linking == "static":
+        raise Skip("it builds, but NVIDIA's own runtime does not run on a simulated driver")
+    if not (toolkit / "lib64/libcudart.so.13").exists():
+        raise Skip("it builds, but only CUDA 13 is simulated")
+    env = with_preloads(trial.env, "libsimcudart.so", "libsimblas.so", "libcupti.so.13")
+    return with_folders(env, KIT / "sim", toolkit / "lib64", *folders)
 
 
 def record(trial, env, extra):
@@ -51,6 +51,16 @@ def built_by_nvcc(trial, linking):
     trial.has(device, peak_bytes=3 * MATRIX_BYTES, live_bytes=0)
     trial.equal("kernels", len(kernels), 3)
 
+
+@case("nvcc/cublas", stage=Stage.REAL_JOBS, limit_s=120, needs=("nvcc",))
+def cublas(trial):
+    header = find_nvidia_file(trial.runtime.toolkit, "cublas_v2.h")
+    library = find_nvidia_file(trial.runtime.toolkit, "libcublas.so.13", "libcublas.so.12")
+    if not header or not library:
+        raise Skip("cuBLAS is not installed")
+    # After the toolkit's own headers, since pip's folder has another copy of those.
+    flags = ["-DWITH_CUBLAS", f"-Xcompiler=-idirafter,{header.parent}", f"-L{library.parent}", f"-l:{library.name}"]
+    env = build(trial, "shared" if trial.runtime.is_simulated else "static", flags, [library.parent])
     device, kernels = record(trial, env, "cublas")
     trial.figures["cublas_bytes"] = device["peak_bytes"] - 3 * MATRIX_BYTES
     if not trial.runtime.is_simulated:  # whose cuBLAS does nothing

@@ -5,7 +5,7 @@ import sys
 
 from runner.case import Stage, case
 from runner.node import KIT
-from runner.trial import MIB
+from runner.trial import MIB, Skip
 
 
 def count_kernels(trial, expected):
@@ -131,5 +131,7 @@ def gap_to_nvidia_smi(trial):
     driver = trial.device(trial.stats())["driver"]
     trial.figures.update(driver, nvml_bytes=recorded["own_bytes"], nvml_bytes_unrecorded=unrecorded["own_bytes"])
     trial.has(driver, tracked_bytes=1024 * MIB)
-    everyone = recorded["own_bytes"] + recorded["others_bytes"]
+    if recorded["own_bytes"] is None:
+        raise Skip("NVML does not show this process, as in some sandboxes")
+    everyone = recorded["all_bytes"]
     trial.between("tracked and labelled memory", driver["used_bytes"], everyone - 64 * MIB, everyone + 64 * MIB)

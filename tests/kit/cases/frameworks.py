@@ -47,7 +47,7 @@ def jax(trial):
     # By default it would take three quarters of the device from the cases beside it.
     words, env = [sys.executable, KIT / "jobs/with_jax.py"], {**trial.env, "XLA_PYTHON_CLIENT_MEM_FRACTION": ".05"}
     unrecorded = printed(trial.stop_if_failed(trial.unrecorded(*words, env=env)))
-    if unrecorded["platform"] != "gpu":
+    if unrecorded["platform"] == "cpu":
         raise Skip("this JAX has no GPU back end")
     account, figures = printed(trial.record(*words, env=env)), trial.stats()
     device, pool_bytes = trial.device(figures), account["memory"]["peak_pool_bytes"]

@@ -139,7 +139,7 @@ def training(trial, job, allocator=""):
     trial.with_memprof(trial.runtime.memprof, "render", "snap.bin", "-o", "page.html")
 
 
-@torch_case("compile", needs=("triton",), limit_s=240)
+@torch_case("compile", needs=("triton",))
 def compiled(trial):
     # What it allocates depends on what it finds in its cache.
     compare_with_account(trial, run_job(trial, "train.py", "compiled"), is_repeatable=False)
@@ -187,8 +187,10 @@ def loader(trial):
 
 @torch_case("nccl", not_simulated="NCCL does not run on a simulated driver")
 def nccl(trial):
-    compare_with_account(trial, run_job(trial, "train.py", "distributed"))
-    trial.between("memory outside PyTorch's allocator", trial.figures["outside_bytes"], 1)
+    device = trial.device(compare_with_account(trial, run_job(trial, "train.py", "distributed")))
+    own = [stack for stack in device["peak_stacks"] if any("libnccl" in f.get("module", "") for f in stack["frames"])]
+    trial.figures["nccl_bytes"] = sum(stack["bytes"] for stack in own)
+    trial.between("NCCL's own memory at the peak", trial.figures["nccl_bytes"], 1)
 
 
 @torch_case("out_of_memory", limit_s=90, is_alone=True)
@@ -285,12 +287,16 @@ def cost(trial):
         return {work: round(2 * measured[work] / (first[work] + last[work]), 3) for work in first}
 
     trial.figures.update({tool: ratios(measured) for tool, measured in times.items()})
-    trial.figures["torch_profiler"] = ratios(seconds(trial.unrecorded(*script, "profiler", env=env)))
-    trial.figures["memory_history"] = ratios(seconds(trial.unrecorded(*script, "history", env=env)))
-    figures = trial.figures
     trial.between("kernels", trial.stats()["activity"]["kernels"], 5000)
-    if not trial.runtime.is_simulated:  # whose times say nothing of a GPU's
-        trial.between("a transformer's step, with --no-kernels", figures["no_kernels"]["transformer_step"], 0, 1.02)
-        trial.between("a transformer's step", figures["default"]["transformer_step"], 0, 1.05)
+    figures = trial.figures
+    is_judged = not trial.runtime.is_simulated  # whose times say nothing of a GPU's
+    if is_judged:
+        # A ratio is only as sure as two unrecorded runs are alike.
+        drift = abs(figures["unrecorded_again"]["transformer_step"] - 1)
+        trial.between("a step, with --no-kernels", figures["no_kernels"]["transformer_step"], 0, 1.02 + drift)
+        trial.between("a step", figures["default"]["transformer_step"], 0, 1.05 + drift)
+    figures["torch_profiler"] = ratios(seconds(trial.unrecorded(*script, "profiler", env=env)))
+    if is_judged:
         profilers = figures["torch_profiler"]["tiny_operators"]
         trial.between("tiny operators, against torch.profiler's", figures["default"]["tiny_operators"], 0, profilers)
+    figures["memory_history"] = ratios(seconds(trial.unrecorded(*script, "history", env=env)))

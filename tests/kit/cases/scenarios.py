@@ -13,7 +13,7 @@ from runner.trial import GIB, MIB
 SCENARIOS = []
 
 
-def scenario(stage=Stage.DETAILS, through_library=True, on_opencl=True, needs_times=False, limit_s=40):
+def scenario(stage=Stage.BASICS, through_library=True, on_opencl=True, needs_times=False, limit_s=40):
     def add(check):
         for library in [False, True] if through_library else [False]:
             name = check.__name__ + ("-library" if library else "")
@@ -35,7 +35,7 @@ def doctor(trial):
     trial.contains("doctor on CUDA", result.stdout.partition("\nHIP\n")[0], "recording  works")
 
 
-@scenario(Stage.BASICS)
+@scenario()
 def peak(trial, library):
     trial.play("suite", "peak", library=library)
     figures = trial.stats()
@@ -59,7 +59,7 @@ def threads(trial, library):
     trial.has(figures, warnings=[])
 
 
-@scenario(Stage.BASICS)
+@scenario()
 def out_of_memory(trial, library):
     trial.play("suite", "out_of_memory", library=library)
     device = trial.device(trial.stats())
@@ -71,7 +71,7 @@ def out_of_memory(trial, library):
         trial.has(failure, device_free_bytes=16 * GIB - 256 * MIB - 24 * MIB)
 
 
-@scenario(Stage.BASICS, needs_times=True)
+@scenario(needs_times=True)
 def activity(trial, library):
     """Work arrives joined to its calls, with its ranges' metadata, and each range gets a twin on each stream."""
     _, recorded = trial.play("suite", "activity", library=library)
@@ -189,7 +189,7 @@ def killer(trial, delay_s, kills_launcher):
     return kill
 
 
-@scenario(through_library=False, limit_s=90)
+@scenario(Stage.DETAILS, through_library=False, limit_s=90)
 def killed_at_random(trial, library):
     """Eight times the program alone is killed, and eight times memprof with it."""
     chance = random.Random(5)

@@ -42,6 +42,5 @@ after = holdings(device)
 
 # In a container NVML gives the host's process ids. Ours is then the one that has just appeared.
 own = [os.getpid()] if os.getpid() in after else [pid for pid in after if pid not in before]
-if len(own) != 1:
-    sys.exit(f"NVML does not show this process: {before} before its context, and {after} with it")
-print(json.dumps({"own_bytes": after[own[0]], "others_bytes": sum(after.values()) - after[own[0]]}))
+own_bytes = after[own[0]] if len(own) == 1 else None
+print(json.dumps({"own_bytes": own_bytes, "all_bytes": sum(after.values()), "before": before, "after": after}))

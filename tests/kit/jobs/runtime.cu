@@ -1,8 +1,11 @@
 /* A CUDA program as people write one. Its argument chooses what it does besides its own blocks and kernels. */
 #include <cstdio>
 #include <cstdlib>
-#include <cublas_v2.h>
 #include <string>
+
+#ifdef WITH_CUBLAS
+#include <cublas_v2.h>
+#endif
 
 #define OK(call)                                                                                                       \
     do {                                                                                                               \
@@ -25,6 +28,7 @@ static __attribute__((noinline)) float *new_matrix(cudaStream_t stream, float va
     return values;
 }
 
+#ifdef WITH_CUBLAS
 static void multiply(cudaStream_t stream, const float *left, const float *right, float *product) {
     const float one = 1, zero = 0;
     cublasHandle_t handle;
@@ -35,6 +39,7 @@ static void multiply(cudaStream_t stream, const float *left, const float *right,
     OK(cudaStreamSynchronize(stream));
     OK(cublasDestroy(handle));
 }
+#endif
 
 static void replay_graph(cudaStream_t stream, float *values) {
     cudaGraph_t graph;
@@ -58,8 +63,10 @@ int main(int count, char **words) {
     float *left = new_matrix(stream, 1);
     float *right = new_matrix(stream, 2);
     float *result = new_matrix(stream, 3);
+#ifdef WITH_CUBLAS
     if (extra == "cublas")
         multiply(stream, left, right, result);
+#endif
     if (extra == "graph")
         replay_graph(stream, result);
     float corner;
@@ -67,6 +74,7 @@ int main(int count, char **words) {
     OK(cudaStreamSynchronize(stream));
     printf("%g\n", corner);
     OK(cudaFree(left));
+    (void)right;
     if (extra == "reset")
         OK(cudaDeviceReset());
     return 0;

@@ -41,7 +41,8 @@ class Result:
     def complaint(self):
         """The last line of stderr that reads like an error, or ""."""
         lines = re.findall(r"^(?:[\w.]*Error: |\S+: expected |.* gave |.*error[: ]).*", self.stderr, re.MULTILINE)
-        return lines[-1][:200] if lines else ""
+        # After a time-out, the last error is the abort that we sent.
+        return lines[-1][:200] if lines and self.status is not None else ""
 
     def as_log(self):
         parts = [f"$ {' '.join(map(shlex.quote, self.words))}", self.stdout, self.stderr, self.examination]

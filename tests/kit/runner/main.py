@@ -32,8 +32,12 @@ def parse(arguments):
     parser.add_argument("names", metavar="CASE", nargs="*", help="only these: a name, its first parts, or a pattern")
     parser.add_argument("--simulated", action="store_true", help="rehearse on simulated runtimes; no GPU is used")
     parser.add_argument("--list", action="store_true", help="print the cases in their order, and run none")
-    parser.add_argument("--minutes", type=float, default=8, help="the limit for the whole run (default: 8)")
+    parser.add_argument(
+        "--minutes", type=float, default=8, help="the whole run's limit, 40 s of it for ending (default: 8)"
+    )
     options = parser.parse_intermixed_args(arguments)
+    if options.list and options.out:
+        options.names.append(str(options.out))
     if not options.out and not options.list:
         parser.error("name a folder for the results")
     if not 1 <= options.minutes <= 24 * 60:
@@ -71,6 +75,8 @@ def run_in(work, cases, options, started):
     # Held from here on, so that cases that are ended now are not reported as crashes.
     results.lock.acquire()
     command.end_all()
+    for name, log in list(results.running.items()):
+        results.add_to_log(f"unfinished {name}", log)
     results.write_archive(work / "cases")
     results.facts["seconds"] = round(time.monotonic() - started, 1)
     results.write_report()

@@ -42,6 +42,13 @@ def torch_cuda_version():
     return found[1] if found else ""
 
 
+def find_nvidia_file(toolkit, *names):
+    """The first of these that the toolkit has, or else that pip's CUDA 13 packages have; or None."""
+    folders = [toolkit / part for part in ("lib64", "extras/CUPTI/lib64", "include")] if toolkit else []
+    folders += [Path(entry, "nvidia/cu13", part) for entry in sys.path for part in ("lib", "include")]
+    return next((folder / name for folder in folders for name in names if (folder / name).exists()), None)
+
+
 def build_programs(kind, flags, folder):
     """The kit's own are linked with CUDA 13 and the simulated HIP. Gives the failed command's result, or None."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -108,10 +115,14 @@ class Node:
 
     def prepare_programs(self, runtime):
         if runtime.kind == "cuda":
-            folders = [self.toolkit / "lib64"] if self.toolkit else []
-            folders += [Path(entry, "nvidia/cu13/lib") for entry in sys.path]
-            runtime.program_libraries = [folder for folder in folders if (folder / "libcudart.so.13").exists()][:1]
-            if runtime.program_libraries or not self.toolkit:
+            # A toolkit may lack CUPTI. PyTorch's own copy, which is loaded already, still comes first.
+            cupti = find_nvidia_file(self.toolkit, "libcupti.so.13", "libcupti.so.12")
+            if cupti and "MEMPROF_CUPTI" not in os.environ:
+                runtime.env["MEMPROF_CUPTI"] = cupti
+            cudart = find_nvidia_file(self.toolkit, "libcudart.so.13")
+            self.log.append(f"CUPTI: {cupti}; CUDA 13's runtime: {cudart}")
+            runtime.program_libraries = [cudart.parent] if cudart else []
+            if cudart or not self.toolkit:
                 return
             libraries = self.toolkit / "lib64"
             flags = ["-DAPI_CUDA", f"-I{self.toolkit}/include", f"-L{libraries}/stubs", "-lcudart", "-lcuda"]

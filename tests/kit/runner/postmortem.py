@@ -78,12 +78,13 @@ def examine(session):
     # A launcher is spared, so that it still writes the recording.
     programs = [pid for pid in processes_of(session) if read(f"/proc/{pid}/comm") != "memprof"] or [session]
     lines = [line for pid in processes_of(session) for line in describe(pid)]
-    lines += ask_debugger(programs[0])
     libc = ctypes.CDLL(None)
     for pid in programs[:4]:
         for thread in threads_of(pid):
             libc.syscall(SYS_TGKILL, pid, thread, WHERE_ARE_YOU)
             time.sleep(0.01)
+    # Only now, since a debugger that is cut off can leave the process unable to answer.
+    lines += ask_debugger(programs[0])
     # At this signal Python prints the Python frames of every thread.
     for pid in programs:
         send(pid, signal.SIGABRT)

@@ -10,6 +10,7 @@ ARCHIVE_BYTES = 15 << 20
 LOG_BYTES = 15 << 20
 LARGEST_FILE_BYTES = 64 << 20
 WORTH_KEEPING = {".bin", ".json", ".spool", ".txt"}
+UNFINISHED = {"status": "skipped", "reason": "the run ended before this case did", "is_unfinished": True}
 
 
 class Results:
@@ -17,9 +18,9 @@ class Results:
 
     def __init__(self, folder, cases, facts):
         self.folder, self.lock = folder, threading.Lock()
-        waiting = {"status": "skipped", "reason": "the run ended before this case did", "is_unfinished": True}
-        self.cases = {case.name: {"name": case.name, **waiting} for case in cases}
+        self.cases = {case.name: {"name": case.name, **UNFINISHED} for case in cases}
         self.facts = facts
+        self.running = {}  # the log so far of each case that is under way
         (folder / "log.txt").write_text("")
         self.write_report()
 
@@ -35,6 +36,7 @@ class Results:
     def add(self, entry, log=()):
         with self.lock:
             self.cases[entry["name"]] = entry
+            self.running.pop(entry["name"], None)
             line = f"{entry['status']:8}{entry['name']}"
             if "seconds" in entry:
                 line += f" ({entry['seconds']:.1f} s)"

@@ -4,6 +4,7 @@ import threading
 import time
 import traceback
 
+from runner.results import UNFINISHED
 from runner.trial import Skip, Stop, Trial
 
 # A case that would get less than this is not started.
@@ -38,7 +39,11 @@ def run_all(cases, node, results, work, deadline):
     def run_one(case, limit_s):
         try:
             trial = Trial(node.runtimes[case.runtime], work / case.name, limit_s)
-            results.add(try_case(case, trial), trial.log)
+            results.running[case.name] = trial.log
+            entry = try_case(case, trial)
+            if trial.ran_out_of_time and limit_s < case.limit_s:
+                entry = {"name": case.name, **UNFINISHED, "figures": trial.figures}
+            results.add(entry, trial.log)
         finally:
             slots.release()
 

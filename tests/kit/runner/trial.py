@@ -59,6 +59,7 @@ class Trial:
         self.program_env = with_folders(self.env, *runtime.program_libraries)
         self.deadline = time.monotonic() + limit_s
         self.log, self.figures = [], {}
+        self.ran_out_of_time = False
         self.problems = []  # of (whose fault, what happened)
 
     # ---- Running ----
@@ -66,8 +67,10 @@ class Trial:
     def run(self, words, fault, folder=None, env=None, status=0, share=1.0, meanwhile=None):
         """Gives the command `share` of the time that is left. Any other status is noted as the fault of `fault`."""
         limit_s = (self.deadline - time.monotonic()) * share
+        self.log.append(f"[starting {Path(words[0]).name}, with {limit_s:.0f} s]")
         result = command.run(words, max(limit_s, 1), folder or self.folder, env or self.env, meanwhile)
         self.log.append(result.as_log())
+        self.ran_out_of_time |= result.status is None
         if result.status != status:
             how = "without memprof" if fault == "job" else "with memprof"
             self.problems.append((fault, f"{how}, it {result.ending}. {result.complaint}".rstrip()))
