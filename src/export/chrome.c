@@ -9,7 +9,7 @@
 #include "profile/history.h"
 #include "profile/links.h"
 
-/* Kineto sorts a GPU's rows after every process id, and uses its index for one. */
+/* Kineto gives a GPU its index as a process id, and sorts its rows after those of every real process. */
 enum { GPU_SORT_INDEX = 5000000, LEAST_HOST_PID = 256, TYPE_CPU = 0, TYPE_CUDA = 1 };
 
 struct writer {
@@ -20,14 +20,17 @@ struct writer {
     bool has_events;
 };
 
-/* A profile's texts have no control characters. */
+/* A profile's texts have no control characters, so only quotes and backslashes need escaping. */
 static void add_string(struct buffer *out, const char *text) {
     buffer_text(out, "\"");
-    for (size_t size; *text; text += size) {
-        size = strcspn(text, "\"\\");
-        buffer_add(out, text, size);
-        if (text[size])
-            buffer_format(out, "\\%c", text[size++]);
+    while (*text) {
+        size_t plain_size = strcspn(text, "\"\\");
+        buffer_add(out, text, plain_size);
+        text += plain_size;
+        if (*text) {
+            buffer_format(out, "\\%c", *text);
+            text++;
+        }
     }
     buffer_text(out, "\"");
 }
@@ -120,8 +123,19 @@ static void add_arguments(struct writer *writer, const struct span *span, const 
         buffer_format(out, "\"correlation\": %llu, ", (unsigned long long)span->correlation);
     if (span->bytes)
         buffer_format(out, "\"bytes\": %llu, ", (unsigned long long)span->bytes);
-    out->count -= *vec_last(out) == ' ' ? 2 : 0;
+    bool ends_with_separator = *vec_last(out) == ' ';
+    if (ends_with_separator)
+        out->count -= strlen(", ");
     buffer_text(out, "}}");
+}
+
+/* One end of the arrow from a call to the GPU work that it launched. */
+static void add_flow(struct writer *writer, const struct span *span, const struct lane *lane, bool is_start) {
+    begin_event(writer, is_start ? 's' : 'f', "ac2g", "ac2g", pid_of(writer, lane), lane->id, span->start_ns);
+    buffer_format(&writer->out, ", \"id\": %llu", (unsigned long long)span->correlation);
+    if (!is_start)
+        buffer_text(&writer->out, ", \"bp\": \"e\"");
+    buffer_text(&writer->out, "}");
 }
 
 static void add_spans(struct writer *writer) {
@@ -140,32 +154,36 @@ static void add_spans(struct writer *writer) {
         if (!is_mark)
             add_time(&writer->out, "dur", span->end_ns - span->start_ns);
         add_arguments(writer, span, lane);
-        if (launches[i] || (span_is_gpu_work(span) && parents[i] != NO_SPAN)) {
-            begin_event(writer, launches[i] ? 's' : 'f', "ac2g", "ac2g", pid_of(writer, lane), lane->id,
-                        span->start_ns);
-            buffer_format(&writer->out, ", \"id\": %llu%s}", (unsigned long long)span->correlation,
-                          launches[i] ? "" : ", \"bp\": \"e\"");
-        }
+        if (launches[i])
+            add_flow(writer, span, lane, true);
+        else if (span_is_gpu_work(span) && parents[i] != NO_SPAN)
+            add_flow(writer, span, lane, false);
     }
     free(launches);
     free(parents);
 }
 
-/* As Kineto spells a stack: the Python frames, or else those with a source line. Each event repeats its own. */
-static void add_stack(struct writer *writer, stack_id id) {
+/* Spells the innermost frames that have a source line, as Kineto does. */
+static void spell_frames(struct buffer *text, const struct profile *profile, struct id_list stack, bool python_only) {
     enum { MOST_FRAMES = 12 };
-    const struct profile *profile = writer->profile;
-    struct id_list stack = profile_stack(profile, id);
-    struct buffer text = {0};
-    for (unsigned wanted = FRAME_PYTHON, pass = 0; pass < 2 && !text.count; pass++, wanted = 0) {
-        for (size_t i = 0, count = 0; i < stack.count && count < MOST_FRAMES; i++) {
-            const struct frame *frame = profile_frame(profile, stack.ids[i]);
-            if (frame->line && (frame->flags & wanted) == wanted)
-                buffer_format(&text, "%s%s(%u): %s", count++ ? ";" : "",
-                              text_base_name(profile_text(profile, frame->file)), frame->line,
-                              profile_text(profile, frame->name));
-        }
+    size_t count = 0;
+    for (size_t i = 0; i < stack.count && count < MOST_FRAMES; i++) {
+        const struct frame *frame = profile_frame(profile, stack.ids[i]);
+        if (!frame->line || (python_only && !(frame->flags & FRAME_PYTHON)))
+            continue;
+        buffer_format(text, "%s%s(%u): %s", count ? ";" : "", text_base_name(profile_text(profile, frame->file)),
+                      frame->line, profile_text(profile, frame->name));
+        count++;
     }
+}
+
+/* The Python frames, or the native ones if there are none. Each event repeats its own. */
+static void add_stack(struct writer *writer, stack_id id) {
+    struct id_list stack = profile_stack(writer->profile, id);
+    struct buffer text = {0};
+    spell_frames(&text, writer->profile, stack, true);
+    if (!text.count)
+        spell_frames(&text, writer->profile, stack, false);
     if (text.count) {
         buffer_text(&writer->out, ", \"Call stack\": ");
         add_string(&writer->out, buffer_string(&text));
@@ -175,16 +193,23 @@ static void add_stack(struct writer *writer, stack_id id) {
 
 static void add_memory_event(struct writer *writer, const struct device *device, const struct event *event,
                              struct level level) {
-    const struct block *block = event->kind == EVENT_FAILURE ? NULL : &device->blocks.items[event->subject];
-    long long bytes = (long long)(block ? block->size_bytes : device->failures.items[event->subject].size_bytes);
+    const char *name;
+    long long bytes, address = 0;
+    if (event->kind == EVENT_FAILURE) {
+        name = "[OutOfMemory]";
+        bytes = (long long)device->failures.items[event->subject].size_bytes;
+    } else {
+        const struct block *block = &device->blocks.items[event->subject];
+        name = "[memory]";
+        bytes = event->kind == EVENT_FREE ? -(long long)block->size_bytes : (long long)block->size_bytes;
+        address = (long long)block->address;
+    }
     bool is_cpu = device->kind == DEVICE_CPU;
-    begin_event(writer, 'i', "cpu_instant_event", block ? "[memory]" : "[OutOfMemory]", writer->host_pid, event->thread,
-                event->time_ns);
+    begin_event(writer, 'i', "cpu_instant_event", name, writer->host_pid, event->thread, event->time_ns);
     buffer_format(&writer->out,
                   ", \"s\": \"t\", \"args\": {\"Total Reserved\": %llu, \"Total Allocated\": %llu, \"Bytes\": %lld, "
                   "\"Addr\": %lld, \"Device Id\": %d, \"Device Type\": %d",
-                  (unsigned long long)level.reserved_bytes, (unsigned long long)level.live_bytes,
-                  event->kind == EVENT_FREE ? -bytes : bytes, block ? (long long)block->address : 0,
+                  (unsigned long long)level.reserved_bytes, (unsigned long long)level.live_bytes, bytes, address,
                   is_cpu ? -1 : device->index, is_cpu ? TYPE_CPU : TYPE_CUDA);
     if (event->kind != EVENT_FREE)
         add_stack(writer, event->stack);
@@ -218,7 +243,8 @@ static void add_memory(struct writer *writer, const struct device *device) {
         vec_push(&pauses, *pause);
     vec_sort(&pauses, by_start);
     struct level level = level_at_start(device);
-    bool is_listed = has_own_number(profile, device), has_level = false;
+    bool is_listed = has_own_number(profile, device);
+    bool has_level = false; /* whether a counter has been written since the latest pause */
     int64_t resumed_ns = profile->history_start_ns;
     size_t next_pause = 0;
     vec_each (event, &device->events) {
@@ -248,7 +274,7 @@ static void add_header(struct writer *writer) {
     struct buffer *out = &writer->out;
     buffer_text(out, "{\n\"schemaVersion\": 1,\n\"displayTimeUnit\": \"ms\",\n\"deviceProperties\": [");
     vec_each (device, &profile->devices) {
-        if (device->kind >= DEVICE_PINNED || !device->name)
+        if (device_kind_is_host(device->kind) || !device->name)
             continue;
         buffer_format(out, "%s{\"id\": %d, \"totalGlobalMem\": %llu, \"name\": ", *vec_last(out) == '[' ? "" : ", ",
                       device->index, (unsigned long long)device->total_bytes);
@@ -263,10 +289,12 @@ static void add_header(struct writer *writer) {
     buffer_text(out, "\"traceEvents\": [\n");
 }
 
-/* Gives what is not in the file yet. */
+/* Returns the end of the text, which has not been written to the file yet; with no file, all of it. */
 static struct buffer write_trace(const struct profile *profile, struct output_file *file) {
-    struct writer writer = {profile, file,
-                            .host_pid = profile->pid < LEAST_HOST_PID ? profile->pid + LEAST_HOST_PID : profile->pid};
+    struct writer writer = {.profile = profile, .file = file, .host_pid = profile->pid};
+    /* The lowest ids stand for GPUs. */
+    if (writer.host_pid < LEAST_HOST_PID)
+        writer.host_pid += LEAST_HOST_PID;
     add_header(&writer);
     add_rows(&writer);
     add_spans(&writer);

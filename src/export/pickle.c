@@ -7,7 +7,10 @@
 #include "export/pickler.h"
 #include "profile/layout.h"
 
-enum { MAX_SLOTS = 1024, SHARED_FRAME = 1, SHARED_STACK };
+enum { MAX_SLOTS = 1024, ENTRIES_PER_FLUSH = 1000 };
+
+/* The kinds of value that are written once, and referred to after that. */
+enum shared_kind { SHARED_FRAME = 1, SHARED_STACK };
 
 struct writer {
     struct pickler out;
@@ -36,46 +39,65 @@ static void open_list(struct writer *writer, const char *key) {
     pickler_open_list(&writer->out);
 }
 
-static void put_frames(struct writer *writer, stack_id id) {
-    const struct profile *profile = writer->profile;
-    id = profile_stack_is_known(profile, id) ? id : 0;
-    pickler_text(&writer->out, "frames");
-    if (pickler_refer(&writer->out, (uint64_t)SHARED_STACK << 32 | id))
+static uint64_t shared_key(enum shared_kind kind, uint32_t id) {
+    return (uint64_t)kind << 32 | id;
+}
+
+static void write_frame(struct writer *writer, frame_id id) {
+    if (pickler_refer(&writer->out, shared_key(SHARED_FRAME, id)))
         return;
-    struct id_list stack = profile_stack(profile, id);
+    const struct profile *profile = writer->profile;
+    const struct frame *frame = profile_frame(profile, id);
+    pickler_open_dict(&writer->out);
+    put_text(writer, "name", profile_text(profile, frame->name));
+    put_text(writer, "filename", frame->file ? profile_text(profile, frame->file) : "??");
+    put_number(writer, "line", frame->line);
+    pickler_close_dict(&writer->out);
+    pickler_share(&writer->out, shared_key(SHARED_FRAME, id));
+}
+
+static void put_frames(struct writer *writer, stack_id id) {
+    if (!profile_stack_is_known(writer->profile, id))
+        id = 0;
+    pickler_text(&writer->out, "frames");
+    if (pickler_refer(&writer->out, shared_key(SHARED_STACK, id)))
+        return;
+    struct id_list stack = profile_stack(writer->profile, id);
     pickler_open_list(&writer->out);
-    for (size_t i = 0; i < stack.count; i++) {
-        const struct frame *frame = profile_frame(profile, stack.ids[i]);
-        if (pickler_refer(&writer->out, (uint64_t)SHARED_FRAME << 32 | stack.ids[i]))
-            continue;
-        pickler_open_dict(&writer->out);
-        put_text(writer, "name", profile_text(profile, frame->name));
-        put_text(writer, "filename", frame->file ? profile_text(profile, frame->file) : "??");
-        put_number(writer, "line", frame->line);
-        pickler_close_dict(&writer->out);
-        pickler_share(&writer->out, (uint64_t)SHARED_FRAME << 32 | stack.ids[i]);
-    }
+    for (size_t i = 0; i < stack.count; i++)
+        write_frame(writer, stack.ids[i]);
     pickler_close_list(&writer->out);
-    pickler_share(&writer->out, (uint64_t)SHARED_STACK << 32 | id);
+    pickler_share(&writer->out, shared_key(SHARED_STACK, id));
 }
 
+/* A pool named "private pool (1, 0)" has that pair as its id. Any other is written as the default pool, (0, 0). */
 static void put_pool(struct writer *writer, const char *key, text_id pool) {
-    const char *ids = strstr(profile_text(writer->profile, pool), "private pool (");
-    char *rest = NULL;
-    uint64_t first = ids ? strtoull(strchr(ids, '(') + 1, &rest, 10) : 0;
+    static const char prefix[] = "private pool (";
+    const char *name = strstr(profile_text(writer->profile, pool), prefix);
+    uint64_t first = 0, second = 0;
+    if (name) {
+        char *rest;
+        first = strtoull(name + strlen(prefix), &rest, 10);
+        if (*rest)
+            second = strtoull(rest + 1, NULL, 10);
+    }
     pickler_text(&writer->out, key);
-    pickler_pair(&writer->out, first, rest && *rest ? strtoull(rest + 1, NULL, 10) : 0);
+    pickler_pair(&writer->out, first, second);
 }
 
+static const char *state_of(const struct block *block) {
+    if (!block)
+        return "inactive";
+    return block->flags & MEMORY_WAITING ? "active_pending_free" : "active_allocated";
+}
+
+/* With no block, it writes a hole. */
 static void write_block(struct writer *writer, uint64_t address, uint64_t held_bytes, const struct block *block) {
     pickler_open_dict(&writer->out);
     put_number(writer, "address", address);
     put_number(writer, "size", held_bytes);
     put_number(writer, "requested_size", block ? block->size_bytes : 0);
-    put_text(writer, "state",
-             !block                          ? "inactive"
-             : block->flags & MEMORY_WAITING ? "active_pending_free"
-                                             : "active_allocated");
+    put_text(writer, "state", state_of(block));
     put_frames(writer, block ? block->stack : 0);
     pickler_close_dict(&writer->out);
 }
@@ -87,8 +109,8 @@ static void write_segment(struct writer *writer, size_t slot, const struct layou
     uint64_t offset = 0, asked_bytes = 0, held_bytes = 0;
     pickler_open_dict(&writer->out);
     open_list(writer, "blocks");
-    for (const struct laid_block *each = layout->blocks.items + laid->first_block;
-         each < layout->blocks.items + laid->first_block + laid->block_count; each++) {
+    for (size_t i = 0; i < laid->block_count; i++) {
+        const struct laid_block *each = &layout->blocks.items[laid->first_block + i];
         if (each->offset > offset)
             write_block(writer, segment->address + offset, each->offset - offset, NULL);
         write_block(writer, each->block->address, each->held_bytes, each->block);
@@ -116,9 +138,12 @@ static void write_segment(struct writer *writer, size_t slot, const struct layou
 }
 
 static void put_time(struct writer *writer, int64_t time_ns) {
-    put_number(writer, "time_us",
-               (uint64_t)GREATER((writer->profile->origin_unix_ns + time_ns) / 1000, 0) +
-                   !writer->profile->origin_unix_ns);
+    int64_t origin_ns = writer->profile->origin_unix_ns;
+    int64_t time_us = GREATER((origin_ns + time_ns) / 1000, 0);
+    /* A reader takes 0 for no time, so times that have no origin start at 1. */
+    if (!origin_ns)
+        time_us++;
+    put_number(writer, "time_us", (uint64_t)time_us);
 }
 
 /* `subject` gives the address, size, stream, pool and flags. */
@@ -126,8 +151,10 @@ static void write_entry(struct writer *writer, const struct device *device, cons
                         const char *action, struct segment subject) {
     pickler_open_dict(&writer->out);
     put_text(writer, "action", action);
-    if (event->kind != EVENT_FAILURE || device->failures.items[event->subject].has_free_bytes)
-        put_number(writer, event->kind == EVENT_FAILURE ? "device_free" : "addr", subject.address);
+    if (event->kind != EVENT_FAILURE)
+        put_number(writer, "addr", subject.address);
+    else if (device->failures.items[event->subject].has_free_bytes)
+        put_number(writer, "device_free", device->failures.items[event->subject].free_bytes);
     put_number(writer, "size", subject.size_bytes);
     put_number(writer, "stream", subject.stream);
     if (!(device->unknown & UNKNOWN_TIME))
@@ -140,39 +167,53 @@ static void write_entry(struct writer *writer, const struct device *device, cons
     pickler_close_dict(&writer->out);
 }
 
+/* PyTorch's tools expect every block in a segment, and a request before every free. `requested` says for each block
+ * whether that request has been written. */
 static void write_block_event(struct writer *writer, const struct device *device, const struct event *event,
                               bool *requested) {
     const struct block *block = &device->blocks.items[event->subject];
-    struct segment subject = {block->address, block->size_bytes, block->stream, .pool = block->pool};
+    struct segment subject = {
+        .address = block->address, .size_bytes = block->size_bytes, .stream = block->stream, .pool = block->pool};
     bool is_plain = block->flags & MEMORY_PLAIN;
-    if (event->kind == EVENT_ALLOC && is_plain)
-        write_entry(writer, device, event, "segment_alloc", subject);
-    if (event->kind == EVENT_ALLOC || !requested[event->subject])
-        write_entry(writer, device, event, event->kind == EVENT_ALLOC ? "alloc" : "free_requested", subject);
-    requested[event->subject] = event->kind != EVENT_ALLOC;
-    if (event->kind == EVENT_FREE)
+    if (event->kind == EVENT_ALLOC) {
+        if (is_plain)
+            write_entry(writer, device, event, "segment_alloc", subject);
+        write_entry(writer, device, event, "alloc", subject);
+        requested[event->subject] = false;
+        return;
+    }
+    if (!requested[event->subject])
+        write_entry(writer, device, event, "free_requested", subject);
+    requested[event->subject] = true;
+    if (event->kind == EVENT_FREE) {
         write_entry(writer, device, event, "free_completed", subject);
-    if (event->kind == EVENT_FREE && is_plain)
-        write_entry(writer, device, event, "segment_free", subject);
+        if (is_plain)
+            write_entry(writer, device, event, "segment_free", subject);
+    }
+}
+
+static const char *segment_action(const struct event *event, const struct segment *segment) {
+    bool is_mapped = segment->flags & MEMORY_MAPPED;
+    if (event->kind == EVENT_SEGMENT_ALLOC)
+        return is_mapped ? "segment_map" : "segment_alloc";
+    return is_mapped ? "segment_unmap" : "segment_free";
 }
 
 static void write_trace(struct writer *writer, const struct device *device) {
     bool *requested = xcalloc(device->blocks.count, sizeof *requested);
-    vec_each (event, &device->events) {
+    for (size_t i = 0; i < device->events.count; i++) {
+        const struct event *event = &device->events.items[i];
         if (event->kind == EVENT_FAILURE) {
             const struct failure *failure = &device->failures.items[event->subject];
             write_entry(writer, device, event, "oom",
-                        (struct segment){failure->free_bytes, failure->size_bytes, failure->stream});
+                        (struct segment){.size_bytes = failure->size_bytes, .stream = failure->stream});
         } else if (event->kind == EVENT_SEGMENT_ALLOC || event->kind == EVENT_SEGMENT_FREE) {
-            static const char *const actions[2][2] = {{"segment_alloc", "segment_free"},
-                                                      {"segment_map", "segment_unmap"}};
             const struct segment *segment = &device->segments.items[event->subject];
-            write_entry(writer, device, event,
-                        actions[(segment->flags & MEMORY_MAPPED) != 0][event->kind == EVENT_SEGMENT_FREE], *segment);
+            write_entry(writer, device, event, segment_action(event, segment), *segment);
         } else {
             write_block_event(writer, device, event, requested);
         }
-        if ((event - device->events.items) % 1000 == 999)
+        if ((i + 1) % ENTRIES_PER_FLUSH == 0)
             pickler_flush_list(&writer->out);
     }
     free(requested);
@@ -195,12 +236,14 @@ static void write_annotations(struct writer *writer) {
     const struct profile *profile = writer->profile;
     VEC(struct annotation) annotations = {0};
     for (uint32_t i = 0; i < profile->spans.count; i++) {
-        if (profile->spans.items[i].kind == SPAN_RANGE) {
-            vec_push(&annotations, (struct annotation){profile->spans.items[i].start_ns, i, false});
-            vec_push(&annotations, (struct annotation){profile->spans.items[i].end_ns, i, true});
+        const struct span *span = &profile->spans.items[i];
+        if (span->kind == SPAN_RANGE) {
+            vec_push(&annotations, (struct annotation){.time_ns = span->start_ns, .span = i});
+            vec_push(&annotations, (struct annotation){.time_ns = span->end_ns, .span = i, .ends = true});
         }
     }
     vec_sort(&annotations, by_time);
+    open_list(writer, "external_annotations");
     vec_each (annotation, &annotations) {
         pickler_open_dict(&writer->out);
         put_text(writer, "stage", annotation->ends ? "END" : "START");
@@ -209,15 +252,16 @@ static void write_annotations(struct writer *writer) {
         put_time(writer, annotation->time_ns);
         pickler_close_dict(&writer->out);
     }
+    pickler_close_list(&writer->out);
     vec_free(&annotations);
 }
 
 /* The format knows devices only by number. GPUs keep theirs, and the rest take the first that are free. */
 static void assign_slots(struct writer *writer) {
     vec_each (device, &writer->profile->devices) {
-        size_t slot = device->kind <= DEVICE_CUSTOM && device->index >= 0 && device->index < MAX_SLOTS / 2
-                          ? (size_t)device->index
-                          : 0;
+        size_t slot = 0;
+        if (!device_kind_is_host(device->kind) && device->index >= 0 && device->index < MAX_SLOTS / 2)
+            slot = (size_t)device->index;
         while (slot < MAX_SLOTS && writer->slots[slot])
             slot++;
         if (slot < MAX_SLOTS && (device->blocks.count || device->segments.count || device->events.count)) {
@@ -243,36 +287,49 @@ static void write_device_list(struct writer *writer) {
     pickler_close_list(&writer->out);
 }
 
+static void write_segments(struct writer *writer) {
+    open_list(writer, "segments");
+    for (size_t slot = 0; slot < writer->slot_count; slot++) {
+        const struct device *device = writer->slots[slot];
+        if (!device)
+            continue;
+        struct layout layout = layout_after(device, device->events.count);
+        vec_each (segment, &layout.segments)
+            write_segment(writer, slot, &layout, segment);
+        layout_free(&layout);
+    }
+    pickler_close_list(&writer->out);
+}
+
+static void write_traces(struct writer *writer) {
+    open_list(writer, "device_traces");
+    for (size_t slot = 0; slot < GREATER(writer->slot_count, 1); slot++) {
+        pickler_open_list(&writer->out);
+        if (writer->slots[slot])
+            write_trace(writer, writer->slots[slot]);
+        pickler_close_list(&writer->out);
+    }
+    pickler_close_list(&writer->out);
+}
+
+static void write_settings(struct writer *writer) {
+    const struct profile *profile = writer->profile;
+    text_id settings = profile->devices.count ? profile->devices.items[0].settings : 0;
+    pickler_text(&writer->out, "allocator_settings");
+    pickler_open_dict(&writer->out);
+    put_text(writer, "PYTORCH_CUDA_ALLOC_CONF", profile_text(profile, settings));
+    pickler_close_dict(&writer->out);
+}
+
 bool pickle_write(const struct profile *profile, const char *path, struct error *error) {
     struct writer writer = {.profile = profile};
     assign_slots(&writer);
     pickler_begin(&writer.out);
     pickler_open_dict(&writer.out);
-    open_list(&writer, "segments");
-    for (size_t slot = 0; slot < writer.slot_count; slot++) {
-        struct layout layout = writer.slots[slot] ? layout_after(writer.slots[slot], writer.slots[slot]->events.count)
-                                                  : (struct layout){0};
-        vec_each (segment, &layout.segments)
-            write_segment(&writer, slot, &layout, segment);
-        layout_free(&layout);
-    }
-    pickler_close_list(&writer.out);
-    open_list(&writer, "device_traces");
-    for (size_t slot = 0; slot < GREATER(writer.slot_count, 1); slot++) {
-        pickler_open_list(&writer.out);
-        if (writer.slots[slot])
-            write_trace(&writer, writer.slots[slot]);
-        pickler_close_list(&writer.out);
-    }
-    pickler_close_list(&writer.out);
-    open_list(&writer, "external_annotations");
+    write_segments(&writer);
+    write_traces(&writer);
     write_annotations(&writer);
-    pickler_close_list(&writer.out);
-    pickler_text(&writer.out, "allocator_settings");
-    pickler_open_dict(&writer.out);
-    put_text(&writer, "PYTORCH_CUDA_ALLOC_CONF",
-             profile_text(profile, profile->devices.count ? profile->devices.items[0].settings : 0));
-    pickler_close_dict(&writer.out);
+    write_settings(&writer);
     write_device_list(&writer);
     pickler_close_dict(&writer.out);
     pickler_end(&writer.out);

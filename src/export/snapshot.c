@@ -23,27 +23,32 @@ static void end_table(struct writer *writer, uint32_t number, size_t owner, size
 }
 
 static uint64_t load(const char *field, size_t width) {
-    return width == 8 ? *(const uint64_t *)field : width == 4 ? *(const uint32_t *)field : *(const uint8_t *)field;
+    if (width == 8)
+        return *(const uint64_t *)field;
+    if (width == 4)
+        return *(const uint32_t *)field;
+    return *(const uint8_t *)field;
 }
 
 static void write_table(struct writer *writer, const struct table *table, size_t owner, const void *rows,
                         size_t count) {
-    for (size_t c = 0; c < table->column_count && count; c++) {
+    if (!count)
+        return;
+    for (size_t c = 0; c < table->column_count; c++) {
         const struct column *column = &table->columns[c];
-        uint64_t previous = 0, any = 0;
+        uint64_t previous = 0, all_bits = 0;
         for (size_t row = 0; row < count; row++) {
             uint64_t value = load((const char *)rows + row * table->row_bytes + column->offset, column->width);
             buffer_number(&writer->column, column->is_delta ? zigzag(value - previous) : value);
             previous = value;
-            any |= value;
+            all_bits |= value;
         }
         /* An absent column reads as zeroes. The first always stays, as the proof of the number of rows. */
-        if (any || !c)
+        if (all_bits != 0 || c == 0)
             end_column(writer, c + 1);
         writer->column.count = 0;
     }
-    if (count)
-        end_table(writer, table->number, owner, count);
+    end_table(writer, table->number, owner, count);
 }
 
 static void write_texts(struct writer *writer, const struct intern_table *texts) {
@@ -87,11 +92,16 @@ static void write_section(struct writer *writer, const struct profile *profile, 
         write_lists(writer, TABLE_METADATA, &profile->metadata);
         write_table(writer, &schema_run, 0, profile, 1);
     }
-    for (const struct table *table = schema_tables; table < schema_tables + schema_table_count; table++) {
-        if (table->section == section && table->owner == OF_PROFILE)
+    for (size_t t = 0; t < schema_table_count; t++) {
+        const struct table *table = &schema_tables[t];
+        if (table->section != section)
+            continue;
+        if (table->owner == OF_PROFILE) {
             write_rows_of(writer, table, 0, profile);
-        for (size_t i = 0; table->section == section && table->owner == OF_DEVICE && i < profile->devices.count; i++)
-            write_rows_of(writer, table, i, &profile->devices.items[i]);
+        } else {
+            for (size_t i = 0; i < profile->devices.count; i++)
+                write_rows_of(writer, table, i, &profile->devices.items[i]);
+        }
     }
 }
 

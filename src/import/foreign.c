@@ -6,7 +6,7 @@
 static const struct {
     const char *bytes;
     size_t size;
-    const char *verdict;
+    const char *description;
 } signatures[] = {
     {SIGNATURE("\177ELF"), "is a program, not a recording; record it with `memprof record PROGRAM`"},
     {SIGNATURE("#!"), "is a script, not a recording; record it with `memprof record PROGRAM`"},
@@ -30,14 +30,22 @@ static const struct {
     {SIGNATURE("%PDF"), "is a PDF; give the snapshot that it was made from"},
 };
 
-void foreign_describe(const struct input *input, struct error *error) {
-    const char *verdict = "is not a memprof snapshot, a PyTorch memory snapshot or a Chrome trace";
+/* Such a file starts with the length of a JSON header in eight bytes, and then that header. */
+static bool is_safetensors(const struct input *input) {
+    return input_size(input) > 9 && memcmp(input->at + 5, "\0\0\0{\"", 5) == 0;
+}
+
+static const char *description_of(const struct input *input) {
+    if (!input_size(input))
+        return input->damage.text[0] ? input->damage.text : "is empty";
+    if (is_safetensors(input))
+        return "is a model in safetensors format, not a memory snapshot";
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (input_starts(input, signatures[i].bytes, signatures[i].size))
-            verdict = signatures[i].verdict;
-    if (input_size(input) > 9 && memcmp(input->at + 5, "\0\0\0{\"", 5) == 0)
-        verdict = "is a model in safetensors format, not a memory snapshot";
-    if (!input_size(input))
-        verdict = input->damage.text[0] ? input->damage.text : "is empty";
-    error_set(error, "%s", verdict);
+            return signatures[i].description;
+    return "is not a memprof snapshot, a PyTorch memory snapshot or a Chrome trace";
+}
+
+void foreign_describe(const struct input *input, struct error *error) {
+    error_set(error, "%s", description_of(input));
 }

@@ -1,13 +1,20 @@
 #include "import/import.h"
 
+#include "format/expansion.h"
 #include "import/readers.h"
 
-static const struct importer {
+struct importer {
     bool (*matches)(const struct input *input);
     bool (*read)(struct input *input, struct profile *profile, struct error *error);
-} importers[] = {
-    {snapshot_matches, snapshot_read},           {spool_matches, spool_read}, {pickle_matches, pickle_read},
-    {json_snapshot_matches, json_snapshot_read}, {trace_matches, trace_read},
+};
+
+/* The first that matches is used. */
+static const struct importer importers[] = {
+    {.matches = snapshot_matches, .read = snapshot_read},
+    {.matches = spool_matches, .read = spool_read},
+    {.matches = pickle_matches, .read = pickle_read},
+    {.matches = json_snapshot_matches, .read = json_snapshot_read},
+    {.matches = trace_matches, .read = trace_read},
 };
 
 static bool read_input(struct input *input, struct profile *profile, struct error *error) {
@@ -24,10 +31,12 @@ bool import_file(const char *path, struct profile *profile, struct error *error)
         return fail(error, "%s: %s", path, error->text);
     profile_init(profile);
     bool read = read_input(&input, profile, error);
-    if (input.expands_too_far)
-        read =
-            fail(error,
-                 "is a gzip file that expands over 500 times, which is past the limit; if it is real, gunzip it first");
+    if (input.expands_too_far) {
+        error_set(error,
+                  "is a gzip file that expands over %d times, which is past the limit; if it is real, gunzip it first",
+                  EXPANSION_LIMIT);
+        read = false;
+    }
     input_close(&input);
     if (read)
         return true;

@@ -53,11 +53,16 @@ static bool read_rows(const struct profile *profile, const struct table *table, 
         struct cursor values = find_column(stored->columns, c + 1);
         if (column->domain == A_LANE && !profile->lanes.count)
             return false;
-        uint64_t most = most_allowed(profile, column), value = 0;
+        /* An absent column reads as zeroes. */
+        bool is_present = values.at != NULL;
+        uint64_t most = most_allowed(profile, column);
+        uint64_t value = 0;
         for (size_t row = 0; row < stored->rows; row++) {
-            if (values.at)
-                value = column->is_delta ? value + unzigzag(cursor_number(&values)) : cursor_number(&values);
-            if (value > most || (values.at && values.overrun))
+            if (is_present && column->is_delta)
+                value += unzigzag(cursor_number(&values));
+            else if (is_present)
+                value = cursor_number(&values);
+            if (value > most || (is_present && values.overrun))
                 return false;
             store((char *)rows + row * table->row_bytes + column->offset, column->width, value);
         }
@@ -70,7 +75,10 @@ static bool read_texts(struct profile *profile, const struct stored_table *store
     struct cursor values = find_column(stored->columns, 1);
     for (uint64_t id = 0; id < stored->rows; id++) {
         struct cursor text = cursor_bytes(&values);
-        if (values.overrun || profile_add_bytes(profile, (const char *)text.at, (size_t)(text.end - text.at)) != id)
+        if (values.overrun)
+            return false;
+        text_id added = profile_add_bytes(profile, (const char *)text.at, (size_t)(text.end - text.at));
+        if (added != id)
             return false;
     }
     return true;
@@ -85,19 +93,30 @@ static bool read_frames(struct profile *profile, const struct stored_table *stor
     return sound;
 }
 
+typedef VEC(uint32_t) id_vector;
+
+/* A list is its length, then its members, each of which must be below `member_count`. */
+static bool read_list(struct cursor *values, size_t member_count, id_vector *list) {
+    list->count = 0;
+    uint64_t length = cursor_number(values);
+    for (uint64_t i = 0; i < length; i++) {
+        uint64_t member = cursor_number(values);
+        if (member >= member_count || values->overrun)
+            return false;
+        vec_push(list, (uint32_t)member);
+    }
+    return !values->overrun;
+}
+
 static bool read_lists(struct intern_table *lists, const struct intern_table *members,
                        const struct stored_table *stored) {
     struct cursor values = find_column(stored->columns, 1);
-    VEC(uint32_t) list = {0};
+    id_vector list = {0};
     bool sound = true;
     for (uint64_t id = 0; sound && id < stored->rows; id++) {
-        list.count = 0;
-        for (uint64_t count = cursor_number(&values); sound && count; count--) {
-            uint64_t member = cursor_number(&values);
-            sound = member < members->all.count && !values.overrun;
-            vec_push(&list, (uint32_t)member);
-        }
-        sound = sound && !values.overrun && intern(lists, list.items, list.count * sizeof *list.items) == id;
+        sound = read_list(&values, members->all.count, &list);
+        if (sound)
+            sound = intern(lists, list.items, list.count * sizeof *list.items) == id;
     }
     vec_free(&list);
     return sound;
@@ -112,11 +131,15 @@ static bool is_of_likely_size(const struct table *table, const struct stored_tab
     return stored->rows * table->row_bytes <= GREATER(64 * MIB, 32 * stored_bytes);
 }
 
+/* Reads a table into its vector in the profile or in a device. Each may come only once. */
 static bool read_owned(struct profile *profile, const struct table *table, const struct stored_table *stored) {
-    if (table->owner == OF_DEVICE && stored->owner >= profile->devices.count)
-        return false;
-    char *place = (table->owner == OF_DEVICE ? (char *)&profile->devices.items[stored->owner] : (char *)profile) +
-                  table->rows_offset;
+    char *owner = (char *)profile;
+    if (table->owner == OF_DEVICE) {
+        if (stored->owner >= profile->devices.count)
+            return false;
+        owner = (char *)&profile->devices.items[stored->owner];
+    }
+    char *place = owner + table->rows_offset;
     struct any_rows rows;
     memcpy(&rows, place, sizeof rows);
     if (rows.items || !is_of_likely_size(table, stored))
@@ -127,29 +150,34 @@ static bool read_owned(struct profile *profile, const struct table *table, const
 }
 
 static bool read_table(struct profile *profile, enum table_section section, const struct stored_table *stored) {
+    /* The first column is always stored, at a byte or more for each row, so it bounds the number of rows. */
     struct cursor first = find_column(stored->columns, 1);
     if (first.overrun || stored->rows > (uint64_t)(first.end - first.at) || stored->rows >= UINT32_MAX)
         return false;
-    switch (section == SECTION_SUMMARY ? stored->number : 0) {
-    case TABLE_TEXTS:
-        return read_texts(profile, stored);
-    case TABLE_FRAMES:
-        return read_frames(profile, stored);
-    case TABLE_STACKS:
-        return read_lists(&profile->stacks, &profile->frames, stored);
-    case TABLE_METADATA:
-        return read_lists(&profile->metadata, &profile->texts, stored);
-    case TABLE_RUN:
-        return stored->rows == 1 && read_rows(profile, &schema_run, stored, profile);
-    default:
-        for (const struct table *table = schema_tables; table < schema_tables + schema_table_count; table++)
-            if (table->number == stored->number && table->section == section)
-                return read_owned(profile, table, stored);
-        return true; /* from a later release */
+    if (section == SECTION_SUMMARY) {
+        switch (stored->number) {
+        case TABLE_TEXTS:
+            return read_texts(profile, stored);
+        case TABLE_FRAMES:
+            return read_frames(profile, stored);
+        case TABLE_STACKS:
+            return read_lists(&profile->stacks, &profile->frames, stored);
+        case TABLE_METADATA:
+            return read_lists(&profile->metadata, &profile->texts, stored);
+        case TABLE_RUN:
+            return stored->rows == 1 && read_rows(profile, &schema_run, stored, profile);
+        default:
+            break;
+        }
     }
+    for (size_t i = 0; i < schema_table_count; i++)
+        if (schema_tables[i].number == stored->number && schema_tables[i].section == section)
+            return read_owned(profile, &schema_tables[i], stored);
+    /* The table is from a later release. */
+    return true;
 }
 
-static bool summary_holds(struct profile *profile) {
+static bool check_summary(struct profile *profile) {
     vec_each (device, &profile->devices) {
         uint64_t shares = 0;
         vec_each (holder, &device->holders)
@@ -168,6 +196,7 @@ static bool summary_holds(struct profile *profile) {
     return true;
 }
 
+/* Checks an event, and tells its block about it: the file does not store those links. */
 static bool link_event(struct device *device, uint32_t index) {
     const struct event *event = &device->events.items[index];
     if (index && event->time_ns < event[-1].time_ns)
@@ -181,12 +210,14 @@ static bool link_event(struct device *device, uint32_t index) {
     struct block *block = &device->blocks.items[event->subject];
     if (block->free_event != NO_EVENT || (event->kind == EVENT_ALLOC && block->alloc_event != NO_EVENT))
         return false;
-    if (event->kind != EVENT_FREE_REQUESTED)
-        *(event->kind == EVENT_ALLOC ? &block->alloc_event : &block->free_event) = index;
+    if (event->kind == EVENT_ALLOC)
+        block->alloc_event = index;
+    else if (event->kind == EVENT_FREE)
+        block->free_event = index;
     return true;
 }
 
-static bool history_holds(struct profile *profile) {
+static bool check_and_link_history(struct profile *profile) {
     vec_each (device, &profile->devices) {
         vec_each (block, &device->blocks)
             block->alloc_event = block->free_event = NO_EVENT;
@@ -197,11 +228,13 @@ static bool history_holds(struct profile *profile) {
     return true;
 }
 
-static bool activity_holds(struct profile *profile) {
-    vec_each (span, &profile->spans)
-        if (span->kind >= SPAN_KINDS || span->end_ns < span->start_ns ||
-            (span > profile->spans.items && span->start_ns < span[-1].start_ns))
+static bool check_activity(struct profile *profile) {
+    int64_t previous_start_ns = INT64_MIN;
+    vec_each (span, &profile->spans) {
+        if (span->kind >= SPAN_KINDS || span->end_ns < span->start_ns || span->start_ns < previous_start_ns)
             return false;
+        previous_start_ns = span->start_ns;
+    }
     vec_each (lane, &profile->lanes)
         if (lane->kind >= LANE_KINDS)
             return false;
@@ -209,8 +242,13 @@ static bool activity_holds(struct profile *profile) {
 }
 
 static bool read_section(struct profile *profile, enum table_section section, const struct buffer *content) {
-    static bool (*const holds[SECTIONS])(struct profile *) = {summary_holds, history_holds, activity_holds};
-    struct cursor tables = {(const uint8_t *)content->items, (const uint8_t *)content->items + content->count, false};
+    static bool (*const is_consistent[SECTIONS])(struct profile *) = {
+        [SECTION_SUMMARY] = check_summary,
+        [SECTION_HISTORY] = check_and_link_history,
+        [SECTION_ACTIVITY] = check_activity,
+    };
+    const uint8_t *bytes = (const uint8_t *)content->items;
+    struct cursor tables = {.at = bytes, .end = bytes + content->count};
     while (tables.at < tables.end) {
         struct stored_table stored;
         stored.number = cursor_number(&tables);
@@ -220,7 +258,17 @@ static bool read_section(struct profile *profile, enum table_section section, co
         if (tables.overrun || !read_table(profile, section, &stored))
             return false;
     }
-    return holds[section](profile);
+    return is_consistent[section](profile);
+}
+
+static const char *describe_loss(const bool *read) {
+    if (!read[SECTION_HISTORY] && !read[SECTION_ACTIVITY])
+        return "the timelines of memory and kernels are lost";
+    if (!read[SECTION_HISTORY])
+        return "the timeline of memory is lost";
+    if (!read[SECTION_ACTIVITY])
+        return "the timeline of kernels is lost";
+    return "so are the timelines";
 }
 
 static void mark_partial(struct profile *profile, const bool *read, const char *damage) {
@@ -235,12 +283,8 @@ static void mark_partial(struct profile *profile, const bool *read, const char *
         vec_free(&profile->lanes);
         vec_free(&profile->spans);
     }
-    const char *lost = !read[SECTION_HISTORY] && !read[SECTION_ACTIVITY]
-                           ? "the timelines of memory and kernels are lost"
-                       : !read[SECTION_HISTORY]  ? "the timeline of memory is lost"
-                       : !read[SECTION_ACTIVITY] ? "the timeline of kernels is lost"
-                                                 : "so are the timelines";
-    profile_warn(profile, "Partial result: the file %s. Its peaks and totals are intact; %s.", damage, lost);
+    profile_warn(profile, "Partial result: the file %s. Its peaks and totals are intact; %s.", damage,
+                 describe_loss(read));
 }
 
 static enum table_section section_tagged(const char *tag) {
@@ -250,30 +294,37 @@ static enum table_section section_tagged(const char *tag) {
     return section;
 }
 
-/* False if the file must be refused. Lesser trouble is left in `damage`. */
-static bool read_sections(struct container *container, struct profile *profile, bool *read, struct error *damage) {
+static bool unpack_and_read(const struct container *container, const struct section *section, struct profile *profile,
+                            struct error *damage) {
     struct buffer content = {0};
-    bool seen[SECTIONS] = {0}, usable = true;
-    struct section section;
-    while (usable && container_next(container, &section, damage) == SECTION_FOUND) {
-        enum table_section which = section_tagged(section.tag);
-        if (which == SECTIONS) {
-            usable = !section.required ||
-                     fail(damage, "has a section (%s) that only a later memprof reads; upgrade memprof", section.tag);
-        } else if (seen[which] || (which != SECTION_SUMMARY && !read[SECTION_SUMMARY])) {
-            usable = fail(damage, "has its sections out of order at byte %zu", section.at);
-        } else {
-            seen[which] = true;
-            read[which] = container_unpack(container, &section, &content, damage) &&
-                          (read_section(profile, which, &content) ||
-                           fail(damage, "has a section at byte %zu that contradicts itself", section.at));
-            usable = read[SECTION_SUMMARY];
-        }
-    }
+    bool read = container_unpack(container, section, &content, damage);
+    if (read && !read_section(profile, section_tagged(section->tag), &content))
+        read = fail(damage, "has a section at byte %zu that contradicts itself", section->at);
     vec_free(&content);
-    if (!damage->text[0] && !(read[SECTION_SUMMARY] && read[SECTION_HISTORY] && read[SECTION_ACTIVITY]))
+    return read;
+}
+
+/* False if the file must be refused. Lesser trouble is left in `damage`, and `read` says which sections are whole. */
+static bool read_sections(struct container *container, struct profile *profile, bool *read, struct error *damage) {
+    bool seen[SECTIONS] = {0};
+    struct section section;
+    while (container_next(container, &section, damage) == SECTION_FOUND) {
+        enum table_section which = section_tagged(section.tag);
+        if (which == SECTIONS && section.required)
+            return fail(damage, "has a section (%s) that only a later memprof reads; upgrade memprof", section.tag);
+        if (which == SECTIONS)
+            continue;
+        if (seen[which] || (which != SECTION_SUMMARY && !read[SECTION_SUMMARY]))
+            return fail(damage, "has its sections out of order at byte %zu", section.at);
+        seen[which] = true;
+        read[which] = unpack_and_read(container, &section, profile, damage);
+        if (!read[SECTION_SUMMARY])
+            return false;
+    }
+    bool is_whole = read[SECTION_SUMMARY] && read[SECTION_HISTORY] && read[SECTION_ACTIVITY];
+    if (!is_whole && !damage->text[0])
         error_set(damage, "lacks a section");
-    return usable && read[SECTION_SUMMARY];
+    return read[SECTION_SUMMARY];
 }
 
 bool snapshot_matches(const struct input *input) {
@@ -281,6 +332,7 @@ bool snapshot_matches(const struct input *input) {
 }
 
 bool snapshot_read(struct input *input, struct profile *profile, struct error *error) {
+    /* Asking for more than the limit brings all of a smaller file into memory. */
     if (input->file_bytes >= MOST_FILE_BYTES || input_need(input, MOST_FILE_BYTES))
         return fail(error, "is larger than the limit of 4 GiB for a snapshot");
     struct container container;

@@ -3,11 +3,17 @@
 #include "import/spool/spool_reader.h"
 
 void *spool_bytes(struct spool_reader *reader, uint64_t offset, size_t size) {
-    if (offset >= sizeof *reader->header && offset % 4 == 0 && (size < 8 || offset % 8 == 0) &&
-        offset <= reader->size_bytes && size <= reader->size_bytes - offset)
+    bool is_aligned = offset % (size < 8 ? 4 : 8) == 0;
+    bool is_inside =
+        offset >= sizeof *reader->header && offset <= reader->size_bytes && size <= reader->size_bytes - offset;
+    if (is_aligned && is_inside)
         return (char *)reader->header + offset;
     reader->damaged = true;
     return NULL;
+}
+
+void *spool_heap_bytes(struct spool_reader *reader, spool_ref ref, size_t size) {
+    return spool_bytes(reader, (uint64_t)ref * 8, size);
 }
 
 uint64_t spool_count(struct spool_reader *reader, enum spool_table_id id) {
@@ -34,26 +40,37 @@ void *spool_nth(struct spool_reader *reader, enum spool_table_id id, uint64_t nt
 }
 
 const char *spool_raw_text(struct spool_reader *reader, spool_ref ref) {
-    const char *text = ref ? spool_bytes(reader, (uint64_t)ref * 8, 1) : NULL;
+    if (!ref)
+        return "";
+    const char *text = spool_heap_bytes(reader, ref, 1);
     if (text && memchr(text, 0, LESSER(reader->size_bytes - (size_t)ref * 8, SPOOL_MAX_TEXT_BYTES)))
         return text;
-    reader->damaged |= ref != 0;
+    reader->damaged = true;
     return "";
 }
 
 text_id spool_text(struct spool_reader *reader, spool_ref ref) {
-    uint64_t known = ref ? map_get(&reader->texts, ref) : 1;
-    if (!known)
-        map_put(&reader->texts, ref, known = profile_add_text(reader->profile, spool_raw_text(reader, ref)) + 1);
-    return (text_id)(known - 1);
+    if (!ref)
+        return 0;
+    uint64_t known = map_get(&reader->texts, ref);
+    if (known)
+        return (text_id)(known - 1);
+    text_id text = profile_add_text(reader->profile, spool_raw_text(reader, ref));
+    map_put(&reader->texts, ref, text + 1);
+    return text;
 }
 
 struct device *spool_device(struct spool_reader *reader, uint64_t slot) {
-    reader->damaged |= slot >= reader->device_count;
-    return slot < reader->device_count ? &reader->profile->devices.items[slot] : NULL;
+    if (slot < reader->device_count)
+        return &reader->profile->devices.items[slot];
+    reader->damaged = true;
+    return NULL;
 }
 
 int64_t spool_number(struct spool_reader *reader, uint64_t number) {
-    reader->damaged |= number > INT64_MAX / 2;
-    return number > INT64_MAX / 2 ? 0 : (int64_t)number;
+    /* The limit leaves room for sums and differences. */
+    if (number <= INT64_MAX / 2)
+        return (int64_t)number;
+    reader->damaged = true;
+    return 0;
 }

@@ -3,7 +3,8 @@
 #include "import/spool/spool_reader.h"
 
 static bool clock_is_sound(struct spool_reader *reader, struct series_clock clock, uint32_t buckets) {
-    reader->damaged |= clock.shift > 56 || clock.last >= buckets;
+    if (clock.shift > 56 || clock.last >= buckets)
+        reader->damaged = true;
     return !reader->damaged;
 }
 
@@ -14,10 +15,12 @@ static void read_outline(struct spool_reader *reader, struct spool_device *recor
     spool_outline_advance(outline, &recorded->state, reader->end_ns);
     device->outline_ns = INT64_C(1) << outline->clock.shift;
     for (size_t i = 0; i <= outline->clock.last; i++)
-        vec_push(&device->outline,
-                 (struct outline_bucket){outline->lowest[i], outline->highest[i], outline->reserved[i]});
+        vec_push(&device->outline, (struct outline_bucket){.lowest_bytes = outline->lowest[i],
+                                                           .highest_bytes = outline->highest[i],
+                                                           .reserved_bytes = outline->reserved[i]});
 }
 
+/* The ranges that were open at the peak, outermost first: those still open, then those that have closed since. */
 static metadata_id read_peak_ranges(struct spool_reader *reader, const struct spool_device *recorded) {
     VEC(text_id) names = {0};
     for (size_t i = 0; i < reader->header->open_range_count; i++) {
@@ -27,9 +30,9 @@ static metadata_id read_peak_ranges(struct spool_reader *reader, const struct sp
             vec_push(&names, spool_text(reader, totals->name));
     }
     const struct spool_peak_ranges *closed = &recorded->peak_ranges;
-    for (size_t i = closed->generation == recorded->peak.generation ? LESSER(closed->count, SPOOL_PEAK_RANGES) : 0;
-         i--;)
-        vec_push(&names, spool_text(reader, closed->names[i]));
+    if (closed->generation == recorded->peak.generation)
+        for (size_t i = LESSER(closed->count, SPOOL_PEAK_RANGES); i > 0; i--)
+            vec_push(&names, spool_text(reader, closed->names[i - 1]));
     metadata_id list = profile_add_metadata(reader->profile, names.items, names.count);
     vec_free(&names);
     return list;
@@ -72,22 +75,24 @@ static void read_device(struct spool_reader *reader, struct spool_device *record
 
 /* Stacks that differed only in addresses that have the same names share a holder. */
 static size_t holder_for(struct map *holders, struct device *device, uint32_t slot, stack_id stack) {
-    uint64_t key = (uint64_t)slot << 32 | stack, place = map_get(holders, key);
-    if (!place) {
-        vec_push(&device->holders, (struct holder){.stack = stack});
-        for (size_t i = 0; i < device->floor_count; i++)
-            vec_push(&device->floors, 0);
-        map_put(holders, key, place = device->holders.count);
-    }
-    return place - 1;
+    uint64_t key = (uint64_t)slot << 32 | stack;
+    uint64_t known = map_get(holders, key);
+    if (known)
+        return known - 1;
+    vec_push(&device->holders, (struct holder){.stack = stack});
+    for (size_t i = 0; i < device->floor_count; i++)
+        vec_push(&device->floors, 0);
+    map_put(holders, key, device->holders.count);
+    return device->holders.count - 1;
 }
 
 static void read_account(struct spool_reader *reader, struct map *holders, struct spool_account *account) {
     const struct spool_account_state *state = &account->state;
     struct device *device = spool_device(reader, account->device);
     const struct spool_device *recorded = spool_nth(reader, SPOOL_DEVICES, account->device);
-    if (!device || !recorded || !clock_is_sound(reader, state->clock, SPOOL_FLOOR_BUCKETS) ||
-        !(state->allocs || state->driver_calls || state->live.blocks))
+    if (!device || !recorded || !clock_is_sound(reader, state->clock, SPOOL_FLOOR_BUCKETS))
+        return;
+    if (!state->allocs && !state->driver_calls && !state->live.blocks)
         return;
     /* Every series starts alike and doubles alike, so at the same time they all have the same buckets. */
     struct series_clock clock = series_advance(state->clock, account->floors, SPOOL_FLOOR_BUCKETS, SERIES_LOWEST,
@@ -120,8 +125,9 @@ static void read_ranges(struct spool_reader *reader) {
                                                          .total_ns = totals->total_ns,
                                                          .peak_bytes = totals->peak_bytes});
     uint64_t high_bytes = 0;
-    for (size_t i = reader->header->open_range_count; i--;) {
-        const struct spool_open_range *open = &reader->header->open_ranges[i];
+    /* An open range's peak is the highest level of itself and of those opened after it. */
+    for (size_t i = reader->header->open_range_count; i > 0; i--) {
+        const struct spool_open_range *open = &reader->header->open_ranges[i - 1];
         high_bytes = GREATER(high_bytes, open->high_bytes);
         if (open->totals < profile->ranges.count) {
             struct range_totals *totals = &profile->ranges.items[open->totals];
@@ -184,11 +190,34 @@ static void read_failure(struct spool_reader *reader, const struct spool_failure
         .stack = spool_stack(reader, recorded->stack),
         .detail = spool_text(reader, recorded->detail),
     };
-    const struct spool_failure_state *first = &reader->header->first_failure, *latest = &reader->header->latest_failure;
-    if (recorded->time_ns == first->failure.time_ns || recorded->time_ns == latest->failure.time_ns)
-        read_failure_state(reader, recorded->time_ns == first->failure.time_ns ? first->table : latest->table, device,
-                           &failure);
+    const struct spool_failure_state *first = &reader->header->first_failure;
+    const struct spool_failure_state *latest = &reader->header->latest_failure;
+    if (recorded->time_ns == first->failure.time_ns)
+        read_failure_state(reader, first->table, device, &failure);
+    else if (recorded->time_ns == latest->failure.time_ns)
+        read_failure_state(reader, latest->table, device, &failure);
     vec_push(&device->failures, failure);
+}
+
+/* The first failure is kept in the header, since the ring may have dropped it. */
+static void read_failures(struct spool_reader *reader) {
+    const struct spool_failure *first = &reader->header->first_failure.failure;
+    if (first->time_ns)
+        read_failure(reader, first);
+    spool_each (spool_failure, failure, reader, SPOOL_FAILURES)
+        if (failure->time_ns != first->time_ns)
+            read_failure(reader, failure);
+}
+
+/* A spool has no checksum, but the shares of its stacks must add up to the device's own figures. */
+static void check_shares(struct spool_reader *reader, const struct device *device) {
+    uint64_t peak_bytes = 0, live_bytes = 0;
+    vec_each (holder, &device->holders) {
+        peak_bytes += (uint64_t)spool_number(reader, holder->peak_bytes);
+        live_bytes += (uint64_t)spool_number(reader, holder->live_bytes);
+    }
+    if (peak_bytes != device->figures.peak_bytes || live_bytes != device->figures.live_bytes)
+        reader->damaged = true;
 }
 
 void spool_read_figures(struct spool_reader *reader) {
@@ -199,21 +228,7 @@ void spool_read_figures(struct spool_reader *reader) {
         read_account(reader, &holders, account);
     map_free(&holders);
     read_ranges(reader);
-
-    const struct spool_failure *first = &reader->header->first_failure.failure;
-    if (first->time_ns)
-        read_failure(reader, first);
-    spool_each (spool_failure, failure, reader, SPOOL_FAILURES)
-        if (failure->time_ns != first->time_ns)
-            read_failure(reader, failure);
-
-    /* A spool has no checksum, but its figures are kept twice over. */
-    vec_each (device, &reader->profile->devices) {
-        uint64_t peak_bytes = 0, live_bytes = 0;
-        vec_each (holder, &device->holders) {
-            peak_bytes += (uint64_t)spool_number(reader, holder->peak_bytes);
-            live_bytes += (uint64_t)spool_number(reader, holder->live_bytes);
-        }
-        reader->damaged |= peak_bytes != device->figures.peak_bytes || live_bytes != device->figures.live_bytes;
-    }
+    read_failures(reader);
+    vec_each (device, &reader->profile->devices)
+        check_shares(reader, device);
 }

@@ -18,39 +18,51 @@ static int compare_moments(const void *left, const void *right) {
     return ORDER(((const struct moment *)left)->time_ns, ((const struct moment *)right)->time_ns);
 }
 
+/* 0 unless the ring has wrapped. */
+static uint64_t ring_start_ns(struct spool_reader *reader, enum spool_table_id ring) {
+    if (!spool_dropped(reader, ring))
+        return 0;
+    const struct spool_entry *oldest = spool_nth(reader, ring, 0);
+    return oldest ? oldest->time_ns : 0;
+}
+
 /* The history is complete from the later of the points that the two rings reach back to. */
 static uint64_t find_start(struct spool_reader *reader) {
-    uint64_t start_ns = 0;
-    for (enum spool_table_id ring = SPOOL_ENTRIES; ring <= SPOOL_PAUSED_ENTRIES; ring++) {
-        const struct spool_entry *oldest = spool_dropped(reader, ring) ? spool_nth(reader, ring, 0) : NULL;
-        if (oldest)
-            start_ns = GREATER(start_ns, oldest->time_ns);
-    }
-    return start_ns;
+    uint64_t recorded_ns = ring_start_ns(reader, SPOOL_ENTRIES);
+    uint64_t paused_ns = ring_start_ns(reader, SPOOL_PAUSED_ENTRIES);
+    return GREATER(recorded_ns, paused_ns);
 }
 
 static void add_birth(struct moments *moments, const struct spool_entry *entry, uint64_t start_ns) {
     if (entry->unlogged && entry->born_ns >= start_ns && (entry->kind == EVENT_ALLOC || entry->kind == EVENT_FREE))
-        vec_push(moments, (struct moment){entry->born_ns, entry, true});
+        vec_push(moments, (struct moment){.time_ns = entry->born_ns, .entry = entry, .is_birth = true});
+}
+
+static void add_entry(struct moments *moments, const struct spool_entry *entry, uint64_t start_ns) {
+    vec_push(moments, (struct moment){.time_ns = entry->time_ns, .entry = entry});
+    add_birth(moments, entry, start_ns);
 }
 
 static struct moments gather(struct spool_reader *reader, uint64_t start_ns) {
     struct profile *profile = reader->profile;
     struct moments moments = {0};
     profile->dropped_entries = spool_dropped(reader, SPOOL_ENTRIES);
-    for (enum spool_table_id ring = SPOOL_ENTRIES; ring <= SPOOL_PAUSED_ENTRIES; ring++) {
-        spool_each (spool_entry, entry, reader, ring) {
-            if (entry->kind == SPOOL_VACANT)
-                continue;
-            *(entry->time_ns < start_ns ? &profile->dropped_entries : &profile->kept_entries) += ring == SPOOL_ENTRIES;
-            if (entry->time_ns >= start_ns) {
-                vec_push(&moments, (struct moment){entry->time_ns, entry, false});
-                add_birth(&moments, entry, start_ns);
-            }
+    spool_each (spool_entry, entry, reader, SPOOL_ENTRIES) {
+        if (entry->kind == SPOOL_VACANT)
+            continue;
+        if (entry->time_ns < start_ns) {
+            profile->dropped_entries++;
+        } else {
+            profile->kept_entries++;
+            add_entry(&moments, entry, start_ns);
         }
     }
+    spool_each (spool_entry, entry, reader, SPOOL_PAUSED_ENTRIES)
+        if (entry->kind != SPOOL_VACANT && entry->time_ns >= start_ns)
+            add_entry(&moments, entry, start_ns);
     spool_each (spool_entry, entry, reader, SPOOL_LIVE)
         add_birth(&moments, entry, start_ns);
+    /* The main ring alone is already in order. */
     if (moments.count > profile->kept_entries)
         vec_sort(&moments, compare_moments);
     return moments;
@@ -81,13 +93,14 @@ static void add_moment(struct spool_reader *reader, struct builder *builders, co
         return;
     struct builder *builder = &builders[entry->device];
     struct event event = {.time_ns = spool_number(reader, moment->time_ns), .kind = EVENT_ALLOC};
-    if (!moment->is_birth)
-        event = (struct event){.time_ns = event.time_ns,
-                               .stack = spool_stack(reader, entry->stack),
-                               .thread = entry->thread,
-                               .kind = entry->kind};
+    if (!moment->is_birth) {
+        event.stack = spool_stack(reader, entry->stack);
+        event.thread = entry->thread;
+        event.kind = entry->kind;
+    }
     add_failures_until(builder, device, reader->profile->history_start_ns, event.time_ns);
-    reader->damaged |= device->events.count && event.time_ns < vec_last(&device->events)->time_ns;
+    if (device->events.count && event.time_ns < vec_last(&device->events)->time_ns)
+        reader->damaged = true;
     if (event.kind == EVENT_ALLOC || event.kind == EVENT_FREE)
         history_block_event(&builder->history, device, event, spool_block(reader, entry));
     else if (event.kind == EVENT_SEGMENT_ALLOC || event.kind == EVENT_SEGMENT_FREE)
@@ -98,11 +111,16 @@ static void add_moment(struct spool_reader *reader, struct builder *builders, co
 
 static void add_final_state(struct spool_reader *reader, struct builder *builders) {
     spool_each (spool_entry, entry, reader, SPOOL_LIVE) {
-        struct device *device = entry->kind == SPOOL_VACANT ? NULL : spool_device(reader, entry->device);
-        if (device && entry->kind == EVENT_ALLOC)
-            history_final_block(&builders[entry->device].history, device, spool_block(reader, entry));
-        else if (device)
-            history_final_segment(&builders[entry->device].history, spool_segment(reader, entry));
+        if (entry->kind == SPOOL_VACANT)
+            continue;
+        struct device *device = spool_device(reader, entry->device);
+        if (!device)
+            continue;
+        struct history *history = &builders[entry->device].history;
+        if (entry->kind == EVENT_ALLOC)
+            history_final_block(history, device, spool_block(reader, entry));
+        else
+            history_final_segment(history, spool_segment(reader, entry));
     }
 }
 

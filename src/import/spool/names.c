@@ -1,4 +1,5 @@
 /* Turns a spool's return addresses into frames. */
+#include "base/numbers.h"
 #include "base/text.h"
 #include "import/spool/spool_reader.h"
 #include "symbols/symbols.h"
@@ -15,8 +16,9 @@ struct named_module {
 
 struct spool_names {
     VEC(struct named_module) modules;
-    struct map stacks, script_frames;
-    VEC(frame_id) frames;
+    struct map stacks;        /* spool_ref -> stack_id + 1 */
+    struct map script_frames; /* a stack's word -> frame_id */
+    VEC(frame_id) frames;     /* of the stack that is being named */
 };
 
 static bool same_file(const struct spool_module *a, const struct spool_module *b) {
@@ -24,23 +26,25 @@ static bool same_file(const struct spool_module *a, const struct spool_module *b
            memcmp(a->build_id, b->build_id, sizeof a->build_id) == 0;
 }
 
-static struct spool_names *names_of(struct spool_reader *reader) {
-    if (reader->names)
-        return reader->names;
-    struct spool_names *names = reader->names = xcalloc(1, sizeof *names);
-    struct map by_path = {0};
+static void read_modules(struct spool_reader *reader, struct spool_names *names) {
+    struct map by_path = {0}; /* -> the index of the first module with the file now at that path, + 1 */
     spool_each (spool_module, recorded, reader, SPOOL_MODULES) {
         const char *file = text_base_name(spool_raw_text(reader, recorded->path));
-        uint64_t first = map_get(&by_path, recorded->path);
-        if (!first || !same_file(names->modules.items[first - 1].recorded,
-                                 recorded)) // NOLINT(clang-analyzer-core.NullDereference)
-            map_put(&by_path, recorded->path, first = names->modules.count + 1);
-        vec_push(&names->modules, (struct named_module){.recorded = recorded,
-                                                        .same_as = (uint32_t)(first - 1),
-                                                        .is_interpreter = text_starts(file, "python") ||
-                                                                          text_starts(file, "libpython")});
+        struct named_module module = {.recorded = recorded,
+                                      .same_as = (uint32_t)names->modules.count,
+                                      .is_interpreter = text_starts(file, "python") || text_starts(file, "libpython")};
+        uint64_t earlier = map_get(&by_path, recorded->path);
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference)
+        if (earlier && same_file(names->modules.items[earlier - 1].recorded, recorded))
+            module.same_as = (uint32_t)(earlier - 1);
+        else
+            map_put(&by_path, recorded->path, names->modules.count + 1);
+        vec_push(&names->modules, module);
     }
     map_free(&by_path);
+}
+
+static void read_script_frames(struct spool_reader *reader, struct spool_names *names) {
     spool_each (spool_script_frame, script, reader, SPOOL_SCRIPT_FRAMES) {
         struct frame frame = {.name = spool_text(reader, script->name),
                               .file = spool_text(reader, script->file),
@@ -48,7 +52,15 @@ static struct spool_names *names_of(struct spool_reader *reader) {
                               .flags = FRAME_PYTHON};
         map_put(&names->script_frames, script->word, profile_add_frame(reader->profile, frame));
     }
-    return names;
+}
+
+static struct spool_names *names_of(struct spool_reader *reader) {
+    if (!reader->names) {
+        reader->names = xcalloc(1, sizeof *reader->names);
+        read_modules(reader, reader->names);
+        read_script_frames(reader, reader->names);
+    }
+    return reader->names;
 }
 
 void spool_names_free(struct spool_reader *reader) {
@@ -68,10 +80,12 @@ void spool_names_free(struct spool_reader *reader) {
 
 static void open_module(struct spool_reader *reader, struct named_module *module) {
     const struct spool_module *recorded = module->recorded;
-    struct module_identity identity = {spool_raw_text(reader, recorded->path), recorded->build_id,
-                                       recorded->build_id_size <= sizeof recorded->build_id ? recorded->build_id_size
-                                                                                            : 0,
-                                       recorded->file_bytes, recorded->modified_ns};
+    struct module_identity identity = {.path = spool_raw_text(reader, recorded->path),
+                                       .build_id = recorded->build_id,
+                                       .file_bytes = recorded->file_bytes,
+                                       .modified_ns = recorded->modified_ns};
+    if (recorded->build_id_size <= sizeof recorded->build_id)
+        identity.build_id_size = recorded->build_id_size;
     enum module_status status;
     module->symbols = symbols_open(&identity, &status);
     module->opened = true;
@@ -102,36 +116,55 @@ static stack_id name_offset(struct spool_reader *reader, struct named_module *mo
     return profile_add_stack(profile, frames, count);
 }
 
+/* The last of the first `module_count` modules that covers the address, or NULL. */
+static struct named_module *module_at(const struct spool_names *names, uint64_t address, uint32_t module_count) {
+    for (size_t i = LESSER(module_count, names->modules.count); i > 0; i--) {
+        struct named_module *module = &names->modules.items[i - 1];
+        if (address >= module->recorded->start && address < module->recorded->end)
+            return module;
+    }
+    return NULL;
+}
+
+static struct id_list frames_at_offset(struct spool_reader *reader, struct named_module *module, uint64_t offset) {
+    uint64_t known = map_get(&module->by_offset, offset);
+    if (known)
+        return profile_stack(reader->profile, (stack_id)(known - 1));
+    stack_id frames = name_offset(reader, module, offset);
+    map_put(&module->by_offset, offset, frames + 1);
+    return profile_stack(reader->profile, frames);
+}
+
 static void add_native(struct spool_reader *reader, uint64_t return_address, uint32_t module_count) {
     struct spool_names *names = reader->names;
+    /* The call ends just before the address that it returns to, which may belong to the next line. */
     uint64_t address = return_address - 1;
-    for (size_t i = module_count < names->modules.count ? module_count : names->modules.count; i--;) {
-        const struct spool_module *recorded = names->modules.items[i].recorded;
-        if (address < recorded->start || address >= recorded->end)
-            continue;
-        /* Where there are Python frames, they say all that the interpreter's own would. */
-        if (recorded->is_recorder || (names->modules.items[i].is_interpreter && names->script_frames.count))
-            return;
-        struct named_module *module = &names->modules.items[names->modules.items[i].same_as];
-        uint64_t offset = address - recorded->bias, known = map_get(&module->by_offset, offset);
-        if (!known)
-            map_put(&module->by_offset, offset, known = name_offset(reader, module, offset) + 1);
-        struct id_list frames = profile_stack(reader->profile, (stack_id)(known - 1));
-        for (size_t f = 0; f < frames.count; f++)
-            vec_push(&names->frames, frames.ids[f]);
+    const struct named_module *module = module_at(names, address, module_count);
+    if (!module) {
+        struct frame frame = {.name = profile_add_text(reader->profile, "[generated code]"), .offset = address};
+        vec_push(&names->frames, profile_add_frame(reader->profile, frame));
         return;
     }
-    frame_id frame =
-        profile_add_frame(reader->profile, (struct frame){.name = profile_add_text(reader->profile, "[generated code]"),
-                                                          .offset = address});
-    vec_push(&names->frames, frame);
+    /* Where there are Python frames, they say all that the interpreter's own would. */
+    if (module->recorded->is_recorder || (module->is_interpreter && names->script_frames.count))
+        return;
+    struct id_list frames =
+        frames_at_offset(reader, &names->modules.items[module->same_as], address - module->recorded->bias);
+    for (size_t i = 0; i < frames.count; i++)
+        vec_push(&names->frames, frames.ids[i]);
+}
+
+static void add_script_frame(struct spool_names *names, uint64_t word) {
+    frame_id frame = (frame_id)map_get(&names->script_frames, word);
+    if (frame)
+        vec_push(&names->frames, frame);
 }
 
 static stack_id name_stack(struct spool_reader *reader, spool_ref ref) {
-    const struct spool_stack *stack = spool_bytes(reader, (uint64_t)ref * 8, sizeof *stack);
-    const uint64_t *words = stack && stack->depth <= SPOOL_MAX_FRAMES
-                                ? spool_bytes(reader, (uint64_t)ref * 8 + sizeof *stack, stack->depth * sizeof *words)
-                                : NULL;
+    const struct spool_stack *stack = spool_heap_bytes(reader, ref, sizeof *stack);
+    const uint64_t *words = NULL;
+    if (stack && stack->depth <= SPOOL_MAX_FRAMES)
+        words = spool_bytes(reader, (uint64_t)ref * 8 + sizeof *stack, stack->depth * sizeof *words);
     if (!words) {
         reader->damaged = true;
         return 0;
@@ -139,36 +172,41 @@ static stack_id name_stack(struct spool_reader *reader, spool_ref ref) {
     struct spool_names *names = reader->names;
     names->frames.count = 0;
     for (size_t i = 0; i < stack->depth; i++) {
-        if (!(words[i] & SPOOL_SCRIPT_FRAME))
+        if (words[i] & SPOOL_SCRIPT_FRAME)
+            add_script_frame(names, words[i]);
+        else
             add_native(reader, words[i], stack->module_count);
-        else if (map_get(&names->script_frames, words[i]))
-            vec_push(&names->frames, (frame_id)map_get(&names->script_frames, words[i]));
     }
     if (stack->truncated) {
-        frame_id cut = profile_add_frame(
-            reader->profile,
-            (struct frame){.name = profile_add_text(reader->profile, "[outer frames not kept]"), .flags = FRAME_NOTE});
-        vec_push(&names->frames, cut);
+        struct frame note = {.name = profile_add_text(reader->profile, "[outer frames not kept]"), .flags = FRAME_NOTE};
+        vec_push(&names->frames, profile_add_frame(reader->profile, note));
     }
     return profile_add_stack(reader->profile, names->frames.items, names->frames.count);
 }
 
 stack_id spool_stack(struct spool_reader *reader, spool_ref ref) {
     struct spool_names *names = names_of(reader);
-    uint64_t known = ref ? map_get(&names->stacks, ref) : 1;
-    if (!known)
-        map_put(&names->stacks, ref, known = name_stack(reader, ref) + 1);
-    return (stack_id)(known - 1);
+    if (!ref)
+        return 0;
+    uint64_t known = map_get(&names->stacks, ref);
+    if (known)
+        return (stack_id)(known - 1);
+    stack_id stack = name_stack(reader, ref);
+    map_put(&names->stacks, ref, stack + 1);
+    return stack;
+}
+
+static const char *why_no_stack(const struct spool_header *header) {
+    if (!(header->windows[WINDOW_STANDING].request.switches & TRACE_STACKS))
+        return "PROFILE_WITH_STACK is off";
+    if (header->losses[LOST_STACKS] || header->losses[LOST_BLOCK_DETAIL])
+        return "no room in the spool for its stack";
+    return "allocated outside the recorded region";
 }
 
 stack_id spool_block_stack(struct spool_reader *reader, spool_ref ref) {
     stack_id stack = spool_stack(reader, ref);
-    bool full = reader->header->losses[LOST_STACKS] || reader->header->losses[LOST_BLOCK_DETAIL];
-    bool is_off = !(reader->header->windows[WINDOW_STANDING].request.switches & TRACE_STACKS);
-    return stack ? stack
-                 : profile_add_excuse(reader->profile,
-                                      is_off ? "PROFILE_WITH_STACK is off"
-                                      : full ? "no room in the spool for its stack"
-                                             : "allocated outside the recorded region",
-                                      0);
+    if (stack)
+        return stack;
+    return profile_add_excuse(reader->profile, why_no_stack(reader->header), 0);
 }

@@ -29,8 +29,8 @@ static const char *const loss_meanings[SPOOL_LOSSES] = {
 static uint64_t find_end(struct spool_reader *reader) {
     const struct spool_header *header = reader->header;
     uint64_t end_ns = GREATER(header->copied_ns, header->latest_ns);
-    for (enum spool_table_id ring = SPOOL_KERNELS; ring <= SPOOL_RANGES; ring++)
-        spool_each (spool_span, span, reader, ring)
+    for (size_t i = 0; i < COUNT_OF(spool_span_rings); i++)
+        spool_each (spool_span, span, reader, spool_span_rings[i])
             end_ns = GREATER(end_ns, span->end_ns);
     return (uint64_t)spool_number(reader, end_ns);
 }
@@ -67,7 +67,7 @@ static void read_warnings(struct spool_reader *reader) {
     for (enum spool_loss loss = 0; loss < SPOOL_LOSSES; loss++)
         if (reader->header->losses[loss])
             profile_warn(reader->profile, "%s %s", units_count(reader->header->losses[loss]).text, loss_meanings[loss]);
-    /* Records are always a poll or two behind. */
+    /* The runtime's records are always a poll or two behind, so only a longer delay is worth a warning. */
     uint64_t withheld_ns = reader->header->activity.withheld_since_ns;
     if (withheld_ns && withheld_ns < reader->end_ns && reader->end_ns - withheld_ns > 3 * TRACE_POLL_NS)
         profile_warn(reader->profile,
@@ -81,9 +81,9 @@ static void warn_of_foreign_pools(struct spool_reader *reader) {
     uint8_t *verdicts = xcalloc(profile->frames.all.count, 1);
     vec_each (device, &profile->devices) {
         vec_each (holder, &device->holders) {
-            const struct foreign_pool *pool = holder->peak_bytes && device->kind != DEVICE_CPU
-                                                  ? foreign_pool_of(profile, holder->stack, verdicts)
-                                                  : NULL;
+            if (!holder->peak_bytes || device->kind == DEVICE_CPU)
+                continue;
+            const struct foreign_pool *pool = foreign_pool_of(profile, holder->stack, verdicts);
             if (pool)
                 profile_warn(profile,
                              "%s takes memory into a pool that memprof cannot see into, so its sites show what the "
@@ -106,6 +106,19 @@ static bool take_copy(struct input *input, struct spool_copy *copy, struct error
     return spool_copy_take(copy, (struct spool_header *)input->at, input_size(input), false, error);
 }
 
+/* Applies the request of the configuration file, which stands for the whole run. */
+static void apply_standing_request(struct profile *profile, const struct spool_window *standing, bool had_demand) {
+    /* `memprof trace` may have asked for what the standing request leaves out. */
+    if (!had_demand)
+        import_narrow(profile, &standing->request, WHOLE_RUN);
+    if (standing->opened_ns)
+        return;
+    const char *hint = "";
+    if (standing->request.switches & TRACE_STEPS)
+        hint = " Steps are ranges named `step`, or else the steps of a PyTorch optimizer.";
+    profile_warn(profile, "The configuration's window has not begun, so the timeline lacks it.%s", hint);
+}
+
 bool spool_read(struct input *input, struct profile *profile, struct error *error) {
     struct spool_copy copy;
     if (!take_copy(input, &copy, error))
@@ -119,7 +132,7 @@ bool spool_read(struct input *input, struct profile *profile, struct error *erro
     for (size_t i = 0; i < COUNT_OF(steps) && !reader.damaged; i++)
         steps[i](&reader);
     struct spool_window standing = copy.header->windows[WINDOW_STANDING];
-    bool had_demand = copy.header->windows[WINDOW_ON_DEMAND].serial;
+    bool had_demand = copy.header->windows[WINDOW_ON_DEMAND].serial != 0;
     spool_names_free(&reader);
     map_free(&reader.texts);
     spool_copy_free(&copy);
@@ -127,13 +140,7 @@ bool spool_read(struct input *input, struct profile *profile, struct error *erro
         return fail(error, "is a damaged spool: its tables contradict one another");
     profile_sort(profile);
     links_project_ranges(profile);
-    /* A demand may be for what the standing request leaves out. */
-    if (standing.serial && !had_demand)
-        import_narrow(profile, &standing.request, WHOLE_RUN);
-    if (standing.serial && !standing.opened_ns)
-        profile_warn(profile, "The configuration's window has not begun, so the timeline lacks it.%s",
-                     standing.request.switches & TRACE_STEPS
-                         ? " Steps are ranges named `step`, or else the steps of a PyTorch optimizer."
-                         : "");
+    if (standing.serial)
+        apply_standing_request(profile, &standing, had_demand);
     return true;
 }

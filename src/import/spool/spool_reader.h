@@ -11,22 +11,31 @@ struct spool_reader {
     bool damaged;
     uint64_t end_ns;
     uint32_t device_count;
-    struct map texts;
+    struct map texts; /* spool_ref -> text_id + 1 */
     struct spool_names *names;
 };
 
 /* `size` bytes of the spool; NULL, and the spool counts as damaged, if they are not all in it. */
 void *spool_bytes(struct spool_reader *reader, uint64_t offset, size_t size);
 
+/* The same for an object on the spool's heap. */
+void *spool_heap_bytes(struct spool_reader *reader, spool_ref ref, size_t size);
+
+/* The rings that hold spans. */
+static const enum spool_table_id spool_span_rings[] = {SPOOL_KERNELS, SPOOL_TRANSFERS, SPOOL_CALLS, SPOOL_RANGES};
+
 /* How many records a table or ring holds, and the nth oldest of them. */
 uint64_t spool_count(struct spool_reader *reader, enum spool_table_id table);
 void *spool_nth(struct spool_reader *reader, enum spool_table_id table, uint64_t nth);
+/* How many records a ring has overwritten. */
 uint64_t spool_dropped(struct spool_reader *reader, enum spool_table_id ring);
 
+/* Visits the records from the oldest on. The outer loop runs once: it only declares the counters. */
 #define spool_each(type, record, reader, table)                                                                        \
     for (uint64_t nth_ = 0, count_ = spool_count(reader, table); nth_ < count_; nth_ = count_)                         \
         for (struct type * record; nth_ < count_ && ((record) = spool_nth(reader, table, nth_)); nth_++)
 
+/* The raw text lives as long as the copy. It is empty for a reference that is 0 or damaged. */
 const char *spool_raw_text(struct spool_reader *reader, spool_ref ref);
 text_id spool_text(struct spool_reader *reader, spool_ref ref);
 /* These too mark the spool as damaged, for a slot or a number that cannot be. */
@@ -42,6 +51,7 @@ void spool_names_free(struct spool_reader *reader);
 struct block spool_block(struct spool_reader *reader, const struct spool_entry *entry);
 struct segment spool_segment(struct spool_reader *reader, const struct spool_entry *entry);
 
+/* Each fills its part of the profile. The figures come first, since they add the devices. */
 void spool_read_figures(struct spool_reader *reader);
 void spool_read_history(struct spool_reader *reader);
 void spool_read_activity(struct spool_reader *reader);

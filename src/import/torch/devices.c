@@ -6,7 +6,7 @@
 #include "profile/history.h"
 #include "profile/summarize.h"
 
-/* So that no sum of them can overflow. */
+/* Limits on each size and on all of them together, so that no sum can overflow. */
 #define MOST_SIZE_BYTES (UINT64_C(1) << 50)
 #define MOST_TOTAL_BYTES (UINT64_C(1) << 62)
 
@@ -18,55 +18,91 @@ struct builder {
     uint64_t final_bytes, final_reserved_bytes;
 };
 
-static bool is_sane(struct builder *builder, uint64_t size_bytes) {
-    builder->total_bytes += size_bytes > MOST_SIZE_BYTES ? MOST_TOTAL_BYTES : size_bytes;
+/* Adds a size to the running total, and says whether both are within their limits. */
+static bool accept_size(struct builder *builder, uint64_t size_bytes) {
+    if (size_bytes > MOST_SIZE_BYTES)
+        return false;
+    builder->total_bytes += size_bytes;
     return builder->total_bytes < MOST_TOTAL_BYTES;
 }
 
-static void add_entry(struct builder *builder, const struct entry *entry, int64_t time_ns) {
-    struct device *device = builder->device;
-    struct event event = {.time_ns = time_ns, .stack = entry->stack};
-    struct block block = {.address = entry->address,
+static struct block block_of(const struct entry *entry) {
+    return (struct block){.address = entry->address,
                           .size_bytes = entry->size_bytes,
                           .stream = entry->stream,
                           .born_ns = NO_TIME,
                           .pool = entry->pool};
-    bool is_mapped = entry->action == WORD_segment_map || entry->action == WORD_segment_unmap;
-    struct segment segment = {entry->address, entry->size_bytes, entry->stream,
-                              entry->stack,   entry->pool,       entry->flags | (is_mapped ? MEMORY_MAPPED : 0)};
+}
+
+static void add_alloc(struct builder *builder, const struct entry *entry, struct event event) {
+    struct block block = block_of(entry);
+    block.born_ns = event.time_ns;
+    block.stack = entry->stack;
+    event.kind = EVENT_ALLOC;
+    builder->device->figures.allocs++;
+    history_block_event(&builder->history, builder->device, event, block);
+}
+
+static void add_free(struct builder *builder, const struct entry *entry, struct event event, enum event_kind kind) {
+    event.kind = kind;
+    if (kind == EVENT_FREE)
+        builder->device->figures.frees++;
+    const struct block *freed = history_block_event(&builder->history, builder->device, event, block_of(entry));
+    if (freed->size_bytes != entry->size_bytes)
+        builder->history.contradictions++;
+}
+
+static void add_segment_event(struct device *device, const struct entry *entry, struct event event,
+                              enum event_kind kind) {
+    struct segment segment = {.address = entry->address,
+                              .size_bytes = entry->size_bytes,
+                              .stream = entry->stream,
+                              .stack = entry->stack,
+                              .pool = entry->pool,
+                              .flags = entry->flags};
+    if (entry->action == WORD_segment_map || entry->action == WORD_segment_unmap)
+        segment.flags |= MEMORY_MAPPED;
+    event.kind = kind;
+    history_segment_event(device, event, segment);
+}
+
+static void add_failure(struct device *device, const struct entry *entry, struct event event) {
+    event.kind = EVENT_FAILURE;
+    event.subject = (uint32_t)device->figures.failures++;
+    vec_push(&device->events, event);
+    struct failure failure = {
+        .time_ns = event.time_ns, .size_bytes = entry->size_bytes, .stream = entry->stream, .stack = entry->stack};
+    /* This kind of entry has the device's free bytes in place of an address. */
+    if (entry->address <= INT64_MAX) {
+        failure.has_free_bytes = true;
+        failure.free_bytes = entry->address;
+    }
+    vec_push(&device->failures, failure);
+}
+
+static void add_entry(struct builder *builder, const struct entry *entry, int64_t time_ns) {
+    struct event event = {.time_ns = time_ns, .stack = entry->stack};
     switch (entry->action) {
     case WORD_alloc:
-        block.born_ns = time_ns;
-        block.stack = entry->stack;
-        device->figures.allocs++;
-        history_block_event(&builder->history, device, event, block);
+        add_alloc(builder, entry, event);
         break;
     case WORD_free_requested:
+        add_free(builder, entry, event, EVENT_FREE_REQUESTED);
+        break;
     case WORD_free_completed:
     case WORD_free:
-        event.kind = entry->action == WORD_free_requested ? EVENT_FREE_REQUESTED : EVENT_FREE;
-        device->figures.frees += event.kind == EVENT_FREE;
-        builder->history.contradictions +=
-            history_block_event(&builder->history, device, event, block)->size_bytes != entry->size_bytes;
+        add_free(builder, entry, event, EVENT_FREE);
         break;
     case WORD_segment_alloc:
     case WORD_segment_map:
+        add_segment_event(builder->device, entry, event, EVENT_SEGMENT_ALLOC);
+        break;
     case WORD_segment_free:
     case WORD_segment_unmap:
-        event.kind = entry->action == WORD_segment_alloc || entry->action == WORD_segment_map ? EVENT_SEGMENT_ALLOC
-                                                                                              : EVENT_SEGMENT_FREE;
-        history_segment_event(device, event, segment);
+        add_segment_event(builder->device, entry, event, EVENT_SEGMENT_FREE);
         break;
     case WORD_oom:
-        event.kind = EVENT_FAILURE;
-        event.subject = (uint32_t)device->figures.failures++;
-        vec_push(&device->events, event);
-        vec_push(&device->failures, (struct failure){.time_ns = time_ns,
-                                                     .size_bytes = entry->size_bytes,
-                                                     .stream = entry->stream,
-                                                     .stack = entry->stack,
-                                                     .has_free_bytes = entry->address <= INT64_MAX,
-                                                     .free_bytes = entry->address <= INT64_MAX ? entry->address : 0});
+        add_failure(builder->device, entry, event);
         break;
     default:
         break;
@@ -80,8 +116,11 @@ static bool add_trace(struct builder *builder, struct values trace, struct torch
         struct entry entry;
         if (!tree_entry(builder->tree, *item, &entry))
             continue;
-        if (entry.action != WORD_oom && entry.action != WORDS && !is_sane(builder, entry.size_bytes))
+        /* A request that failed may be of any size, and an unknown action is ignored. */
+        bool size_counts = entry.action != WORD_oom && entry.action != WORDS;
+        if (size_counts && !accept_size(builder, entry.size_bytes))
             return false;
+        /* With no times, an entry's place in the trace stands in for its time. */
         if (clock.first_us < 0)
             time_ns = item - trace.items;
         else if (entry.time_us >= clock.first_us && entry.time_us <= clock.last_us)
@@ -91,12 +130,21 @@ static bool add_trace(struct builder *builder, struct values trace, struct torch
     return true;
 }
 
+/* Older releases keep a block's frames in the first item of its `history`. */
+static stack_id stack_of_final_block(struct tree *tree, struct values dict) {
+    struct values history = tree_content(tree, tree_get(dict, WORD_history), OBJECT_LIST);
+    if (history.count)
+        dict = tree_content(tree, history.items[0], OBJECT_DICT);
+    return tree_stack(tree, tree_get(dict, WORD_frames));
+}
+
+/* A block that gives no address lies at `*address`, which is then moved past it. */
 static bool add_final_block(struct builder *builder, struct values dict, const struct segment *segment,
                             uint64_t *address) {
     struct tree *tree = builder->tree;
     struct value state = tree_get(dict, WORD_state);
-    uint64_t held_bytes = tree_number(dict, WORD_size, 0),
-             size_bytes = tree_number(dict, WORD_requested_size, held_bytes);
+    uint64_t held_bytes = tree_number(dict, WORD_size, 0);
+    uint64_t size_bytes = tree_number(dict, WORD_requested_size, held_bytes);
     struct block given = {.address = tree_number(dict, WORD_address, *address),
                           .size_bytes = size_bytes,
                           .stream = segment->stream,
@@ -106,18 +154,17 @@ static bool add_final_block(struct builder *builder, struct values dict, const s
         return true;
     if (tree_get(dict, WORD_requested_size).type != VALUE_NUMBER)
         builder->device->unknown |= UNKNOWN_ASKED_SIZES;
-    struct values history = tree_content(tree, tree_get(dict, WORD_history), OBJECT_LIST);
-    stack_id stack = tree_stack(
-        tree, tree_get(history.count ? tree_content(tree, history.items[0], OBJECT_DICT) : dict, WORD_frames));
+    stack_id stack = stack_of_final_block(tree, dict);
     struct block *block = history_final_block(&builder->history, builder->device, given);
-    block->stack = block->stack ? block->stack : stack;
+    if (!block->stack)
+        block->stack = stack;
     block->pool = segment->pool;
-    block->padding_bytes =
-        held_bytes > block->size_bytes ? (uint32_t)LESSER(held_bytes - block->size_bytes, UINT32_MAX) : 0;
-    block->flags |=
-        value_is(state, WORD_active_pending_free) || value_is(state, WORD_active_awaiting_free) ? MEMORY_WAITING : 0;
+    uint64_t padding_bytes = held_bytes > block->size_bytes ? held_bytes - block->size_bytes : 0;
+    block->padding_bytes = (uint32_t)LESSER(padding_bytes, UINT32_MAX);
+    if (value_is(state, WORD_active_pending_free) || value_is(state, WORD_active_awaiting_free))
+        block->flags |= MEMORY_WAITING;
     builder->final_bytes += size_bytes;
-    return is_sane(builder, size_bytes);
+    return accept_size(builder, size_bytes);
 }
 
 static bool add_final_segment(struct builder *builder, struct values dict) {
@@ -128,10 +175,13 @@ static bool add_final_segment(struct builder *builder, struct values dict) {
         .stream = tree_number(dict, WORD_stream, 0),
         .stack = tree_stack(tree, tree_get(dict, WORD_frames)),
         .pool = tree_pool(tree, tree_get(dict, WORD_segment_pool_id)),
-        .flags = (tree_number(dict, WORD_is_expandable, 0) ? MEMORY_MAPPED : 0) |
-                 (value_is(tree_get(dict, WORD_segment_type), WORD_small) ? MEMORY_SMALL : 0) |
-                 (tree_number(dict, WORD_sampled, 0) ? MEMORY_SAMPLED : 0),
     };
+    if (tree_number(dict, WORD_is_expandable, 0))
+        segment.flags |= MEMORY_MAPPED;
+    if (value_is(tree_get(dict, WORD_segment_type), WORD_small))
+        segment.flags |= MEMORY_SMALL;
+    if (tree_number(dict, WORD_sampled, 0))
+        segment.flags |= MEMORY_SAMPLED;
     history_final_segment(&builder->history, segment);
     builder->final_reserved_bytes += segment.size_bytes;
     builder->device->figures.segments++;
@@ -140,38 +190,52 @@ static bool add_final_segment(struct builder *builder, struct values dict) {
     vec_each (block, &blocks)
         if (!add_final_block(builder, tree_content(tree, *block, OBJECT_DICT), &segment, &address))
             return false;
-    return is_sane(builder, segment.size_bytes);
+    return accept_size(builder, segment.size_bytes);
 }
 
 /* Unless it is asked for every context, PyTorch gives a free the stack of its allocation. */
 static bool frees_have_their_own_stacks(const struct device *device) {
-    size_t same = 0, other = 0;
-    vec_each (block, &device->blocks)
-        if (block->stack && block->alloc_event != NO_EVENT && block->free_event != NO_EVENT)
-            ++*(device->events.items[block->free_event].stack == block->stack ? &same : &other);
-    return other || same < 8;
+    enum { CONVINCING_COUNT = 8 };
+    size_t same = 0;
+    vec_each (block, &device->blocks) {
+        if (!block->stack || block->alloc_event == NO_EVENT || block->free_event == NO_EVENT)
+            continue;
+        if (device->events.items[block->free_event].stack != block->stack)
+            return true;
+        same++;
+    }
+    return same < CONVINCING_COUNT;
+}
+
+static bool any_event_has_stack(const struct device *device) {
+    vec_each (event, &device->events)
+        if (event->stack)
+            return true;
+    return false;
 }
 
 static void explain_missing_stacks(struct profile *profile, struct device *device) {
-    bool has_free_stacks = frees_have_their_own_stacks(device), any_stack = false;
-    vec_each (event, &device->events)
-        any_stack |= event->stack != 0;
+    bool has_free_stacks = frees_have_their_own_stacks(device);
     stack_id unrecorded = profile_add_excuse(profile, "no stack: memory history was not being recorded", 0);
-    stack_id kept = profile_add_excuse(profile, "older than the trace, and never freed", 0);
-    stack_id bare = profile_add_excuse(profile,
-                                       any_stack ? "no stack: from a thread with no Python frames, as in backward"
-                                                 : "no stack: the history was recorded without stacks",
-                                       0);
+    stack_id never_freed = profile_add_excuse(profile, "older than the trace, and never freed", 0);
+    const char *why_no_frames = any_event_has_stack(device)
+                                    ? "no stack: from a thread with no Python frames, as in backward"
+                                    : "no stack: the history was recorded without stacks";
+    stack_id no_frames = profile_add_excuse(profile, why_no_frames, 0);
     vec_each (block, &device->blocks) {
+        if (block->stack)
+            continue;
         stack_id freed_at = block->free_event == NO_EVENT ? 0 : device->events.items[block->free_event].stack;
-        if (!block->stack && !has_free_stacks)
+        if (freed_at && !has_free_stacks)
             block->stack = freed_at;
-        if (!block->stack)
-            block->stack = !device->events.count            ? unrecorded
-                           : block->alloc_event != NO_EVENT ? bare
-                           : block->free_event == NO_EVENT
-                               ? kept
-                               : profile_add_excuse(profile, "older than the trace", freed_at);
+        else if (!device->events.count)
+            block->stack = unrecorded;
+        else if (block->alloc_event != NO_EVENT)
+            block->stack = no_frames;
+        else if (block->free_event == NO_EVENT)
+            block->stack = never_freed;
+        else
+            block->stack = profile_add_excuse(profile, "older than the trace", freed_at);
     }
 }
 
@@ -195,15 +259,18 @@ static void warn_of_contradictions(const struct builder *builder) {
 
 bool torch_read_device(struct tree *tree, struct device *device, struct values trace, struct values segments,
                        struct torch_clock clock) {
-    struct builder builder = {tree, device};
+    struct builder builder = {.tree = tree, .device = device};
     bool sane = add_trace(&builder, trace, clock);
-    vec_each (segment, &segments)
-        sane = sane && add_final_segment(&builder, tree_content(tree, *segment, OBJECT_DICT));
+    for (size_t i = 0; sane && i < segments.count; i++)
+        sane = add_final_segment(&builder, tree_content(tree, segments.items[i], OBJECT_DICT));
     history_end_leftovers(&builder.history, device);
     history_finish(&builder.history, device);
     if (!sane)
         return false;
-    device->unknown |= !device->events.count ? UNKNOWN_HISTORY : clock.first_us < 0 ? UNKNOWN_TIME : 0;
+    if (!device->events.count)
+        device->unknown |= UNKNOWN_HISTORY;
+    else if (clock.first_us < 0)
+        device->unknown |= UNKNOWN_TIME;
     explain_missing_stacks(tree->profile, device);
     summarize_device(tree->profile, device);
     warn_of_contradictions(&builder);

@@ -5,8 +5,8 @@
 #include "import/torch/devices.h"
 #include "profile/summarize.h"
 
-enum { MAX_DEVICES = 1024 };
-/* In the year 2116. */
+enum { MAX_DEVICES = 1024, MAX_SEGMENT_VALUES = 200 };
+/* Later times, from the year 2116 on, could overflow as nanoseconds. */
 #define LATEST_US (INT64_MAX / 2 / 1000)
 
 struct parts {
@@ -17,12 +17,23 @@ static struct values list_in(const struct tree *tree, struct values dict, enum w
     return tree_content(tree, tree_get(dict, key), OBJECT_LIST);
 }
 
+/* The content of a list's item, or nothing if the list is too short. */
+static struct values content_at(const struct tree *tree, struct values list, size_t index, enum object_type type) {
+    if (index >= list.count)
+        return (struct values){0};
+    return tree_content(tree, list.items[index], type);
+}
+
 static bool find_parts(const struct tree *tree, struct parts *parts, struct error *error) {
     struct values root = tree_content(tree, tree->root, OBJECT_DICT);
-    *parts = (struct parts){list_in(tree, root, WORD_segments), list_in(tree, root, WORD_device_traces),
-                            list_in(tree, root, WORD_external_annotations),
-                            tree_content(tree, tree_get(root, WORD_allocator_settings), OBJECT_DICT),
-                            list_in(tree, root, WORD_memprof_devices)};
+    *parts = (struct parts){
+        .segments = list_in(tree, root, WORD_segments),
+        .traces = list_in(tree, root, WORD_device_traces),
+        .annotations = list_in(tree, root, WORD_external_annotations),
+        .settings = tree_content(tree, tree_get(root, WORD_allocator_settings), OBJECT_DICT),
+        .own_devices = list_in(tree, root, WORD_memprof_devices),
+    };
+    /* The oldest layout is a bare list of segments. */
     bool is_list = tree->root.type == VALUE_OBJECT && tree->objects.items[tree->root.bits].type == OBJECT_LIST;
     if (is_list)
         parts->segments = tree_content(tree, tree->root, OBJECT_LIST);
@@ -32,48 +43,51 @@ static bool find_parts(const struct tree *tree, struct parts *parts, struct erro
     else if (tree_get(root, WORD_segments).type != VALUE_OBJECT)
         return fail(error, "holds other data than a memory snapshot, which has the key `segments`; "
                            "torch.cuda.memory._dump_snapshot() writes one");
+    return true;
+}
 
+static bool check_parts(const struct tree *tree, const struct parts *parts, struct error *error) {
     /* Shared references could make a small file stand for billions of items; each real one takes at least a byte. */
     uint64_t items = 0;
     vec_each (segment, &parts->segments) {
         struct values dict = tree_content(tree, *segment, OBJECT_DICT);
         if (tree_get(dict, WORD_address).type != VALUE_NUMBER || tree_number(dict, WORD_device, 0) >= MAX_DEVICES ||
-            dict.count > 200)
+            dict.count > MAX_SEGMENT_VALUES)
             return fail(error, "holds other data than a memory snapshot: item %zu of its list is not a segment",
                         (size_t)(segment - parts->segments.items));
         items += list_in(tree, dict, WORD_blocks).count;
     }
     vec_each (trace, &parts->traces)
         items += tree_content(tree, *trace, OBJECT_LIST).count;
-    return (items <= tree->size_bytes && parts->traces.count <= MAX_DEVICES) ||
-           fail(error, "repeats its own lists to stand for more entries than it has bytes, or has over %d devices",
-                MAX_DEVICES);
+    if (items > tree->size_bytes || parts->traces.count > MAX_DEVICES)
+        return fail(error, "repeats its own lists to stand for more entries than it has bytes, or has over %d devices",
+                    MAX_DEVICES);
+    return true;
 }
 
-static void widen(struct torch_clock *clock, int64_t time_us) {
+static void widen_clock(struct torch_clock *clock, int64_t time_us) {
     if (time_us < 0 || time_us > LATEST_US)
         return;
-    clock->first_us = clock->first_us < 0 ? time_us : LESSER(clock->first_us, time_us);
+    if (clock->first_us < 0 || time_us < clock->first_us)
+        clock->first_us = time_us;
     clock->last_us = GREATER(clock->last_us, time_us);
 }
 
 static struct torch_clock find_clock(struct tree *tree, const struct parts *parts) {
-    struct torch_clock clock = {-1, -1};
+    struct torch_clock clock = {.first_us = -1, .last_us = -1};
     vec_each (trace, &parts->traces) {
         struct values entries = tree_content(tree, *trace, OBJECT_LIST);
         struct entry entry;
         vec_each (item, &entries)
             if (tree_entry(tree, *item, &entry) && entry.time_us)
-                widen(&clock, entry.time_us);
+                widen_clock(&clock, entry.time_us);
     }
     return clock;
 }
 
 /* A file that memprof wrote says what kind of device each of its traces is. */
 static struct device *add_device(struct tree *tree, const struct parts *parts, size_t slot) {
-    struct values own = slot < parts->own_devices.count
-                            ? tree_content(tree, parts->own_devices.items[slot], OBJECT_DICT)
-                            : (struct values){0};
+    struct values own = content_at(tree, parts->own_devices, slot, OBJECT_DICT);
     struct device device = {
         .kind = (uint32_t)tree_number(own, WORD_kind, DEVICE_GPU) % DEVICE_KINDS,
         .index = (int32_t)tree_number(own, WORD_index, slot),
@@ -88,13 +102,12 @@ static struct device *add_device(struct tree *tree, const struct parts *parts, s
 static bool read_devices(struct tree *tree, const struct parts *parts, struct torch_clock clock) {
     struct values *segments = xcalloc(MAX_DEVICES, sizeof *segments);
     vec_each (segment, &parts->segments) {
-        struct values *own = &segments[tree_number(tree_content(tree, *segment, OBJECT_DICT), WORD_device, 0)];
-        vec_push(own, *segment);
+        uint64_t slot = tree_number(tree_content(tree, *segment, OBJECT_DICT), WORD_device, 0);
+        vec_push(&segments[slot], *segment);
     }
     bool sane = true;
     for (size_t slot = 0; slot < MAX_DEVICES; slot++) {
-        struct values trace = slot < parts->traces.count ? tree_content(tree, parts->traces.items[slot], OBJECT_LIST)
-                                                         : (struct values){0};
+        struct values trace = content_at(tree, parts->traces, slot, OBJECT_LIST);
         if (sane && (trace.count || segments[slot].count))
             sane = torch_read_device(tree, add_device(tree, parts, slot), trace, segments[slot], clock);
         vec_free(&segments[slot]);
@@ -106,6 +119,7 @@ static bool read_devices(struct tree *tree, const struct parts *parts, struct to
 /* An end closes the latest start of its name. Times are from the first entry, so some may be negative. */
 static void read_annotations(struct tree *tree, struct values annotations, struct torch_clock clock) {
     struct profile *profile = tree->profile;
+    /* The open spans of each name form a chain, whose links are a span's index + 1. */
     struct map latest_open = {0};
     uint64_t *opened_before = xcalloc(annotations.count, sizeof *opened_before);
     vec_each (annotation, &annotations) {
@@ -131,12 +145,15 @@ static void read_annotations(struct tree *tree, struct values annotations, struc
             if (opened_before[open - 1])
                 map_put(&latest_open, span.name, opened_before[open - 1]);
         } else {
-            vec_push(&profile->spans, (struct span){LESSER(time_ns, 0), time_ns, .name = span.name, .lane = span.lane,
-                                                    .kind = SPAN_RANGE});
+            /* It began before the history did. */
+            span.start_ns = LESSER(time_ns, 0);
+            span.end_ns = time_ns;
+            vec_push(&profile->spans, span);
         }
     }
     vec_each (span, &profile->spans)
-        span->end_ns = span->end_ns == NO_TIME ? profile->end_ns : span->end_ns;
+        if (span->end_ns == NO_TIME)
+            span->end_ns = profile->end_ns;
     map_free(&latest_open);
     free(opened_before);
 }
@@ -144,7 +161,7 @@ static void read_annotations(struct tree *tree, struct values annotations, struc
 static bool interpret(struct tree *tree, struct error *error) {
     struct profile *profile = tree->profile;
     struct parts parts;
-    if (!find_parts(tree, &parts, error))
+    if (!find_parts(tree, &parts, error) || !check_parts(tree, &parts, error))
         return false;
     struct torch_clock clock = find_clock(tree, &parts);
     if (!read_devices(tree, &parts, clock))
@@ -160,24 +177,34 @@ static bool interpret(struct tree *tree, struct error *error) {
     return true;
 }
 
+/* Only at its end does a gzip file show that it was damaged. */
+static bool check_rest_of_input(struct input *input, struct error *error) {
+    while (!input->ended) {
+        input->at = input->end;
+        input_need(input, 1);
+    }
+    if (input->damage.text[0])
+        return fail(error, "%s", input->damage.text);
+    return true;
+}
+
 static bool read_with(bool (*parse)(struct input *, struct tree *, struct error *), struct input *input,
                       struct profile *profile, struct error *error) {
     struct tree tree;
     tree_init(&tree, profile);
     bool read = parse(input, &tree, error);
     tree.size_bytes = input_offset(input);
-    /* Only at its end does a gzip file show that it was damaged. */
-    while (read && !input->ended) {
-        input->at = input->end;
-        input_need(input, 1);
-    }
-    read = read && (!input->damage.text[0] || fail(error, "%s", input->damage.text)) && interpret(&tree, error);
+    if (read)
+        read = check_rest_of_input(input, error);
+    if (read)
+        read = interpret(&tree, error);
     tree_free(&tree);
     if (read)
         summarize_ranges(profile);
     return read;
 }
 
+/* A pickle of protocol 2 to 5 starts with the PROTO opcode and that number. */
 bool pickle_matches(const struct input *input) {
     return input_size(input) > 1 && (uint8_t)input->at[0] == 0x80 && input->at[1] >= 2 && input->at[1] <= 5;
 }
@@ -186,20 +213,24 @@ bool pickle_read(struct input *input, struct profile *profile, struct error *err
     return read_with(pickle_parse, input, profile, error);
 }
 
-/* JSON of either kind is told by the first of its own keys to appear. */
+/* A snapshot and a trace may both be JSON. The first key that belongs to only one of them decides. */
 bool json_snapshot_matches(const struct input *input) {
-    static const char *const ours[] = {"\"segments\"",
-                                       "\"device_traces\"",
-                                       "\"total_size\"",
-                                       "\"allocator_settings\"",
-                                       "\"external_annotations\"",
-                                       "\"address\"",
-                                       NULL};
-    static const char *const theirs[] = {"\"traceEvents\"", "\"ph\"", "\"schemaVersion\"", NULL};
-    for (const char *at = trace_matches(input) ? input->at : NULL;
-         at && (at = strchr(at, '"')) && !text_starts_any(at, theirs); at++)
-        if (text_starts_any(at, ours))
+    static const char *const snapshot_keys[] = {"\"segments\"",
+                                                "\"device_traces\"",
+                                                "\"total_size\"",
+                                                "\"allocator_settings\"",
+                                                "\"external_annotations\"",
+                                                "\"address\"",
+                                                NULL};
+    static const char *const trace_keys[] = {"\"traceEvents\"", "\"ph\"", "\"schemaVersion\"", NULL};
+    if (!trace_matches(input))
+        return false;
+    for (const char *quote = strchr(input->at, '"'); quote; quote = strchr(quote + 1, '"')) {
+        if (text_starts_any(quote, trace_keys))
+            return false;
+        if (text_starts_any(quote, snapshot_keys))
             return true;
+    }
     return false;
 }
 

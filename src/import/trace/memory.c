@@ -5,7 +5,8 @@
 #include "profile/history.h"
 #include "profile/summarize.h"
 
-enum { TYPE_CPU = 0, TYPE_CUDA = 1, TYPE_HIP = 6, MAX_DEPTH = 512 };
+enum { MAX_DEPTH = 512, MAX_OPEN_SPANS = 8 * MAX_DEPTH };
+/* Made-up addresses, for the block of unlisted memory and for the pool as a whole. */
 #define UNLISTED_ADDRESS (UINT64_C(0xe) << 60)
 #define POOL_ADDRESS (UINT64_C(0xf) << 60)
 
@@ -16,8 +17,8 @@ static int by_time(const void *left, const void *right) {
 
 /* A Python span is named "file.py(12): function". */
 static frame_id frame_of(struct profile *profile, const struct span *span) {
-    const char *name = profile_text(profile, span->name),
-               *close = span->kind == SPAN_PYTHON ? strstr(name, "): ") : NULL;
+    const char *name = profile_text(profile, span->name);
+    const char *close = span->kind == SPAN_PYTHON ? strstr(name, "): ") : NULL;
     const char *open = close ? memrchr(name, '(', (size_t)(close - name)) : NULL;
     if (!open)
         return profile_add_frame(profile, (struct frame){.name = span->name, .flags = FRAME_SPAN});
@@ -33,29 +34,46 @@ struct open_span {
     frame_id frame; /* 0 until it is needed */
 };
 
-/* For each memory event, in order of time: the spans around it on its thread. */
+typedef VEC(struct open_span) open_spans;
+
+static bool stands_for_frame(const struct span *span) {
+    return span->kind == SPAN_RANGE || span->kind == SPAN_OPERATOR || span->kind == SPAN_PYTHON;
+}
+
+static void drop_ended_spans(open_spans *spans, int64_t time_ns) {
+    size_t kept = 0;
+    vec_each (open, spans)
+        if (open->span->end_ns >= time_ns)
+            spans->items[kept++] = *open;
+    spans->count = kept;
+}
+
+static stack_id stack_of_spans(struct profile *profile, open_spans *spans) {
+    frame_id frames[MAX_DEPTH];
+    size_t depth = LESSER(spans->count, MAX_DEPTH);
+    for (size_t i = 0; i < depth; i++) {
+        struct open_span *open = &spans->items[spans->count - 1 - i];
+        if (!open->frame)
+            open->frame = frame_of(profile, open->span);
+        frames[i] = open->frame;
+    }
+    return profile_add_stack(profile, frames, depth);
+}
+
+/* For each memory event, in order of time: the spans around it on its thread. The caller frees the list. */
 static stack_id *find_stacks(struct trace_reader *reader) {
     struct profile *profile = reader->profile;
     stack_id *stacks = xcalloc(reader->memory.count, sizeof *stacks);
-    VEC(struct open_span) *lanes = xcalloc(profile->lanes.count, sizeof *lanes);
+    open_spans *lanes = xcalloc(profile->lanes.count, sizeof *lanes);
     size_t next = 0;
     vec_each (event, &reader->memory) {
         for (; next < profile->spans.count && profile->spans.items[next].start_ns <= event->time_ns; next++) {
             const struct span *span = &profile->spans.items[next];
-            if (span->kind <= SPAN_PYTHON && span->kind != SPAN_MARK && span->end_ns >= event->time_ns &&
-                lanes[span->lane].count < 8 * MAX_DEPTH)
-                vec_push(&lanes[span->lane], (struct open_span){span, 0});
+            if (stands_for_frame(span) && span->end_ns >= event->time_ns && lanes[span->lane].count < MAX_OPEN_SPANS)
+                vec_push(&lanes[span->lane], (struct open_span){.span = span});
         }
-        size_t still_open = 0, depth = 0;
-        vec_each (open, &lanes[event->lane])
-            if (open->span->end_ns >= event->time_ns)
-                lanes[event->lane].items[still_open++] = *open;
-        frame_id frames[MAX_DEPTH];
-        for (lanes[event->lane].count = still_open; still_open && depth < MAX_DEPTH;) {
-            struct open_span *open = &lanes[event->lane].items[--still_open];
-            frames[depth++] = open->frame = open->frame ? open->frame : frame_of(profile, open->span);
-        }
-        stacks[event - reader->memory.items] = profile_add_stack(profile, frames, depth);
+        drop_ended_spans(&lanes[event->lane], event->time_ns);
+        stacks[event - reader->memory.items] = stack_of_spans(profile, &lanes[event->lane]);
     }
     for (size_t i = 0; i < profile->lanes.count; i++)
         vec_free(&lanes[i]);
@@ -68,21 +86,19 @@ struct replay {
     struct device *device;
     struct history history;
     uint64_t listed_bytes, unlisted_bytes, reserved_bytes;
-    size_t oldest_listed;
+    size_t oldest_listed; /* the next block to end, if the totals show that frees are missing */
     bool started;
 };
 
 /* Memory that the totals show and the events do not is one block. It starts as what is older than the trace and never
  * freed in it, and is replaced whenever events turn out to be missing. */
 static void set_unlisted(struct replay *replay, int64_t time_ns, uint64_t bytes) {
-    struct block block = {
-        .address = UNLISTED_ADDRESS,
-        .size_bytes = bytes,
-        .born_ns = replay->started ? time_ns : NO_TIME,
-        .stack = profile_add_excuse(replay->profile,
-                                    replay->started ? "older than the trace, or from a thread that it does not cover"
-                                                    : "older than the trace, and never freed",
-                                    0)};
+    const char *reason = replay->started ? "older than the trace, or from a thread that it does not cover"
+                                         : "older than the trace, and never freed";
+    struct block block = {.address = UNLISTED_ADDRESS,
+                          .size_bytes = bytes,
+                          .born_ns = replay->started ? time_ns : NO_TIME,
+                          .stack = profile_add_excuse(replay->profile, reason, 0)};
     if (replay->unlisted_bytes)
         history_block_event(&replay->history, replay->device, (struct event){.time_ns = time_ns, .kind = EVENT_FREE},
                             block);
@@ -91,14 +107,16 @@ static void set_unlisted(struct replay *replay, int64_t time_ns, uint64_t bytes)
                             block);
     else if (bytes)
         history_older_block(&replay->history, replay->device, block);
-    replay->device->unknown |= bytes ? UNKNOWN_BLOCK_COUNT : 0;
+    if (bytes)
+        replay->device->unknown |= UNKNOWN_BLOCK_COUNT;
     replay->unlisted_bytes = bytes;
 }
 
 static void end_listed(struct replay *replay, struct event event, uint64_t address) {
     event.kind = EVENT_FREE;
-    replay->listed_bytes -=
-        history_block_event(&replay->history, replay->device, event, (struct block){.address = address})->size_bytes;
+    const struct block *block =
+        history_block_event(&replay->history, replay->device, event, (struct block){.address = address});
+    replay->listed_bytes -= block->size_bytes;
 }
 
 /* Makes the level what the allocator says that it was just before an event. */
@@ -118,58 +136,79 @@ static void match_total(struct replay *replay, int64_t time_ns, uint64_t total_b
         set_unlisted(replay, time_ns, unlisted_bytes);
 }
 
+/* The trace gives only the pool's size, so each change of it is a piece at a made-up address. */
+static struct segment pool_piece(uint64_t from_bytes, uint64_t to_bytes) {
+    return (struct segment){.address = POOL_ADDRESS + from_bytes,
+                            .size_bytes = to_bytes - from_bytes,
+                            .flags = MEMORY_SAMPLED | MEMORY_MAPPED};
+}
+
 static void match_reserved(struct replay *replay, struct event event, uint64_t reserved_bytes) {
-    uint64_t low = LESSER(reserved_bytes, replay->reserved_bytes),
-             high = GREATER(reserved_bytes, replay->reserved_bytes);
-    event.kind = reserved_bytes == high ? EVENT_SEGMENT_ALLOC : EVENT_SEGMENT_FREE;
-    if (replay->started && low != high)
-        history_segment_event(
-            replay->device, event,
-            (struct segment){POOL_ADDRESS + low, high - low, .flags = MEMORY_SAMPLED | MEMORY_MAPPED});
+    if (replay->started && reserved_bytes > replay->reserved_bytes) {
+        event.kind = EVENT_SEGMENT_ALLOC;
+        history_segment_event(replay->device, event, pool_piece(replay->reserved_bytes, reserved_bytes));
+    } else if (replay->started && reserved_bytes < replay->reserved_bytes) {
+        event.kind = EVENT_SEGMENT_FREE;
+        history_segment_event(replay->device, event, pool_piece(reserved_bytes, replay->reserved_bytes));
+    }
     replay->reserved_bytes = reserved_bytes;
+}
+
+static void add_failure(struct device *device, const struct memory_event *memory, struct event event) {
+    event.kind = EVENT_FAILURE;
+    event.subject = (uint32_t)device->figures.failures++;
+    vec_push(&device->events, event);
+    vec_push(&device->failures, (struct failure){.time_ns = event.time_ns,
+                                                 .size_bytes = (uint64_t)memory->change_bytes,
+                                                 .total_bytes = device->total_bytes,
+                                                 .stack = event.stack});
+}
+
+static void add_alloc(struct replay *replay, const struct memory_event *memory, struct event event) {
+    struct block block = {.address = memory->address,
+                          .size_bytes = (uint64_t)memory->change_bytes,
+                          .born_ns = event.time_ns,
+                          .stack = event.stack};
+    if (!block.stack)
+        block.stack = profile_add_excuse(replay->profile, "no stack: outside every span of the trace", 0);
+    event.kind = EVENT_ALLOC;
+    replay->device->figures.allocs++;
+    replay->listed_bytes += block.size_bytes;
+    history_block_event(&replay->history, replay->device, event, block);
 }
 
 static void replay_event(struct replay *replay, const struct memory_event *memory, stack_id stack, uint32_t thread) {
     struct device *device = replay->device;
     struct event event = {.time_ns = memory->time_ns, .stack = stack, .thread = thread};
-    bool is_alloc = memory->change_bytes > 0 && !memory->is_failure,
-         is_live = map_get(&replay->history.live, memory->address);
+    bool is_alloc = memory->change_bytes > 0 && !memory->is_failure;
+    bool is_live = map_get(&replay->history.live, memory->address) != 0;
+    bool has_total = memory->allocated_bytes != UINT64_MAX;
     if (is_alloc && is_live)
         end_listed(replay, (struct event){.time_ns = event.time_ns}, memory->address);
+    /* A free's change is negative, and wraps round, so subtracting it still gives the total before the event. */
     uint64_t change_bytes = memory->is_failure ? 0 : (uint64_t)memory->change_bytes;
-    if (memory->allocated_bytes != UINT64_MAX && !(is_alloc && change_bytes > memory->allocated_bytes))
+    bool exceeds_total = is_alloc && change_bytes > memory->allocated_bytes;
+    if (has_total && !exceeds_total)
         match_total(replay, event.time_ns, memory->allocated_bytes - change_bytes, memory->address);
     /* The CPU's allocator keeps nothing back. */
     uint64_t reserved_bytes = device->kind == DEVICE_CPU ? 0 : memory->reserved_bytes;
     match_reserved(replay, event, reserved_bytes);
     replay->started = true;
     if (memory->is_failure) {
-        event.kind = EVENT_FAILURE;
-        event.subject = (uint32_t)device->figures.failures++;
-        vec_push(&device->events, event);
-        vec_push(&device->failures, (struct failure){.time_ns = event.time_ns,
-                                                     .size_bytes = (uint64_t)memory->change_bytes,
-                                                     .total_bytes = device->total_bytes,
-                                                     .stack = stack});
+        add_failure(device, memory, event);
     } else if (is_alloc) {
-        device->figures.allocs++;
-        replay->listed_bytes += change_bytes;
-        stack = stack ? stack : profile_add_excuse(replay->profile, "no stack: outside every span of the trace", 0);
-        history_block_event(
-            &replay->history, device, event,
-            (struct block){
-                .address = memory->address, .size_bytes = change_bytes, .born_ns = event.time_ns, .stack = stack});
+        add_alloc(replay, memory, event);
     } else {
         device->figures.frees++;
         if (is_live)
             end_listed(replay, event, memory->address);
-        if (memory->allocated_bytes != UINT64_MAX)
+        if (has_total)
             match_total(replay, event.time_ns, memory->allocated_bytes, 0);
     }
 }
 
-static bool is_on(const struct memory_event *memory, const struct memory_event *first) {
-    return memory->type == first->type && (memory->index == first->index || first->type == TYPE_CPU);
+static bool is_same_device(const struct memory_event *memory, const struct memory_event *first) {
+    return memory->type == first->type && (memory->index == first->index || first->type == TORCH_TYPE_CPU);
 }
 
 /* A block whose first event is its free is older than the trace. */
@@ -177,7 +216,7 @@ static void add_older_blocks(struct replay *replay, const struct trace_reader *r
                              const stack_id *stacks) {
     struct map seen = {0};
     vec_each (memory, &reader->memory) {
-        if (!is_on(memory, first) || memory->is_failure || map_get(&seen, memory->address))
+        if (!is_same_device(memory, first) || memory->is_failure || map_get(&seen, memory->address))
             continue;
         map_put(&seen, memory->address, 1);
         if (memory->change_bytes > 0)
@@ -189,7 +228,7 @@ static void add_older_blocks(struct replay *replay, const struct trace_reader *r
                                            .size_bytes = (uint64_t)-memory->change_bytes,
                                            .born_ns = NO_TIME,
                                            .stack = stack});
-        replay->listed_bytes -= (uint64_t)memory->change_bytes;
+        replay->listed_bytes += (uint64_t)-memory->change_bytes;
     }
     map_free(&seen);
 }
@@ -197,23 +236,26 @@ static void add_older_blocks(struct replay *replay, const struct trace_reader *r
 static void replay_device(struct trace_reader *reader, struct device *device, const struct memory_event *first,
                           const stack_id *stacks) {
     struct profile *profile = reader->profile;
-    struct replay replay = {profile, device};
-    device->unknown = device->kind == DEVICE_CPU ? UNKNOWN_STREAMS
-                                                 : UNKNOWN_ASKED_SIZES | UNKNOWN_STREAMS | UNKNOWN_POOLS |
-                                                       UNKNOWN_SEGMENTS | UNKNOWN_COMPLETED_FREES;
+    struct replay replay = {.profile = profile, .device = device};
+    device->unknown = UNKNOWN_STREAMS;
+    if (device->kind != DEVICE_CPU)
+        device->unknown |= UNKNOWN_ASKED_SIZES | UNKNOWN_POOLS | UNKNOWN_SEGMENTS | UNKNOWN_COMPLETED_FREES;
     add_older_blocks(&replay, reader, first, stacks);
     vec_each (memory, &reader->memory)
-        if (is_on(memory, first))
+        if (is_same_device(memory, first))
             replay_event(&replay, memory, stacks[memory - reader->memory.items],
                          (uint32_t)profile->lanes.items[memory->lane].id);
     if (replay.reserved_bytes)
-        history_final_segment(&replay.history, (struct segment){POOL_ADDRESS, replay.reserved_bytes,
-                                                                .flags = MEMORY_SAMPLED | MEMORY_MAPPED});
+        history_final_segment(&replay.history, pool_piece(0, replay.reserved_bytes));
     history_finish(&replay.history, device);
-    vec_each (block, &device->blocks)
-        block->flags |= device->kind == DEVICE_CPU ? MEMORY_PLAIN : 0;
+    if (device->kind == DEVICE_CPU)
+        vec_each (block, &device->blocks)
+            block->flags |= MEMORY_PLAIN;
     summarize_device(profile, device);
-    device->figures.segments = device->kind == DEVICE_CPU ? device->figures.live_blocks : replay.reserved_bytes > 0;
+    if (device->kind == DEVICE_CPU)
+        device->figures.segments = device->figures.live_blocks;
+    else
+        device->figures.segments = replay.reserved_bytes ? 1 : 0;
     profile->kept_entries += device->figures.allocs + device->figures.frees;
     if (replay.history.contradictions && device->kind != DEVICE_CPU)
         profile_warn(profile,
@@ -222,19 +264,23 @@ static void replay_device(struct trace_reader *reader, struct device *device, co
                      device_label(device->kind, device->index).text);
 }
 
+static enum device_kind kind_of(const struct trace_reader *reader, const struct memory_event *memory) {
+    if (memory->type == TORCH_TYPE_CPU)
+        return DEVICE_CPU;
+    if (memory->type != TORCH_TYPE_CUDA && memory->type != TORCH_TYPE_HIP)
+        return DEVICE_GPU;
+    return reader->is_amd ? DEVICE_HIP : DEVICE_CUDA;
+}
+
 void trace_add_memory(struct trace_reader *reader) {
     vec_sort(&reader->memory, by_time);
     stack_id *stacks = find_stacks(reader);
     struct map done = {0};
     vec_each (memory, &reader->memory) {
-        bool is_cpu = memory->type == TYPE_CPU, is_known = memory->type == TYPE_CUDA || memory->type == TYPE_HIP;
-        enum device_kind kind = is_cpu           ? DEVICE_CPU
-                                : !is_known      ? DEVICE_GPU
-                                : reader->is_amd ? DEVICE_HIP
-                                                 : DEVICE_CUDA;
-        int index = is_cpu ? 0 : memory->index;
+        enum device_kind kind = kind_of(reader, memory);
+        int index = kind == DEVICE_CPU ? 0 : memory->index;
         uint64_t key = (uint64_t)kind << 32 | (uint32_t)index;
-        if (map_get(&done, key) || done.count >= 256)
+        if (map_get(&done, key) || done.count >= TRACE_MAX_DEVICES)
             continue;
         map_put(&done, key, 1);
         replay_device(reader, profile_device(reader->profile, kind, index), memory, stacks);

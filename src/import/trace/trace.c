@@ -10,43 +10,57 @@
 
 #define USUAL_ITEM_BYTES (16 * KIB)
 #define MOST_ITEM_BYTES (256 * MIB)
+#define YEAR_2001_UNIX_NS (1000000000 * NS_PER_S)
 
 struct stream {
     struct input *input;
     struct trace_reader reader;
     struct trace_event event;
+    struct slice key, value; /* of the latest member of the outermost object */
     json_t *properties;
     int64_t base_ns;
     bool has_events, is_cut;
-    const char *flaw; /* the first */
-    uint64_t flaw_offset, flawed_events, lost_events, guessed_bytes;
+    const char *flaw; /* the first one, which is at `flaw_offset` */
+    uint64_t flaw_offset, flawed_events, lost_events;
+    uint64_t guessed_bytes; /* read in vain, by guesses at where a string ends */
 };
 
+static const char *after_spaces(const char *text) {
+    return text + strspn(text, " \t\r\n");
+}
+
 static void note_flaw(struct stream *stream, const char *flaw, const char *at) {
-    if (!stream->flawed_events++) {
+    if (!stream->flawed_events) {
         stream->flaw = flaw;
         stream->flaw_offset = input_offset(stream->input) + (uint64_t)(at - stream->input->at);
     }
+    stream->flawed_events++;
 }
 
 /* Tries `parse` on the bytes at hand, reading on while it runs out of them. */
 static struct json attempt(struct stream *stream, bool (*parse)(struct stream *, struct json *), bool guesses_ends) {
     struct input *input = stream->input;
-    for (size_t wanted = USUAL_ITEM_BYTES;; wanted = 2 * input_size(input)) {
+    size_t most_bytes = guesses_ends ? MIB : MOST_ITEM_BYTES;
+    size_t wanted = USUAL_ITEM_BYTES;
+    while (true) {
         input_need(input, wanted);
         struct json json = {.at = input->at, .end = input->end, .guesses_ends = guesses_ends};
-        if (parse(stream, &json) || !json.ran_out || input->ended || wanted > (guesses_ends ? MIB : MOST_ITEM_BYTES))
+        bool parsed = parse(stream, &json);
+        if (parsed || !json.ran_out || input->ended || wanted > most_bytes)
             return json;
+        wanted = 2 * input_size(input);
     }
 }
 
+/* Kineto leaves quotes unescaped at times, so what fails is tried again, guessing where its strings end. */
 static struct json parse_forgivingly(struct stream *stream, bool (*parse)(struct stream *, struct json *)) {
     struct json json = attempt(stream, parse, false);
     bool ran_out = json.ran_out;
     /* A wrong guess can read far ahead. At every event of a hopeless file, that would take quadratic time. */
     if (json.failed && stream->guessed_bytes < 64 * MIB + input_offset(stream->input)) {
         json = attempt(stream, parse, true);
-        stream->guessed_bytes += json.failed ? (uint64_t)(json.at - stream->input->at) : 0;
+        if (json.failed)
+            stream->guessed_bytes += (uint64_t)(json.at - stream->input->at);
     }
     json.ran_out = json.failed && ran_out;
     return json;
@@ -56,18 +70,41 @@ static bool parse_event(struct stream *stream, struct json *json) {
     return trace_parse_event(json, &stream->event);
 }
 
+/* Brings `wanted` bytes to hand if there are that many, and says whether there are any. */
+static bool look_ahead(struct input *input, size_t wanted) {
+    input_need(input, wanted);
+    return input_size(input) > 0;
+}
+
 static void skip_to_next_event(struct input *input) {
     static const char *const first_keys[] = {"\"ph\"", "\"name\"", "\"cat\"", NULL};
-    for (input->at++; input_need(input, 256) || input_size(input); input->at++)
-        if (*input->at == '{' && text_starts_any(input->at + 1 + strspn(input->at + 1, " \t\r\n"), first_keys))
+    input->at++;
+    while (look_ahead(input, 256)) {
+        if (*input->at == '{' && text_starts_any(after_spaces(input->at + 1), first_keys))
             return;
+        input->at++;
+    }
+}
+
+/* False if the text ends first. */
+static bool skip_to_events_key(struct input *input) {
+    input->at++;
+    while (look_ahead(input, 16)) {
+        if (text_starts(input->at, "\"traceEvents\""))
+            return true;
+        input->at++;
+    }
+    return false;
 }
 
 /* False if the text ends first. */
 static bool read_events(struct stream *stream) {
     struct input *input = stream->input;
     stream->has_events = true;
-    for (char next; (next = input_skip_spaces(input)) != ']';) {
+    while (true) {
+        char next = input_skip_spaces(input);
+        if (next == ']')
+            break;
         if (!next)
             return false;
         if (next == ',') {
@@ -94,16 +131,17 @@ static bool read_events(struct stream *stream) {
     return true;
 }
 
-/* Leaves the key and value in the event's name and time. The events' own list is left unread. */
+/* Reads a key and its value into the stream. The list of events is left unread. */
 static bool parse_member(struct stream *stream, struct json *json) {
     bool guesses_ends = json->guesses_ends;
     json->guesses_ends = false;
-    stream->event.name = json_value(json);
+    stream->key = json_value(json);
     json->guesses_ends = guesses_ends;
     if (!json->failed && !json_accept(json, ':'))
         json_fail(json);
-    if (!json->failed && !slice_is(stream->event.name, "traceEvents"))
-        stream->event.time = json_value(json);
+    if (!json->failed && !slice_is(stream->key, "traceEvents"))
+        stream->value = json_value(json);
+    /* A value that reaches the end of the bytes at hand may go on beyond them. */
     if (!json->failed && !json_peek(json) && !stream->input->ended)
         json_fail(json);
     if (!json->failed && *json->at && !strchr(",}[", *json->at))
@@ -111,23 +149,43 @@ static bool parse_member(struct stream *stream, struct json *json) {
     return !json->failed;
 }
 
+/* 0 for a time that cannot be. */
+static int64_t parse_base_time(struct slice value) {
+    int64_t base_ns;
+    if (!json_number(value, 0, &base_ns) || base_ns < 0 || base_ns > INT64_MAX / 4)
+        return 0;
+    return base_ns;
+}
+
 static void take_member(struct stream *stream, struct slice key, struct slice value) {
-    if (slice_is(key, "baseTimeNanoseconds") &&
-        (!json_number(value, 0, &stream->base_ns) || stream->base_ns < 0 || stream->base_ns > INT64_MAX / 4))
-        stream->base_ns = 0;
-    stream->reader.is_amd |= slice_is(key, "roctracer_version") || slice_is(key, "hip_runtime_version");
+    if (slice_is(key, "baseTimeNanoseconds"))
+        stream->base_ns = parse_base_time(value);
+    if (slice_is(key, "roctracer_version") || slice_is(key, "hip_runtime_version"))
+        stream->reader.is_amd = true;
     if (slice_is(key, "deviceProperties") && !stream->properties)
         stream->properties = json_loadb(value.text, value.size, 0, NULL);
     if (slice_is(key, "distributedInfo")) {
-        json_t *info = json_loadb(value.text, value.size, 0, NULL), *rank = json_object_get(info, "rank");
+        json_t *info = json_loadb(value.text, value.size, 0, NULL);
+        json_t *rank = json_object_get(info, "rank");
         stream->reader.profile->rank = json_is_integer(rank) ? json_integer_value(rank) : -1;
         json_decref(info);
     }
 }
 
+/* False if there is no list here, or the text ends inside it. */
+static bool read_event_list(struct stream *stream) {
+    if (*stream->input->at != '[')
+        return false;
+    stream->input->at++;
+    return read_events(stream);
+}
+
 static void read_object(struct stream *stream) {
     struct input *input = stream->input;
-    for (char next; (next = input_skip_spaces(input)) != '}';) {
+    while (true) {
+        char next = input_skip_spaces(input);
+        if (next == '}')
+            return;
         if (next == ',') {
             input->at++;
             continue;
@@ -136,20 +194,22 @@ static void read_object(struct stream *stream) {
         if (json.failed && !json.ran_out) {
             /* Whatever this is, the events may still follow it. */
             note_flaw(stream, "text that cannot be read", input->at);
-            for (input->at++;
-                 (input_need(input, 16) || input_size(input)) && !text_starts(input->at, "\"traceEvents\"");)
-                input->at++;
-            if (input_size(input))
-                continue;
+            if (!skip_to_events_key(input))
+                return;
+            continue;
+        }
+        if (json.failed) {
+            input->at += json.at - input->at;
+            stream->is_cut = true;
             return;
         }
-        bool is_events = !json.failed && slice_is(stream->event.name, "traceEvents");
-        if (!json.failed && !is_events)
-            take_member(stream, stream->event.name, stream->event.time);
-        if (json.flaw && !json.failed)
+        bool is_events = slice_is(stream->key, "traceEvents");
+        if (!is_events)
+            take_member(stream, stream->key, stream->value);
+        if (json.flaw)
             note_flaw(stream, json.flaw, json.flaw_at);
         input->at += json.at - input->at;
-        if (json.failed || (is_events && (*input->at != '[' || (input->at++, !read_events(stream))))) {
+        if (is_events && !read_event_list(stream)) {
             stream->is_cut = true;
             return;
         }
@@ -159,12 +219,14 @@ static void read_object(struct stream *stream) {
 static void warn_of_damage(const struct stream *stream) {
     const struct input *input = stream->input;
     struct buffer text = {0};
-    if (stream->flawed_events)
+    if (stream->flawed_events) {
         buffer_format(&text, "The trace is not valid JSON: it has %s at byte %llu. ", stream->flaw,
                       (unsigned long long)stream->flaw_offset);
-    if (stream->flawed_events)
-        buffer_format(&text, stream->lost_events ? "%s events were lost. " : "No event was lost to that. ",
-                      units_count(stream->lost_events).text);
+        if (stream->lost_events)
+            buffer_format(&text, "%s events were lost. ", units_count(stream->lost_events).text);
+        else
+            buffer_text(&text, "No event was lost to that. ");
+    }
     if (stream->is_cut || input->damage.text[0])
         buffer_format(&text, "The trace %s at byte %llu; the figures cover the events before that. ",
                       input->damage.text[0] ? input->damage.text : "is cut short",
@@ -177,11 +239,12 @@ static void warn_of_damage(const struct stream *stream) {
 static void name_devices(struct stream *stream) {
     struct profile *profile = stream->reader.profile;
     vec_each (memory, &stream->reader.memory)
-        stream->reader.is_amd |= memory->type == 6;
+        if (memory->type == TORCH_TYPE_HIP)
+            stream->reader.is_amd = true;
     enum device_kind kind = stream->reader.is_amd ? DEVICE_HIP : DEVICE_CUDA;
     vec_each (lane, &profile->lanes)
         lane->device_kind = lane->kind == LANE_STREAM ? kind : 0;
-    for (size_t i = 0; i < json_array_size(stream->properties) && i < 256; i++) {
+    for (size_t i = 0; i < json_array_size(stream->properties) && i < TRACE_MAX_DEVICES; i++) {
         const json_t *given = json_array_get(stream->properties, i);
         struct device *device = profile_device(profile, kind, (int)json_integer_value(json_object_get(given, "id")));
         device->name = profile_add_text(profile, json_string_value(json_object_get(given, "name")));
@@ -189,26 +252,44 @@ static void name_devices(struct stream *stream) {
     }
 }
 
-static void finish(struct stream *stream) {
-    struct profile *profile = stream->reader.profile;
+static void count_activity(struct profile *profile) {
+    struct activity_totals *activity = &profile->activity;
+    vec_each (span, &profile->spans) {
+        if (span->kind == SPAN_KERNEL) {
+            activity->kernels++;
+            activity->kernel_ns += (uint64_t)(span->end_ns - span->start_ns);
+        } else if (span->kind == SPAN_COPY) {
+            activity->copies++;
+        } else if (span->kind == SPAN_FILL) {
+            activity->fills++;
+        }
+    }
+    /* Even a damaged trace's total must fit a signed number. */
+    activity->kernel_ns &= INT64_MAX;
+}
+
+static void find_start_and_end(const struct trace_reader *reader) {
+    struct profile *profile = reader->profile;
     int64_t first_ns = INT64_MAX, last_ns = INT64_MIN;
     vec_each (span, &profile->spans) {
         first_ns = LESSER(first_ns, span->start_ns);
         last_ns = GREATER(last_ns, span->end_ns);
-        profile->activity.kernels += span->kind == SPAN_KERNEL;
-        profile->activity.kernel_ns = (profile->activity.kernel_ns +
-                                       (span->kind == SPAN_KERNEL ? (uint64_t)(span->end_ns - span->start_ns) : 0)) &
-                                      INT64_MAX;
-        profile->activity.copies += span->kind == SPAN_COPY;
-        profile->activity.fills += span->kind == SPAN_FILL;
     }
-    vec_each (memory, &stream->reader.memory) {
+    vec_each (memory, &reader->memory) {
         first_ns = LESSER(first_ns, memory->time_ns);
         last_ns = GREATER(last_ns, memory->time_ns);
     }
+    if (first_ns <= last_ns) {
+        profile->history_start_ns = first_ns;
+        profile->end_ns = last_ns;
+    }
+}
+
+static void finish(struct stream *stream) {
+    struct profile *profile = stream->reader.profile;
+    count_activity(profile);
+    find_start_and_end(&stream->reader);
     profile->source = profile_add_text(profile, PROFILE_FROM_TRACE);
-    profile->history_start_ns = first_ns <= last_ns ? first_ns : 0;
-    profile->end_ns = first_ns <= last_ns ? last_ns : 0;
     profile->origin_unix_ns = stream->base_ns;
     name_devices(stream);
     profile_sort(profile);
@@ -216,15 +297,20 @@ static void finish(struct stream *stream) {
     profile_sort(profile);
     profile_shift(profile, -profile->history_start_ns);
     /* With no base, only times that are already Unix times can be placed. */
-    profile->origin_unix_ns = profile->origin_unix_ns > 1000000000 * NS_PER_S ? profile->origin_unix_ns : 0;
+    if (profile->origin_unix_ns <= YEAR_2001_UNIX_NS)
+        profile->origin_unix_ns = 0;
     summarize_ranges(profile);
 }
 
 bool trace_matches(const struct input *input) {
-    const char *at = input->at + (input_starts(input, "\xef\xbb\xbf", 3) ? 3 : 0);
-    at += strspn(at, " \t\r\n");
-    const char *next = at + 1 + strspn(at + 1, " \t\r\n");
-    return *at == '{' ? *next == '"' || *next == '}' : *at == '[' && (*next == '{' || *next == ']');
+    size_t byte_order_mark_size = input_starts(input, "\xef\xbb\xbf", 3) ? 3 : 0;
+    const char *first = after_spaces(input->at + byte_order_mark_size);
+    const char *second = after_spaces(first + 1);
+    if (*first == '{')
+        return *second == '"' || *second == '}';
+    if (*first == '[')
+        return *second == '{' || *second == ']';
+    return false;
 }
 
 bool trace_read(struct input *input, struct profile *profile, struct error *error) {
@@ -248,7 +334,9 @@ bool trace_read(struct input *input, struct profile *profile, struct error *erro
     vec_free(&stream.reader.unescaped);
     map_free(&stream.reader.metadata);
     map_free(&stream.reader.open_spans);
-    return read || fail(error, stream.is_cut
-                                   ? "is JSON that is cut short before any event"
-                                   : "is JSON, but neither a trace (`traceEvents`) nor a memory snapshot (`segments`)");
+    if (read)
+        return true;
+    if (stream.is_cut)
+        return fail(error, "is JSON that is cut short before any event");
+    return fail(error, "is JSON, but neither a trace (`traceEvents`) nor a memory snapshot (`segments`)");
 }

@@ -4,6 +4,11 @@
 #include "import/json.h"
 #include "profile/profile.h"
 
+enum { TRACE_MAX_DEVICES = 256 };
+
+/* PyTorch's numbers for the types of device. */
+enum { TORCH_TYPE_CPU = 0, TORCH_TYPE_CUDA = 1, TORCH_TYPE_HIP = 6 };
+
 /* One event, as it stands in the text. */
 struct trace_event {
     struct slice phase, category, name, process, thread, time, duration;
@@ -18,7 +23,7 @@ struct memory_event {
     int64_t time_ns, change_bytes;
     uint64_t address, allocated_bytes, reserved_bytes; /* the last two are the allocator's totals just after it */
     uint32_t lane, order;
-    int32_t type, index; /* PyTorch's */
+    int32_t type, index; /* of the device, as PyTorch numbers them */
     bool is_failure;
 };
 
