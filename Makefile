@@ -48,7 +48,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 BASE_SOURCES := $(wildcard src/base/*.c src/format/*.c)
 sources_in = $(sort $(shell find $(1) -name '*.c'))
 RECORDER_SOURCES := $(filter-out src/capture/backends/%,$(call sources_in,src/capture))
-# See src/capture/loader.c.
+# See src/capture/stacks/loader.c.
 RECORDER_LINK := -Wl,--wrap=dl_iterate_phdr
 LIBRARY_SOURCES := $(filter-out src/format/container.c %/hip/sdk/entry.c, \
 	$(RECORDER_SOURCES) $(wildcard $(BACKEND_FOLDERS:%=src/capture/backends/%/*.c)) $(BASE_SOURCES))

@@ -7,10 +7,10 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "capture/recorder/state.h"
 #include "capture/seal.h"
 #include "capture/session.h"
 #include "capture/sources.h"
-#include "capture/state.h"
 
 /* A call that can fail. */
 struct call {

@@ -1,6 +1,6 @@
 #include "capture/backends.h"
 
-#include "capture/state.h"
+#include "capture/recorder/state.h"
 #include "format/launch.h"
 
 /* Weak, since a back end whose headers are missing is left out of the build. */

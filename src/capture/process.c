@@ -10,8 +10,8 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "capture/backends.h"
-#include "capture/loader.h"
-#include "capture/state.h"
+#include "capture/recorder/state.h"
+#include "capture/stacks/loader.h"
 #include "format/launch.h"
 
 static struct stat first_stderr;

@@ -16,8 +16,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/backends.h"
-#include "capture/loader.h"
-#include "capture/state.h"
+#include "capture/recorder/state.h"
+#include "capture/stacks/loader.h"
 #include "format/launch.h"
 #include "format/spool_copy.h"
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "capture/backends.h"
+#include "capture/recorder/state.h"
 #include "capture/seal.h"
-#include "capture/state.h"
 #include "format/config.h"
 #include "format/launch.h"
 

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "capture/recorder.h"
+#include "capture/recorder/recorder.h"
 
 enum { MAX_SOURCES = 32 };
 

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "capture/loader.h"
-#include "capture/state.h"
+#include "capture/recorder/state.h"
+#include "capture/stacks/loader.h"
 
 spool_ref real_intern(const struct visit *visit) __asm__("__real_stacks_intern");
 spool_ref checked_intern(const struct visit *visit) __asm__("__wrap_stacks_intern");

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "capture/state.h"
+#include "capture/recorder/state.h"
 #include "export/export.h"
 #include "format/spool_copy.h"
 #include "import/import.h"

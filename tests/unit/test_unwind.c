@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "capture/recall.h"
+#include "capture/stacks/recall.h"
 
 enum { ROOM = 512 };
 

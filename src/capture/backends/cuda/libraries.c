@@ -7,7 +7,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "capture/backends/cuda/cuda_backend.h"
-#include "capture/loader.h"
+#include "capture/stacks/loader.h"
 
 /* Three places by the runtime, the loader's own path, and two in each of four toolkits; for each of two releases. */
 enum { PLACES = 3 + 1 + 4 * 2, CANDIDATES = 2 * PLACES };

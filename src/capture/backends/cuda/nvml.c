@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "capture/backends/cuda/cuda_backend.h"
-#include "capture/loader.h"
+#include "capture/stacks/loader.h"
 
 enum { MAX_PROCESSES = 128 };
 

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "capture/backends/cuda/cuda_backend.h"
 #include "capture/backends/machine/gpus.h"
-#include "capture/loader.h"
+#include "capture/stacks/loader.h"
 
 /* Before 13.3, CUPTI gives activity to one subscriber only. */
 enum { FIRST_SHARING_VERSION = 130300 };

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "capture/recorder.h"
+#include "capture/recorder/recorder.h"
 
 enum gpu_action {
     GPU_NOTHING,

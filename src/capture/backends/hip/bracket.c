@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/backends/hip/hip_backend.h"
-#include "capture/loader.h"
+#include "capture/stacks/loader.h"
 
 #define STREAM_PER_THREAD ((void *)2)
 

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "capture/backends/hip/each.h"
-#include "capture/loader.h"
+#include "capture/stacks/loader.h"
 
 struct instantiate_options {
     void *failed_node;

@@ -1,7 +1,7 @@
 /* ROCTX's ranges and marks. */
 #include "base/clock.h"
 #include "capture/backends/hip/hip_backend.h"
-#include "capture/loader.h"
+#include "capture/stacks/loader.h"
 
 static THREAD_LOCAL struct {
     uint32_t depth;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "capture/backends/hip/hip_backend.h"
-#include "capture/loader.h"
+#include "capture/stacks/loader.h"
 
 /* ROCm 5.2's headers lack memory nodes. */
 enum { NODE_CHILD_GRAPH = 4, NODE_ALLOC = 10, NODE_FREE = 11, GRAPH_RESERVED_NOW = 2 };

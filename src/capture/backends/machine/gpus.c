@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "capture/loader.h"
+#include "capture/stacks/loader.h"
 
 /* A list of devices ends at its first entry that is neither an index nor a UUID, such as -1 or NoDevFiles. */
 static bool hides_all_devices(const char *variable) {

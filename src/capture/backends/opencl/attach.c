@@ -4,7 +4,7 @@
 
 #include "base/numbers.h"
 #include "capture/backends/opencl/opencl.h"
-#include "capture/loader.h"
+#include "capture/stacks/loader.h"
 
 #define LOADER "libOpenCL.so"
 

@@ -8,7 +8,7 @@
 #include <CL/cl_layer.h>
 #include <pthread.h>
 
-#include "capture/recorder.h"
+#include "capture/recorder/recorder.h"
 
 #define UNWRAP(...) __VA_ARGS__
 

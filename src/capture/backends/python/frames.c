@@ -5,8 +5,8 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "capture/loader.h"
-#include "capture/recorder.h"
+#include "capture/recorder/recorder.h"
+#include "capture/stacks/loader.h"
 
 struct layout {
     int minor;

@@ -3,8 +3,8 @@
 #include "capture/backends/torch/agent.h"
 
 #include "base/embed.h"
-#include "capture/loader.h"
-#include "capture/recorder.h"
+#include "capture/recorder/recorder.h"
+#include "capture/stacks/loader.h"
 
 EMBED(agent_source, "src/python/memprof/_operators.py");
 

@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "capture/backends/machine/gpus.h"
 #include "capture/backends/torch/agent.h"
-#include "capture/loader.h"
-#include "capture/recorder.h"
+#include "capture/recorder/recorder.h"
+#include "capture/stacks/loader.h"
 
 #define REPORT_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 #define REPORT_FAILURE "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"

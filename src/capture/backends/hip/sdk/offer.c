@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "capture/backends/hip/hip_backend.h"
 #include "capture/backends/hip/sdk/tool.h"
-#include "capture/loader.h"
+#include "capture/stacks/loader.h"
 
 #define REGISTER_LIBRARY "librocprofiler-register"
 #define REGISTER_CALL "rocprofiler_register_library_api_table"

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "capture/backends/hip/hip_backend.h"
 #include "capture/backends/hip/sdk/tool.h"
-#include "capture/loader.h"
+#include "capture/stacks/loader.h"
 
 enum { BUFFER_BYTES = 1 << 20, MAX_OPERATIONS = 1024 };
 

@@ -1,5 +1,5 @@
 /* The devices that the process has touched. */
-#include "capture/state.h"
+#include "capture/recorder/state.h"
 
 /* The first buckets last about 16 microseconds. */
 enum { OUTLINE_FIRST_SHIFT = 14 };

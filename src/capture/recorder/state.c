@@ -1,4 +1,4 @@
-#include "capture/state.h"
+#include "capture/recorder/state.h"
 
 #include <errno.h>
 #include <sched.h>

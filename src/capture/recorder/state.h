@@ -1,9 +1,9 @@
 /* The recorder's state, and the one way in to it. For the recorder's own files; back ends use recorder.h. */
 #pragma once
 
-#include "capture/modules.h"
-#include "capture/store.h"
-#include "capture/thread.h"
+#include "capture/recorder/tables/store.h"
+#include "capture/recorder/thread.h"
+#include "capture/stacks/modules.h"
 
 struct region_usage {
     uint64_t start_bytes, live_bytes, peak_bytes, peak_reserved_bytes, allocs, frees;

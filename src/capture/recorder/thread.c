@@ -1,4 +1,4 @@
-#include "capture/thread.h"
+#include "capture/recorder/thread.h"
 
 #include <errno.h>
 #include <pthread.h>

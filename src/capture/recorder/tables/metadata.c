@@ -1,5 +1,5 @@
 /* Chains of keys and values. They are shared, so that a span that is alike at every step takes no more room. */
-#include "capture/state.h"
+#include "capture/recorder/state.h"
 
 spool_ref metadata_add(spool_ref chain, const char *key, const char *value) {
     struct store *store = &recorder.store;

@@ -1,7 +1,7 @@
 /* Captures the caller's stack outside the lock, and keeps one copy of each in the spool. */
 #include "base/numbers.h"
-#include "capture/loader.h"
-#include "capture/state.h"
+#include "capture/recorder/state.h"
+#include "capture/stacks/loader.h"
 
 static const struct script_reader *_Atomic script_reader;
 

@@ -1,6 +1,6 @@
 /* The figures that stay exact for the whole run, whatever the rings forget: levels, peaks and each stack's share. */
 #include "base/numbers.h"
-#include "capture/state.h"
+#include "capture/recorder/state.h"
 
 /* The first buckets of a stack's series last about half a millisecond. */
 enum { FLOOR_FIRST_SHIFT = 19 };

@@ -1,4 +1,4 @@
-#include "capture/store.h"
+#include "capture/recorder/tables/store.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* Failed allocations, and what was live at the first and the latest. */
-#include "capture/state.h"
+#include "capture/recorder/state.h"
 
 /* Into the copy that no committed failure refers to. Gives its table, or 0 if there is no room. */
 static uint64_t copy_live_table(uint32_t device) {

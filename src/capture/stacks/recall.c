@@ -1,4 +1,4 @@
-#include "capture/recall.h"
+#include "capture/stacks/recall.h"
 
 #define READS_STACK __attribute__((no_sanitize("address", "thread")))
 #define AT_ROOT UINT32_MAX

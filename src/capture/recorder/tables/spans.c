@@ -1,6 +1,6 @@
 /* Kernels, copies, fills and the calls behind them, each in a ring of its own. */
 #include "base/numbers.h"
-#include "capture/state.h"
+#include "capture/recorder/state.h"
 
 void spans_push(const struct spool_span *span) {
     enum spool_table_id ring = span->kind == SPAN_KERNEL                                ? SPOOL_KERNELS

@@ -1,7 +1,7 @@
 /* The pools that the program declares: which of their segments a tracked block lies in. */
 #include <sys/mman.h>
 
-#include "capture/state.h"
+#include "capture/recorder/state.h"
 
 /* Custom devices each have an address space of their own; the drivers' devices share one. */
 enum { POOL_FROM_DRIVER = -1, MAX_SEGMENTS = 1 << 20 };

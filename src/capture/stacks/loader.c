@@ -1,4 +1,4 @@
-#include "capture/loader.h"
+#include "capture/stacks/loader.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -9,7 +9,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "capture/recorder.h"
+#include "capture/recorder/recorder.h"
 
 static struct {
     /* glibc does not release its list's lock in the child of a fork, so we never let a fork find us holding it. */

@@ -1,5 +1,5 @@
 /* The encodings are those of DWARF 5, section 6.4, and of .eh_frame in the Linux Standard Base. */
-#include "capture/cfi.h"
+#include "capture/stacks/cfi.h"
 
 #include <stdbool.h>
 #include <string.h>

@@ -4,7 +4,7 @@
  * places hold the same values again, an unwind would give the same frames, whatever alloca or recursion have done. */
 #pragma once
 
-#include "capture/unwind.h"
+#include "capture/stacks/unwind.h"
 
 enum { RECALL_WORDS = 1 << 18, RECALL_PATHS = RECALL_WORDS / 16 };
 

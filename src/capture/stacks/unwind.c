@@ -1,5 +1,5 @@
 /* Each function's rule is cached, and every frame is read from the live stack. */
-#include "capture/unwind.h"
+#include "capture/stacks/unwind.h"
 
 #include <unwind.h>
 

@@ -1,6 +1,6 @@
 /* Named ranges: which are open, the peak that each has seen, and which were open at a device's peak. */
 #include "base/numbers.h"
-#include "capture/state.h"
+#include "capture/recorder/state.h"
 
 static uint64_t fullest_device_bytes(void) {
     uint64_t bytes = 0;

@@ -1,5 +1,5 @@
 /* Allocations and frees: the table of what is live, and the ring of what happened. */
-#include "capture/state.h"
+#include "capture/recorder/state.h"
 
 /* A device's map gives a slot of the live table, plus one. When the spool has no room for a slot, it holds the size
  * and flags instead, under this bit, so that the totals stay exact. */

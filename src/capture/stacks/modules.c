@@ -1,4 +1,4 @@
-#include "capture/modules.h"
+#include "capture/stacks/modules.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
-#include "capture/loader.h"
+#include "capture/stacks/loader.h"
 
 static void read_build_id(const char *notes, size_t size, size_t alignment, struct spool_module *module) {
     for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {

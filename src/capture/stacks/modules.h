@@ -1,7 +1,7 @@
 /* Notes in the spool which file each recorded address lies in, so that it can be named later and elsewhere. */
 #pragma once
 
-#include "capture/store.h"
+#include "capture/recorder/tables/store.h"
 
 enum { MODULES_KNOWN = 4096 };
 

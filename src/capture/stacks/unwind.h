@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "capture/cfi.h"
+#include "capture/stacks/cfi.h"
 #include "format/spool.h"
 
 enum { UNWIND_STEPS = 1 << 15, UNWIND_READS = 3 * SPOOL_MAX_FRAMES + 1 };

@@ -2,7 +2,7 @@
 #include <strings.h>
 
 #include "base/numbers.h"
-#include "capture/state.h"
+#include "capture/recorder/state.h"
 
 /* The step that is under way, from 0. Ranges mark its start, and an optimizer its end. */
 static uint64_t present_step(void) {

@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "capture/state.h"
+#include "capture/recorder/state.h"
 
 void notes_add(const char *text) {
     spool_ref ref = store_text(&recorder.store, text);

@@ -1,6 +1,6 @@
 /* Where a framework's back end and a driver's meet: which of the driver's allocations feed the framework's pool. */
-#include "capture/loader.h"
-#include "capture/state.h"
+#include "capture/recorder/state.h"
+#include "capture/stacks/loader.h"
 
 static const struct framework *_Atomic registered;
 

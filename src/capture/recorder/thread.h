@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "capture/recall.h"
-#include "capture/recorder.h"
+#include "capture/recorder/recorder.h"
+#include "capture/stacks/recall.h"
 
 enum { STACK_GUESSES = 4096 };
 
