@@ -10,6 +10,15 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
+/* So that three digits show, also once the value is rounded. */
+static int decimals_for(double value) {
+    if (value < 9.995)
+        return 2;
+    if (value < 99.95)
+        return 1;
+    return 0;
+}
+
 struct label units_bytes(uint64_t bytes) {
     static const char *const names[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     struct label label;
@@ -21,7 +30,7 @@ struct label units_bytes(uint64_t bytes) {
     size_t unit = 0;
     for (; value >= 1023.5 && unit + 1 < COUNT_OF(names); unit++)
         value /= 1024;
-    snprintf(label.text, sizeof label.text, "%.*f %s", value < 9.995 ? 2 : value < 99.95 ? 1 : 0, value, names[unit]);
+    snprintf(label.text, sizeof label.text, "%.*f %s", decimals_for(value), value, names[unit]);
     return label;
 }
 
@@ -33,8 +42,9 @@ struct label units_duration(int64_t time_ns) {
     } scales[] = {{7200e9, 3600e9, 2, "h"}, {600e9, 60e9, 1, "min"}, {1e9, 1e9, 3, "s"},
                   {1e6, 1e6, 2, "ms"},      {1e3, 1e3, 1, "µs"},     {0, 1, 0, "ns"}};
     double value = (double)time_ns;
+    double magnitude = value < 0 ? -value : value;
     size_t at = 0;
-    while ((value < 0 ? -value : value) < scales[at].from_ns)
+    while (magnitude < scales[at].from_ns)
         at++;
     struct label label;
     snprintf(label.text, sizeof label.text, "%.*f %s", scales[at].decimals, value / scales[at].unit_ns,
@@ -56,36 +66,49 @@ struct label units_count(uint64_t count) {
 
 struct label units_percent(uint64_t part, uint64_t whole) {
     double percent = whole ? 100.0 * (double)part / (double)whole : 0;
-    struct label label = {"<1%"};
     if (percent > 99 && part < whole)
         return (struct label){"99%"};
-    if (!part || percent >= 0.5)
-        snprintf(label.text, sizeof label.text, "%.0f%%", percent);
+    if (part && percent <= 0.5)
+        return (struct label){"<1%"};
+    struct label label;
+    snprintf(label.text, sizeof label.text, "%.0f%%", percent);
     return label;
 }
 
+/* What follows the number in a size: nothing, `B`, or a prefix with `B`, `iB`, `i` or nothing. 0 for anything else. */
+static long double bytes_in_unit(const char *unit) {
+    static const char prefixes[] = "kmgtp";
+    if (!*unit || strcasecmp(unit, "b") == 0)
+        return 1;
+    const char *prefix = strchr(prefixes, tolower((unsigned char)*unit)), *rest = unit + 1;
+    bool is_decimal = strcasecmp(rest, "b") == 0;
+    bool is_binary = !*rest || strcasecmp(rest, "i") == 0 || strcasecmp(rest, "ib") == 0;
+    if (!prefix || !(is_decimal || is_binary))
+        return 0;
+    long double bytes = 1;
+    for (const char *at = prefixes; at <= prefix; at++)
+        bytes *= is_decimal ? 1000 : 1024;
+    return bytes;
+}
+
 bool units_parse_bytes(const char *text, uint64_t *bytes) {
+    /* The digits are read as a whole number and divided last, so that `0.1kB` is exactly 100. */
     long double value = 0, divisor = 1;
-    size_t digits = 0;
-    text += strspn(text, " ");
-    for (bool fraction = false; isdigit((unsigned char)*text) || (*text == '.' && !fraction); text++) {
+    bool has_digits = false, is_past_point = false;
+    for (text += strspn(text, " "); isdigit((unsigned char)*text) || (*text == '.' && !is_past_point); text++) {
         if (*text == '.') {
-            fraction = true;
+            is_past_point = true;
             continue;
         }
+        has_digits = true;
         value = value * 10 + (*text - '0');
-        divisor *= fraction ? 10 : 1;
-        digits++;
+        if (is_past_point)
+            divisor *= 10;
     }
-    text += strspn(text, " ");
-    static const char prefixes[] = "kmgtp";
-    const char *prefix = *text ? strchr(prefixes, tolower((unsigned char)*text)) : NULL;
-    text += prefix != NULL;
-    bool decimal = strcasecmp(text, "b") == 0;
-    if (!digits || !(decimal || !*text || (prefix && (strcasecmp(text, "ib") == 0 || strcasecmp(text, "i") == 0))))
+    long double unit_bytes = bytes_in_unit(text + strspn(text, " "));
+    if (!has_digits || unit_bytes == 0)
         return false;
-    for (const char *at = prefixes; prefix && at <= prefix; at++)
-        value *= decimal ? 1000 : 1024;
+    value *= unit_bytes;
     value /= divisor;
     if (!(value < (long double)INT64_MAX))
         return false;
@@ -98,7 +121,8 @@ bool units_parse_count(const char *text, uint64_t *count) {
     if (!isdigit((unsigned char)*text))
         return false;
     for (; *text; text++) {
-        if ((*text == ',' || *text == '_') && strspn(text + 1, "0123456789") == 3)
+        bool separates_thousands = (*text == ',' || *text == '_') && strspn(text + 1, "0123456789") == 3;
+        if (separates_thousands)
             continue;
         if (!isdigit((unsigned char)*text) || *count > INT64_MAX / 10)
             return false;
@@ -115,9 +139,13 @@ bool units_parse_duration(const char *text, int64_t *time_ns) {
                  {"ns", 1}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
     char *rest;
     long double value = strtold(text, &rest);
-    for (size_t i = 0; rest > text && i < COUNT_OF(units); i++) {
-        if (strcasecmp(rest + strspn(rest, " "), units[i].name) == 0 && value >= 0 && value * units[i].ns < 4e18) {
-            *time_ns = (int64_t)(value * units[i].ns + 0.5);
+    if (rest == text)
+        return false;
+    const char *unit = rest + strspn(rest, " ");
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        long double ns = value * units[i].ns;
+        if (strcasecmp(unit, units[i].name) == 0 && ns >= 0 && ns < 4e18) {
+            *time_ns = (int64_t)(ns + 0.5);
             return true;
         }
     }

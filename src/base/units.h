@@ -1,4 +1,5 @@
-/* Sizes, times and counts as people read and type them. */
+/* Sizes, times and counts as people read and type them. The viewer's units.js repeats most of this, and
+ * tests/fixtures/units.json holds both to the same cases. */
 #pragma once
 
 #include <stdbool.h>
