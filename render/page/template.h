@@ -1,6 +1,7 @@
 /* Fills in the page's markup, which is ordinary source embedded by the build.
  * `{{key}}` is a value as text, `{{&key}}` a value that is already markup, and `{{#key}}...{{/key}}` repeats for each
- * object of a list. Keys are looked up in the innermost object only. */
+ * object of a list. Keys are looked up in the innermost object only. `{{>head}}` is head.html, which all pages share.
+ */
 #pragma once
 
 #include <jansson.h>
