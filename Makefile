@@ -1,6 +1,6 @@
 # make          builds build/memprof and build/libmemprof.so, and installs nothing
 # make demo     installs what is missing, records a sample and writes its page
-# make test     installs what is missing and runs the tests; also test-full, lint, bench
+# make test     installs what is missing and runs the tests; also test-full, lint, format, generate, bench
 # make install  honours PREFIX and DESTDIR; also deb, wheel
 # make dist     builds a wheel and a tarball that run on any node; gpu-kit adds the hardware suite, test-gpu runs it
 
@@ -41,7 +41,10 @@ BACKENDS := $(strip $(if $(and $(call has_header,cupti.h),$(call has_header,nvtx
 	$(if $(call has_header,hip/hip_runtime_api.h),hip) $(if $(call has_header,CL/cl_layer.h),opencl) torch)
 ROCPROFILER := $(if $(filter hip,$(BACKENDS)),$(call has_header,rocprofiler-sdk/rocprofiler.h))
 INCLUDES += -DMEMPROF_BACKENDS='"$(BACKENDS)"' -DMEMPROF_ROCPROFILER=$(if $(ROCPROFILER),1,0)
-INCLUDES += -DMEMPROF_VIEWER_SCRIPT='"$(BUILD)/viewer.js"'
+# The viewer's modules as one script, since a page that opens from a file cannot import. `make generate` writes it, and
+# it is committed, so that a build needs no bundler.
+VIEWER_BUNDLE := render/viewer/generated/bundle.js
+INCLUDES += -DMEMPROF_VIEWER_SCRIPT='"$(VIEWER_BUNDLE)"'
 BACKEND_FOLDERS := $(BACKENDS) python machine $(if $(filter cuda hip,$(BACKENDS)),gpu) $(if $(ROCPROFILER),hip/sdk)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -75,14 +78,10 @@ $(BUILD)/backends: FORCE
 	@echo '$(BACKENDS) $(ROCPROFILER)' | cmp -s - $@ || echo '$(BACKENDS) $(ROCPROFILER)' >$@
 
 $(call objects,src/format/launch.c src/cli/commands/doctor.c src/cli/commands/record.c): $(BUILD)/backends
-# A page that opens from a file cannot import, so the viewer's modules become one script, with main.js last.
-VIEWER := $(filter-out %/main.js,$(wildcard render/viewer/*.js)) render/viewer/main.js
-$(BUILD)/viewer.js: $(VIEWER)
-	@mkdir -p $(@D)
-	@sed -e '/^import .*;$$/d' -e '/^import /,/;$$/d' -e 's/^export //' $^ >$@
 
+# What the assembler embeds, the compiler does not list.
 $(BUILD)/obj/src/capture/backends/torch/agent.o: src/python/memprof/_operators.py
-$(BUILD)/obj/render/page/page.o: $(BUILD)/viewer.js $(wildcard render/viewer/*.html render/viewer/*.css)
+$(call objects,$(wildcard render/page/*.c)): $(VIEWER_BUNDLE) $(wildcard render/viewer/*.html render/viewer/*.css)
 
 $(BUILD)/memprof: $(call objects,$(COMMAND_SOURCES))
 	@echo "  LD  $@"

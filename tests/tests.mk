@@ -2,7 +2,7 @@ VENV := $(TOOLS)/venv/bin
 ASAN := BUILD=$(BUILD)/asan CFLAGS='-O1 -g' SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 TSAN := BUILD=$(BUILD)/tsan CFLAGS='-O1 -g' SANITIZE='-fsanitize=thread -Wno-tsan'
 
-include tests/sim/sim.mk tests/kit/kit.mk tests/fuzz/fuzz.mk
+include tests/sim/sim.mk tests/kit/kit.mk tests/fuzz/fuzz.mk scripts/lint.mk
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
@@ -11,6 +11,8 @@ PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,$(MODEL_SOURCES) $(RECORDER_SOURCES))
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(SANITIZE) -pthread $^ $(RECORDER_LINK) $(COMMAND_LIBS) -lcmocka -o $@
+
+$(BUILD)/unit/test_units: $(call objects,render/charts/ticks.c)
 
 $(BUILD)/programs/%: tests/programs/%.c $(wildcard tests/programs/*.h) $(BUILD)/libmemprof.so
 	@mkdir -p $(@D)
@@ -22,7 +24,7 @@ $(BUILD)/checked/libmemprof.so.0: LDFLAGS += -Wl,--wrap=stacks_intern
 $(BUILD)/checked/memprof: $(BUILD)/memprof $(BUILD)/checked/libmemprof.so.0
 	@cp $< $@
 
-.PHONY: test test-full test-setup test-build unit-tests recorder-tests lint tidy format
+.PHONY: test test-full test-setup test-build unit-tests recorder-tests viewer-tests
 
 unit-tests: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
@@ -30,6 +32,9 @@ unit-tests: $(UNIT_TESTS)
 # ThreadSanitizer needs a layout that the address randomization of newer kernels can break.
 recorder-tests: $(BUILD)/unit/test_recorder
 	@setarch -R $<
+
+viewer-tests:
+	@node --test $(wildcard tests/viewer/*.js)
 
 test-build: all samples sim-build $(PROGRAMS) $(BUILD)/checked/memprof
 
@@ -39,40 +44,7 @@ test-setup:
 
 test test-full: test-setup
 	@$(if $(filter test-full,$@),scripts/setup full && $(MAKE) dist gpu-kit)
-	@$(MAKE) $(JOBS) $(TEST_CUDA) test-build unit-tests
+	@$(MAKE) $(JOBS) $(TEST_CUDA) test-build unit-tests viewer-tests
 	@$(MAKE) $(JOBS) $(ASAN) $(BUILD)/asan/memprof unit-tests
 	@$(MAKE) $(JOBS) $(TSAN) recorder-tests
 	$(TEST_CUDA) $(VENV)/pytest -q -rs $(if $(filter test,$@),-m 'not full')
-
-SOURCE_FOLDERS := src render include tests samples bench
-C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu' -o -name '*.hip')
-TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
-
-$(BUILD)/tidy/%.ok: % .clang-tidy
-	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- -std=gnu11 $(TIDY_FLAGS) $(INCLUDES) $(CPPFLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
-	@touch $@
-
-$(BUILD)/tidy/tests/sim/%.ok $(BUILD)/tidy/src/capture/backends/hip/sdk/%.ok: TIDY_FLAGS = $(ROCM7_FLAGS) -idirafter $(CUDA_WHEELS)/include -I$(BUILD)/generated
-$(BUILD)/tidy/tests/sim/cupti.c.ok: $(BUILD)/generated/cuda_call_names.h
-$(BUILD)/tidy/tests/gpu/%.ok: TIDY_FLAGS = -DAPI_CUDA
-
-tidy: $(TIDY_STAMPS)
-
-lint: test-setup
-	@scripts/setup lint
-	@clang-format --dry-run --Werror $(C_FILES)
-	$(VENV)/ruff check -q
-	$(VENV)/ruff format -q --check
-	$(VENV)/mypy bench src/python packaging setup.py
-	$(TOOLS)/biome/bin/biome ci --colors=off
-	tsc -p render/viewer
-	shellcheck .ci/run scripts/setup packaging/deb packaging/manual
-	shellcheck --shell=bash packaging/completion.bash
-	@$(MAKE) $(JOBS) $(TEST_CUDA) -k tidy
-
-format:
-	@clang-format -i $(C_FILES)
-	@$(TOOLS)/biome/bin/biome check --write --colors=off
-	@$(VENV)/ruff format -q
-	@$(VENV)/ruff check -q --fix

@@ -9,8 +9,7 @@
 #include "profile/links.h"
 #include "render/charts/lanes.h"
 #include "render/charts/palette.h"
-
-enum column_flag { WIDE = 1, DELTA = 2 };
+#include "render/page/payload_format.h"
 
 struct packer {
     struct payload *payload;
@@ -26,10 +25,16 @@ struct open_column {
     uint64_t last;
 };
 
+/* Moves the sign to the lowest bit, so that a small change of either sign is a small number. */
+static inline uint64_t zigzag(uint64_t difference) {
+    bool is_negative = difference >> 63;
+    return is_negative ? ~(difference << 1) : difference << 1;
+}
+
 static inline void put_value(struct buffer *out, struct open_column *column, uint64_t value) {
-    uint64_t difference = value - column->last,
-             stored = column->flags & DELTA ? difference << 1 ^ -(difference >> 63) : value;
-    vec_reserve(out, out->count + 10);
+    enum { LONGEST_VALUE_BYTES = 10 };
+    uint64_t stored = column->flags & COLUMN_DELTA ? zigzag(value - column->last) : value;
+    vec_reserve(out, out->count + LONGEST_VALUE_BYTES);
     char *at = out->items + out->count;
     for (; stored >= 0x80; stored >>= 7)
         *at++ = (char)(stored | 0x80);
@@ -39,10 +44,31 @@ static inline void put_value(struct buffer *out, struct open_column *column, uin
     column->count++;
 }
 
+static void set_number(json_t *object, const char *name, int64_t value) {
+    json_object_set_new(object, name, json_integer(value));
+}
+
+static void set_flag(json_t *object, const char *name, bool value) {
+    json_object_set_new(object, name, json_boolean(value));
+}
+
+static json_t *add_table(json_t *parent, const char *name) {
+    json_t *table = json_object();
+    json_object_set_new(parent, name, table);
+    return table;
+}
+
+static json_t *add_list(json_t *parent, const char *name) {
+    json_t *list = json_array();
+    json_object_set_new(parent, name, list);
+    return list;
+}
+
 static void close_column(json_t *table, const char *name, const struct open_column *column) {
-    json_object_set_new(table, name,
-                        json_pack("{s[II] sb sb}", "column", (json_int_t)column->start, (json_int_t)column->count,
-                                  "wide", column->flags & WIDE, "delta", column->flags & DELTA));
+    json_t *place = add_table(table, name);
+    set_number(place, "columnStart", (int64_t)column->start);
+    set_number(place, "count", (int64_t)column->count);
+    set_number(place, "flags", column->flags);
 }
 
 /* A column of `table` with the value of an expression for each `row` of a vector. */
@@ -59,67 +85,86 @@ struct numbers {
     size_t count, capacity;
 };
 
-static json_t *add_table(json_t *parent, const char *name) {
-    json_t *table = json_object();
-    json_object_set_new(parent, name, table);
-    return table;
-}
+/* The first two of a process's texts. */
+enum { EMPTY_TEXT, DEFAULT_STREAM_TEXT };
 
 static uint32_t text(struct packer *packer, const char *content) {
     return intern(&packer->texts, content, strlen(content));
 }
 
 static uint32_t known_text(struct packer *packer, text_id id) {
-    return id ? text(packer, profile_text(packer->profile, id)) : 0;
+    return id ? text(packer, profile_text(packer->profile, id)) : EMPTY_TEXT;
 }
 
 static uint32_t stream_text(struct packer *packer, uint64_t stream) {
+    if (!stream)
+        return DEFAULT_STREAM_TEXT;
+    bool is_address = stream > UINT32_MAX;
     char number[24];
-    return stream
-               ? (snprintf(number, sizeof number, stream > UINT32_MAX ? "0x%llx" : "%llu", (unsigned long long)stream),
-                  text(packer, number))
-               : 1;
+    snprintf(number, sizeof number, is_address ? "0x%llx" : "%llu", (unsigned long long)stream);
+    return text(packer, number);
 }
 
-static json_t *color(uint32_t rgb) {
-    return json_sprintf("#%06x", rgb);
+static enum frame_display display_of_frame(struct packer *packer, frame_id id) {
+    if (profile_frame(packer->profile, id)->flags & FRAME_NOTE)
+        return DISPLAY_NOTE;
+    return sites_frame_tells(packer->sites, packer->profile, id, &packer->arena) ? DISPLAY_SHOWN : DISPLAY_FOLDED;
 }
 
+static uint32_t file_text(struct packer *packer, const struct frame *frame) {
+    return known_text(packer, frame->file ? frame->file : frame->module);
+}
+
+static void add_frames(struct packer *packer, json_t *process) {
+    const struct profile *profile = packer->profile;
+    struct numbers ids = {0};
+    for (frame_id id = 0; id < profile->frames.all.count; id++)
+        vec_push(&ids, id);
+    json_t *frames = add_table(process, "frames");
+    COLUMN(frames, "label", COLUMN_DELTA, &ids,
+           text(packer, frame_label(profile, profile_frame(profile, *row), &packer->arena)));
+    COLUMN(frames, "name", COLUMN_DELTA, &ids, known_text(packer, profile_frame(profile, *row)->name));
+    COLUMN(frames, "file", 0, &ids, file_text(packer, profile_frame(profile, *row)));
+    COLUMN(frames, "display", 0, &ids, display_of_frame(packer, *row));
+    vec_free(&ids);
+}
+
+/* The frames of all stacks lie end to end. A stack's run goes from its `first` to the next one's. */
 static void add_stacks(struct packer *packer, json_t *process) {
     const struct profile *profile = packer->profile;
-    json_t *frames = add_table(process, "frames"), *stacks = add_table(process, "stacks"), *sites = json_array();
-#define FRAME ((const struct frame *)row->bytes)
-    COLUMN(frames, "label", DELTA, &profile->frames.all, text(packer, frame_label(profile, FRAME, &packer->arena)));
-    COLUMN(frames, "name", DELTA, &profile->frames.all, known_text(packer, FRAME->name));
-    COLUMN(frames, "file", 0, &profile->frames.all, known_text(packer, FRAME->file ? FRAME->file : FRAME->module));
-    COLUMN(frames, "telling", 0, &profile->frames.all,
-           FRAME->flags & FRAME_NOTE ? 2
-                                     : sites_frame_tells(packer->sites, profile,
-                                                         (frame_id)(row - profile->frames.all.items), &packer->arena));
     struct numbers firsts = {0}, members = {0};
-    for (stack_id id = 0; id <= profile->stacks.all.count; id++) {
-        vec_push(&firsts, (uint32_t)members.count);
-        struct id_list stack = profile_stack(profile, id < profile->stacks.all.count ? id : 0);
+    vec_push(&firsts, 0);
+    for (stack_id id = 0; id < profile->stacks.all.count; id++) {
+        struct id_list stack = profile_stack(profile, id);
         for (size_t i = 0; i < stack.count; i++)
             vec_push(&members, stack.ids[i]);
+        vec_push(&firsts, (uint32_t)members.count);
     }
-    COLUMN(stacks, "first", DELTA, &firsts, *row);
+    json_t *stacks = add_table(process, "stacks");
+    COLUMN(stacks, "first", COLUMN_DELTA, &firsts, *row);
     COLUMN(stacks, "frames", 0, &members, *row);
     COLUMN(stacks, "site", 0, &profile->stacks.all, packer->sites->of_stack[row - profile->stacks.all.items]);
     vec_free(&firsts);
     vec_free(&members);
+    json_t *sites = add_list(process, "sites");
     for (site_id site = 0; site < sites_count(packer->sites); site++)
         json_array_append_new(sites, json_string(sites_label(packer->sites, site)));
-    json_object_set_new(process, "sites", sites);
 }
 
+/* Of the innermost span of that kind around `span`. A call has none, since the page shows those of its GPU work. */
 static uint32_t enclosing_name(struct packer *packer, const uint32_t *parents, uint32_t span, enum span_kind kind) {
-    while ((span = parents[span]) != NO_SPAN && packer->profile->spans.items[span].kind != kind) {
-    }
-    return span == NO_SPAN ? 0 : known_text(packer, packer->profile->spans.items[span].name);
+    const struct span *all = packer->profile->spans.items;
+    if (all[span].kind == SPAN_CALL)
+        return EMPTY_TEXT;
+    for (uint32_t outer = parents[span]; outer != NO_SPAN; outer = parents[outer])
+        if (all[outer].kind == kind)
+            return known_text(packer, all[outer].name);
+    return EMPTY_TEXT;
 }
 
 static uint32_t details_text(struct packer *packer, const struct span *span) {
+    if (span->kind == SPAN_CALL)
+        return EMPTY_TEXT;
     struct id_list pairs = profile_metadata(packer->profile, span->metadata);
     struct buffer lines = {0};
     if (span->bytes)
@@ -127,99 +172,129 @@ static uint32_t details_text(struct packer *packer, const struct span *span) {
     for (size_t i = 0; i + 1 < pairs.count; i += 2)
         buffer_format(&lines, "%s: %s\n", profile_text(packer->profile, pairs.ids[i]),
                       profile_text(packer->profile, pairs.ids[i + 1]));
-    uint32_t id = lines.count ? text(packer, buffer_string(&lines)) : 0;
+    uint32_t id = lines.count ? text(packer, buffer_string(&lines)) : EMPTY_TEXT;
     vec_free(&lines);
     return id;
+}
+
+/* The call that queued a span of GPU work, or NO_SPAN. */
+static uint32_t launch_of(const struct profile *profile, const uint32_t *parents, uint32_t span) {
+    return span_is_gpu_work(&profile->spans.items[span]) ? parents[span] : NO_SPAN;
 }
 
 /* Those that are drawn, and the calls that queued them. Operators and Python functions would be most of the page. */
 static void add_spans(struct packer *packer, json_t *process, const struct lanes *lanes) {
     const struct profile *profile = packer->profile;
     const struct span *all = profile->spans.items;
-    uint32_t *parents = links_parents(profile), *places = xcalloc(profile->spans.count, sizeof *places);
-    for (size_t i = 0; i < profile->spans.count; i++)
-        if (span_is_gpu_work(&all[i]) && parents[i] != NO_SPAN)
-            places[parents[i]] = 1;
+    uint32_t *parents = links_parents(profile);
+    bool *is_launch = xcalloc(profile->spans.count, sizeof *is_launch);
+    for (uint32_t i = 0; i < profile->spans.count; i++)
+        if (launch_of(profile, parents, i) != NO_SPAN)
+            is_launch[parents[i]] = true;
+    /* A kept span's row on the page, counted from 1. */
+    uint32_t *places = xcalloc(profile->spans.count, sizeof *places);
     struct numbers kept = {0};
     for (uint32_t i = 0; i < profile->spans.count; i++) {
-        if (places[i] || lanes->depths[i] != HIDDEN_SPAN) {
+        if (is_launch[i] || lanes->depths[i] != HIDDEN_SPAN) {
             vec_push(&kept, i);
             places[i] = (uint32_t)kept.count;
         }
     }
     json_t *spans = add_table(process, "spans");
-    COLUMN(spans, "startNs", WIDE | DELTA, &kept, all[*row].start_ns);
-    COLUMN(spans, "lengthNs", WIDE, &kept, all[*row].end_ns - all[*row].start_ns);
+    COLUMN(spans, "startNs", COLUMN_WIDE | COLUMN_DELTA, &kept, all[*row].start_ns);
+    COLUMN(spans, "lengthNs", COLUMN_WIDE, &kept, all[*row].end_ns - all[*row].start_ns);
     COLUMN(spans, "kind", 0, &kept, all[*row].kind);
     COLUMN(spans, "name", 0, &kept, known_text(packer, all[*row].name));
     COLUMN(spans, "lane", 0, &kept, all[*row].lane);
     COLUMN(spans, "row", 0, &kept, lanes->depths[*row]);
-    COLUMN(spans, "call", DELTA, &kept,
-           span_is_gpu_work(&all[*row]) && parents[*row] != NO_SPAN ? places[parents[*row]] : 0);
-    COLUMN(spans, "range", 0, &kept,
-           all[*row].kind == SPAN_CALL ? 0 : enclosing_name(packer, parents, *row, SPAN_RANGE));
-    COLUMN(spans, "operator", 0, &kept,
-           all[*row].kind == SPAN_CALL ? 0 : enclosing_name(packer, parents, *row, SPAN_OPERATOR));
-    COLUMN(spans, "details", 0, &kept, all[*row].kind == SPAN_CALL ? 0 : details_text(packer, &all[*row]));
+    COLUMN(spans, "call", COLUMN_DELTA, &kept,
+           launch_of(profile, parents, *row) == NO_SPAN ? 0 : places[parents[*row]]);
+    COLUMN(spans, "range", 0, &kept, enclosing_name(packer, parents, *row, SPAN_RANGE));
+    COLUMN(spans, "operator", 0, &kept, enclosing_name(packer, parents, *row, SPAN_OPERATOR));
+    COLUMN(spans, "details", 0, &kept, details_text(packer, &all[*row]));
     vec_free(&kept);
     free(places);
+    free(is_launch);
     free(parents);
 }
 
 /* Moments count the events that have happened; 0 stands for before the history, and for never. */
-static void add_history(struct packer *packer, json_t *out, const struct device *device) {
-    json_t *events = add_table(out, "events"), *blocks = add_table(out, "blocks"),
-           *segments = add_table(out, "segments");
+static uint32_t moment_after(uint32_t event) {
+    return event == NO_EVENT ? 0 : event + 1;
+}
+
+static uint64_t reserved_after(struct level *level, const struct device *device, const struct event *event) {
+    level_apply(level, device, event);
+    return level->reserved_bytes;
+}
+
+static void add_events(struct packer *packer, json_t *out, const struct device *device) {
     struct level level = level_at_start(device);
-    json_object_set_new(out, "startBytes", json_integer((json_int_t)level.live_bytes));
-    json_object_set_new(out, "startReservedBytes", json_integer((json_int_t)level.reserved_bytes));
-    COLUMN(events, "timeNs", WIDE | DELTA, &device->events, row->time_ns);
+    set_number(out, "startBytes", (int64_t)level.live_bytes);
+    set_number(out, "startReservedBytes", (int64_t)level.reserved_bytes);
+    json_t *events = add_table(out, "events");
+    COLUMN(events, "timeNs", COLUMN_WIDE | COLUMN_DELTA, &device->events, row->time_ns);
     COLUMN(events, "kind", 0, &device->events, row->kind);
-    COLUMN(events, "subject", DELTA, &device->events, row->subject);
+    COLUMN(events, "subject", COLUMN_DELTA, &device->events, row->subject);
     COLUMN(events, "stack", 0, &device->events, row->kind == EVENT_FREE ? row->stack : 0);
-    COLUMN(events, "reservedBytes", WIDE | DELTA, &device->events, level_apply(&level, device, row),
-           level.reserved_bytes);
-    COLUMN(blocks, "bytes", WIDE, &device->blocks, row->size_bytes);
+    COLUMN(events, "reservedBytes", COLUMN_WIDE | COLUMN_DELTA, &device->events, reserved_after(&level, device, row));
+}
+
+/* An address goes in two halves, since a JavaScript number has only 53 bits. */
+static void add_blocks(struct packer *packer, json_t *out, const struct device *device) {
+    json_t *blocks = add_table(out, "blocks");
+    COLUMN(blocks, "bytes", COLUMN_WIDE, &device->blocks, row->size_bytes);
     COLUMN(blocks, "padding", 0, &device->blocks, row->padding_bytes);
-    COLUMN(blocks, "high", DELTA, &device->blocks, row->address >> 32);
+    COLUMN(blocks, "high", COLUMN_DELTA, &device->blocks, row->address >> 32);
     COLUMN(blocks, "low", 0, &device->blocks, (uint32_t)row->address);
     COLUMN(blocks, "stack", 0, &device->blocks, row->stack);
-    COLUMN(blocks, "born", DELTA, &device->blocks, (uint32_t)(row->alloc_event + 1));
-    COLUMN(blocks, "died", DELTA, &device->blocks, (uint32_t)(row->free_event + 1));
+    COLUMN(blocks, "born", COLUMN_DELTA, &device->blocks, moment_after(row->alloc_event));
+    COLUMN(blocks, "died", COLUMN_DELTA, &device->blocks, moment_after(row->free_event));
     COLUMN(blocks, "stream", 0, &device->blocks, stream_text(packer, row->stream));
     COLUMN(blocks, "pool", 0, &device->blocks, known_text(packer, row->pool));
     COLUMN(blocks, "plain", 0, &device->blocks, row->flags & MEMORY_PLAIN);
+}
+
+static void add_segments(struct packer *packer, json_t *out, const struct device *device) {
+    json_t *segments = add_table(out, "segments");
     struct pieces pieces = reserve_pieces(device);
-    COLUMN(segments, "bytes", WIDE, &pieces, row->segment.size_bytes);
-    COLUMN(segments, "high", DELTA, &pieces, row->segment.address >> 32);
+    COLUMN(segments, "bytes", COLUMN_WIDE, &pieces, row->segment.size_bytes);
+    COLUMN(segments, "high", COLUMN_DELTA, &pieces, row->segment.address >> 32);
     COLUMN(segments, "low", 0, &pieces, (uint32_t)row->segment.address);
-    COLUMN(segments, "born", 0, &pieces, (uint32_t)(row->first_event + 1));
-    COLUMN(segments, "died", 0, &pieces, (uint32_t)(row->last_event + 1));
+    COLUMN(segments, "born", 0, &pieces, moment_after(row->first_event));
+    COLUMN(segments, "died", 0, &pieces, moment_after(row->last_event));
     COLUMN(segments, "stream", 0, &pieces, stream_text(packer, row->segment.stream));
     COLUMN(segments, "pool", 0, &pieces, known_text(packer, row->segment.pool));
     COLUMN(segments, "flags", 0, &pieces, row->segment.flags);
     vec_free(&pieces);
 }
 
-static void add_bands(struct packer *packer, json_t *out, const struct view *view, const struct device *device) {
-    json_t *list = json_array(), *order = json_array(), *at_peak = add_table(out, "atPeak");
+static size_t band_of_site(const struct bands *bands, size_t site) {
+    return bands->count ? LESSER(bands->of_site[site], bands->count - 1) : 0;
+}
+
+static void add_bands(struct packer *packer, json_t *out, const struct view *view) {
+    json_t *list = add_list(out, "bands"), *order = add_list(out, "order");
     for (size_t i = 0; i < view->bands.count; i++) {
-        json_array_append_new(list, json_pack("{soss}", "color", color(palette_band(&view->bands, i)), "label",
-                                              band_label(&view->bands, i, view->sites, &packer->arena)));
+        json_t *band = json_object();
+        json_object_set_new(band, "color", json_sprintf("#%06x", palette_band(&view->bands, i)));
+        json_object_set_new(band, "label", json_string(band_label(&view->bands, i, view->sites, &packer->arena)));
+        json_array_append_new(list, band);
         json_array_append_new(order, json_integer(view->bands.order[i]));
     }
-    json_object_set_new(out, "bands", list);
-    json_object_set_new(out, "order", order);
     COLUMN(out, "bandOfSite", 0, &packer->sites->labels.all,
-           view->bands.count ? LESSER(view->bands.of_site[row - packer->sites->labels.all.items], view->bands.count - 1)
-                             : 0);
+           band_of_site(&view->bands, (size_t)(row - packer->sites->labels.all.items)));
+}
+
+static void add_peak_holders(struct packer *packer, json_t *out, const struct device *device) {
+    json_t *at_peak = add_table(out, "atPeak");
     VEC(struct holder) holders = {0};
     vec_each (holder, &device->holders)
         if (holder->peak_blocks)
             vec_push(&holders, *holder);
     COLUMN(at_peak, "stack", 0, &holders, row->stack);
-    COLUMN(at_peak, "bytes", WIDE, &holders, row->peak_bytes);
-    COLUMN(at_peak, "blocks", WIDE, &holders, row->peak_blocks);
+    COLUMN(at_peak, "bytes", COLUMN_WIDE, &holders, row->peak_bytes);
+    COLUMN(at_peak, "blocks", COLUMN_WIDE, &holders, row->peak_blocks);
     vec_free(&holders);
 }
 
@@ -228,24 +303,42 @@ static json_t *device_json(struct packer *packer, const struct view *view, const
     const struct device *device = view->device ? view->device : &none;
     struct window window = window_of_history(view->profile, view->device);
     size_t peak_events = peak_moment(view->profile, device);
-    json_t *shown = json_array();
+    json_t *out = json_object();
+    json_object_set_new(out, "headline", json_string(view_headline(view, &packer->arena)));
+    set_number(out, "peakBytes", (int64_t)device->figures.peak_bytes);
+    set_number(out, "peakNs", (int64_t)device->figures.peak_ns);
+    set_number(out, "peakEvents", peak_events == NO_MOMENT ? -1 : (int64_t)peak_events);
+    set_flag(out, "hasTime", !(device->unknown & UNKNOWN_TIME));
+    set_flag(out, "hasHistory", !(device->unknown & UNKNOWN_HISTORY) || !view->device);
+    set_flag(out, "hasAddresses", !(device->unknown & UNKNOWN_ADDRESSES));
+    set_flag(out, "knowsStreams", !(device->unknown & UNKNOWN_STREAMS));
+    set_number(out, "fromNs", window.from_ns);
+    set_number(out, "toNs", window.to_ns);
+    set_number(out, "outlineNs", (int64_t)device->outline_ns);
+    json_t *shown = add_list(out, "lanes");
     for (size_t i = 0; i < lanes->count; i++)
         if (lane_suits(&view->profile->lanes.items[lanes->items[i].lane], view->device))
             json_array_append_new(shown, json_integer(lanes->items[i].lane));
-    json_t *out = json_pack(
-        "{ss sI sI sI sb sb sb sb sI sI sI so}", "headline", view_headline(view, &packer->arena), "peakBytes",
-        (json_int_t)device->figures.peak_bytes, "peakNs", (json_int_t)device->figures.peak_ns, "peakEvents",
-        peak_events == NO_MOMENT ? (json_int_t)-1 : (json_int_t)peak_events, "hasTime",
-        !(device->unknown & UNKNOWN_TIME), "hasHistory", !(device->unknown & UNKNOWN_HISTORY) || !view->device,
-        "hasAddresses", !(device->unknown & UNKNOWN_ADDRESSES), "knowsStreams", !(device->unknown & UNKNOWN_STREAMS),
-        "fromNs", (json_int_t)window.from_ns, "toNs", (json_int_t)window.to_ns, "outlineNs",
-        (json_int_t)device->outline_ns, "lanes", shown);
     json_t *failures = add_table(out, "failures");
-    COLUMN(failures, "timeNs", WIDE, &device->failures, row->time_ns);
-    COLUMN(out, "outline", WIDE | DELTA, &device->outline, row->highest_bytes);
-    add_bands(packer, out, view, device);
-    add_history(packer, out, device);
+    COLUMN(failures, "timeNs", COLUMN_WIDE, &device->failures, row->time_ns);
+    COLUMN(out, "outline", COLUMN_WIDE | COLUMN_DELTA, &device->outline, row->highest_bytes);
+    add_bands(packer, out, view);
+    add_peak_holders(packer, out, device);
+    add_events(packer, out, device);
+    add_blocks(packer, out, device);
+    add_segments(packer, out, device);
     return out;
+}
+
+/* Every lane has a label, since a launch call names its thread. One that is not drawn has no rows. */
+static void add_lanes(struct packer *packer, json_t *process, const struct lanes *drawn) {
+    json_t *list = add_list(process, "lanes");
+    vec_each (lane, &packer->profile->lanes) {
+        const char *label = lane_label(packer->profile, lane, &packer->arena);
+        json_array_append_new(list, json_pack("{ss si}", "label", label, "rows", 0));
+    }
+    for (size_t i = 0; i < drawn->count; i++)
+        set_number(json_array_get(list, drawn->items[i].lane), "rows", drawn->items[i].rows);
 }
 
 void payload_init(struct payload *payload) {
@@ -259,22 +352,21 @@ void payload_add_process(struct payload *payload, const struct view *views, size
     text(packer, "default");
     struct lanes lanes =
         lanes_choose(&(struct view){.profile = profile, .window = {0, profile->end_ns}}, MAX_LANES, &packer->arena);
-    json_t *devices = json_array(), *lane_list = json_array(), *texts = json_array();
-    json_t *process = json_pack("{sI sI sb so so so}", "endNs", (json_int_t)profile->end_ns, "historyStartNs",
-                                (json_int_t)profile->history_start_ns, "isWrapped", profile->dropped_entries > 0,
-                                "devices", devices, "lanes", lane_list, "texts", texts);
-    vec_each (lane, &profile->lanes)
-        json_array_append_new(lane_list,
-                              json_pack("{sssi}", "label", lane_label(profile, lane, &packer->arena), "rows", 0));
-    for (size_t i = 0; i < lanes.count; i++)
-        json_object_set_new(json_array_get(lane_list, lanes.items[i].lane), "rows", json_integer(lanes.items[i].rows));
+    json_t *process = json_object();
+    set_number(process, "endNs", profile->end_ns);
+    set_number(process, "historyStartNs", profile->history_start_ns);
+    set_flag(process, "isWrapped", profile->dropped_entries > 0);
+    add_lanes(packer, process, &lanes);
     json_t *pauses = add_table(process, "pauses");
-    COLUMN(pauses, "startNs", WIDE, &profile->pauses, row->start_ns);
-    COLUMN(pauses, "endNs", WIDE, &profile->pauses, row->end_ns);
+    COLUMN(pauses, "startNs", COLUMN_WIDE, &profile->pauses, row->start_ns);
+    COLUMN(pauses, "endNs", COLUMN_WIDE, &profile->pauses, row->end_ns);
+    add_frames(packer, process);
     add_stacks(packer, process);
     add_spans(packer, process, &lanes);
+    json_t *devices = add_list(process, "devices");
     for (size_t i = 0; i < count; i++)
         json_array_append_new(devices, device_json(packer, &views[i], &lanes));
+    json_t *texts = add_list(process, "texts");
     vec_each (each, &packer->texts.all)
         json_array_append_new(texts, json_string(each->bytes));
     json_array_append_new(payload->processes, process);
@@ -285,17 +377,18 @@ void payload_add_process(struct payload *payload, const struct view *views, size
 static void add_base64(struct buffer *out, const uint8_t *bytes, size_t size) {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     for (size_t at = 0; at < size; at += 3) {
-        uint32_t group =
-            (uint32_t)bytes[at] << 16 | (at + 1 < size ? bytes[at + 1] << 8 : 0) | (at + 2 < size ? bytes[at + 2] : 0);
-        for (size_t i = 0; i < 4; i++)
-            vec_push(out, at + i <= size ? digits[group >> (18 - 6 * i) & 63] : '=');
+        size_t count = LESSER(size - at, 3);
+        uint8_t three[3] = {0};
+        memcpy(three, bytes + at, count);
+        uint32_t group = (uint32_t)three[0] << 16 | (uint32_t)three[1] << 8 | three[2];
+        char four[4] = {digits[group >> 18], digits[group >> 12 & 63], digits[group >> 6 & 63], digits[group & 63]};
+        memset(four + count + 1, '=', 3 - count);
+        buffer_add(out, four, sizeof four);
     }
 }
 
 void payload_finish(struct payload *payload, json_t *start, struct buffer *out) {
-    json_t *root = json_pack("{so so s{so so so so so}}", "processes", payload->processes, "start", start, "colors",
-                             "kernel", color(COLOR_KERNEL), "copy", color(COLOR_COPY), "fill", color(COLOR_FILL),
-                             "range", color(COLOR_RANGE), "outline", color(COLOR_OUTLINE));
+    json_t *root = json_pack("{so so}", "processes", payload->processes, "start", start);
     char *head = json_dumps(root, JSON_COMPACT);
     if (!head)
         out_of_memory();

@@ -1,7 +1,11 @@
 // Drawing on a canvas in CSS pixels, in the theme's colours; and the tooltip.
-import { byId, element } from "./format.js";
+import { byId, element } from "./dom.js";
+import { clamp } from "./numbers.js";
 
+/** The room left of the timeline, for labels. */
 export const GUTTER = 104;
+export const RIGHT_MARGIN = 12;
+/** The opacity of what a search does not match. */
 export const DIMMED = 0.16;
 
 export class Surface {
@@ -45,16 +49,22 @@ export class Surface {
      * @param {CanvasTextAlign} align
      */
     text(color, text, x, y, align = "left", room = 400) {
-        let shown = text.slice(0, Math.floor(room / 4));
-        for (
-            let width = this.pen.measureText(shown).width;
-            width > room && shown.length > 1;
-            width = this.pen.measureText(shown).width
-        )
-            shown = `${shown.slice(0, Math.min(shown.length - 2, Math.floor((shown.length * room) / width) - 1))}…`;
         this.pen.fillStyle = this.color(color);
         this.pen.textAlign = align;
-        this.pen.fillText(shown, x, y);
+        this.pen.fillText(this.shorten(text, room), x, y);
+    }
+
+    /** @param {string} text @param {number} room */
+    shorten(text, room) {
+        // Few letters are under 4 pixels wide, and measuring a long kernel name whole is slow.
+        let shown = text.slice(0, Math.floor(room / 4));
+        let width = this.pen.measureText(shown).width;
+        while (width > room && shown.length > 1) {
+            const fitting = Math.floor((shown.length * room) / width);
+            shown = `${shown.slice(0, clamp(fitting - 1, 0, shown.length - 2))}…`;
+            width = this.pen.measureText(shown).width;
+        }
+        return shown;
     }
 }
 
@@ -67,6 +77,8 @@ export function showTooltip(event, lines) {
     const tip = byId("tooltip");
     tip.hidden = !lines.length;
     tip.replaceChildren(...lines.map((line) => element("div", {}, line.slice(0, 300))));
-    tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
-    tip.style.top = `${event.clientY + 18 + tip.offsetHeight > innerHeight ? event.clientY - tip.offsetHeight - 8 : event.clientY + 18}px`;
+    const below = event.clientY + 18;
+    const above = event.clientY - 8 - tip.offsetHeight;
+    tip.style.left = `${clamp(event.clientX + 14, 0, innerWidth - tip.offsetWidth - 20)}px`;
+    tip.style.top = `${below + tip.offsetHeight > innerHeight ? above : below}px`;
 }

@@ -1,5 +1,5 @@
 // The page's switches and keys.
-import { byId } from "./format.js";
+import { byId } from "./dom.js";
 import { NOTHING_SELECTED, state, update, ZOOMED_OUT } from "./state.js";
 import { magnify, pan, zoom } from "./timeline.js";
 
@@ -22,7 +22,7 @@ function switchAxis(scene) {
 
 /** @param {Scene} scene @param {number} by */
 function stepBy(scene, by) {
-    scene.goTo((scene.moment < 0 ? 0 : scene.moment) + by);
+    scene.goTo(Math.max(scene.moment, 0) + by);
 }
 
 /** @param {Scene} scene @param {number} direction */
@@ -33,6 +33,18 @@ function stepWork(scene, direction) {
             ? scene.work.indexOf(state.span) + direction
             : scene.work.findIndex((span) => startNs[span] >= scene.timeNs);
     if (scene.work[at] !== undefined) scene.selectSpan(scene.work[at]);
+}
+
+/** @param {Scene} scene */
+function selectWindow(scene) {
+    const [from, to] = scene.window;
+    update({ ...NOTHING_SELECTED, since: scene.momentAt(from), at: scene.momentAt(to) });
+}
+
+/** @param {Scene} scene */
+function goToPeak(scene) {
+    if (scene.device.peakEvents < 0) update(NOTHING_SELECTED);
+    else scene.goTo(scene.device.peakEvents);
 }
 
 /** @type {Record<string, (scene: Scene) => void>} */
@@ -50,9 +62,8 @@ const KEYS = {
     ArrowRight: (scene) => stepBy(scene, 1),
     j: (scene) => stepWork(scene, -1),
     k: (scene) => stepWork(scene, 1),
-    v: (scene) =>
-        update({ ...NOTHING_SELECTED, since: scene.momentAt(scene.window[0]), at: scene.momentAt(scene.window[1]) }),
-    p: (scene) => (scene.device.peakEvents < 0 ? update(NOTHING_SELECTED) : scene.goTo(scene.device.peakEvents)),
+    v: selectWindow,
+    p: goToPeak,
     e: switchAxis,
     t: switchTheme,
     "/": () => byId("search").focus(),
@@ -77,8 +88,9 @@ export function listenToControls(current) {
         );
     addEventListener("keydown", (event) => {
         const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
-        if (event.ctrlKey || event.metaKey || event.altKey || !KEYS[event.key] || (isTyping && event.key !== "Escape"))
-            return;
+        const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
+        if (hasModifier || !KEYS[event.key]) return;
+        if (isTyping && event.key !== "Escape") return;
         event.preventDefault();
         if (isTyping) byId("timeline").focus({ preventScroll: true });
         KEYS[event.key](current());

@@ -1,17 +1,51 @@
 // The panel that tells of what is selected: a moment, a span of time, a block, a kernel or a site.
-import { counted, element, formatAddress, formatBytes, formatDuration, link, note } from "./format.js";
-import { FREE, totalBytes } from "./memory.js";
-import { FILL, KERNEL } from "./scene.js";
+import { addressOf, formatAddress, isMadeUp } from "./address.js";
+import { classes, element, link, note } from "./dom.js";
+import {
+    EVENT_ALLOC,
+    EVENT_FAILURE,
+    EVENT_FREE,
+    EVENT_FREE_REQUESTED,
+    EVENT_SEGMENT_ALLOC,
+    EVENT_SEGMENT_FREE,
+    SPAN_COPY,
+    SPAN_FILL,
+    SPAN_KERNEL,
+} from "./generated/constants.js";
+import { totalBytes } from "./memory.js";
+import { isGpuWork } from "./scene.js";
 import { siteLink } from "./sites.js";
-import { state, update } from "./state.js";
+import { select, state } from "./state.js";
+import { counted, formatBytes, formatCount, formatDuration } from "./units.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
 
 const SHORT_LIST = 6;
+/** @type {Record<number, string>} */
+const BLOCK_EVENTS = {
+    [EVENT_ALLOC]: "allocated",
+    [EVENT_FREE]: "freed",
+    [EVENT_FREE_REQUESTED]: "free requested for",
+};
+/** @type {Record<number, string>} */
+const OTHER_EVENTS = {
+    [EVENT_SEGMENT_ALLOC]: "a segment taken",
+    [EVENT_SEGMENT_FREE]: "a segment given back",
+    [EVENT_FAILURE]: "out of memory",
+};
+/** @type {Record<number, string>} */
+const WORK_TITLES = { [SPAN_KERNEL]: "Kernel", [SPAN_COPY]: "Copy", [SPAN_FILL]: "Fill" };
 
 /** @param {string} text */
 function heading(text) {
     return element("h3", {}, text);
+}
+
+/** @param {string} name @param {Node | string} value @param {number} [bytes] */
+function factElements(name, value, bytes) {
+    const definition = element("dd", { "data-fact": name }, value);
+    if (bytes !== undefined) definition.dataset.bytes = String(bytes);
+    return [element("dt", {}, name), definition];
 }
 
 /**
@@ -19,22 +53,8 @@ function heading(text) {
  * @param {[string, Node | string, number?][]} facts
  */
 function factList(facts) {
-    return element(
-        "dl",
-        {},
-        ...facts.flatMap(([name, value, bytes]) =>
-            value
-                ? [
-                      element("dt", {}, name),
-                      element(
-                          "dd",
-                          bytes === undefined ? { "data-fact": name } : { "data-fact": name, "data-bytes": bytes },
-                          value,
-                      ),
-                  ]
-                : [],
-        ),
-    );
+    const known = facts.filter(([, value]) => value);
+    return element("dl", {}, ...known.flatMap(([name, value, bytes]) => factElements(name, value, bytes)));
 }
 
 /** @param {string} name @param {number} bytes @returns {[string, string, number]} */
@@ -46,12 +66,9 @@ function sizeFact(name, bytes, suffix = "") {
 function shortList(rows, total, otherwise) {
     if (!total) return note(otherwise);
     const items = rows.map(([figure, name]) => element("li", {}, element("span", { class: "figure" }, figure), name));
-    return element(
-        "ul",
-        {},
-        ...items,
-        ...(total > rows.length ? [element("li", { class: "note" }, `and ${total - rows.length} more`)] : []),
-    );
+    if (total > rows.length)
+        items.push(element("li", { class: "note" }, `and ${formatCount(total - rows.length)} more`));
+    return element("ul", {}, ...items);
 }
 
 /** @param {Scene} scene @param {{site: number, bytes: number}[]} sites @param {string} otherwise */
@@ -65,21 +82,18 @@ function siteList(scene, sites, otherwise) {
 
 /** @param {Scene} scene @param {number[]} spans @param {string} otherwise */
 function workList(scene, spans, otherwise) {
-    const rows = spans
-        .slice(0, SHORT_LIST)
-        .map(
-            (span) =>
-                /** @type {[string, Node]} */ ([
-                    formatDuration(scene.process.spans.lengthNs[span]),
-                    link(scene.spanName(span), () => scene.selectSpan(span)),
-                ]),
-        );
+    /** @param {number} span @returns {[string, Node]} */
+    const rowOf = (span) => [
+        formatDuration(scene.process.spans.lengthNs[span]),
+        link(scene.spanName(span), () => scene.selectSpan(span)),
+    ];
+    const rows = spans.slice(0, SHORT_LIST).map(rowOf);
     return shortList(rows, spans.length, scene.work.length ? otherwise : "This file has no GPU activity.");
 }
 
 /** @param {Scene} scene @param {number} block */
 function blockLink(scene, block, text = scene.process.sites[scene.memory.siteOf(block)]) {
-    return link(text, () => update({ block, span: -1, site: -1, since: -1 }));
+    return link(text, () => select({ block }));
 }
 
 /**
@@ -89,32 +103,20 @@ function blockLink(scene, block, text = scene.process.sites[scene.memory.siteOf(
  * @returns {HTMLElement}
  */
 function stackView(scene, stack, showsAll = false) {
-    const { telling, name, file } = scene.process.frames;
+    const { texts, frames: all } = scene.process;
     const frames = scene.framesOf(stack);
     if (!frames.length) return note("No stack was recorded.");
-    if (telling[frames[0]] === 2) return note(`No stack: ${scene.frameLabel(frames[0]).replace("no stack: ", "")}.`);
-    const shown = frames.filter((frame) => showsAll || telling[frame]);
-    const items = shown.map((frame) =>
-        element(
-            "li",
-            {
-                class: telling[frame] ? "" : "note",
-                title: `${scene.process.texts[name[frame]]}\n${scene.process.texts[file[frame]]}`,
-            },
-            scene.frameLabel(frame),
-        ),
-    );
+    if (scene.isNote(frames[0])) return note(`No stack: ${scene.frameLabel(frames[0]).replace("no stack: ", "")}.`);
+    const shown = frames.filter((frame) => showsAll || !scene.isFolded(frame));
+    const items = shown.map((frame) => {
+        const title = `${texts[all.name[frame]]}\n${texts[all.file[frame]]}`;
+        return element("li", { class: classes({ note: scene.isFolded(frame) }), title }, scene.frameLabel(frame));
+    });
     const list = element("ol", { class: "stack" }, ...items);
-    if (shown.length < frames.length)
-        list.append(
-            element(
-                "li",
-                {},
-                link(`Show ${counted(frames.length - shown.length, "folded frame")}`, () =>
-                    list.replaceWith(stackView(scene, stack, true)),
-                ),
-            ),
-        );
+    if (shown.length < frames.length) {
+        const unfold = () => list.replaceWith(stackView(scene, stack, true));
+        list.append(element("li", {}, link(`Show ${counted(frames.length - shown.length, "folded frame")}`, unfold)));
+    }
     return list;
 }
 
@@ -125,6 +127,15 @@ function levelFacts(scene) {
     return scene.device.bands.length
         ? [sizeFact("Live", memory.levels[moment]), sizeFact("Reserved", memory.reservedAt(moment))]
         : [];
+}
+
+/** @param {Scene} scene */
+function latestEntry(scene) {
+    const { events, blocks } = scene.device;
+    const kind = events.kind[scene.moment - 1];
+    if (!(kind in BLOCK_EVENTS)) return OTHER_EVENTS[kind] ?? "";
+    const block = events.subject[scene.moment - 1];
+    return blockLink(scene, block, `${BLOCK_EVENTS[kind]} ${formatBytes(blocks.bytes[block])}`);
 }
 
 /** @param {Scene} scene */
@@ -152,16 +163,9 @@ function momentDetails(scene) {
     const live = memory
         .blocksWhere((block) => memory.isLive(block, moment))
         .sort((a, b) => device.blocks.bytes[b] - device.blocks.bytes[a]);
-    const kind = device.events.kind[moment - 1];
-    const subject = device.events.subject[moment - 1];
-    const verb = ["allocated", "freed", "free requested for"][kind];
-    const latest =
-        kind <= FREE + 1
-            ? blockLink(scene, subject, `${verb} ${formatBytes(device.blocks.bytes[subject])}`)
-            : (["a segment taken", "a segment given back", "out of memory"][kind - 3] ?? "");
     return [
         element("h2", {}, `Memory ${scene.momentLabel}`),
-        factList([...levelFacts(scene), ["Latest entry", latest]]),
+        factList([...levelFacts(scene), ["Latest entry", latestEntry(scene)]]),
         heading(`Largest of ${counted(live.length, "live block")}`),
         shortList(
             live
@@ -174,16 +178,26 @@ function momentDetails(scene) {
     ];
 }
 
+/** @param {Scene} scene @param {number} fromNs @param {number} toNs */
+function kernelsLaunched(scene, fromNs, toNs) {
+    const { startNs, kind } = scene.process.spans;
+    return scene.work.filter((span) => {
+        const call = scene.launchOf(span);
+        const launchedNs = startNs[call < 0 ? span : call];
+        return kind[span] === SPAN_KERNEL && launchedNs >= fromNs && launchedNs <= toNs;
+    });
+}
+
 /** @param {Scene} scene @param {number} block */
 function blockDetails(scene, block) {
     const { memory, device, process } = scene;
-    const { bytes, born, died, high, low, stream, pool, stack } = device.blocks;
-    const [fromNs, toNs] = [memory.timeOf(born[block]), died[block] ? memory.timeOf(died[block]) : process.endNs];
-    const { call, startNs, kind } = process.spans;
-    const launchedNs = (/** @type {number} */ span) => startNs[call[span] ? call[span] - 1 : span];
-    const launched = scene.work.filter(
-        (span) => kind[span] === KERNEL && launchedNs(span) >= fromNs && launchedNs(span) <= toNs,
-    );
+    const { bytes, born, died, stream, pool, stack } = device.blocks;
+    const address = addressOf(device.blocks, block);
+    const fromNs = memory.timeOf(born[block]);
+    const toNs = died[block] ? memory.timeOf(died[block]) : process.endNs;
+    const launched = kernelsLaunched(scene, fromNs, toNs);
+    const hasBothEnds = born[block] && died[block];
+    const lifetime = `${hasBothEnds ? "" : "at least "}${formatDuration(toNs - fromNs)}`;
     const when = (/** @type {number} */ moment) => link(scene.describe(moment), () => scene.goTo(moment, { block }));
     return [
         element("h2", {}, "Block"),
@@ -192,15 +206,10 @@ function blockDetails(scene, block) {
             ["Site", siteLink(scene, memory.siteOf(block))],
             ["Allocated", born[block] ? when(born[block]) : "before the timeline starts"],
             ["Freed", died[block] ? when(died[block]) : "never"],
-            [
-                "Lifetime",
-                device.hasTime && device.hasHistory
-                    ? `${born[block] && died[block] ? "" : "at least "}${formatDuration(toNs - fromNs)}`
-                    : "",
-            ],
+            ["Lifetime", device.hasTime && device.hasHistory ? lifetime : ""],
             ["Stream", device.knowsStreams ? process.texts[stream[block]] : "unknown"],
             ["Pool", process.texts[pool[block]]],
-            ["Address", device.hasAddresses && high[block] < 2 ** 31 ? formatAddress(high[block], low[block]) : ""],
+            ["Address", device.hasAddresses && !isMadeUp(address) ? formatAddress(address) : ""],
         ]),
         heading("Allocated at"),
         stackView(scene, stack[block]),
@@ -213,8 +222,8 @@ function blockDetails(scene, block) {
 /** @param {Scene} scene @param {number} span */
 function spanDetails(scene, span) {
     const { texts, spans, lanes } = scene.process;
-    const call = spans.call[span] - 1;
-    const isWork = spans.kind[span] >= KERNEL && spans.kind[span] <= FILL;
+    const call = scene.launchOf(span);
+    const isWork = isGpuWork(spans.kind[span]);
     const fullest = scene.memory.fullest(
         scene.memory.momentAt(spans.startNs[span] - 1),
         scene.memory.momentAt(spans.startNs[span] + spans.lengthNs[span]),
@@ -224,7 +233,7 @@ function spanDetails(scene, span) {
             ? "not in this file"
             : `${scene.spanName(call)} at ${formatDuration(spans.startNs[call])}, on ${lanes[spans.lane[call]].label}`;
     return [
-        element("h2", {}, isWork ? ["Kernel", "Copy", "Fill"][spans.kind[span] - KERNEL] : "Range"),
+        element("h2", {}, WORK_TITLES[spans.kind[span]] ?? "Range"),
         element("p", { class: "name" }, scene.spanName(span)),
         factList([
             ["Started", `${formatDuration(spans.startNs[span])}, on ${lanes[spans.lane[span]].label}`],
@@ -304,7 +313,6 @@ export function detailsOf(scene) {
     if (state.block >= 0 && state.block < scene.device.blocks.bytes.length) return blockDetails(scene, state.block);
     if (state.span >= 0 && state.span < scene.process.spans.kind.length) return spanDetails(scene, state.span);
     if (state.site >= 0 && state.site < scene.process.sites.length) return siteDetails(scene, state.site);
-    return state.since >= 0 && state.since <= scene.moment
-        ? stretchDetails(scene, state.since, scene.moment)
-        : momentDetails(scene);
+    if (state.since >= 0 && state.since <= scene.moment) return stretchDetails(scene, state.since, scene.moment);
+    return momentDetails(scene);
 }

@@ -1,10 +1,13 @@
 // The flame graph of live memory: callers above, and each frame as wide as the bytes beneath it.
-import { element, formatBytes, formatPercent, link, note } from "./format.js";
+import { classes, element, link, note } from "./dom.js";
+import { formatBytes, formatPercent } from "./units.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
 /** @typedef {{label: string, bytes: number, matches: boolean, site: number, children: Map<string, Flame>}} Flame */
 
 const LEAST_SHARE = 0.003;
+const SEVERAL_SITES = -1;
+const NO_SITE_YET = -2;
 /** @type {{showsAll: boolean, focus: string[]}} */
 const flameOptions = { showsAll: false, focus: [] };
 
@@ -15,32 +18,50 @@ const flameOptions = { showsAll: false, focus: [] };
  */
 function flamePath(scene, stack) {
     const frames = scene.framesOf(stack);
-    const { telling } = scene.process.frames;
-    const shown = telling[frames[0]] === 2 ? [] : frames.filter((frame) => flameOptions.showsAll || telling[frame]);
-    return shown.length
-        ? shown.reverse().map((frame) => scene.frameLabel(frame))
-        : [scene.process.sites[scene.process.stacks.site[stack]]];
+    const shown = frames.filter((frame) => flameOptions.showsAll || !scene.isFolded(frame));
+    if (!shown.length || scene.isNote(frames[0])) return [scene.process.sites[scene.process.stacks.site[stack]]];
+    return shown.reverse().map((frame) => scene.frameLabel(frame));
+}
+
+/** @param {string} label @returns {Flame} */
+function emptyFlame(label) {
+    return { label, bytes: 0, matches: false, site: NO_SITE_YET, children: new Map() };
+}
+
+/** @param {Scene} scene @param {Flame} node @param {Share} share */
+function addShare(scene, node, { stack, bytes }) {
+    const site = scene.process.stacks.site[stack];
+    node.bytes += bytes;
+    node.matches ||= !scene.matches || scene.matches.stacks[stack] === 1;
+    if (node.site === NO_SITE_YET) node.site = site;
+    else if (node.site !== site) node.site = SEVERAL_SITES;
 }
 
 /** @param {Scene} scene */
 function buildFlame(scene) {
-    const make = (/** @type {string} */ label) =>
-        /** @type {Flame} */ ({ label, bytes: 0, matches: false, site: -2, children: new Map() });
-    const root = make("all live memory");
-    for (const { stack, bytes } of scene.memory.liveByStack(scene.moment)) {
-        const site = scene.process.stacks.site[stack];
+    const root = emptyFlame("all live memory");
+    for (const share of scene.memory.liveByStack(scene.moment)) {
         let node = root;
-        for (const label of [...flamePath(scene, stack), null]) {
-            node.bytes += bytes;
-            node.matches ||= !scene.matches || scene.matches.stacks[stack] === 1;
-            node.site = node.site === -2 || node.site === site ? site : -1;
-            if (label === null) break;
-            const child = node.children.get(label) ?? make(label);
+        addShare(scene, root, share);
+        for (const label of flamePath(scene, share.stack)) {
+            const child = node.children.get(label) ?? emptyFlame(label);
             node.children.set(label, child);
+            addShare(scene, child, share);
             node = child;
         }
     }
     return root;
+}
+
+/**
+ * The frame that the reader has widened, if it is live at this moment.
+ * @param {Flame} root
+ */
+function focusedFlame(root) {
+    /** @type {Flame | undefined} */
+    let node = root;
+    for (const label of flameOptions.focus) node = node?.children.get(label);
+    return node;
 }
 
 /** @param {Scene} scene @returns {HTMLElement} */
@@ -53,28 +74,25 @@ export function flameView(scene) {
         box.replaceWith(fresh);
         fresh.querySelector("button")?.focus({ preventScroll: true });
     };
-    const focus = flameOptions.focus.reduce(
-        (/** @type {Flame | undefined} */ node, label) => node?.children.get(label),
-        root,
-    );
+    const focus = focusedFlame(root);
     /** @param {Flame} node @param {string[]} path @param {number} parentBytes @returns {HTMLElement} */
     const draw = (node, path, parentBytes) => {
         const text = `${node.label}: ${formatBytes(node.bytes)} (${formatPercent(node.bytes, root.bytes)})`;
-        const color = node.site < 0 ? "var(--muted)" : scene.memory.colorOf(node.site);
+        const color = node.site === SEVERAL_SITES ? "var(--muted)" : scene.memory.colorOf(node.site);
         const bar = link(text, () => redraw({ focus: path }), {
-            class: node.matches ? "" : "dimmed",
+            class: classes({ dimmed: !node.matches }),
             style: `--band:${color}`,
             "data-bytes": node.bytes,
         });
-        const isOnPath = focus && path.length < flameOptions.focus.length;
+        const isAboveFocus = focus && path.length < flameOptions.focus.length;
         const children = [...node.children.values()]
             .filter((child) =>
-                isOnPath
+                isAboveFocus
                     ? child.label === flameOptions.focus[path.length]
                     : child.bytes >= (focus ?? root).bytes * LEAST_SHARE,
             )
             .sort((a, b) => b.bytes - a.bytes)
-            .map((child) => draw(child, [...path, child.label], isOnPath ? child.bytes : node.bytes));
+            .map((child) => draw(child, [...path, child.label], isAboveFocus ? child.bytes : node.bytes));
         return element(
             "div",
             { style: `width:${(100 * node.bytes) / parentBytes}%` },

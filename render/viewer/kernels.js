@@ -1,7 +1,8 @@
 // The table of kernels, copies and fills: those of the selected span, or else of the window.
-import { element, formatCount, formatDuration, link, note } from "./format.js";
+import { classes, element, link, note } from "./dom.js";
 import { state } from "./state.js";
 import { sortableTable } from "./table.js";
+import { formatCount, formatDuration } from "./units.js";
 
 /** @param {import("./scene.js").Scene} scene */
 export function kernelsView(scene) {
@@ -41,8 +42,7 @@ export function kernelsView(scene) {
                 show: (row) => link(scene.spanName(row.longest), () => scene.selectSpan(row.longest)),
             },
         ],
-        (row) =>
-            `${scene.matches && !scene.matches.texts[name[row.longest]] ? "dimmed" : ""} ${row.runsNow ? "selected" : ""}`,
+        (row) => classes({ dimmed: scene.isSpanDimmed(row.longest), selected: row.runsNow }),
     );
     return element(
         "div",

@@ -1,12 +1,28 @@
 // The rows beneath the plot: ranges for each thread, then kernels and copies for each stream.
 import { DIMMED, GUTTER } from "./canvas.js";
-import { countUpTo } from "./format.js";
-import { COPY, FILL, KERNEL } from "./scene.js";
+import {
+    COLOR_COPY,
+    COLOR_FILL,
+    COLOR_INK,
+    COLOR_RANGE,
+    SPAN_COPY,
+    SPAN_FILL,
+    SPAN_KERNEL,
+} from "./generated/constants.js";
+import { countUpTo } from "./numbers.js";
 import { state } from "./state.js";
 
 /** @typedef {import("./plot.js").Plot} Plot */
 
 export const ROW_HEIGHT = 17;
+const MOST_MATCHES_IN_A_ROW = 20000;
+const RANGE_COLORS = { box: COLOR_RANGE, text: COLOR_INK };
+/** @type {Record<number, {box: string, text: string}>} */
+const WORK_COLORS = {
+    [SPAN_KERNEL]: { box: "kernel", text: "#ffffff" },
+    [SPAN_COPY]: { box: COLOR_COPY, text: COLOR_INK },
+    [SPAN_FILL]: { box: COLOR_FILL, text: COLOR_INK },
+};
 
 /** @param {Plot} plot @param {number} span */
 function edgesOf(plot, span) {
@@ -18,23 +34,15 @@ function edgesOf(plot, span) {
 /** @param {import("./canvas.js").Surface} surface @param {Plot} plot @param {number} span @param {number} y */
 function drawSpan(surface, plot, span, y) {
     const { scene } = plot;
-    const kind = scene.process.spans.kind[span];
     const [left, right] = edgesOf(plot, span);
+    // A wide span leaves a pixel free, to stand apart from the next.
     const width = right - left > 4 ? right - left - 1 : Math.max(right - left, 1);
     if (right < GUTTER) return;
-    const color = scene.colors[kind === KERNEL ? "kernel" : kind === COPY ? "copy" : kind === FILL ? "fill" : "range"];
-    const isDimmed = scene.matches && !scene.matches.texts[scene.process.spans.name[span]];
-    surface.box(kind === KERNEL ? "kernel" : color, left, y, width, ROW_HEIGHT - 2, isDimmed ? DIMMED : 1);
+    const colors = WORK_COLORS[scene.process.spans.kind[span]] ?? RANGE_COLORS;
+    const isDimmed = scene.isSpanDimmed(span);
+    surface.box(colors.box, left, y, width, ROW_HEIGHT - 2, isDimmed ? DIMMED : 1);
     if (span === state.span) surface.box("alert", left, y + ROW_HEIGHT - 4, Math.max(width, 3), 3);
-    if (width > 30 && !isDimmed)
-        surface.text(
-            kind === KERNEL ? "#ffffff" : "#1c2128",
-            scene.spanName(span),
-            left + 3,
-            y + 11,
-            "left",
-            width - 6,
-        );
+    if (width > 30 && !isDimmed) surface.text(colors.text, scene.spanName(span), left + 3, y + 11, "left", width - 6);
 }
 
 /** @param {import("./canvas.js").Surface} surface @param {Plot} plot @param {number} top */
@@ -52,12 +60,11 @@ export function drawLanes(surface, plot, top) {
             const nextPixel = scene.timeAt(plot.positionAt(Math.floor(edgesOf(plot, spans[at])[0]) + 1));
             at = Math.max(at + 1, countUpTo(starts, nextPixel) - 1);
         }
-        for (let at = first; scene.matches && at < past; at++)
-            if (
-                scene.matches.texts[scene.process.spans.name[spans[at]]] &&
-                at % Math.ceil((past - first) / 20000) === 0
-            )
-                drawSpan(surface, plot, spans[at], y);
+        if (!scene.matches) return;
+        // What the search matches goes on top, so that its neighbours in the pixel do not hide it.
+        const stride = Math.ceil((past - first) / MOST_MATCHES_IN_A_ROW);
+        for (let at = first; at < past; at += stride)
+            if (!scene.isSpanDimmed(spans[at])) drawSpan(surface, plot, spans[at], y);
     });
 }
 

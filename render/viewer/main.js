@@ -1,8 +1,8 @@
 // Starts the viewer, and redraws what a change of state affects.
 import { listenToControls, TABS } from "./controls.js";
 import { detailsOf } from "./details.js";
+import { byId } from "./dom.js";
 import { flameView } from "./flame.js";
-import { byId, counted, formatBytes } from "./format.js";
 import { kernelsView } from "./kernels.js";
 import { totalBytes } from "./memory.js";
 import { unpack } from "./payload.js";
@@ -12,6 +12,7 @@ import { segmentsView } from "./segments.js";
 import { sitesView } from "./sites.js";
 import { onUpdate, state, stateInAddress, update, ZOOMED_OUT } from "./state.js";
 import { drawTimeline, listenToTimeline } from "./timeline.js";
+import { counted, formatBytes } from "./units.js";
 
 /** @param {Scene} scene */
 function describeMatches(scene) {
@@ -21,8 +22,9 @@ function describeMatches(scene) {
         moment < 0
             ? memory.liveByStack(moment).filter(({ stack }) => matches.stacks[stack])
             : memory.byStack(memory.blocksWhere((block) => memory.isLive(block, moment) && matches.block(block)));
-    const work = scene.work.filter((span) => matches.texts[scene.process.spans.name[span]]).length;
-    return `${formatBytes(totalBytes(live))} live matches${work ? `, and ${counted(work, "kernel")}` : ""}`;
+    const work = scene.work.filter((span) => !scene.isSpanDimmed(span)).length;
+    const inMemory = `${formatBytes(totalBytes(live))} live matches`;
+    return work ? `${inMemory}, and ${counted(work, "kernel")}` : inMemory;
 }
 
 /** @param {Scene} scene @param {number} view */
@@ -72,7 +74,7 @@ async function start() {
     const refresh = (/** @type {Set<string>} */ changed) => {
         const { process, device } = views[viewIndex()];
         const isNew = scene?.device !== device;
-        if (isNew) scene = new Scene(process, device, payload.colors);
+        if (isNew) scene = new Scene(process, device);
         if (changed.has("search") || (isNew && state.search)) {
             scene.matches = findMatches(scene, state.search);
             scene.memory.dimAllBut(scene.matches?.block ?? null);

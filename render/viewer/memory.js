@@ -1,13 +1,32 @@
 // Sums over one device's history. A moment is the number of events that have happened.
-import { countUpTo } from "./format.js";
+import { EVENT_ALLOC, EVENT_FREE, MAX_BANDS } from "./generated/constants.js";
+import { countUpTo } from "./numbers.js";
 
-export const ALLOC = 0;
-export const FREE = 1;
-export const SEGMENT_ALLOC = 3;
-export const SEGMENT_FREE = 4;
-/** Two for each band: its blocks that the search matches, then those that it dims. */
-export const SLOTS = 20;
+/** Bytes are summed in slots, two for each band: its blocks that the search matches, then those that it dims. */
+const SLOTS = 2 * MAX_BANDS;
+/** The sums are kept at every so many moments, and so is the fullest moment between two of those. */
 const STRIDE = 64;
+const COARSE_STRIDE = STRIDE * STRIDE;
+
+/** @param {number} band @param {boolean} isDimmed */
+export function slotOfBand(band, isDimmed) {
+    return 2 * band + (isDimmed ? 1 : 0);
+}
+
+/** @param {number} slot */
+export function bandOfSlot(slot) {
+    return Math.floor(slot / 2);
+}
+
+/** @param {number} slot */
+export function isDimmedSlot(slot) {
+    return slot % 2 === 1;
+}
+
+/** @param {number} kind of an event */
+function changesLiveBytes(kind) {
+    return kind === EVENT_ALLOC || kind === EVENT_FREE;
+}
 
 export class Memory {
     /** @param {Process} process @param {Device} device */
@@ -19,7 +38,7 @@ export class Memory {
         this.levels[0] = device.startBytes;
         for (let i = 0; i < this.count; i++) this.levels[i + 1] = this.levels[i] + this.change(i);
         this.fine = this.summarize(STRIDE);
-        this.coarse = this.summarize(STRIDE * STRIDE);
+        this.coarse = this.summarize(COARSE_STRIDE);
         this.slotOf = new Uint8Array(device.blocks.bytes.length);
         this.checkpoints = new Float64Array((Math.floor(this.count / STRIDE) + 1) * SLOTS);
         this.dimAllBut(null);
@@ -28,9 +47,9 @@ export class Memory {
     /** @param {number} event */
     change(event) {
         const kind = this.device.events.kind[event];
-        if (kind > FREE) return 0;
+        if (!changesLiveBytes(kind)) return 0;
         const bytes = this.device.blocks.bytes[this.device.events.subject[event]];
-        return kind === ALLOC ? bytes : -bytes;
+        return kind === EVENT_ALLOC ? bytes : -bytes;
     }
 
     /**
@@ -61,12 +80,12 @@ export class Memory {
         const { blocks, events, bandOfSite } = this.device;
         const sums = new Float64Array(SLOTS);
         for (let block = 0; block < this.slotOf.length; block++) {
-            this.slotOf[block] = 2 * bandOfSite[this.siteOf(block)] + (matches && !matches(block) ? 1 : 0);
+            this.slotOf[block] = slotOfBand(bandOfSite[this.siteOf(block)], matches !== null && !matches(block));
             if (!blocks.born[block]) sums[this.slotOf[block]] += blocks.bytes[block];
         }
         for (let i = 0; i <= this.count; i++) {
             if (i % STRIDE === 0) this.checkpoints.set(sums, (i / STRIDE) * SLOTS);
-            if (i < this.count && events.kind[i] <= FREE)
+            if (i < this.count && changesLiveBytes(events.kind[i]))
                 sums[this.slotOf[events.subject[i]]] += this.levels[i + 1] - this.levels[i];
         }
     }
@@ -77,7 +96,7 @@ export class Memory {
         const run = Math.floor(moment / STRIDE);
         const sums = this.checkpoints.slice(run * SLOTS, (run + 1) * SLOTS);
         for (let i = run * STRIDE; i < moment; i++)
-            if (kind[i] <= FREE) sums[this.slotOf[subject[i]]] += this.levels[i + 1] - this.levels[i];
+            if (changesLiveBytes(kind[i])) sums[this.slotOf[subject[i]]] += this.levels[i + 1] - this.levels[i];
         return sums;
     }
 
@@ -90,8 +109,15 @@ export class Memory {
         let best = first;
         for (let at = first; at <= last; ) {
             const fits = (/** @type {number} */ stride) => at % stride === 0 && at + stride - 1 <= last;
-            const stride = fits(STRIDE * STRIDE) ? STRIDE * STRIDE : fits(STRIDE) ? STRIDE : 1;
-            const candidate = stride === 1 ? at : (stride === STRIDE ? this.fine : this.coarse)[at / stride];
+            let stride = 1;
+            let candidate = at;
+            if (fits(COARSE_STRIDE)) {
+                stride = COARSE_STRIDE;
+                candidate = this.coarse[at / stride];
+            } else if (fits(STRIDE)) {
+                stride = STRIDE;
+                candidate = this.fine[at / stride];
+            }
             if (this.levels[candidate] > this.levels[best]) best = candidate;
             at += stride;
         }

@@ -1,6 +1,7 @@
 // The strip above the timeline: the whole run, the part that the ring still holds, and the window.
-import { GUTTER, Surface } from "./canvas.js";
-import { byId } from "./format.js";
+import { GUTTER, RIGHT_MARGIN, Surface } from "./canvas.js";
+import { byId } from "./dom.js";
+import { COLOR_OUTLINE } from "./generated/constants.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
 
@@ -17,7 +18,7 @@ function overviewExtent(scene) {
 /** @param {Scene} scene @param {number} x */
 export function overviewPositionAt(scene, x) {
     const [from, to] = overviewExtent(scene);
-    return from + ((x - GUTTER) / (byId("overview").clientWidth - GUTTER - 12)) * (to - from);
+    return from + ((x - GUTTER) / (byId("overview").clientWidth - GUTTER - RIGHT_MARGIN)) * (to - from);
 }
 
 /** @param {Scene} scene @param {number} from @param {number} to */
@@ -35,7 +36,7 @@ function highestBetween(scene, from, to) {
 export function drawOverview(scene) {
     const surface = new Surface(byId("overview"));
     const { height } = surface;
-    const width = Math.floor(surface.width) - GUTTER - 12;
+    const width = Math.floor(surface.width) - GUTTER - RIGHT_MARGIN;
     const [from, to] = overviewExtent(scene);
     const xOf = (/** @type {number} */ position) => GUTTER + ((position - from) / (to - from)) * width;
     const levels = Array.from({ length: Math.max(width, 0) }, (_, x) =>
@@ -45,7 +46,7 @@ export function drawOverview(scene) {
     const kept = xOf(scene.extent[0]);
     surface.box("panel", GUTTER, 0, width, height);
     surface.text("muted", "whole run", GUTTER - 8, height / 2 + 4, "right");
-    surface.pen.fillStyle = scene.colors.outline;
+    surface.pen.fillStyle = COLOR_OUTLINE;
     levels.forEach((bytes, x) => {
         surface.pen.globalAlpha = GUTTER + x + 1 >= kept ? 1 : 0.5;
         surface.pen.fillRect(GUTTER + x, height, 1, (-bytes / top) * (height - 3));

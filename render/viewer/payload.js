@@ -1,22 +1,33 @@
 // Unpacks the page's data: JSON, whose long lists of numbers lie after it as columns.
+import { COLUMN_DELTA, COLUMN_WIDE } from "./generated/constants.js";
 
 /**
- * @param {Uint8Array} bytes
- * @param {number} at
- * @param {number} count
- * @param {boolean} isWide
- * @param {boolean} isDelta
+ * The writer moved the sign to the lowest bit. Bit operators would cut the value to 32 bits.
+ * @param {number} value
  */
-function readColumn(bytes, at, count, isWide, isDelta) {
-    const values = isWide ? new Float64Array(count) : new Uint32Array(count);
-    for (let row = 0, next = at, last = 0; row < count; row++) {
-        let value = 0;
-        for (let scale = 1, byte = 128; byte >= 128; scale *= 128) {
-            byte = bytes[next++];
-            value += (byte & 127) * scale;
+function withSign(value) {
+    return value % 2 ? -(value + 1) / 2 : value / 2;
+}
+
+/**
+ * render/page/payload_format.h describes a column.
+ * @param {Uint8Array} bytes of all the columns
+ * @param {{columnStart: number, count: number, flags: number}} place
+ */
+function readColumn(bytes, { columnStart, count, flags }) {
+    const values = flags & COLUMN_WIDE ? new Float64Array(count) : new Uint32Array(count);
+    let at = columnStart;
+    let value = 0;
+    for (let row = 0; row < count; row++) {
+        let stored = 0;
+        let scale = 1;
+        while (bytes[at] >= 128) {
+            stored += (bytes[at++] - 128) * scale;
+            scale *= 128;
         }
-        last = isDelta ? last + (value % 2 ? -(value + 1) / 2 : value / 2) : value;
-        values[row] = last;
+        stored += bytes[at++] * scale;
+        value = flags & COLUMN_DELTA ? value + withSign(stored) : stored;
+        values[row] = value;
     }
     return values;
 }
@@ -29,7 +40,7 @@ export async function unpack(base64) {
     const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
     const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
     const end = bytes.indexOf(0);
-    return JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)), (_, value) =>
-        value?.column ? readColumn(bytes, end + 1 + value.column[0], value.column[1], value.wide, value.delta) : value,
-    );
+    const json = new TextDecoder().decode(bytes.subarray(0, end));
+    const columns = bytes.subarray(end + 1);
+    return JSON.parse(json, (_, value) => (value?.columnStart === undefined ? value : readColumn(columns, value)));
 }

@@ -1,7 +1,10 @@
 // The plot of live memory, stacked by site. Each column shows its fullest moment, so no spike is lost.
-import { DIMMED, GUTTER } from "./canvas.js";
-import { formatBytes, roundStep } from "./format.js";
+import { DIMMED, GUTTER, RIGHT_MARGIN } from "./canvas.js";
+import { bandOfSlot, isDimmedSlot, slotOfBand } from "./memory.js";
+import { clamp } from "./numbers.js";
 import { state } from "./state.js";
+import { bytesLabel, ticksOfBytes } from "./ticks.js";
+import { formatBytes } from "./units.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
 /** @typedef {import("./canvas.js").Surface} Surface */
@@ -14,7 +17,7 @@ export class Plot {
     /** @param {Scene} scene @param {number} width of the canvas @param {number} height of the plot */
     constructor(scene, width, height) {
         this.scene = scene;
-        this.width = Math.max(Math.floor(width) - GUTTER - 12, 1);
+        this.width = Math.max(Math.floor(width) - GUTTER - RIGHT_MARGIN, 1);
         this.height = height;
         const [from, to] = scene.window;
         this.from = from;
@@ -42,7 +45,7 @@ export class Plot {
         this.spanBytes = isMagnified ? state.high - state.low : this.fullBytes;
         this.showsBlocks = this.last - this.first <= BLOCKS_APPEAR_BELOW_EVENTS;
         this.leastBlockBytes = (LEAST_BLOCK_PIXELS * this.spanBytes) / (height - TOP);
-        this.slotOrder = scene.device.order.flatMap((band) => [2 * band, 2 * band + 1]);
+        this.slotOrder = scene.device.order.flatMap((band) => [slotOfBand(band, false), slotOfBand(band, true)]);
     }
 
     /** @param {number} x */
@@ -76,50 +79,52 @@ export class Plot {
     }
 
     /**
-     * The moment, band and block under a point. In a band, blocks large enough to see come first.
+     * The block that lies `bytes` above the bottom of a slot, or -1. Those large enough to see come first.
+     * @param {number} slot
+     * @param {number} moment
+     * @param {number} bytes
+     */
+    blockAt(slot, moment, bytes) {
+        const { memory, device } = this.scene;
+        const sizes = device.blocks.bytes;
+        const live = memory.blocksWhere((block) => memory.slotOf[block] === slot && memory.isLive(block, moment));
+        const large = live.filter((block) => sizes[block] >= this.leastBlockBytes);
+        const small = live.filter((block) => sizes[block] < this.leastBlockBytes);
+        let top = 0;
+        for (const block of large.concat(small)) {
+            top += sizes[block];
+            if (top > bytes) return block;
+        }
+        return -1;
+    }
+
+    /**
+     * The moment, band and block under a point.
      * @param {number} x
      * @param {number} y
      */
     hit(x, y) {
-        const { memory, device } = this.scene;
         const { moment, slots } = this.stepAt(x);
-        let below = this.bytesAt(y);
+        let bytes = this.bytesAt(y);
         for (const slot of this.slotOrder) {
-            if (below >= slots[slot]) {
-                below -= slots[slot];
-                continue;
+            if (bytes < slots[slot]) {
+                const band = bandOfSlot(slot);
+                const bandBytes = slots[slotOfBand(band, false)] + slots[slotOfBand(band, true)];
+                return { moment, band, bandBytes, block: this.showsBlocks ? this.blockAt(slot, moment, bytes) : -1 };
             }
-            const live = this.showsBlocks
-                ? memory.blocksWhere((block) => memory.slotOf[block] === slot && memory.isLive(block, moment))
-                : [];
-            const isSmall = (/** @type {number} */ block) => Number(device.blocks.bytes[block] < this.leastBlockBytes);
-            const block = live
-                .sort((a, b) => isSmall(a) - isSmall(b))
-                .find((each) => {
-                    below -= device.blocks.bytes[each];
-                    return below < 0;
-                });
-            return { moment, band: slot >> 1, bandBytes: slots[slot & ~1] + slots[slot | 1], block: block ?? -1 };
+            bytes -= slots[slot];
         }
         return { moment, band: -1, bandBytes: 0, block: -1 };
     }
 
     /** @param {Surface} surface */
     drawGrid(surface) {
-        const unit = Math.floor(Math.log2(Math.max((this.lowBytes + this.spanBytes) / 2, 1)) / 10);
-        const step = roundStep(Math.max(this.spanBytes / 6, 1) / 1024 ** unit);
-        const stepBytes = step * 1024 ** unit;
-        for (
-            let tick = Math.ceil(this.lowBytes / stepBytes);
-            tick * stepBytes <= this.lowBytes + this.spanBytes;
-            tick++
-        ) {
-            const y = Math.round(this.yOf(tick * stepBytes));
+        const topBytes = this.lowBytes + this.spanBytes;
+        const ticks = ticksOfBytes(this.spanBytes / 6, topBytes);
+        for (let tick = Math.ceil(this.lowBytes / ticks.spacing); tick * ticks.spacing <= topBytes; tick++) {
+            const y = Math.round(this.yOf(tick * ticks.spacing));
             surface.box("grid", GUTTER, y - 1, this.width, 1);
-            const label = tick
-                ? `${Number((tick * step).toPrecision(9))} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][unit]}`
-                : "0";
-            surface.text("muted", label, GUTTER - 8, y + (tick ? 3 : 0), "right");
+            surface.text("muted", bytesLabel(ticks, tick), GUTTER - 8, y + (tick ? 3 : 0), "right");
         }
     }
 
@@ -128,8 +133,8 @@ export class Plot {
         const { pen } = surface;
         const bases = new Float64Array(this.steps.length);
         for (const slot of this.slotOrder) {
-            pen.fillStyle = this.scene.device.bands[slot >> 1].color;
-            pen.globalAlpha = slot & 1 ? DIMMED : 1;
+            pen.fillStyle = this.scene.device.bands[bandOfSlot(slot)].color;
+            pen.globalAlpha = isDimmedSlot(slot) ? DIMMED : 1;
             this.steps.forEach(({ x, slots }, index) => {
                 const bottom = Math.round(this.yOf(bases[index]));
                 bases[index] += slots[slot];
@@ -161,48 +166,58 @@ export class Plot {
                 born[block] <= this.last &&
                 (!died[block] || died[block] > this.first),
         );
-        const tops = this.steps.map(({ slots }) => {
-            const bases = new Float64Array(slots.length);
-            this.slotOrder.reduce((base, slot) => {
-                bases[slot] = base;
-                return base + slots[slot];
-            }, 0);
-            return bases;
-        });
+        const tops = this.steps.map(({ slots }) => this.bottomsOf(slots));
         const [paper, ink] = [surface.color("paper"), surface.color("ink")];
+        surface.pen.globalAlpha = 0.55;
         for (const block of shown) {
-            const slot = memory.slotOf[block];
-            surface.pen.fillStyle = block === state.block ? ink : paper;
-            surface.pen.globalAlpha = 0.55;
-            let run = { x: 0, y: -1, end: 0 };
-            const finish = () =>
-                run.y >= 0 &&
-                surface.pen.fillRect(
-                    run.x,
-                    run.y,
-                    run.end - run.x,
-                    block === state.block ? (bytes[block] / this.spanBytes) * (this.height - TOP) : 1,
-                );
-            for (
-                let index = 0;
-                index < this.steps.length && (!died[block] || this.steps[index].moment < died[block]);
-                index++
-            ) {
-                if (this.steps[index].moment < born[block]) continue;
-                tops[index][slot] += bytes[block];
-                const y = Math.round(this.yOf(tops[index][slot]));
-                if (y !== run.y) {
-                    finish();
-                    run = { x: this.steps[index].x, y, end: 0 };
-                }
-                run.end = this.endOf(index);
-            }
-            finish();
+            const isSelected = block === state.block;
+            const height = isSelected ? (bytes[block] / this.spanBytes) * (this.height - TOP) : 1;
+            surface.pen.fillStyle = isSelected ? ink : paper;
+            for (const { x, y, end } of this.stackBlock(block, tops))
+                if (y >= 0) surface.pen.fillRect(x, y, end - x, height);
         }
         surface.pen.globalAlpha = 1;
     }
 
     /**
+     * For each slot, the bytes that are drawn below it.
+     * @param {Float64Array} slots
+     */
+    bottomsOf(slots) {
+        const bottoms = new Float64Array(slots.length);
+        let bytes = 0;
+        for (const slot of this.slotOrder) {
+            bottoms[slot] = bytes;
+            bytes += slots[slot];
+        }
+        return bottoms;
+    }
+
+    /**
+     * Puts a block on top of its slot in each step of its life, and gives the level stretches of its upper edge.
+     * @param {number} block
+     * @param {Float64Array[]} tops for each step and slot, how high the blocks reach so far
+     */
+    stackBlock(block, tops) {
+        const { bytes, born, died } = this.scene.device.blocks;
+        const slot = this.scene.memory.slotOf[block];
+        /** @type {{x: number, y: number, end: number}[]} */
+        const edges = [];
+        for (let index = 0; index < this.steps.length; index++) {
+            const { x, moment } = this.steps[index];
+            if (died[block] && moment >= died[block]) break;
+            if (moment < born[block]) continue;
+            tops[index][slot] += bytes[block];
+            const y = Math.round(this.yOf(tops[index][slot]));
+            const last = edges[edges.length - 1];
+            if (last?.y === y) last.end = this.endOf(index);
+            else edges.push({ x, y, end: this.endOf(index) });
+        }
+        return edges;
+    }
+
+    /**
+     * Gives whether the mark is in sight.
      * @param {Surface} surface
      * @param {number} position
      * @param {string} color
@@ -212,9 +227,15 @@ export class Plot {
     drawMark(surface, position, color, label, onLeft = false) {
         const x = Math.floor(this.xOf(position));
         if (x < GUTTER - 1 || x > GUTTER + this.width) return false;
-        const flips = onLeft ? x > GUTTER + 120 : x > GUTTER + this.width - 120;
+        const endsAtMark = onLeft ? x > GUTTER + 120 : x > GUTTER + this.width - 120;
         surface.box(color, x, 3, 1, this.height - 3);
-        surface.text(color, label, x + (flips ? -5 : 6), color === "alert" ? 26 : 12, flips ? "right" : "left");
+        surface.text(
+            color,
+            label,
+            x + (endsAtMark ? -5 : 6),
+            color === "alert" ? 26 : 12,
+            endsAtMark ? "right" : "left",
+        );
         return true;
     }
 
@@ -232,18 +253,18 @@ export class Plot {
         surface.pen.restore();
         process.pauses.startNs.forEach((startNs, index) => {
             const [left, right] = [startNs, process.pauses.endNs[index]].map((time) =>
-                Math.max(GUTTER, Math.min(this.xOf(scene.positionAt(time)), GUTTER + this.width)),
+                clamp(this.xOf(scene.positionAt(time)), GUTTER, GUTTER + this.width),
             );
             surface.box("paper", left, TOP, right - left, this.height - TOP, 0.7);
             if (right - left > 90) surface.text("muted", "not recording", (left + right) / 2, TOP + 14, "center");
         });
         if (device.hasHistory && device.peakEvents >= 0)
             this.drawMark(surface, scene.positionOf(device.peakEvents), "ink", `peak ${formatBytes(device.peakBytes)}`);
-        let labelled = false;
-        for (const timeNs of device.failures.timeNs)
-            if (timeNs >= process.historyStartNs)
-                labelled =
-                    this.drawMark(surface, scene.positionAt(timeNs), "alert", labelled ? "" : "out of memory", true) ||
-                    labelled;
+        // Only the first failure in sight gets words.
+        let label = "out of memory";
+        for (const timeNs of device.failures.timeNs) {
+            if (timeNs < process.historyStartNs) continue;
+            if (this.drawMark(surface, scene.positionAt(timeNs), "alert", label, true)) label = "";
+        }
     }
 }

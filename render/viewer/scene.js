@@ -1,40 +1,55 @@
 // One process and device, seen through the state: the axis, the window and the selected moment.
-import { formatCount, formatDuration } from "./format.js";
+import { DISPLAY_FOLDED, DISPLAY_NOTE, HIDDEN_SPAN, SPAN_COPY, SPAN_FILL, SPAN_KERNEL } from "./generated/constants.js";
 import { Memory } from "./memory.js";
+import { clamp } from "./numbers.js";
 import { NOTHING_SELECTED, state, update } from "./state.js";
+import { formatCount, formatDuration } from "./units.js";
 
-export const KERNEL = 5;
-export const COPY = 6;
-export const FILL = 7;
+/** @param {number} kind of a span */
+export function isGpuWork(kind) {
+    return kind === SPAN_KERNEL || kind === SPAN_COPY || kind === SPAN_FILL;
+}
+
+/**
+ * The rows beneath the plot, from the top down. The first of each lane bears its label.
+ * @param {Process} process
+ * @param {Device} device
+ */
+function laneRows(process, device) {
+    const { lane, row, startNs } = process.spans;
+    /** @type {Map<number, number[][]>} */
+    const rowsOfLane = new Map();
+    for (const id of device.lanes)
+        rowsOfLane.set(
+            id,
+            Array.from({ length: process.lanes[id].rows }, () => []),
+        );
+    for (let span = 0; span < lane.length; span++)
+        if (row[span] !== HIDDEN_SPAN) rowsOfLane.get(lane[span])?.[row[span]]?.push(span);
+    return [...rowsOfLane].flatMap(([id, rows]) =>
+        rows.map((spans, depth) => ({
+            label: depth === 0 ? process.lanes[id].label : "",
+            spans,
+            starts: Float64Array.from(spans, (span) => startNs[span]),
+        })),
+    );
+}
 
 export class Scene {
-    /** @param {Process} process @param {Device} device @param {Record<string, string>} colors */
-    constructor(process, device, colors) {
+    /** @param {Process} process @param {Device} device */
+    constructor(process, device) {
         this.process = process;
         this.device = device;
-        this.colors = colors;
         this.memory = new Memory(process, device);
         /**
          * Null while there is no search.
          * @type {import("./search.js").Matches | null}
          */
         this.matches = null;
-        const { lane, row, startNs, kind } = process.spans;
-        /** @type {Map<number, number[]>} */
-        const byRow = new Map(
-            device.lanes.flatMap((id) =>
-                Array.from({ length: process.lanes[id].rows }, (_, depth) => [id * 16 + depth, []]),
-            ),
-        );
-        for (let span = 0; span < lane.length; span++) byRow.get(lane[span] * 16 + row[span])?.push(span);
-        this.rows = [...byRow].map(([key, spans]) => ({
-            label: key % 16 ? "" : process.lanes[key >> 4].label,
-            spans,
-            starts: Float64Array.from(spans, (span) => startNs[span]),
-        }));
+        this.rows = laneRows(process, device);
         /** Kernels, copies and fills, by start. */
         this.work = this.rows
-            .flatMap(({ spans }) => spans.filter((span) => kind[span] >= KERNEL && kind[span] <= FILL))
+            .flatMap(({ spans }) => spans.filter((span) => isGpuWork(process.spans.kind[span])))
             .sort((a, b) => a - b);
     }
 
@@ -56,15 +71,13 @@ export class Scene {
     show(from, to) {
         const [first, last] = this.extent;
         const width = Math.min(Math.max(to - from, this.countsEvents ? 8 : 100), last - first);
-        const start = Math.max(first, Math.min((from + to - width) / 2, last - width));
+        const start = clamp((from + to - width) / 2, first, last - width);
         update(width < last - first ? { from: start, to: start + width } : { from: -1, to: -1 });
     }
 
     /** @param {number} position */
     momentAt(position) {
-        return this.countsEvents
-            ? Math.max(0, Math.min(Math.floor(position), this.memory.count))
-            : this.memory.momentAt(position);
+        return this.countsEvents ? clamp(Math.floor(position), 0, this.memory.count) : this.memory.momentAt(position);
     }
 
     /** @param {number} moment */
@@ -85,7 +98,8 @@ export class Scene {
         if (!this.countsEvents) return timeNs;
         const moment = this.memory.momentAt(timeNs);
         const [before, after] = this.timesAround(moment);
-        return moment + (after > before ? Math.max(0, Math.min((timeNs - before) / (after - before), 1)) : 0);
+        if (after <= before) return moment;
+        return moment + clamp((timeNs - before) / (after - before), 0, 1);
     }
 
     /** @param {number} moment */
@@ -123,7 +137,7 @@ export class Scene {
      * @param {Partial<State>} more
      */
     goTo(moment, more = {}) {
-        const at = Math.max(0, Math.min(moment, this.memory.count));
+        const at = clamp(moment, 0, this.memory.count);
         update({ ...NOTHING_SELECTED, at, ...more });
         const [from, to] = this.window;
         const position = state.time >= 0 ? this.positionAt(state.time) : this.positionOf(at);
@@ -141,6 +155,19 @@ export class Scene {
         return this.process.texts[this.process.spans.name[span]];
     }
 
+    /** @param {number} span */
+    isSpanDimmed(span) {
+        return this.matches !== null && !this.matches.texts[this.process.spans.name[span]];
+    }
+
+    /**
+     * The call that queued a span of GPU work, or -1.
+     * @param {number} span
+     */
+    launchOf(span) {
+        return this.process.spans.call[span] - 1;
+    }
+
     /** @param {number} fromNs @param {number} toNs */
     workDuring(fromNs, toNs) {
         const { startNs, lengthNs } = this.process.spans;
@@ -154,6 +181,16 @@ export class Scene {
     framesOf(stack) {
         const { first, frames } = this.process.stacks;
         return Array.from(frames.subarray(first[stack], first[stack + 1]));
+    }
+
+    /** @param {number} frame */
+    isFolded(frame) {
+        return this.process.frames.display[frame] === DISPLAY_FOLDED;
+    }
+
+    /** @param {number} frame */
+    isNote(frame) {
+        return this.process.frames.display[frame] === DISPLAY_NOTE;
     }
 
     /** @param {number} frame */

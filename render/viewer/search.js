@@ -1,5 +1,6 @@
 // What a search matches: a function, file, site or kernel by its text; an address; or a size, perhaps after < or >.
-import { formatBytes } from "./format.js";
+import { addressOf, bytesBetween, parseAddress } from "./address.js";
+import { formatBytes, parseBytes } from "./units.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
 /** @typedef {{block: (block: number) => boolean, stacks: Uint8Array, texts: boolean[]}} Matches */
@@ -7,22 +8,21 @@ import { formatBytes } from "./format.js";
 /** @param {Device["blocks"]} blocks @param {string} query @returns {((block: number) => boolean) | null} */
 function numericTest(blocks, query) {
     if (/^0x[0-9a-f]{1,16}$/.test(query)) {
-        const high = Number(BigInt(query) >> 32n);
-        const low = Number(BigInt(query) & 0xffffffffn);
+        const address = parseAddress(query);
         return (block) => {
-            const offset = (high - blocks.high[block]) * 2 ** 32 + (low - blocks.low[block]);
+            const offset = bytesBetween(addressOf(blocks, block), address);
             return offset >= 0 && offset < Math.max(blocks.bytes[block], 1);
         };
     }
-    const size = /^([<>]?)=?\s*(\d+\.?\d*)\s*(?:([kmgt])(i?)(b?)|b)?$/.exec(query);
-    if (!size) return null;
-    const [, relation, number, prefix, binary, suffix] = size;
-    const bytes = Number(number) * (suffix && !binary ? 1000 : 1024) ** (prefix ? "kmgt".indexOf(prefix) + 1 : 0);
-    if (relation) return (block) => (relation === ">" ? blocks.bytes[block] >= bytes : blocks.bytes[block] <= bytes);
-    // A size is typed as the page shows it, which is rounded.
+    const size = query.replace(/^[<>]?=?/, "");
+    const bytes = parseBytes(size);
+    if (bytes === null) return null;
+    if (query.startsWith(">")) return (block) => blocks.bytes[block] >= bytes;
+    if (query.startsWith("<")) return (block) => blocks.bytes[block] <= bytes;
+    // A size with a unit such as MiB is typed as the page shows it, which is rounded.
+    const slack = /[kmgtp]/.test(size) ? bytes / 200 : 0;
     return (block) =>
-        Math.abs(blocks.bytes[block] - bytes) <= (prefix ? bytes / 200 : 0) &&
-        formatBytes(blocks.bytes[block]) === formatBytes(Math.round(bytes));
+        Math.abs(blocks.bytes[block] - bytes) <= slack && formatBytes(blocks.bytes[block]) === formatBytes(bytes);
 }
 
 /** @param {Scene} scene @param {string} typed @returns {Matches | null} */

@@ -1,73 +1,76 @@
 // The map of segments and their blocks, by address, at the selected moment.
+import { addressOf, asNumber, bytesBetween, formatAddress } from "./address.js";
 import { DIMMED, Surface, showTooltip } from "./canvas.js";
-import { counted, countUpTo, element, formatAddress, formatBytes, link, note } from "./format.js";
-import { SEGMENT_ALLOC, SEGMENT_FREE, totalBytes } from "./memory.js";
-import { state, update } from "./state.js";
+import { element, link, note } from "./dom.js";
+import { EVENT_SEGMENT_ALLOC, EVENT_SEGMENT_FREE, MEMORY_MAPPED, MEMORY_SAMPLED } from "./generated/constants.js";
+import { isDimmedSlot, totalBytes } from "./memory.js";
+import { clamp, countUpTo } from "./numbers.js";
+import { select, state } from "./state.js";
+import { counted, formatBytes } from "./units.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
-/** @typedef {{high: number, low: number, bytes: number, flags: number, pool: number, stream: number, used: number, blocks: {block: number, offset: number}[]}} Segment */
+/**
+ * @typedef {object} Segment
+ * @property {import("./address.js").Address} address
+ * @property {number} bytes
+ * @property {number} flags
+ * @property {number} pool
+ * @property {number} used
+ * @property {{block: number, offset: number}[]} blocks
+ */
 
-const MAPPED = 2;
-const SAMPLED = 4;
 const LINE_HEIGHT = 18;
+const MOST_SEGMENTS_DRAWN = 20000;
 
-/** @param {{high: number, low: number}} from @param {number} high @param {number} low */
-function offsetFrom(from, high, low) {
-    return (high - from.high) * 2 ** 32 + (low - from.low);
+/**
+ * By address, with no blocks in them yet. Mapped pieces that touch are one segment.
+ * @param {Device["segments"]} pieces sorted by address
+ * @param {number} moment
+ */
+function poolSegmentsAt(pieces, moment) {
+    /** @type {Segment[]} */
+    const segments = [];
+    pieces.bytes.forEach((bytes, row) => {
+        const isGone = pieces.died[row] && pieces.died[row] <= moment;
+        if (pieces.born[row] > moment || isGone) return;
+        const address = addressOf(pieces, row);
+        const flags = pieces.flags[row];
+        const last = segments.at(-1);
+        const areBothMapped = last && last.flags & MEMORY_MAPPED && flags & MEMORY_MAPPED;
+        if (areBothMapped && bytesBetween(last.address, address) === last.bytes) last.bytes += bytes;
+        else segments.push({ address, bytes, flags, pool: pieces.pool[row], used: 0, blocks: [] });
+    });
+    return segments;
 }
 
 /** @param {Scene} scene @param {number} moment */
 function segmentsAt(scene, moment) {
-    const { segments, blocks } = scene.device;
-    /** @type {Segment[]} */
-    const all = [];
-    // The pieces come sorted by address.
-    segments.bytes.forEach((bytes, row) => {
-        if (segments.born[row] > moment || (segments.died[row] && segments.died[row] <= moment)) return;
-        const last = all.at(-1);
-        if (
-            last &&
-            last.flags & segments.flags[row] & MAPPED &&
-            offsetFrom(last, segments.high[row], segments.low[row]) === last.bytes
-        )
-            last.bytes += bytes;
-        else
-            all.push({
-                high: segments.high[row],
-                low: segments.low[row],
-                bytes,
-                flags: segments.flags[row],
-                pool: segments.pool[row],
-                stream: segments.stream[row],
-                used: 0,
-                blocks: [],
-            });
-    });
-    const pooled = all.slice();
-    const starts = pooled.map(({ high, low }) => high * 2 ** 32 + low);
-    const sampled = pooled.filter(({ flags }) => flags & SAMPLED);
+    const { blocks } = scene.device;
+    const pooled = poolSegmentsAt(scene.device.segments, moment);
+    const starts = pooled.map(({ address }) => asNumber(address));
+    const sampled = pooled.filter(({ flags }) => flags & MEMORY_SAMPLED);
+    /** @param {import("./address.js").Address} address @param {number} pool @returns {Segment | undefined} */
+    const segmentHolding = (address, pool) => {
+        const nearest = pooled[countUpTo(starts, asNumber(address)) - 1];
+        if (nearest && bytesBetween(nearest.address, address) < nearest.bytes) return nearest;
+        return sampled.find((segment) => segment.pool === pool) ?? sampled[0];
+    };
+    const all = [...pooled];
     for (const block of scene.memory.blocksWhere((each) => scene.memory.isLive(each, moment))) {
-        const [high, low, bytes] = [blocks.high[block], blocks.low[block], blocks.bytes[block] + blocks.padding[block]];
-        let home = blocks.plain[block] ? undefined : pooled[countUpTo(starts, high * 2 ** 32 + low) - 1];
-        if (!blocks.plain[block] && !(home && offsetFrom(home, high, low) < home.bytes))
-            home = sampled.find(({ pool }) => pool === blocks.pool[block]) ?? sampled[0];
-        if (!home) {
-            home = {
-                high,
-                low,
-                bytes,
-                flags: 0,
-                pool: blocks.pool[block],
-                stream: blocks.stream[block],
-                used: 0,
-                blocks: [],
-            };
-            all.push(home);
+        const address = addressOf(blocks, block);
+        const bytes = blocks.bytes[block] + blocks.padding[block];
+        const pool = blocks.pool[block];
+        let segment = blocks.plain[block] ? undefined : segmentHolding(address, pool);
+        if (!segment) {
+            segment = { address, bytes, flags: 0, pool, used: 0, blocks: [] };
+            all.push(segment);
         }
-        home.blocks.push({ block, offset: home.flags & SAMPLED ? home.used : offsetFrom(home, high, low) });
-        home.used += bytes;
+        // A sampled segment's address is made up, so its blocks are packed.
+        const offset = segment.flags & MEMORY_SAMPLED ? segment.used : bytesBetween(segment.address, address);
+        segment.blocks.push({ block, offset });
+        segment.used += bytes;
     }
-    return all.sort((a, b) => a.high - b.high || a.low - b.low);
+    return all.sort((a, b) => bytesBetween(b.address, a.address));
 }
 
 /**
@@ -75,7 +78,7 @@ function segmentsAt(scene, moment) {
  * @param {Segment} segment
  */
 function isPinned(segment) {
-    return segment.used > 0 && segment.used <= segment.bytes / 4 && !(segment.flags & (SAMPLED | MAPPED));
+    return segment.used > 0 && segment.used <= segment.bytes / 4 && !(segment.flags & (MEMORY_SAMPLED | MEMORY_MAPPED));
 }
 
 /**
@@ -84,7 +87,7 @@ function isPinned(segment) {
  * @param {number} width
  */
 function flow(segments, width) {
-    const lines = Math.min(Math.max(Math.ceil(Math.sqrt(segments.length)), 3), 22);
+    const lines = clamp(Math.ceil(Math.sqrt(segments.length)), 3, 22);
     const scale = (lines * width) / Math.max(totalBytes(segments), 1);
     let at = 0;
     return segments.map((segment) => {
@@ -99,10 +102,11 @@ function flow(segments, width) {
 /** @param {Scene} scene @param {HTMLElement} canvas @param {Segment[]} segments */
 function drawMap(scene, canvas, segments) {
     const width = canvas.clientWidth;
-    const placed = flow(segments.slice(0, 20000), width);
+    const placed = flow(segments.slice(0, MOST_SEGMENTS_DRAWN), width);
     const end = placed[placed.length - 1];
     const surface = new Surface(canvas, Math.ceil((end.start + end.length) / width) * LINE_HEIGHT);
     /**
+     * Draws along the lines, wrapping at their ends.
      * @param {string} color
      * @param {number} start
      * @param {number} length
@@ -134,10 +138,16 @@ function drawMap(scene, canvas, segments) {
                 start + 1 + Math.min(offset * scale, length - 2 - shown),
                 shown,
                 1,
-                scene.memory.slotOf[block] & 1 ? DIMMED : 1,
+                isDimmedSlot(scene.memory.slotOf[block]) ? DIMMED : 1,
             );
         }
     }
+    listenToMap(scene, canvas, placed, width);
+}
+
+/** @param {Scene} scene @param {HTMLElement} canvas @param {ReturnType<typeof flow>} placed @param {number} width */
+function listenToMap(scene, canvas, placed, width) {
+    const { bytes } = scene.device.blocks;
     const find = (/** @type {MouseEvent} */ event) => {
         const at = Math.floor(event.offsetY / LINE_HEIGHT) * width + event.offsetX;
         const place = placed.find(({ start, length }) => at >= start && at <= start + length);
@@ -151,13 +161,13 @@ function drawMap(scene, canvas, segments) {
         return { segment: place.segment, block: (within(0) ?? within(3 * perPixel))?.block };
     };
     canvas.onpointerleave = (event) => showTooltip(event, []);
-    canvas.onclick = (event) => update({ block: find(event).block ?? -1, span: -1, site: -1, since: -1 });
+    canvas.onclick = (event) => select({ block: find(event).block ?? -1 });
     canvas.onpointermove = (event) => {
         const { segment, block } = find(event);
         if (!segment) return showTooltip(event, []);
         const where =
-            scene.device.hasAddresses && !(segment.flags & SAMPLED)
-                ? ` at ${formatAddress(segment.high, segment.low)}`
+            scene.device.hasAddresses && !(segment.flags & MEMORY_SAMPLED)
+                ? ` at ${formatAddress(segment.address)}`
                 : "";
         showTooltip(event, [
             `${formatBytes(segment.bytes)} segment${where}, ${formatBytes(segment.used)} in use ${scene.process.texts[segment.pool]}`,
@@ -173,7 +183,12 @@ function stepper(scene, moment) {
     const { kind } = scene.device.events;
     const toSegmentEvent = (/** @type {number} */ direction) => () => {
         let at = moment + direction;
-        while (at > 0 && at < kind.length && kind[at - 1] !== SEGMENT_ALLOC && kind[at - 1] !== SEGMENT_FREE)
+        while (
+            at > 0 &&
+            at < kind.length &&
+            kind[at - 1] !== EVENT_SEGMENT_ALLOC &&
+            kind[at - 1] !== EVENT_SEGMENT_FREE
+        )
             at += direction;
         scene.goTo(at);
     };
@@ -210,7 +225,7 @@ export function segmentsView(scene) {
     const pinning = pinned.length
         ? ` Red outlines: ${counted(pinned.length, "segment")} of ${formatBytes(totalBytes(pinned))}, pinned by blocks that fill a quarter or less.`
         : "";
-    const sampling = segments.some(({ flags }) => flags & SAMPLED)
+    const sampling = segments.some(({ flags }) => flags & MEMORY_SAMPLED)
         ? " Where only a pool's size is known, its blocks are drawn packed."
         : "";
     const canvas = element("canvas", {

@@ -1,8 +1,9 @@
 // The table of sites, at the selected moment.
-import { element, formatBytes, formatCount, formatPercent, link, note, swatch } from "./format.js";
+import { classes, element, link, note, swatch } from "./dom.js";
 import { totalBytes } from "./memory.js";
-import { state, update } from "./state.js";
+import { select, state } from "./state.js";
 import { sortableTable } from "./table.js";
+import { formatBytes, formatCount, formatPercent } from "./units.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
 
@@ -12,7 +13,7 @@ export function siteLink(scene, site) {
         "span",
         { class: "named" },
         swatch(scene.memory.colorOf(site)),
-        link(scene.process.sites[site], () => update({ site, block: -1, span: -1, since: -1 })),
+        link(scene.process.sites[site], () => select({ site })),
     );
 }
 
@@ -37,7 +38,6 @@ export function sitesView(scene) {
             { title: "Blocks", value: (row) => row.blocks, show: (row) => formatCount(row.blocks) },
             { title: "Site", value: (row) => scene.process.sites[row.site], show: (row) => siteLink(scene, row.site) },
         ],
-        (row) =>
-            `${scene.matches && !matched.has(row.site) ? "dimmed" : ""} ${row.site === state.site ? "selected" : ""}`,
+        (row) => classes({ dimmed: scene.matches && !matched.has(row.site), selected: row.site === state.site }),
     );
 }

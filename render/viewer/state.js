@@ -36,17 +36,22 @@ function save() {
 
 /** @param {Partial<State>} changes */
 export function update(changes) {
-    const changed = new Set(
-        Object.entries(changes).flatMap(([key, value]) =>
-            value === state[/** @type {keyof State} */ (key)] ? [] : [key],
-        ),
-    );
+    const keys = /** @type {(keyof State)[]} */ (Object.keys(changes));
+    const changed = new Set(keys.filter((key) => changes[key] !== state[key]));
     Object.assign(state, changes);
     // Browsers limit how often the address may change, and panning would exceed that.
     clearTimeout(saving);
     if ([...changed].some((key) => key in ZOOMED_OUT)) saving = setTimeout(save, 200);
     else if (changed.size) save();
     for (const listener of listeners) listener(changed);
+}
+
+/**
+ * Selects a block or a site in place of whatever else was selected, and keeps the moment.
+ * @param {Partial<State>} choice
+ */
+export function select(choice) {
+    update({ block: -1, span: -1, site: -1, since: -1, ...choice });
 }
 
 /** @param {(changed: Set<string>) => void} listener */

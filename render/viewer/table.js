@@ -1,5 +1,6 @@
 // A table that sorts by any column.
-import { element, link, note } from "./format.js";
+import { element, link, note } from "./dom.js";
+import { formatCount } from "./units.js";
 
 const MOST_ROWS = 200;
 /**
@@ -7,6 +8,15 @@ const MOST_ROWS = 200;
  * @type {Map<string, [number, boolean]>}
  */
 const sortings = new Map();
+
+/**
+ * Texts from A to Z, and numbers from the largest down.
+ * @param {number | string} a
+ * @param {number | string} b
+ */
+function compare(a, b) {
+    return typeof a === "string" ? a.localeCompare(String(b)) : Number(b) - a;
+}
 
 /**
  * @template Row
@@ -18,10 +28,9 @@ const sortings = new Map();
  */
 export function sortableTable(name, rows, columns, classOf) {
     const [sorted, reversed] = sortings.get(name) ?? [0, false];
-    const ordered = [...rows].sort((a, b) => {
-        const [x, y] = [columns[sorted].value(a), columns[sorted].value(b)];
-        return (typeof x === "string" ? x.localeCompare(String(y)) : Number(y) - x) * (reversed ? -1 : 1);
-    });
+    const key = columns[sorted].value;
+    const ordered = [...rows].sort((a, b) => (reversed ? compare(key(b), key(a)) : compare(key(a), key(b))));
+    const direction = reversed ? "ascending" : "descending";
     const heads = columns.map(({ title }, index) => {
         const sort = () => {
             sortings.set(name, [index, index === sorted && !reversed]);
@@ -31,11 +40,7 @@ export function sortableTable(name, rows, columns, classOf) {
                 if (at === index) /** @type {HTMLElement} */ (button).focus();
             });
         };
-        return element(
-            "th",
-            { "aria-sort": index !== sorted ? "none" : reversed ? "ascending" : "descending" },
-            link(title, sort),
-        );
+        return element("th", { "aria-sort": index === sorted ? direction : "none" }, link(title, sort));
     });
     const body = ordered
         .slice(0, MOST_ROWS)
@@ -56,6 +61,6 @@ export function sortableTable(name, rows, columns, classOf) {
             element("tbody", {}, ...body),
         ),
     );
-    if (rows.length > MOST_ROWS) box.append(note(`The first ${MOST_ROWS} of ${rows.length}.`));
+    if (rows.length > MOST_ROWS) box.append(note(`The first ${MOST_ROWS} of ${formatCount(rows.length)}.`));
     return box;
 }

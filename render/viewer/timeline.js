@@ -1,14 +1,19 @@
 // The timeline as a whole: plot, lanes, axis and selection; and what the mouse does on it.
 import { GUTTER, Surface, showTooltip } from "./canvas.js";
-import { byId, formatBytes, formatCount, formatDuration, roundStep } from "./format.js";
+import { byId } from "./dom.js";
 import { drawLanes, ROW_HEIGHT, spanAt } from "./lanes.js";
+import { clamp } from "./numbers.js";
 import { drawOverview, overviewPositionAt } from "./overview.js";
 import { Plot } from "./plot.js";
 import { NOTHING_SELECTED, state, update, ZOOMED_OUT } from "./state.js";
+import { ticksOfCount, ticksOfTime, timeLabel } from "./ticks.js";
+import { formatBytes, formatCount, formatDuration } from "./units.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
 
 const AXIS_HEIGHT = 22;
+const GAP_ABOVE_LANES = 4;
+const LEAST_PIXELS_BETWEEN_TICKS = 130;
 /**
  * As last drawn.
  * @type {Plot}
@@ -17,17 +22,15 @@ let drawn;
 
 /** @param {Surface} surface @param {Plot} plot @param {number} y */
 function drawAxis(surface, plot, y) {
-    const step = roundStep(Math.max((plot.to - plot.from) / (plot.width / 130), 1));
-    const [unit, name] = plot.to >= 1e9 ? [1e9, "s"] : plot.to >= 1e6 ? [1e6, "ms"] : [1e3, "µs"];
-    const decimals = Math.max(0, Math.ceil(Math.log10(unit / step) - 1e-9));
+    const { countsEvents } = plot.scene;
+    const least = (plot.to - plot.from) / (plot.width / LEAST_PIXELS_BETWEEN_TICKS);
+    const ticks = countsEvents ? ticksOfCount(least) : ticksOfTime(least, plot.to);
     surface.box("muted", GUTTER, y, plot.width, 1);
-    if (plot.scene.countsEvents) surface.text("muted", "entry", GUTTER - 24, y + 16, "right");
-    for (let tick = Math.ceil(plot.from / step); tick * step <= plot.to; tick++) {
-        const x = Math.round(plot.xOf(tick * step));
+    if (countsEvents) surface.text("muted", "entry", GUTTER - 24, y + 16, "right");
+    for (let tick = Math.ceil(plot.from / ticks.spacing); tick * ticks.spacing <= plot.to; tick++) {
+        const x = Math.round(plot.xOf(tick * ticks.spacing));
         surface.box("muted", x, y, 1, 5);
-        const label = plot.scene.countsEvents
-            ? formatCount(tick * step)
-            : `${((tick * step) / unit).toFixed(decimals)} ${name}`;
+        const label = countsEvents ? formatCount(tick * ticks.spacing) : timeLabel(ticks, tick);
         surface.text("muted", label, x, y + 16, x > GUTTER + plot.width - 30 ? "right" : "center");
     }
 }
@@ -36,24 +39,23 @@ function drawAxis(surface, plot, y) {
 function drawSelection(surface, plot, height) {
     const { scene } = plot;
     if (state.at < 0) return;
-    const clamp = (/** @type {number} */ position) =>
-        Math.max(GUTTER - 2, Math.min(plot.xOf(position), GUTTER + plot.width + 2));
-    const x = clamp(state.time >= 0 && !scene.countsEvents ? state.time : scene.positionOf(scene.moment));
-    const since = state.since >= 0 ? clamp(scene.positionOf(Math.min(state.since, scene.memory.count))) : x;
+    const xOf = (/** @type {number} */ position) => clamp(plot.xOf(position), GUTTER - 2, GUTTER + plot.width + 2);
+    const x = xOf(state.time >= 0 && !scene.countsEvents ? state.time : scene.positionOf(scene.moment));
+    const since = state.since >= 0 ? xOf(scene.positionOf(Math.min(state.since, scene.memory.count))) : x;
     surface.box("accent", since, 0, x - since, height, 0.18);
     if (x >= GUTTER && x <= GUTTER + plot.width) surface.box("accent", x - 1, 0, 2, height);
 }
 
 /** @param {Scene} scene */
 export function drawTimeline(scene) {
-    const plotHeight =
-        scene.device.bands.length || scene.memory.reservedAt(0) ? Math.max(190, Math.min(innerHeight - 500, 380)) : 0;
-    const lanesHeight = scene.rows.length ? scene.rows.length * ROW_HEIGHT + 4 : 0;
+    const hasMemory = scene.device.bands.length || scene.memory.reservedAt(0);
+    const plotHeight = hasMemory ? clamp(innerHeight - 500, 190, 380) : 0;
+    const lanesHeight = scene.rows.length ? scene.rows.length * ROW_HEIGHT + GAP_ABOVE_LANES : 0;
     const hasAxis = scene.device.hasHistory || scene.rows.length > 0;
     const surface = new Surface(byId("timeline"), plotHeight + lanesHeight + (hasAxis ? AXIS_HEIGHT : 2));
     drawn = new Plot(scene, surface.width, plotHeight);
     if (plotHeight) drawn.draw(surface);
-    drawLanes(surface, drawn, plotHeight + 4);
+    drawLanes(surface, drawn, plotHeight + GAP_ABOVE_LANES);
     if (hasAxis) drawAxis(surface, drawn, plotHeight + lanesHeight);
     drawSelection(surface, drawn, plotHeight + lanesHeight);
     byId("timeline").dataset.blocks = String(drawn.showsBlocks);
@@ -61,9 +63,10 @@ export function drawTimeline(scene) {
     if (scene.memory.count) drawOverview(scene);
 }
 
-/** @param {number} factor @param {number} around */
-export function zoom(factor, around = drawn.scene.window.reduce((a, b) => a + b) / 2) {
+/** @param {number} factor @param {number} share how far across the window the point lies that stays put */
+export function zoom(factor, share = 0.5) {
     const [from, to] = drawn.scene.window;
+    const around = from + share * (to - from);
     drawn.scene.show(around - (around - from) * factor, around + (to - around) * factor);
 }
 
@@ -89,7 +92,7 @@ function describePoint(event) {
     const { scene } = drawn;
     if (event.offsetX < GUTTER) return [];
     if (event.offsetY > drawn.height) {
-        const span = spanAt(drawn, event.offsetX, event.offsetY - drawn.height - 4);
+        const span = spanAt(drawn, event.offsetX, event.offsetY - drawn.height - GAP_ABOVE_LANES);
         return span < 0 ? [] : [scene.spanName(span), formatDuration(scene.process.spans.lengthNs[span])];
     }
     const { moment, band, bandBytes, block } = drawn.hit(event.offsetX, event.offsetY);
@@ -104,7 +107,10 @@ function describePoint(event) {
 /** @param {MouseEvent} event */
 function selectPoint(event) {
     const { scene } = drawn;
-    const span = event.offsetY > drawn.height ? spanAt(drawn, event.offsetX, event.offsetY - drawn.height - 4) : -1;
+    const span =
+        event.offsetY > drawn.height
+            ? spanAt(drawn, event.offsetX, event.offsetY - drawn.height - GAP_ABOVE_LANES)
+            : -1;
     if (span >= 0) {
         scene.selectSpan(span);
     } else if (event.offsetX >= GUTTER) {
@@ -135,7 +141,13 @@ function onDrag(canvas, begin, click) {
             },
             ending,
         );
-        canvas.addEventListener("pointerup", (event) => moved || click(event), ending);
+        canvas.addEventListener(
+            "pointerup",
+            (event) => {
+                if (!moved) click(event);
+            },
+            ending,
+        );
         canvas.addEventListener("lostpointercapture", () => ending.abort(), ending);
     });
 }
@@ -156,33 +168,29 @@ function beginTimelineDrag(start) {
     };
 }
 
+/** @param {WheelEvent} event */
+function onWheel(event) {
+    // Scrolling down past a timeline that is zoomed out must still scroll the page.
+    if (state.from < 0 && event.deltaY >= 0 && !event.ctrlKey && !event.shiftKey) return;
+    event.preventDefault();
+    const rate = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 0.003 : 0.06;
+    if (event.shiftKey) {
+        // With Shift, some browsers report the wheel as sideways.
+        magnify(Math.exp((event.deltaY || event.deltaX) * rate), drawn.bytesAt(event.offsetY));
+    } else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
+        pan(event.deltaX / drawn.width);
+    } else {
+        zoom(Math.exp(event.deltaY * rate), (event.offsetX - GUTTER) / drawn.width);
+    }
+}
+
 export function listenToTimeline() {
     const canvas = byId("timeline");
     onDrag(canvas, beginTimelineDrag, selectPoint);
     canvas.addEventListener("pointermove", (event) => showTooltip(event, event.buttons ? [] : describePoint(event)));
     canvas.addEventListener("pointerleave", (event) => showTooltip(event, []));
     canvas.addEventListener("dblclick", () => update(ZOOMED_OUT));
-    canvas.addEventListener(
-        "wheel",
-        (event) => {
-            // Scrolling down past a timeline that is zoomed out must still scroll the page.
-            if (state.from < 0 && event.deltaY >= 0 && !event.ctrlKey && !event.shiftKey) return;
-            event.preventDefault();
-            const [from, to] = drawn.scene.window;
-            if (event.shiftKey)
-                magnify(
-                    Math.exp((event.deltaY || event.deltaX) * (event.deltaMode ? 0.06 : 0.003)),
-                    drawn.bytesAt(event.offsetY),
-                );
-            else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) pan(event.deltaX / drawn.width);
-            else
-                zoom(
-                    Math.exp(event.deltaY * (event.deltaMode ? 0.06 : 0.003)),
-                    from + ((event.offsetX - GUTTER) / drawn.width) * (to - from),
-                );
-        },
-        { passive: false },
-    );
+    canvas.addEventListener("wheel", onWheel, { passive: false });
 
     const at = (/** @type {PointerEvent} */ event) => overviewPositionAt(drawn.scene, event.offsetX);
     onDrag(

@@ -1,4 +1,4 @@
-// The payload that render/payload.c writes; docs/viewer.md describes it.
+// The payload that render/page/payload.c writes; docs/viewer.md describes it.
 
 type Column = Float64Array | Uint32Array;
 
@@ -44,7 +44,7 @@ interface Process {
     sites: string[];
     lanes: { label: string; rows: number }[];
     pauses: Record<"startNs" | "endNs", Column>;
-    frames: Record<"label" | "name" | "file" | "telling", Column>;
+    frames: Record<"label" | "name" | "file" | "display", Column>;
     stacks: Record<"first" | "frames" | "site", Column>;
     spans: Record<
         "startNs" | "lengthNs" | "kind" | "name" | "lane" | "row" | "call" | "range" | "operator" | "details",
@@ -55,7 +55,6 @@ interface Process {
 
 interface Payload {
     processes: Process[];
-    colors: Record<string, string>;
     start: { view: number; fromNs: number; toNs: number; events: number };
 }
 

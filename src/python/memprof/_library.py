@@ -5,17 +5,24 @@ import shutil
 import sys
 from pathlib import Path
 
-NAME = "libmemprof.so.0"
+from ._interface import LAUNCH_LIBRARY, PROTOTYPES
 
 
 class Error(RuntimeError):
     """What memprof could not do, and what to do about it."""
 
 
+def _installed_command() -> str | None:
+    # The deepest layout is PREFIX/lib/python3.N/site-packages/memprof/.
+    for prefix in Path(__file__).parents[1:5]:
+        if (prefix / "lib" / LAUNCH_LIBRARY).exists():
+            return shutil.which(f"{prefix}/bin/memprof")
+    return None
+
+
 def command() -> Path:
     """The one that was installed with this package, or else the one on PATH."""
-    prefixes = [folder for folder in Path(__file__).parents[1:5] if (folder / "lib" / NAME).exists()]
-    found = (prefixes and shutil.which(f"{prefixes[0]}/bin/memprof")) or shutil.which("memprof")
+    found = _installed_command() or shutil.which("memprof")
     if not found:
         raise Error("the memprof command is not on PATH")
     return Path(found).resolve()
@@ -28,9 +35,21 @@ def _load() -> ctypes.CDLL | None:
         folder = command().parent
     except Error:
         return None
-    paths = [path for path in (folder / NAME, folder.parent / "lib" / NAME) if path.exists()]
-    # With global scope, libraries that load later bind to its hooks. Some of an earlier PyTorch's calls would not.
-    return ctypes.CDLL(str(paths[0]), ctypes.RTLD_GLOBAL if sees_tensors else ctypes.RTLD_LOCAL) if paths else None
+    # With global scope, libraries that load later bind to its hooks. If PyTorch is already loaded, only some of its
+    # calls would, so the hooks are then kept out of its sight.
+    scope = ctypes.RTLD_GLOBAL if sees_tensors else ctypes.RTLD_LOCAL
+    for path in (folder / LAUNCH_LIBRARY, folder.parent / "lib" / LAUNCH_LIBRARY):
+        if path.exists():
+            return ctypes.CDLL(str(path), scope)
+    return None
+
+
+def _declare_functions(loaded: ctypes.CDLL) -> None:
+    for name, (result, *parameters) in PROTOTYPES.items():
+        # The library may be of an older release than the package.
+        if function := getattr(loaded, name, None):
+            function.restype = result
+            function.argtypes = parameters
 
 
 is_preloaded = hasattr(ctypes.CDLL(None), "memprof_start")
@@ -38,12 +57,12 @@ sees_tensors = is_preloaded or "torch" not in sys.modules
 # Loaded on import, since a runtime looks for its tools only once, as it starts.
 library = _load()
 if library:
-    library.memprof_last_error.restype = ctypes.c_char_p
+    _declare_functions(library)
 
 
 def require() -> ctypes.CDLL:
     if not library:
-        raise Error(f"{NAME} was not found; put the memprof command on PATH before this package is imported")
+        raise Error(f"{LAUNCH_LIBRARY} was not found; put the memprof command on PATH before this package is imported")
     return library
 
 

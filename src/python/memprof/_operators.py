@@ -17,17 +17,29 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+# Written by `make generate` from the C headers. Do not edit.
 AddOperator = ctypes.PYFUNCTYPE(None, ctypes.c_char_p, ctypes.c_uint64, ctypes.c_uint64, ctypes.c_void_p)
 
 
 class Switch(enum.IntFlag):
-    """The same numbers as in src/format/request.h."""
-
+    MEMORY = 1
+    STACKS = 2
     OPERATORS = 4
     SHAPES = 8
     FLOPS = 16
     MODULES = 32
     STEPS = 64
+
+
+# End of what is generated.
+
+# PyTorch is in a state that a change of modes would upset while one of these is on the stack.
+_DELICATE_FUNCTIONS = ("_find_and_load", "__torch_dispatch__", "_engine_run_backward")
+_DELICATE_PATHS = ("/torch/_dynamo/", "/torch/_functorch/", "/torch/optim/", "/_python_dispatch.")
+
+
+def _is_compiling() -> bool:
+    return bool(sys.modules["torch"].compiler.is_compiling())
 
 
 class ModuleNames:
@@ -36,7 +48,8 @@ class ModuleNames:
     def __init__(self) -> None:
         from torch.nn.modules import module
 
-        self._names: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        # An id can be used again, so a path counts only while its module is alive.
+        self._alive: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._paths: dict[int, str] = {}
         self._thread = threading.local()
         warnings.filterwarnings("ignore", "Using `torch.compile.* when there are global hooks")
@@ -45,25 +58,36 @@ class ModuleNames:
             module.register_module_forward_hook(self._leave, always_call=True),
         ]
 
-    def _open(self) -> list[int]:
+    def _open_modules(self) -> list[int]:
+        """The ids of the modules that this thread is in, outermost first."""
         stack: list[int] = self._thread.__dict__.setdefault("stack", [])
         return stack
 
+    def _name_tree(self, root: Any) -> None:
+        is_known = id(root) in self._alive
+        prefix = self._paths[id(root)] if is_known else type(root).__name__
+        for path, module in root.named_modules(prefix=prefix):
+            self._alive[id(module)] = module
+            self._paths[id(module)] = path
+
     def _enter(self, module: Any, _inputs: object) -> None:
-        if sys.modules["torch"].compiler.is_compiling():
+        if _is_compiling():
             return
-        if id(module) not in self._names or not self._open():
-            root = self._paths[id(module)] if id(module) in self._names else type(module).__name__
-            for path, each in module.named_modules(prefix=root):
-                self._names[id(each)], self._paths[id(each)] = each, path
-        self._open().append(id(module))
+        stack = self._open_modules()
+        if not stack or id(module) not in self._alive:
+            self._name_tree(module)
+        stack.append(id(module))
 
     def _leave(self, module: Any, _inputs: object, _output: object) -> None:
-        if not sys.modules["torch"].compiler.is_compiling() and self._open()[-1:] == [id(module)]:
-            self._open().pop()
+        if _is_compiling():
+            return
+        stack = self._open_modules()
+        if stack and stack[-1] == id(module):
+            stack.pop()
 
-    def present(self) -> str | None:
-        return self._paths[self._open()[-1]] if self._open() else None
+    def innermost(self) -> str | None:
+        stack = self._open_modules()
+        return self._paths[stack[-1]] if stack else None
 
     def close(self) -> None:
         for hook in self._hooks:
@@ -75,6 +99,15 @@ def _dims(value: Any) -> list[Any]:
     if isinstance(value, (list, tuple)):
         return [_dims(each) for each in value if isinstance(each, tensor)]
     return [int(size) for size in value.shape] if isinstance(value, tensor) else []
+
+
+def _as_c_texts(metadata: dict[str, object]) -> "ctypes.Array[ctypes.c_char_p]":
+    """Keys and values in turn, and then NULL. A key whose value is None is left out."""
+    texts = []
+    for key, value in metadata.items():
+        if value is not None:
+            texts += [key.encode(), str(value).encode(errors="replace")]
+    return (ctypes.c_char_p * (len(texts) + 1))(*texts, None)
 
 
 class Tracer:
@@ -110,7 +143,7 @@ class Tracer:
         return int(formula(*args, **kwargs, out_val=result)) if formula else None
 
     def _describe(self, operator: Any, name: str, args: Any, kwargs: Any, result: Any) -> dict[str, object]:
-        found: dict[str, object] = {"Module Hierarchy": self._modules.present() if self._modules else None}
+        found: dict[str, object] = {"Module Hierarchy": self._modules.innermost() if self._modules else None}
         # Nested tensors have no plain shape, and some formulas refuse some inputs.
         if Switch.SHAPES in self.switches:
             with contextlib.suppress(Exception):
@@ -128,9 +161,8 @@ class Tracer:
         result = operator(*args, **kwargs)
         end_ns = time.monotonic_ns()
         name = operator.name().partition(".")[0]
-        pairs = self._describe(operator, name, args, kwargs, result).items()
-        texts = [str(text).encode(errors="replace") for pair in pairs if pair[1] is not None for text in pair]
-        self._add_operator(name.encode(), start_ns, end_ns, (ctypes.c_char_p * (len(texts) + 1))(*texts))
+        metadata = _as_c_texts(self._describe(operator, name, args, kwargs, result))
+        self._add_operator(name.encode(), start_ns, end_ns, metadata)
         return result
 
     def close(self) -> None:
@@ -149,7 +181,7 @@ class Agent:
         self._counts_steps = False
 
     def _after_step(self, *_: object) -> None:
-        if not sys.modules["torch"].compiler.is_compiling():
+        if not _is_compiling():
             switches = Switch(self._on_step())
             if threading.current_thread() is threading.main_thread():
                 self.apply(switches)
@@ -159,17 +191,21 @@ class Agent:
         from torch.utils._python_dispatch import _get_current_dispatch_mode
 
         if Switch.STEPS in switches and not self._counts_steps:
-            self._counts_steps = bool(register_optimizer_step_post_hook(self._after_step))
+            register_optimizer_step_post_hook(self._after_step)
+            self._counts_steps = True
         switches &= ~Switch.STEPS
-        if switches == (self._tracer.switches if self._tracer else 0):
+        present_switches = self._tracer.switches if self._tracer else Switch(0)
+        if switches == present_switches:
             return True
         # Modes are a stack, and ours must not come between the start and the end of one of the program's.
-        if _get_current_dispatch_mode() is not (self._tracer and self._tracer.mode):
+        our_mode = self._tracer.mode if self._tracer else None
+        if _get_current_dispatch_mode() is not our_mode:
             return False
         if self._tracer:
             self._tracer.close()
-        self._tracer = None
-        self._tracer = Tracer(switches, self._add_operator) if switches else None
+            self._tracer = None
+        if switches:
+            self._tracer = Tracer(switches, self._add_operator)
         return True
 
 
@@ -177,10 +213,7 @@ def _is_delicate(frame: FrameType | None) -> bool:
     """Whether the interrupted code is importing, going through hooks, or has put PyTorch's modes aside."""
     while frame:
         code = frame.f_code
-        if code.co_name in ("_find_and_load", "__torch_dispatch__", "_engine_run_backward") or any(
-            part in code.co_filename
-            for part in ("/torch/_dynamo/", "/torch/_functorch/", "/torch/optim/", "/_python_dispatch.")
-        ):
+        if code.co_name in _DELICATE_FUNCTIONS or any(part in code.co_filename for part in _DELICATE_PATHS):
             return True
         frame = frame.f_back
     return False

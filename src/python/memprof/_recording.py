@@ -5,15 +5,14 @@ import ctypes
 import os
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ._interface import ErrorCode, MemprofOptions, MemprofUsage
 from ._library import Error, last_error, library, require, sees_tensors
 from ._report import Report, load
-
-ERROR_PARTIAL = -4
 
 
 @dataclass(frozen=True)
@@ -31,35 +30,13 @@ class Usage:
     frees: int
 
 
-class _RawUsage(ctypes.Structure):
-    _fields_ = (
-        ("size", ctypes.c_size_t),
-        ("kind", ctypes.c_char_p),
-        ("index", ctypes.c_int),
-        ("start_bytes", ctypes.c_uint64),
-        ("live_bytes", ctypes.c_uint64),
-        ("growth_bytes", ctypes.c_int64),
-        ("peak_bytes", ctypes.c_uint64),
-        ("peak_reserved_bytes", ctypes.c_uint64),
-        ("allocs", ctypes.c_uint64),
-        ("frees", ctypes.c_uint64),
-    )
-
-
-class _RawOptions(ctypes.Structure):
-    _fields_ = (
-        ("size", ctypes.c_size_t),
-        ("max_entries", ctypes.c_uint64),
-        ("spool_dir", ctypes.c_char_p),
-        ("config", ctypes.c_char_p),
-    )
-
-
 def _usage() -> list[Usage]:
     found: list[Usage] = []
-    raw = _RawUsage(size=ctypes.sizeof(_RawUsage))
+    raw = MemprofUsage(size=ctypes.sizeof(MemprofUsage))
     while require().memprof_usage(len(found), ctypes.byref(raw)) == 0:
-        found.append(Usage(raw.kind.decode(), *(getattr(raw, field[0]) for field in raw._fields_[2:])))
+        values = {field.name: getattr(raw, field.name) for field in fields(Usage)}
+        values["kind"] = raw.kind.decode()
+        found.append(Usage(**values))
     return found
 
 
@@ -93,21 +70,25 @@ def record(
     recording, loaded = Recording(Path(path).absolute()), require()
     if not sees_tensors:
         raise Error("PyTorch's tensors cannot be seen: import memprof before torch, or run under `memprof record`")
-    options = _RawOptions(ctypes.sizeof(_RawOptions), max_entries, None, config and os.fsencode(config))
+    options = MemprofOptions(size=ctypes.sizeof(MemprofOptions), max_entries=max_entries)
+    if config:
+        options.config = os.fsencode(config)
     if status := loaded.memprof_start(ctypes.byref(options)):
         error = last_error()
-        if status == ERROR_PARTIAL:
+        if status == ErrorCode.PARTIAL:
             loaded.memprof_stop()
         raise error
     try:
         yield recording
     finally:
         _end_step()
-        failure = last_error() if loaded.memprof_stop() else None
+        stop_error = last_error() if loaded.memprof_stop() else None
         recording.usage = _usage()
-        recording._has_ended = not loaded.memprof_snapshot(os.fsencode(recording.path))
-    if failure or not recording._has_ended:
-        raise failure or last_error()
+        recording._has_ended = loaded.memprof_snapshot(os.fsencode(recording.path)) == 0
+    if stop_error:
+        raise stop_error
+    if not recording._has_ended:
+        raise last_error()
 
 
 @contextlib.contextmanager
@@ -126,7 +107,8 @@ _thread = threading.local()
 
 
 def _end_step() -> None:
-    if library and _thread.__dict__.pop("is_in_step", False):
+    if library and getattr(_thread, "is_in_step", False):
+        _thread.is_in_step = False
         library.memprof_range_pop()
 
 

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ._interface import LAUNCH_RUN_FOLDER
 from ._library import Error, command
 
 # So that a command run from a recorded process is not recorded itself.
-HOOKS = ("LD_PRELOAD", "MEMPROF_RUN_FOLDER")
+HOOKS = ("LD_PRELOAD", LAUNCH_RUN_FOLDER)
 
 
 def _run(*words: str | Path) -> str:
