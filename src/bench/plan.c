@@ -35,14 +35,15 @@ static const char *text_of(const yaml_node_t *node) {
 }
 
 static size_t length_of(const yaml_node_t *node) {
-    return node->type == YAML_SEQUENCE_NODE ? (size_t)(node->data.sequence.items.top - node->data.sequence.items.start)
-                                            : 0;
+    if (node->type != YAML_SEQUENCE_NODE)
+        return 0;
+    return (size_t)(node->data.sequence.items.top - node->data.sequence.items.start);
 }
 
 static size_t pairs_in(const yaml_node_t *node) {
-    return node && node->type == YAML_MAPPING_NODE
-               ? (size_t)(node->data.mapping.pairs.top - node->data.mapping.pairs.start)
-               : 0;
+    if (!node || node->type != YAML_MAPPING_NODE)
+        return 0;
+    return (size_t)(node->data.mapping.pairs.top - node->data.mapping.pairs.start);
 }
 
 static const yaml_node_t *item_of(struct reader *reader, const yaml_node_t *node, size_t index) {
@@ -65,19 +66,27 @@ static bool has_only(struct reader *reader, const yaml_node_t *node, const char 
     return true;
 }
 
+/* This and read_switch leave the value alone if there is no node. */
 static bool read_count(struct reader *reader, const yaml_node_t *node, uint64_t *count) {
-    return !node || units_parse_count(text_of(node), count) ||
-           wrong(reader, node, "expected a whole number, not `%s`", text_of(node));
+    if (node && !units_parse_count(text_of(node), count))
+        return wrong(reader, node, "expected a whole number, not `%s`", text_of(node));
+    return true;
 }
 
 static bool read_switch(struct reader *reader, const yaml_node_t *node, bool *value) {
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
-    for (size_t i = 0; node && i < COUNT_OF(words); i++) {
-        *value = i % 2;
-        if (strcasecmp(text_of(node), words[i]) == 0)
+    static const struct {
+        const char *word;
+        bool value;
+    } spellings[] = {{"false", false}, {"true", true}, {"no", false}, {"yes", true}, {"off", false}, {"on", true}};
+    if (!node)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        if (strcasecmp(text_of(node), spellings[i].word) == 0) {
+            *value = spellings[i].value;
             return true;
+        }
     }
-    return !node || wrong(reader, node, "expected true or false, not `%s`", text_of(node));
+    return wrong(reader, node, "expected true or false, not `%s`", text_of(node));
 }
 
 static const char *filled(struct reader *reader, const char *word, const struct benchmark *each) {
@@ -89,47 +98,65 @@ static const char *filled(struct reader *reader, const char *word, const struct 
     return word;
 }
 
-static bool add_benchmark(struct reader *reader, const yaml_node_t *entry, struct benchmark each, size_t combination) {
+/* `combination` picks one value of each list: it is a number with a digit for each, the first list's being the lowest.
+ * Those values also go into the benchmark's name. */
+static void fill_parameters(struct reader *reader, size_t combination, struct words *words, struct benchmark *each) {
     struct arena *arena = &reader->plan->arena;
-    const yaml_node_t *command = member(reader, entry, "command");
-    struct words words = {0};
-    bool is_sound = words_split(text_of(command), &words, arena) || wrong(reader, command, "a quote is not closed");
     vec_each (parameter, &reader->swept) {
         const yaml_node_t *values = node_at(reader, parameter->value);
-        size_t count = length_of(values) ? length_of(values) : 1;
-        const char *value = text_of(length_of(values) ? item_of(reader, values, combination % count) : values);
+        const char *value = text_of(values);
+        size_t count = length_of(values);
+        if (count) {
+            value = text_of(item_of(reader, values, combination % count));
+            combination /= count;
+            each->name = arena_format(arena, "%s_%s", each->name, link_safe_name(value, arena));
+        }
         const char *key = arena_format(arena, "{%s}", text_of(node_at(reader, parameter->key)));
-        combination /= count;
-        if (length_of(values))
-            each.name = arena_format(arena, "%s_%s", each.name, link_safe_name(value, arena));
-        vec_each (word, &words)
+        vec_each (word, words)
             *word = link_fill(*word, key, value, arena);
     }
+}
+
+static bool read_command(struct reader *reader, const yaml_node_t *command, size_t combination,
+                         struct benchmark *each) {
+    struct arena *arena = &reader->plan->arena;
+    struct words words = {0};
+    bool quotes_are_closed = words_split(text_of(command), &words, arena);
+    fill_parameters(reader, combination, &words, each);
     vec_each (word, &words)
-        *word = filled(reader, *word, &each);
-    is_sound =
-        is_sound && (words.count || wrong(reader, command, "the command must be one text, as in ./app {m} {k} {n}"));
+        *word = filled(reader, *word, each);
     vec_push(&words, NULL);
-    each.command = arena_copy(arena, words.items, words.count * sizeof *words.items);
+    each->command = arena_copy(arena, words.items, words.count * sizeof *words.items);
     vec_free(&words);
+    if (!quotes_are_closed)
+        return wrong(reader, command, "a quote is not closed");
+    if (!each->command[0])
+        return wrong(reader, command, "the command must be one text, as in ./app {m} {k} {n}");
+    return true;
+}
+
+static bool add_benchmark(struct reader *reader, const yaml_node_t *entry, struct benchmark each, size_t combination) {
+    if (!read_command(reader, member(reader, entry, "command"), combination, &each))
+        return false;
     vec_each (other, &reader->plan->benchmarks)
         if (text_is(other->name, each.name) && other->m == each.m && other->k == each.k && other->n == each.n)
             return wrong(reader, entry, "`%s` has the same name and shape twice, and would overwrite its own files",
                          each.name);
+    if (reader->plan->benchmarks.count >= MOST_BENCHMARKS)
+        return wrong(reader, entry, "more than %d benchmarks", MOST_BENCHMARKS);
     vec_push(&reader->plan->benchmarks, each);
-    return is_sound && (reader->plan->benchmarks.count <= MOST_BENCHMARKS ||
-                        wrong(reader, entry, "more than %d benchmarks", MOST_BENCHMARKS));
+    return true;
 }
 
 static bool read_shape(struct reader *reader, const yaml_node_t *node, struct shapes *shapes) {
-    struct shape shape = {0};
-    if (length_of(node) != 3)
+    uint64_t sides[3] = {0};
+    if (length_of(node) != COUNT_OF(sides))
         return wrong(reader, node, "a shape is three numbers, [m, k, n]");
-    bool read = read_count(reader, item_of(reader, node, 0), &shape.m) &&
-                read_count(reader, item_of(reader, node, 1), &shape.k) &&
-                read_count(reader, item_of(reader, node, 2), &shape.n);
-    vec_push(shapes, shape);
-    return read;
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        if (!read_count(reader, item_of(reader, node, i), &sides[i]))
+            return false;
+    vec_push(shapes, (struct shape){.m = sides[0], .k = sides[1], .n = sides[2]});
+    return true;
 }
 
 static bool read_family(struct reader *reader, const yaml_node_t *node, const char *name, struct shapes *shapes) {
@@ -143,23 +170,37 @@ static bool read_family(struct reader *reader, const yaml_node_t *node, const ch
     size_t before = shapes->count;
     if (!shapes_add_family(shapes, name, least, most))
         return wrong(reader, node, "`%s` needs a list of shapes, or must be " SHAPE_FAMILIES, name);
-    return shapes->count > before || wrong(reader, node, "min_power is above max_power");
+    if (shapes->count == before)
+        return wrong(reader, node, "min_power is above max_power");
+    return true;
 }
 
-/* Each item is a shape, a group with `shapes` or a family, as in torchao's files. */
-static bool read_shapes(struct reader *reader, const yaml_node_t *list, struct shapes *shapes) {
-    bool read = length_of(list) || wrong(reader, list, "matrix_shapes must be a list");
-    for (size_t i = 0; read && i < length_of(list); i++) {
-        const yaml_node_t *item = item_of(reader, list, i), *group = member(reader, item, "shapes"),
-                          *name = member(reader, item, "name");
-        if (!group || !length_of(group))
-            read = name ? read_family(reader, item, text_of(name), shapes) : read_shape(reader, item, shapes);
-        for (size_t shape = 0; read && group && shape < length_of(group); shape++)
-            read = read_shape(reader, item_of(reader, group, shape), shapes);
-        read =
-            read && (shapes->count <= MOST_BENCHMARKS || wrong(reader, item, "more than %d shapes", MOST_BENCHMARKS));
+/* An item is a shape, a group with `shapes` or a family, as in torchao's files. */
+static bool read_shape_item(struct reader *reader, const yaml_node_t *item, struct shapes *shapes) {
+    const yaml_node_t *group = member(reader, item, "shapes");
+    if (group && length_of(group)) {
+        for (size_t i = 0; i < length_of(group); i++)
+            if (!read_shape(reader, item_of(reader, group, i), shapes))
+                return false;
+        return true;
     }
-    return read;
+    const yaml_node_t *name = member(reader, item, "name");
+    if (name)
+        return read_family(reader, item, text_of(name), shapes);
+    return read_shape(reader, item, shapes);
+}
+
+static bool read_shapes(struct reader *reader, const yaml_node_t *list, struct shapes *shapes) {
+    if (!length_of(list))
+        return wrong(reader, list, "matrix_shapes must be a list");
+    for (size_t i = 0; i < length_of(list); i++) {
+        const yaml_node_t *item = item_of(reader, list, i);
+        if (!read_shape_item(reader, item, shapes))
+            return false;
+        if (shapes->count > MOST_BENCHMARKS)
+            return wrong(reader, item, "more than %d shapes", MOST_BENCHMARKS);
+    }
+    return true;
 }
 
 /* Any key of an entry that memprof does not know is a parameter. It must be in the command, or it may be a slip. */
@@ -184,23 +225,34 @@ static bool read_parameters(struct reader *reader, const yaml_node_t *entry, con
     return true;
 }
 
+static bool read_settings(struct reader *reader, const yaml_node_t *entry, struct benchmark *each) {
+    if (!read_count(reader, member(reader, entry, "warmup"), &each->warmup))
+        return false;
+    if (!read_count(reader, member(reader, entry, "repeats"), &each->repeats))
+        return false;
+    if (!each->repeats)
+        return wrong(reader, entry, "repeats must be at least 1");
+    if (!read_switch(reader, member(reader, entry, "enable_profiler"), &each->wants_trace))
+        return false;
+    return read_switch(reader, member(reader, entry, "enable_memory_profiler"), &each->wants_memory);
+}
+
 static bool read_entry(struct reader *reader, const yaml_node_t *entry) {
-    const yaml_node_t *name = member(reader, entry, "name"), *range = member(reader, entry, "range"),
-                      *list = member(reader, entry, "matrix_shapes"), *command = member(reader, entry, "command");
+    const yaml_node_t *name = member(reader, entry, "name");
+    const yaml_node_t *range = member(reader, entry, "range");
+    const yaml_node_t *list = member(reader, entry, "matrix_shapes");
+    const yaml_node_t *command = member(reader, entry, "command");
     if (!name || !*text_of(name) || !list || !command)
         return wrong(reader, entry, "a benchmark needs a name, a command and matrix_shapes");
-    struct benchmark each = {link_safe_name(text_of(name), &reader->plan->arena),
-                             arena_format(&reader->plan->arena, "%s", range ? text_of(range) : "benchmark"),
-                             .warmup = 3, .repeats = 10};
-    struct shapes shapes = {0};
+    struct benchmark each = {.name = link_safe_name(text_of(name), &reader->plan->arena),
+                             .range = arena_format(&reader->plan->arena, "%s", range ? text_of(range) : "benchmark"),
+                             .warmup = 3,
+                             .repeats = 10};
     size_t combinations = 1;
-    bool read = read_parameters(reader, entry, text_of(command), &combinations) &&
-                read_count(reader, member(reader, entry, "warmup"), &each.warmup) &&
-                read_count(reader, member(reader, entry, "repeats"), &each.repeats) &&
-                (each.repeats || wrong(reader, entry, "repeats must be at least 1")) &&
-                read_switch(reader, member(reader, entry, "enable_profiler"), &each.wants_trace) &&
-                read_switch(reader, member(reader, entry, "enable_memory_profiler"), &each.wants_memory) &&
-                read_shapes(reader, list, &shapes);
+    if (!read_parameters(reader, entry, text_of(command), &combinations) || !read_settings(reader, entry, &each))
+        return false;
+    struct shapes shapes = {0};
+    bool read = read_shapes(reader, list, &shapes);
     vec_each (shape, &shapes) {
         each.m = shape->m;
         each.k = shape->k;
@@ -220,10 +272,10 @@ static bool read_root(struct reader *reader, const yaml_node_t *root) {
         return fail(reader->error, "%s:1: there must be a list of benchmarks under model_params", reader->path);
     reader->plan->output_dir =
         arena_format(&reader->plan->arena, "%s", folder && *text_of(folder) ? text_of(folder) : "results");
-    bool read = true;
-    for (size_t i = 0; read && i < length_of(list); i++)
-        read = read_entry(reader, item_of(reader, list, i));
-    return read;
+    for (size_t i = 0; i < length_of(list); i++)
+        if (!read_entry(reader, item_of(reader, list, i)))
+            return false;
+    return true;
 }
 
 static bool not_yaml(struct reader *reader, const yaml_parser_t *parser) {
@@ -238,21 +290,28 @@ static bool is_shallow(struct reader *reader, const struct buffer *text) {
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, (const unsigned char *)text->items, text->count);
     int depth = 0;
-    for (yaml_event_t event; depth <= MOST_DEPTH && yaml_parser_parse(&parser, &event) && event.type;
-         yaml_event_delete(&event))
-        depth += (event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT) -
-                 (event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT);
+    yaml_event_t event;
+    while (depth <= MOST_DEPTH && yaml_parser_parse(&parser, &event) && event.type != YAML_NO_EVENT) {
+        if (event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT)
+            depth++;
+        else if (event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT)
+            depth--;
+        yaml_event_delete(&event);
+    }
     yaml_parser_delete(&parser);
-    return depth <= MOST_DEPTH ||
-           fail(reader->error, "%s: this is nested past the limit of %d levels", reader->path, MOST_DEPTH);
+    if (depth > MOST_DEPTH)
+        return fail(reader->error, "%s: this is nested past the limit of %d levels", reader->path, MOST_DEPTH);
+    return true;
 }
 
 static bool read_text(struct reader *reader, const struct buffer *text) {
     yaml_parser_t parser;
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, (const unsigned char *)text->items, text->count);
-    bool read = yaml_parser_load(&parser, &reader->document) || not_yaml(reader, &parser);
-    if (read) {
+    bool read;
+    if (!yaml_parser_load(&parser, &reader->document)) {
+        read = not_yaml(reader, &parser);
+    } else {
         read = read_root(reader, yaml_document_get_root_node(&reader->document));
         vec_free(&reader->swept);
         yaml_document_delete(&reader->document);
@@ -261,20 +320,26 @@ static bool read_text(struct reader *reader, const struct buffer *text) {
     return read;
 }
 
-bool bench_plan_read(struct bench_plan *plan, const char *path, struct error *error) {
+static bool load_text(const char *path, struct buffer *text, struct error *error) {
     FILE *file = fopen(path, "re");
     if (!file)
         return fail(error, "%s: %s", path, strerror(errno));
-    struct reader reader = {plan, .path = path, .error = error};
-    struct buffer text = {0};
-    vec_reserve(&text, MOST_BYTES + 1);
-    text.count = fread(text.items, 1, MOST_BYTES + 1, file);
-    bool read = (!ferror(file) || fail(error, "%s: %s", path, strerror(errno))) &&
-                (text.count <= MOST_BYTES ||
-                 fail(error, "%s: this is past the limit of %s", path, units_bytes(MOST_BYTES).text)) &&
-                is_shallow(&reader, &text) && read_text(&reader, &text);
-    vec_free(&text);
+    vec_reserve(text, MOST_BYTES + 1);
+    text->count = fread(text->items, 1, MOST_BYTES + 1, file);
+    int failure = ferror(file) ? errno : 0;
     fclose(file);
+    if (failure)
+        return fail(error, "%s: %s", path, strerror(failure));
+    if (text->count > MOST_BYTES)
+        return fail(error, "%s: this is past the limit of %s", path, units_bytes(MOST_BYTES).text);
+    return true;
+}
+
+bool bench_plan_read(struct bench_plan *plan, const char *path, struct error *error) {
+    struct reader reader = {.plan = plan, .path = path, .error = error};
+    struct buffer text = {0};
+    bool read = load_text(path, &text, error) && is_shallow(&reader, &text) && read_text(&reader, &text);
+    vec_free(&text);
     return read;
 }
 

@@ -21,6 +21,6 @@ struct bench_plan {
     struct arena arena;
 };
 
-/* An error starts with the file's name and line. */
+/* `plan` starts zeroed, and must be freed even if reading fails. An error starts with the file's name and line. */
 bool bench_plan_read(struct bench_plan *plan, const char *path, struct error *error);
 void bench_plan_free(struct bench_plan *plan);

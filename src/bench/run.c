@@ -13,6 +13,7 @@
 #include "import/import.h"
 #include "launch/child.h"
 #include "launch/run.h"
+#include "launch/spools.h"
 #include "render/render.h"
 #include "share/share.h"
 
@@ -32,46 +33,64 @@ static void prepare_child(const void *run) {
     run_prepare_child(run);
 }
 
-static bool is_richer(const struct profile *one, const struct profile *other) {
-    const struct device *a = device_to_show(one), *b = device_to_show(other);
-    uint64_t ones = a ? a->figures.peak_bytes : 0, others = b ? b->figures.peak_bytes : 0;
-    return ones != others ? ones > others : one->spans.count > other->spans.count;
+static uint64_t shown_peak_bytes(const struct profile *profile) {
+    const struct device *device = device_to_show(profile);
+    return device ? device->figures.peak_bytes : 0;
 }
 
-/* Of several processes, keeps that with the most memory, or else the most ranges. */
-static bool keep_richest(struct trial *trial, const char *path) {
-    struct profile profile;
-    if (!import_file(path, &profile, &trial->error))
-        return false;
-    bool replaces = !trial->has_profile || is_richer(&profile, &trial->profile);
-    if (trial->has_profile)
-        profile_free(replaces ? &trial->profile : &profile);
-    trial->profile = replaces ? profile : trial->profile;
-    return trial->has_profile = true;
+static bool is_busier(const struct profile *one, const struct profile *other) {
+    if (shown_peak_bytes(one) != shown_peak_bytes(other))
+        return shown_peak_bytes(one) > shown_peak_bytes(other);
+    return one->spans.count > other->spans.count;
 }
 
-static bool record(struct trial *trial, struct run_options options) {
-    const char *program = trial->benchmark->command[0];
-    struct run run = {0};
+static void drop_profile(struct trial *trial) {
     if (trial->has_profile)
         profile_free(&trial->profile);
     trial->has_profile = false;
+}
+
+/* Of several processes, keeps that with the most memory, or else the most ranges. */
+static bool keep_busiest(struct trial *trial, const char *path) {
+    struct profile profile;
+    if (!import_file(path, &profile, &trial->error))
+        return false;
+    if (trial->has_profile && !is_busier(&profile, &trial->profile)) {
+        profile_free(&profile);
+        return true;
+    }
+    drop_profile(trial);
+    trial->profile = profile;
+    trial->has_profile = true;
+    return true;
+}
+
+static bool check_ending(struct trial *trial, struct child_result child) {
+    const char *program = trial->benchmark->command[0];
+    int code = child_exit_code(child);
+    trial->result.was_interrupted = code == 128 + SIGINT || code == 128 + SIGTERM;
+    if (child.exec_errno)
+        return fail(&trial->error, "cannot run %s: %s", program, strerror(child.exec_errno));
+    if (code != 0)
+        return fail(&trial->error, "%s exited with status %d", program, code);
+    return true;
+}
+
+static bool record(struct trial *trial, struct run_options options) {
+    struct run run = {0};
+    drop_profile(trial);
     if (!run_begin(&run, options, &trial->error))
         return false;
     uint64_t start_ns = clock_now_ns();
     struct child_result child = child_run(trial->benchmark->command, prepare_child, &run);
     trial->process_ns = clock_now_ns() - start_ns;
-    int code = child_exit_code(child);
-    trial->result.was_interrupted = code == 128 + SIGINT || code == 128 + SIGTERM;
-    bool ran =
-        !code || (child.exec_errno ? fail(&trial->error, "cannot run %s: %s", program, strerror(child.exec_errno))
-                                   : fail(&trial->error, "%s exited with status %d", program, code));
-    struct found_spools spools = run_spools(&run);
+    bool ran = check_ending(trial, child);
+    struct found_spools spools = spools_in(run.folder, &run.arena);
     vec_each (spool, &spools) {
-        ran = ran && (!spool->pid || keep_richest(trial, spool->path));
+        if (ran && spool->pid)
+            ran = keep_busiest(trial, spool->path);
         unlink(spool->path);
     }
-    vec_free(&spools);
     run_end(&run);
     return ran;
 }
@@ -80,20 +99,22 @@ static int by_value(const void *left, const void *right) {
     return ORDER(*(const int64_t *)left, *(const int64_t *)right);
 }
 
-/* The last `repeats` runs count, so the warm-up may be inside the range or not. */
+/* Takes the median of the last `repeats` runs, so the warm-up may be inside the range or not. */
 static void take_time(struct trial *trial) {
     const struct benchmark *benchmark = trial->benchmark;
     const struct profile *profile = &trial->profile;
     VEC(int64_t) times = {0};
-    for (size_t i = trial->has_profile ? profile->spans.count : 0; i-- && times.count < benchmark->repeats;) {
-        const struct span *span = &profile->spans.items[i];
+    size_t span_count = trial->has_profile ? profile->spans.count : 0;
+    for (size_t i = span_count; i > 0 && times.count < benchmark->repeats; i--) {
+        const struct span *span = &profile->spans.items[i - 1];
         if (span->kind == SPAN_RANGE && text_is(profile_text(profile, span->name), benchmark->range))
             vec_push(&times, span->end_ns - span->start_ns);
     }
     vec_sort(&times, by_value);
     size_t count = times.count;
     trial->result.process_ns = trial->process_ns;
-    trial->result.range_ns = count ? (uint64_t)(times.items[count / 2] + times.items[(count - 1) / 2]) / 2 : 0;
+    if (count)
+        trial->result.range_ns = (uint64_t)(times.items[count / 2] + times.items[(count - 1) / 2]) / 2;
     vec_free(&times);
     if (count && count < benchmark->repeats)
         say("warning: the range `%s` ran only %zu times; pass {repeats} to the program", benchmark->range, count);
@@ -101,14 +122,17 @@ static void take_time(struct trial *trial) {
 
 static bool write_memory(struct trial *trial, const struct sites *sites, const struct device *device,
                          const char *stem) {
+    if (!snapshot_write(&trial->profile, arena_format(trial->arena, "%s.bin", stem), &trial->error))
+        return false;
+    if (!pickle_write(&trial->profile, arena_format(trial->arena, "%s.pickle", stem), &trial->error))
+        return false;
     struct view view = view_of(&trial->profile, sites, device, trial->arena);
     struct buffer bytes = {0};
     const char *page = arena_format(trial->arena, "%s.html", stem);
-    bool written = snapshot_write(&trial->profile, arena_format(trial->arena, "%s.bin", stem), &trial->error) &&
-                   pickle_write(&trial->profile, arena_format(trial->arena, "%s.pickle", stem), &trial->error) &&
-                   render_page(&view, &bytes, &trial->error) &&
-                   file_save(page, bytes.items, bytes.count, &trial->error);
-    trial->result.page = written ? page : NULL;
+    bool written =
+        render_page(&view, &bytes, &trial->error) && file_save(page, bytes.items, bytes.count, &trial->error);
+    if (written)
+        trial->result.page = page;
     vec_free(&bytes);
     return written;
 }
@@ -118,8 +142,9 @@ static bool write_trace(struct trial *trial, const char *path) {
     if (!chrome_write(&trial->profile, NULL, path, &trial->error))
         return false;
     trial->result.trace = path;
-    return !destination.to ||
-           share_profile(&trial->profile, path, destination, &trial->result.link, trial->arena, &trial->error);
+    if (!destination.to)
+        return true;
+    return share_profile(&trial->profile, path, destination, &trial->result.link, trial->arena, &trial->error);
 }
 
 static bool write_profiles(struct trial *trial, const char *folder) {
@@ -146,21 +171,22 @@ static bool write_profiles(struct trial *trial, const char *folder) {
                                arena_format(trial->arena, "%s/memory_profiler/%s_memory_profile", folder, stem));
         sites_free(&sites);
     }
-    return (!each->wants_trace ||
-            write_trace(trial, arena_format(trial->arena, "%s/profiler/%s_profile.json", folder, stem))) &&
-           written;
+    if (each->wants_trace &&
+        !write_trace(trial, arena_format(trial->arena, "%s/profiler/%s_profile.json", folder, stem)))
+        return false;
+    return written;
 }
 
 struct bench_result bench_run(const struct benchmark *benchmark, const char *output_dir, struct arena *arena) {
-    struct trial trial = {benchmark, .arena = arena};
+    struct trial trial = {.benchmark = benchmark, .arena = arena};
     const struct trace_request only_ranges = {.span_kinds = 1 << SPAN_RANGE};
     bool done = record(&trial, (struct run_options){.backends = "none", .request = &only_ranges});
     if (done)
         take_time(&trial);
     if (done && (benchmark->wants_trace || benchmark->wants_memory))
         done = record(&trial, (struct run_options){0}) && write_profiles(&trial, output_dir);
-    if (trial.has_profile)
-        profile_free(&trial.profile);
-    trial.result.failure = done ? NULL : arena_format(arena, "%s", trial.error.text);
+    drop_profile(&trial);
+    if (!done)
+        trial.result.failure = arena_format(arena, "%s", trial.error.text);
     return trial.result;
 }

@@ -12,4 +12,5 @@ struct bench_result {
     bool was_interrupted;
 };
 
+/* The result's texts live as long as `arena`. */
 struct bench_result bench_run(const struct benchmark *benchmark, const char *output_dir, struct arena *arena);

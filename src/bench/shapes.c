@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+/* Each of these adds the shapes that have one value of `m`. `least` and `most` are the family's range of sides. */
 static void add_cube(struct shapes *shapes, uint64_t side, uint64_t least, uint64_t most) {
     (void)least;
     (void)most;

@@ -7,6 +7,7 @@
 #include "base/vec.h"
 
 #define SHAPE_FAMILIES "pow2, pow2_extended, small_sweep, sweep or llama"
+/* Stands for the family's own default. */
 #define USUAL_POWER UINT64_MAX
 enum { MOST_POWER = 32 };
 

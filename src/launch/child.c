@@ -21,18 +21,21 @@ static _Noreturn void be_witness(int socket) {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (stream != socket)
             close(stream);
-    for (char number; read(socket, &number, 1) == 1;) {
+    char number;
+    while (read(socket, &number, 1) == 1) {
         sigset_t asked;
         sigemptyset(&asked);
         sigaddset(&asked, number);
-        char got = (char)(sigtimedwait(&asked, NULL, &(struct timespec){.tv_nsec = 30 * NS_PER_MS}) == number);
+        const struct timespec patience = {.tv_nsec = 30 * NS_PER_MS};
+        char got = (char)(sigtimedwait(&asked, NULL, &patience) == number);
         if (write(socket, &got, 1) != 1)
             break;
     }
     _exit(0);
 }
 
-/* A grandchild, so that the program is our only child. It ends when the socket closes. */
+/* Returns a socket to the witness, which ends when that closes. It is a grandchild, so that the program is our only
+ * child. */
 static int start_witness(void) {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
@@ -52,18 +55,25 @@ static int start_witness(void) {
 }
 
 static bool reached_child(int witness, int signal_number, pid_t child) {
-    char byte = (char)signal_number;
-    bool to_group = send(witness, &byte, 1, MSG_NOSIGNAL) == 1 && read(witness, &byte, 1) == 1 && byte;
-    return to_group && getpgid(child) == getpgrp();
+    char question = (char)signal_number, witness_got_it;
+    if (send(witness, &question, 1, MSG_NOSIGNAL) != 1 || read(witness, &witness_got_it, 1) != 1)
+        return false;
+    return witness_got_it && getpgid(child) == getpgrp();
 }
 
 static int wait_and_relay(pid_t child, int witness, const sigset_t *signals, void (*tick)(void *watcher),
                           void *watcher) {
-    for (int status;;) {
+    const struct timespec tick_interval = {.tv_nsec = 200 * NS_PER_MS};
+    while (true) {
         siginfo_t info;
-        int number = sigtimedwait(signals, &info, tick ? &(struct timespec){.tv_nsec = 200 * NS_PER_MS} : NULL);
-        if (number > 0 && number != SIGCHLD && !reached_child(witness, number, child) && info.si_pid != child)
-            kill(child, number);
+        int number = sigtimedwait(signals, &info, tick ? &tick_interval : NULL);
+        if (number > 0 && number != SIGCHLD) {
+            /* The witness is asked in every case, so that it does not keep the signal pending. */
+            bool child_has_it = reached_child(witness, number, child);
+            if (!child_has_it && info.si_pid != child)
+                kill(child, number);
+        }
+        int status;
         if (waitpid(child, &status, WNOHANG) == child)
             return status;
         if (tick)
@@ -91,7 +101,9 @@ struct child_result child_run_watched(const char *const *arguments, void (*prepa
     has_run = true;
     struct sigaction inherited_action;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_action);
-    int witness = start_witness(), report[2];
+    int witness = start_witness();
+    /* If exec fails, the child sends its errno through this pipe. If it works, the pipe just closes. */
+    int report[2];
     if (pipe2(report, O_CLOEXEC) != 0)
         return (struct child_result){.exec_errno = errno};
 
@@ -105,7 +117,8 @@ struct child_result child_run_watched(const char *const *arguments, void (*prepa
         int failure = errno;
         _exit(write(report[1], &failure, sizeof failure) < 0 ? 126 : 127);
     }
-    result.exec_errno = result.pid < 0 ? errno : 0;
+    if (result.pid < 0)
+        result.exec_errno = errno;
     signal(SIGPIPE, SIG_IGN); /* the reader of our stderr may go before we do */
     close(report[1]);
     if (result.pid > 0) {

@@ -17,7 +17,11 @@ static const char *fill(const char *pattern, const struct found_spool *spool, st
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     for (const char *at = pattern; *at; at++) {
-        int letter = *at == '%' && at[1] && strchr("rph%", at[1]) ? *++at : 0;
+        char letter = 0;
+        if (at[0] == '%' && at[1] && strchr("rph%", at[1])) {
+            at++;
+            letter = *at;
+        }
         if (letter == 'r')
             buffer_format(&name, "%lld", (long long)GREATER(spool->rank, 0));
         else if (letter == 'p')
@@ -67,26 +71,37 @@ const char *output_name(const char *pattern, const struct found_spools *all, con
         if (other == spool || !text_is(name, ranked_name(pattern, all, other, arena)))
             continue;
         /* A rank keeps its name; its workers, which start later, and a launcher, which has no rank, yield. */
-        is_shared |= spool->rank < 0 || (other < spool && other->rank >= 0);
-        earlier += other < spool && other->pid == spool->pid;
+        bool started_earlier = other < spool;
+        if (spool->rank < 0 || (started_earlier && other->rank >= 0))
+            is_shared = true;
+        /* A process that has called exec has a spool for each program. */
+        if (started_earlier && other->pid == spool->pid)
+            earlier++;
     }
     if (!is_shared)
         return name;
-    return with_infix(
-        name, earlier ? arena_format(arena, "%u-%zu", spool->pid, earlier + 1) : arena_format(arena, "%u", spool->pid),
-        arena);
+    if (earlier)
+        return with_infix(name, arena_format(arena, "%u-%zu", spool->pid, earlier + 1), arena);
+    return with_infix(name, arena_format(arena, "%u", spool->pid), arena);
 }
 
-const char *output_name_to_try(const char *pattern, struct arena *arena) {
+bool output_name_is_writable(const char *pattern, struct error *error) {
     const char *mark = strchr(pattern, '%');
-    return mark ? arena_format(arena, "%.*s%d", (int)(mark - pattern), pattern, getpid()) : pattern;
+    if (!mark)
+        return file_can_create(pattern, error);
+    char *path = xformat("%.*s%d", (int)(mark - pattern), pattern, getpid());
+    bool is_writable = file_can_create(path, error);
+    free(path);
+    return is_writable;
 }
 
-static const char *const dump_names[] = {"failure", "above", "latest", NULL};
+static const char *const dump_names[] = {
+    [DUMP_FAILURE] = "failure", [DUMP_ABOVE] = "above", [DUMP_LATEST] = "latest", NULL};
 
 const char *output_name_of_dump(const char *pattern, struct found_spool spool, enum dump_kind kind,
                                 struct arena *arena) {
-    return with_infix(output_name(pattern, &(struct found_spools){&spool, 1}, &spool, arena),
+    struct found_spools alone = {.items = &spool, .count = 1};
+    return with_infix(output_name(pattern, &alone, &spool, arena),
                       arena_format(arena, "%u.%s", spool.pid, dump_names[kind]), arena);
 }
 
@@ -99,16 +114,19 @@ bool output_name_is_dump(const char *name) {
     return false;
 }
 
-/* The file's folder, so that two recordings that end together take turns. Some file systems cannot lock. */
+/* Locks the file's folder, so that two recordings that end together take turns. Some file systems cannot lock. */
 static int lock_folder(const char *path, struct arena *arena) {
     int folder = open(arena_format(arena, "%.*s.", (int)(text_base_name(path) - path), path), O_RDONLY | O_CLOEXEC);
-    for (int tries = 0; tries < 500 && flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; tries++)
+    for (int tries = 0; tries < 500; tries++) {
+        if (flock(folder, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            break;
         clock_sleep_ns(10 * NS_PER_MS);
+    }
     return folder;
 }
 
 struct claim output_name_claim(const char *path, uint64_t start_unix_ns, uint32_t pid, struct arena *arena) {
-    struct claim claim = {path, lock_folder(path, arena)};
+    struct claim claim = {.path = path, .lock = lock_folder(path, arena)};
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return claim;

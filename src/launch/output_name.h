@@ -1,13 +1,14 @@
-/* The name of each process's snapshot. */
+/* The name of each process's snapshot. Names live as long as the arena that they are given. */
 #pragma once
 
-#include "launch/run.h"
+#include "base/error.h"
+#include "launch/spools.h"
 
 /* Fills in %r, %p, %h and %%. Where another process could get the same name, adds the rank or the process id. */
 const char *output_name(const char *pattern, const struct found_spools *all, const struct found_spool *spool,
                         struct arena *arena);
-/* A name to try before the program starts: the same folder, if that is known by then. */
-const char *output_name_to_try(const char *pattern, struct arena *arena);
+/* Tries a name before the program starts, in the pattern's folder as far as that is known by then. */
+bool output_name_is_writable(const char *pattern, struct error *error);
 
 enum dump_kind { DUMP_FAILURE, DUMP_ABOVE, DUMP_LATEST };
 

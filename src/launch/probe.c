@@ -7,7 +7,8 @@
 
 #include "base/text.h"
 
-/* With global scope, and through the global scope, so that an interposer sees the calls as it would a program's. */
+/* Opens the first of the libraries that is there. It joins the global scope, and calls are looked up in that scope, so
+ * that an interposer sees them as it would a program's. */
 static bool open_first(const char *what, const char *const *names) {
     for (; *names; names++) {
         void *library = dlopen(*names, RTLD_LAZY | RTLD_GLOBAL);
@@ -20,6 +21,7 @@ static bool open_first(const char *what, const char *const *names) {
     return false;
 }
 
+/* Calls a function by its name, and gives its status, or -1 if there is no such function. */
 #define CALL(name, parameters, ...)                                                                                    \
     (dlsym(RTLD_DEFAULT, name) ? ((int(*) parameters)dlsym(RTLD_DEFAULT, name))(__VA_ARGS__) : -1)
 
@@ -33,7 +35,8 @@ static enum probe_result failed(enum probe_result result, const char *call, int 
 }
 
 static int show_cupti(struct dl_phdr_info *module, size_t size, void *unused) {
-    (void)size, (void)unused;
+    (void)size;
+    (void)unused;
     if (text_starts(text_base_name(module->dlpi_name), "libcupti.so"))
         printf("  %-10s %s\n", "CUPTI", module->dlpi_name);
     return 0;
@@ -46,7 +49,10 @@ static enum probe_result probe_cuda(void) {
         return PROBE_NO_RUNTIME;
     if (CALL("cuDriverGetVersion", (int *), &version) == 0)
         printf("  %-10s CUDA %d.%d\n", "version", version / 1000, version % 1000 / 10);
-    if ((status = CALL("cuInit", (unsigned), 0)) || (status = CALL("cuDeviceGetCount", (int *), &count)) || !count)
+    status = CALL("cuInit", (unsigned), 0);
+    if (status == 0)
+        status = CALL("cuDeviceGetCount", (int *), &count);
+    if (status != 0 || !count)
         return failed(PROBE_NO_DEVICE, "cuInit", status);
     dl_iterate_phdr(show_cupti, NULL);
     for (int i = 0; i < count; i++)
@@ -54,9 +60,12 @@ static enum probe_result probe_cuda(void) {
             show_device(i, name);
     void *context = NULL;
     uint64_t address;
-    if ((status = CALL("cuDevicePrimaryCtxRetain", (void **, int), &context, 0)) ||
-        (status = CALL("cuCtxSetCurrent", (void *), context)) ||
-        (status = CALL("cuMemAlloc_v2", (uint64_t *, size_t), &address, PROBE_BYTES)))
+    status = CALL("cuDevicePrimaryCtxRetain", (void **, int), &context, 0);
+    if (status == 0)
+        status = CALL("cuCtxSetCurrent", (void *), context);
+    if (status == 0)
+        status = CALL("cuMemAlloc_v2", (uint64_t *, size_t), &address, PROBE_BYTES);
+    if (status != 0)
         return failed(PROBE_CANNOT_ALLOCATE, "cuMemAlloc", status);
     return PROBE_ALLOCATED;
 }
@@ -69,7 +78,8 @@ static enum probe_result probe_hip(void) {
         return PROBE_NO_RUNTIME;
     if (CALL("hipRuntimeGetVersion", (int *), &version) == 0)
         printf("  %-10s HIP %d.%d\n", "version", version / 10000000, version / 100000 % 100);
-    if ((status = CALL("hipGetDeviceCount", (int *), &count)) || !count)
+    status = CALL("hipGetDeviceCount", (int *), &count);
+    if (status != 0 || !count)
         return failed(PROBE_NO_DEVICE, "hipGetDeviceCount", status);
     for (int i = 0; i < count; i++)
         if (CALL("hipDeviceGetName", (char *, int, int), name, sizeof name, i) == 0)
@@ -86,13 +96,15 @@ static enum probe_result probe_opencl(void) {
     char name[256];
     if (!open_first("loader", (const char *const[]){"libOpenCL.so.1", NULL}))
         return PROBE_NO_RUNTIME;
-    int status = CALL("clGetPlatformIDs", (unsigned, void **, unsigned *), MOST, platforms, &platform_count), shown = 0;
+    int status = CALL("clGetPlatformIDs", (unsigned, void **, unsigned *), MOST, platforms, &platform_count);
+    int shown = 0;
     for (unsigned p = 0; !status && p < platform_count && p < MOST; p++) {
         if (CALL("clGetDeviceIDs", (void *, uint64_t, unsigned, void **, unsigned *), platforms[p], UINT32_MAX, MOST,
                  devices, &count) != 0)
             continue;
         for (unsigned d = 0; d < count && d < MOST; d++) {
-            first = first ? first : devices[d];
+            if (!first)
+                first = devices[d];
             if (CALL("clGetDeviceInfo", (void *, unsigned, size_t, void *, size_t *), devices[d], DEVICE_NAME,
                      sizeof name, name, NULL) == 0)
                 show_device(shown++, name);
@@ -105,11 +117,15 @@ static enum probe_result probe_opencl(void) {
     void *(*create_buffer)(void *, uint64_t, size_t, void *, int *) =
         (__typeof__(create_buffer))dlsym(RTLD_DEFAULT, "clCreateBuffer");
     void *context = create_context(NULL, 1, &first, NULL, NULL, &status);
-    return context && create_buffer(context, 0, PROBE_BYTES, NULL, &status)
-               ? PROBE_ALLOCATED
-               : failed(PROBE_CANNOT_ALLOCATE, "clCreateBuffer", status);
+    if (!context || !create_buffer(context, 0, PROBE_BYTES, NULL, &status))
+        return failed(PROBE_CANNOT_ALLOCATE, "clCreateBuffer", status);
+    return PROBE_ALLOCATED;
 }
 
 enum probe_result probe_runtime(const char *backend) {
-    return text_is(backend, "cuda") ? probe_cuda() : text_is(backend, "hip") ? probe_hip() : probe_opencl();
+    if (text_is(backend, "cuda"))
+        return probe_cuda();
+    if (text_is(backend, "hip"))
+        return probe_hip();
+    return probe_opencl();
 }

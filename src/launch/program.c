@@ -14,12 +14,16 @@ static int open_program(const char *name) {
     if (strchr(name, '/'))
         return open(name, O_RDONLY | O_CLOEXEC);
     int descriptor = -1;
-    for (const char *folders = getenv("PATH"); folders && *folders && descriptor < 0;) {
+    const char *folders = getenv("PATH");
+    while (folders && *folders && descriptor < 0) {
         int length = (int)strcspn(folders, ":");
         char *path = xformat("%.*s/%s", length, folders, name);
-        descriptor = access(path, X_OK) == 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+        if (access(path, X_OK) == 0)
+            descriptor = open(path, O_RDONLY | O_CLOEXEC);
         free(path);
-        folders += length + (folders[length] == ':');
+        folders += length;
+        if (*folders == ':')
+            folders++;
     }
     return descriptor;
 }
@@ -31,7 +35,8 @@ static bool is_static(int descriptor) {
     bool lacks_loader = elf && elf_getphdrnum(elf, &count) == 0 && count;
     for (size_t i = 0; i < count; i++) {
         GElf_Phdr part;
-        lacks_loader &= !gelf_getphdr(elf, (int)i, &part) || part.p_type != PT_INTERP;
+        if (gelf_getphdr(elf, (int)i, &part) && part.p_type == PT_INTERP)
+            lacks_loader = false;
     }
     elf_end(elf);
     return lacks_loader;
@@ -60,12 +65,15 @@ static struct status status_of(uint32_t pid) {
     char path[32], line[512] = "";
     snprintf(path, sizeof path, "/proc/%u/stat", pid);
     FILE *file = fopen(path, "re");
-    const char *name_end = file && fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
-    if (file)
-        fclose(file);
+    if (!file)
+        return (struct status){0};
+    bool has_line = fgets(line, sizeof line, file) != NULL;
+    fclose(file);
+    /* The line is "PID (NAME) STATE PARENT ...", and the name may itself hold brackets. */
+    const char *name_end = has_line ? strrchr(line, ')') : NULL;
     if (!name_end || strlen(name_end) <= 4)
         return (struct status){0};
-    return (struct status){name_end[2], (uint32_t)strtoul(name_end + 4, NULL, 10)};
+    return (struct status){.state = name_end[2], .parent = (uint32_t)strtoul(name_end + 4, NULL, 10)};
 }
 
 bool program_still_runs(uint32_t pid) {

@@ -8,7 +8,8 @@
 #include "launch/output_name.h"
 #include "launch/program.h"
 
-enum reason { AT_FAILURE = DUMP_FAILURE, WHEN_ABOVE = DUMP_ABOVE, AT_INTERVAL = DUMP_LATEST, AFTER_WINDOW, REASONS };
+/* What is done at most once for each process. */
+enum task { TASK_FAILURE_DUMP, TASK_ABOVE_DUMP, TASK_TRACE, TASKS };
 
 bool watch_prepare(struct watch *watch, struct error *error) {
     if (watch->above && !units_parse_bytes(watch->above, &watch->above_bytes))
@@ -19,20 +20,23 @@ bool watch_prepare(struct watch *watch, struct error *error) {
     return true;
 }
 
-static uint64_t key_of(const struct found_spool *spool, enum reason reason) {
-    return (uint64_t)spool->pid * REASONS + reason;
+static uint64_t key_of(const struct found_spool *spool, enum task task) {
+    return (uint64_t)spool->pid * TASKS + task;
 }
 
-static bool first_time(struct watch *watch, const struct found_spool *spool, enum reason reason) {
-    bool is_first = !map_get(&watch->done, key_of(spool, reason));
-    map_put(&watch->done, key_of(spool, reason), 1);
-    return is_first;
+static bool is_done(const struct watch *watch, const struct found_spool *spool, enum task task) {
+    return map_get(&watch->done, key_of(spool, task)) != 0;
+}
+
+static void mark_done(struct watch *watch, const struct found_spool *spool, enum task task) {
+    map_put(&watch->done, key_of(spool, task), 1);
 }
 
 void watch_write_trace(struct watch *watch, const struct found_spools *all, const struct found_spool *spool,
                        const struct profile *profile, struct arena *arena) {
-    if (!watch->log_file || !first_time(watch, spool, AFTER_WINDOW))
+    if (!watch->log_file || is_done(watch, spool, TASK_TRACE))
         return;
+    mark_done(watch, spool, TASK_TRACE);
     const char *path = output_name(watch->log_file, all, spool, arena);
     struct error error;
     if (chrome_write(profile, NULL, path, &error))
@@ -41,47 +45,74 @@ void watch_write_trace(struct watch *watch, const struct found_spools *all, cons
         say("%s", error.text);
 }
 
-static void dump(struct watch *watch, const struct found_spools *all, const struct found_spool *spool,
-                 enum reason reason, struct arena *arena) {
-    struct profile profile;
+/* False if the process has ended, since its spool is then sealed in the usual way, or if it cannot be read. */
+static bool import_running(const struct found_spool *spool, struct profile *profile) {
+    if (!program_still_runs(spool->pid))
+        return false;
     struct error error;
-    if (!import_file(spool->path, &profile, &error)) {
+    if (!import_file(spool->path, profile, &error)) {
         say("%s", error.text);
-        return;
+        return false;
     }
-    profile.ending = profile_add_text(&profile, "was still running");
-    const char *path =
-        reason == AFTER_WINDOW ? NULL : output_name_of_dump(watch->output, *spool, (enum dump_kind)reason, arena);
-    if (!path)
-        watch_write_trace(watch, all, spool, &profile, arena);
-    else if (!snapshot_write(&profile, path, &error))
+    profile->ending = profile_add_text(profile, "was still running");
+    return true;
+}
+
+static void dump(const struct watch *watch, const struct found_spool *spool, enum dump_kind kind, struct arena *arena) {
+    struct profile profile;
+    if (!import_running(spool, &profile))
+        return;
+    const char *path = output_name_of_dump(watch->output, *spool, kind, arena);
+    struct error error;
+    if (!snapshot_write(&profile, path, &error))
         say("%s", error.text);
-    else if (reason != AT_INTERVAL)
+    else if (kind != DUMP_LATEST)
         say("wrote %s", path);
     profile_free(&profile);
 }
 
-bool watch_is_needed(const struct watch *watch) {
-    return watch->on_failure || watch->above || watch->every || watch->log_file;
+static void trace_if_due(struct watch *watch, const struct found_spools *all, const struct found_spool *spool,
+                         struct arena *arena) {
+    if (is_done(watch, spool, TASK_TRACE) || !spools_window_is_over(spool, &spool->windows[WINDOW_STANDING]))
+        return;
+    struct profile profile;
+    if (!import_running(spool, &profile))
+        return;
+    watch_write_trace(watch, all, spool, &profile, arena);
+    profile_free(&profile);
 }
 
-void watch_tick(void *context) {
+static void tick(void *context) {
     struct watch *watch = context;
     struct arena arena = {0};
-    struct found_spools spools = run_used_spools(watch->run, false, &arena);
+    struct found_spools spools = spools_used_in(watch->run->folder, &arena);
     bool is_due = watch->every && clock_now_ns() >= watch->due_ns;
     vec_each (spool, &spools) {
-        const bool holds[REASONS] = {
-            watch->on_failure && spool->has_failed && first_time(watch, spool, AT_FAILURE),
-            watch->above && spool->peak_bytes > watch->above_bytes && first_time(watch, spool, WHEN_ABOVE), is_due,
-            watch->log_file && run_window_is_over(spool, &spool->windows[WINDOW_STANDING]) &&
-                !map_get(&watch->done, key_of(spool, AFTER_WINDOW))};
-        for (enum reason reason = 0; reason < REASONS; reason++)
-            if (holds[reason] && program_still_runs(spool->pid))
-                dump(watch, &spools, spool, reason, &arena);
+        if (watch->on_failure && spool->has_failed && !is_done(watch, spool, TASK_FAILURE_DUMP)) {
+            mark_done(watch, spool, TASK_FAILURE_DUMP);
+            dump(watch, spool, DUMP_FAILURE, &arena);
+        }
+        if (watch->above && spool->peak_bytes > watch->above_bytes && !is_done(watch, spool, TASK_ABOVE_DUMP)) {
+            mark_done(watch, spool, TASK_ABOVE_DUMP);
+            dump(watch, spool, DUMP_ABOVE, &arena);
+        }
+        if (is_due)
+            dump(watch, spool, DUMP_LATEST, &arena);
+        if (watch->log_file)
+            trace_if_due(watch, &spools, spool, &arena);
     }
     if (is_due)
         watch->due_ns = clock_now_ns() + (uint64_t)watch->every_ns;
-    vec_free(&spools);
     arena_free(&arena);
+}
+
+struct child_result watch_program(struct watch *watch, const struct run *run, const char *const *arguments) {
+    watch->run = run;
+    if (watch->on_failure || watch->above || watch->every || watch->log_file)
+        return child_run_watched(arguments, run_prepare_child, run, tick, watch);
+    return child_run(arguments, run_prepare_child, run);
+}
+
+void watch_free(struct watch *watch) {
+    map_free(&watch->done);
 }

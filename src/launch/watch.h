@@ -3,7 +3,9 @@
 #pragma once
 
 #include "base/map.h"
+#include "launch/child.h"
 #include "launch/run.h"
+#include "launch/spools.h"
 #include "profile/profile.h"
 
 struct watch {
@@ -12,13 +14,16 @@ struct watch {
     const char *output, *log_file; /* the second may be NULL */
     uint64_t above_bytes, due_ns;
     int64_t every_ns;
-    struct map done; /* by process and reason */
+    struct map done; /* what has been done for each process */
 };
 
+/* Parses the options that were typed. */
 bool watch_prepare(struct watch *watch, struct error *error);
-/* For child_run_watched. */
-void watch_tick(void *watch);
+/* Runs the program under the recorder, and watches its spools until it ends. */
+struct child_result watch_program(struct watch *watch, const struct run *run, const char *const *arguments);
+void watch_free(struct watch *watch);
+
 bool watch_is_needed(const struct watch *watch);
-/* Unless there is no log file, or this process has written it. */
+/* Writes the configuration's trace, unless there is no log file or this process's is written already. */
 void watch_write_trace(struct watch *watch, const struct found_spools *all, const struct found_spool *spool,
                        const struct profile *profile, struct arena *arena);

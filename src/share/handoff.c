@@ -16,7 +16,8 @@ enum { REQUEST_SECONDS = 1, SEND_SECONDS = 60 };
 
 bool handoff_listen(struct handoff *handoff, unsigned port, const char *name, struct arena *arena,
                     struct error *error) {
-    struct sockaddr_in address = {AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr_in address = {
+        .sin_family = AF_INET, .sin_port = htons((uint16_t)port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     socklen_t size = sizeof address;
     int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (descriptor < 0)
@@ -28,16 +29,33 @@ bool handoff_listen(struct handoff *handoff, unsigned port, const char *name, st
         close(descriptor);
         return false;
     }
-    *handoff =
-        (struct handoff){descriptor, ntohs(address.sin_port), arena_format(arena, "/%s/%s", link_uuid(arena), name)};
+    handoff->socket = descriptor;
+    handoff->port = ntohs(address.sin_port);
+    handoff->path = arena_format(arena, "/%s/%s", link_uuid(arena), name);
     handoff->url = arena_format(arena, "http://127.0.0.1:%u%s", handoff->port, handoff->path);
     return true;
 }
 
 static bool send_all(int client, const char *bytes, size_t size) {
-    for (ssize_t sent; size; bytes += sent, size -= (size_t)sent)
-        if ((sent = send(client, bytes, size, MSG_NOSIGNAL)) <= 0)
+    while (size) {
+        ssize_t sent = send(client, bytes, size, MSG_NOSIGNAL);
+        if (sent <= 0)
             return false;
+        bytes += sent;
+        size -= (size_t)sent;
+    }
+    return true;
+}
+
+/* Reads up to the blank line that ends a request's head. `request` starts zeroed. */
+static bool receive_request(int client, char *request, size_t capacity) {
+    size_t size = 0;
+    while (!strstr(request, "\r\n\r\n")) {
+        ssize_t got = recv(client, request + size, capacity - 1 - size, 0);
+        if (got <= 0)
+            return false;
+        size += (size_t)got;
+    }
     return true;
 }
 
@@ -45,12 +63,10 @@ static bool send_all(int client, const char *bytes, size_t size) {
 static bool answer(const struct handoff *handoff, int client, const struct buffer *content, const char *type,
                    const char *origin) {
     char request[16384] = "";
-    size_t size = 0;
-    setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){REQUEST_SECONDS}, sizeof(struct timeval));
-    setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){SEND_SECONDS}, sizeof(struct timeval));
-    for (ssize_t got; !strstr(request, "\r\n\r\n"); size += (size_t)got)
-        if ((got = recv(client, request + size, sizeof request - 1 - size, 0)) <= 0)
-            return false;
+    setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = REQUEST_SECONDS}, sizeof(struct timeval));
+    setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = SEND_SECONDS}, sizeof(struct timeval));
+    if (!receive_request(client, request, sizeof request))
+        return false;
     const char *target = request + strcspn(request, " ") + 1;
     bool is_ours = text_starts(target, handoff->path) && target[strlen(handoff->path)] == ' ';
     bool wants_file = is_ours && text_starts(request, "GET ");
@@ -63,26 +79,33 @@ static bool answer(const struct handoff *handoff, int client, const struct buffe
         buffer_format(&head, "Access-Control-Allow-Origin: %s\r\nAccess-Control-Allow-Private-Network: true\r\n",
                       origin);
     buffer_text(&head, "\r\n");
-    bool sent =
-        send_all(client, head.items, head.count) && wants_file && send_all(client, content->items, content->count);
+    bool sent_head = send_all(client, head.items, head.count);
     vec_free(&head);
-    return sent;
+    if (!sent_head || !wants_file)
+        return false;
+    return send_all(client, content->items, content->count);
 }
 
 bool handoff_serve(struct handoff *handoff, const struct buffer *content, const char *type, const char *origin,
                    int64_t timeout_ns, struct error *error) {
     uint64_t deadline_ns = clock_now_ns() + (uint64_t)timeout_ns;
     bool is_fetched = false;
-    for (uint64_t now_ns; !is_fetched && (now_ns = clock_now_ns()) < deadline_ns;) {
+    while (!is_fetched) {
+        uint64_t now_ns = clock_now_ns();
+        if (now_ns >= deadline_ns)
+            break;
         int wait_ms = (int)LESSER((deadline_ns - now_ns) / NS_PER_MS + 1, 1000);
-        int client = poll(&(struct pollfd){handoff->socket, POLLIN}, 1, wait_ms) > 0
-                         ? accept4(handoff->socket, NULL, NULL, SOCK_CLOEXEC)
-                         : -1;
+        struct pollfd listener = {.fd = handoff->socket, .events = POLLIN};
+        if (poll(&listener, 1, wait_ms) <= 0)
+            continue;
+        int client = accept4(handoff->socket, NULL, NULL, SOCK_CLOEXEC);
         if (client >= 0) {
             is_fetched = answer(handoff, client, content, type, origin);
             close(client);
         }
     }
     close(handoff->socket);
-    return is_fetched || fail(error, "no browser fetched it within %s", units_duration(timeout_ns).text);
+    if (!is_fetched)
+        return fail(error, "no browser fetched it within %s", units_duration(timeout_ns).text);
+    return true;
 }

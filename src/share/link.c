@@ -35,15 +35,21 @@ const char *link_safe_name(const char *name, struct arena *arena) {
 
 const char *link_fill(const char *text, const char *key, const char *value, struct arena *arena) {
     const char *done = "";
-    for (const char *found; (found = strstr(text, key)); text = found + strlen(key))
+    for (const char *found = strstr(text, key); found; found = strstr(text, key)) {
         done = arena_format(arena, "%s%.*s%s", done, (int)(found - text), text, value);
+        text = found + strlen(key);
+    }
     return arena_format(arena, "%s%s", done, text);
 }
 
 const char *link_to_perfetto(const char *url, struct arena *arena) {
     const char *link = PERFETTO_ORIGIN "/#!/?url=";
-    for (; *url; url++)
-        link = arena_format(arena, isalnum((unsigned char)*url) || strchr("-._~:/", *url) ? "%s%c" : "%s%%%02X", link,
-                            (unsigned char)*url);
+    for (; *url; url++) {
+        unsigned char byte = (unsigned char)*url;
+        if (isalnum(byte) || strchr("-._~:/", byte))
+            link = arena_format(arena, "%s%c", link, byte);
+        else
+            link = arena_format(arena, "%s%%%02X", link, byte);
+    }
     return link;
 }

@@ -1,4 +1,4 @@
-/* The parts of names and addresses under which a trace is handed on. */
+/* The parts of names and addresses under which a trace is handed on. Each result lives as long as `arena`. */
 #pragma once
 
 #include "base/arena.h"

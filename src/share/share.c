@@ -10,7 +10,7 @@
 #include "share/link.h"
 #include "share/upload.h"
 
-/* Under its final name, since `curl -T` and `aws s3 cp` take that from the file when they are given a folder. */
+/* The temporary file has the final name, since `curl -T` and `aws s3 cp` use that when they are given a folder. */
 static bool upload(const struct profile *profile, const char *command, const char *name, struct arena *arena,
                    struct error *error) {
     char folder[PATH_MAX];
@@ -47,7 +47,10 @@ bool share_profile(const struct profile *profile, const char *file, struct desti
     file = link_safe_name(text_base_name(file), arena);
     const char *name = arena_format(arena, "%s_%s_%s%s", link_user(arena), link_uuid(arena), file,
                                     text_ends(file, ".json") ? "" : ".json");
-    if (!(strstr(destination.to, "{file}") ? upload : copy_to)(profile, destination.to, name, arena, error))
+    bool is_command = strstr(destination.to, "{file}") != NULL;
+    bool sent = is_command ? upload(profile, destination.to, name, arena, error)
+                           : copy_to(profile, destination.to, name, arena, error);
+    if (!sent)
         return false;
     say("shared %s%s", name, destination.url ? "" : "; with --url or MEMPROF_SHARE_URL you get a link");
     if (destination.url)

@@ -11,6 +11,7 @@ struct destination {
 
 /* From the environment. */
 struct destination share_destination(void);
-/* `file` lends its name. `link` is set only if the upload worked and there is a URL. */
+/* The shared file is named after `file`. `link` is set only if the upload worked and there is a URL, and lives as long
+ * as `arena`. */
 bool share_profile(const struct profile *profile, const char *file, struct destination destination, const char **link,
                    struct arena *arena, struct error *error);

@@ -20,17 +20,25 @@ static size_t token_size(const char *text) {
     return size;
 }
 
+/* Hides every address, and every run of letters and digits that is also in the command's arguments. */
 static const char *without_secrets(const char *line, const char *arguments, struct arena *arena) {
     const char *safe = "";
-    for (size_t size; *line; line += size) {
-        size_t word = strcspn(line, " "), token = token_size(line);
-        bool is_address = memmem(line, word, "://", 3);
-        size = is_address ? word : token ? token : 1;
-        bool is_secret = is_address || (token >= LEAST_SECRET && memmem(arguments, strlen(arguments), line, token));
-        safe = arena_format(arena, "%s%.*s", safe, is_secret ? 3 : (int)size,
-                            is_secret                       ? "..."
-                            : isprint((unsigned char)*line) ? line
-                                                            : "?");
+    while (*line) {
+        size_t word = strcspn(line, " ");
+        size_t token = token_size(line);
+        if (memmem(line, word, "://", 3)) {
+            safe = arena_format(arena, "%s...", safe);
+            line += word;
+        } else if (token >= LEAST_SECRET && memmem(arguments, strlen(arguments), line, token)) {
+            safe = arena_format(arena, "%s...", safe);
+            line += token;
+        } else if (token) {
+            safe = arena_format(arena, "%s%.*s", safe, (int)token, line);
+            line += token;
+        } else {
+            safe = arena_format(arena, "%s%c", safe, isprint((unsigned char)*line) ? *line : '?');
+            line++;
+        }
     }
     return safe;
 }
@@ -38,8 +46,14 @@ static const char *without_secrets(const char *line, const char *arguments, stru
 static const char *last_line(int descriptor, struct arena *arena) {
     struct buffer output = {0};
     char bytes[4096];
-    for (ssize_t got; (got = read(descriptor, bytes, sizeof bytes)) > 0; buffer_add(&output, bytes, (size_t)got))
-        output.count = output.count > MOST_OUTPUT ? 0 : output.count;
+    while (true) {
+        ssize_t got = read(descriptor, bytes, sizeof bytes);
+        if (got <= 0)
+            break;
+        if (output.count > MOST_OUTPUT)
+            output.count = 0;
+        buffer_add(&output, bytes, (size_t)got);
+    }
     while (output.count && isspace((unsigned char)*vec_last(&output)))
         output.count--;
     const char *text = buffer_string(&output), *newline = strrchr(text, '\n');
@@ -78,14 +92,17 @@ static bool run_words(const struct words *words, const char *command, struct are
 
 bool upload_run(const char *command, const char *file, const char *name, struct arena *arena, struct error *error) {
     struct words words = {0};
-    bool done = words_split(command, &words, arena) || fail(error, "the upload command has a quote that is not closed");
-    /* Without it, curl exits with 0 when the server refuses. */
+    if (!words_split(command, &words, arena)) {
+        vec_free(&words);
+        return fail(error, "the upload command has a quote that is not closed");
+    }
+    /* Without -f, curl exits with 0 when the server refuses. */
     if (words.count && text_is(text_base_name(words.items[0]), "curl"))
         vec_push(&words, "-fsS");
     vec_each (word, &words)
         *word = link_fill(link_fill(*word, "{name}", name, arena), "{file}", file, arena);
     vec_push(&words, NULL);
-    done = done && run_words(&words, command, arena, error);
+    bool done = run_words(&words, command, arena, error);
     vec_free(&words);
     return done;
 }

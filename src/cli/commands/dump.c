@@ -13,17 +13,21 @@ static int run(const struct command *command, int count, char **arguments) {
     char path[PATH_MAX];
     struct error error;
     struct loaded loaded = {0};
-    if (!job_find_spool(pids.items[0], path, &error) ||
-        !cli_load(&loaded, &(struct words){(const char *[]){path}, 1}, &error))
+    if (!job_find_spool(pids.items[0], path, &error))
+        return cli_fail(&error);
+    const char *paths[] = {path};
+    if (!cli_load(&loaded, &(struct words){.items = paths, .count = 1}, &error))
         return cli_fail(&error);
     struct profile *profile = &loaded.profile;
     const struct device *device = device_to_show(profile);
     profile->ending = profile_add_text(profile, "was still running");
-    output = output ? output : arena_format(&loaded.sites.arena, "dump.%u.bin", profile->pid);
+    if (!output)
+        output = arena_format(&loaded.sites.arena, "dump.%u.bin", profile->pid);
     bool written = snapshot_write(profile, output, &error);
-    if (written)
-        say("wrote %s%s%s", output, device ? ". " : "",
-            device ? peak_headline(profile, device, &loaded.sites.arena) : "");
+    if (written && device)
+        say("wrote %s. %s", output, peak_headline(profile, device, &loaded.sites.arena));
+    else if (written)
+        say("wrote %s", output);
     cli_unload(&loaded);
     return written ? 0 : cli_fail(&error);
 }

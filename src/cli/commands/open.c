@@ -17,21 +17,42 @@ static bool make_page(struct loaded *loaded, struct buffer *out, struct error *e
     return render_page(&view, out, error);
 }
 
-static void show(const char *url, unsigned port, struct arena *arena) {
+static bool start_browser(const char *url) {
     const char *browser = getenv("BROWSER");
-    bool is_remote = getenv("SSH_CONNECTION");
-    char host[HOST_NAME_MAX + 1] = "";
+    if (!browser || !*browser)
+        browser = "xdg-open";
+    char *arguments[] = {(char *)browser, (char *)url, NULL};
     pid_t pid;
+    return posix_spawnp(&pid, browser, NULL, NULL, arguments, environ) == 0;
+}
+
+static void show(const char *url, unsigned port, struct arena *arena) {
     printf("%s\n", url);
     fflush(stdout);
-    gethostname(host, sizeof host - 1);
-    if (is_remote)
+    if (getenv("SSH_CONNECTION")) {
+        char host[HOST_NAME_MAX + 1] = "";
+        gethostname(host, sizeof host - 1);
         say("on your own machine, run this and then open the address above:\n  ssh -N -L %u:127.0.0.1:%u %s@%s", port,
             port, link_user(arena), host);
-    else if (posix_spawnp(&pid, browser && *browser ? browser : "xdg-open", NULL, NULL,
-                          (char *[]){(char *)(browser && *browser ? browser : "xdg-open"), (char *)url, NULL},
-                          environ) != 0)
+    } else if (!start_browser(url)) {
         say("found no browser to start; open the address above, or set BROWSER");
+    }
+}
+
+static bool serve_page(const struct buffer *page, int64_t timeout_ns, struct arena *arena, struct error *error) {
+    struct handoff handoff;
+    if (!handoff_listen(&handoff, 0, "mem.html", arena, error))
+        return false;
+    show(handoff.url, handoff.port, arena);
+    return handoff_serve(&handoff, page, "text/html", NULL, timeout_ns, error);
+}
+
+static bool serve_trace(const struct buffer *trace, int64_t timeout_ns, struct arena *arena, struct error *error) {
+    struct handoff handoff;
+    if (!handoff_listen(&handoff, PERFETTO_PORT, "trace.json", arena, error))
+        return false;
+    show(link_to_perfetto(handoff.url, arena), handoff.port, arena);
+    return handoff_serve(&handoff, trace, "application/json", PERFETTO_ORIGIN, timeout_ns, error);
 }
 
 static int run(const struct command *command, int count, char **arguments) {
@@ -54,19 +75,17 @@ static int run(const struct command *command, int count, char **arguments) {
         return cli_fail(&error);
     profile_say_warnings(&loaded.profile);
     struct buffer content = {0};
-    struct arena arena = {0};
-    struct handoff handoff;
+    bool done = true;
     if (perfetto)
         content = chrome_text(&loaded.profile);
-    bool done = perfetto || make_page(&loaded, &content, &error);
+    else
+        done = make_page(&loaded, &content, &error);
     cli_unload(&loaded);
-    done = done &&
-           handoff_listen(&handoff, perfetto ? PERFETTO_PORT : 0, perfetto ? "trace.json" : "mem.html", &arena, &error);
-    if (done) {
-        show(perfetto ? link_to_perfetto(handoff.url, &arena) : handoff.url, handoff.port, &arena);
-        done = handoff_serve(&handoff, &content, perfetto ? "application/json" : "text/html",
-                             perfetto ? PERFETTO_ORIGIN : NULL, timeout_ns, &error);
-    }
+    struct arena arena = {0};
+    if (done && perfetto)
+        done = serve_trace(&content, timeout_ns, &arena, &error);
+    else if (done)
+        done = serve_page(&content, timeout_ns, &arena, &error);
     vec_free(&content);
     arena_free(&arena);
     return done ? 0 : cli_fail(&error);

@@ -1,0 +1,14 @@
+/* Runs all the benchmarks of a plan, and gathers their results. */
+#pragma once
+
+#include "bench/plan.h"
+
+struct suite_result {
+    const char *table;    /* for the terminal; NULL if nothing was run */
+    const char *csv_path; /* results.csv in the plan's folder */
+    bool all_ran;
+};
+
+/* The CSV file is saved after each benchmark, so that an interrupted suite keeps what it has. False if that file
+ * cannot be written. The result's texts live as long as the plan. */
+bool suite_run(struct bench_plan *plan, struct suite_result *suite, struct error *error);

@@ -1,0 +1,158 @@
+#include "launch/spools.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "base/vec.h"
+#include "base/words.h"
+#include "format/launch.h"
+#include "launch/program.h"
+
+static uint64_t peek_peak(int descriptor, const struct spool_header *header) {
+    uint64_t highest = 0, bytes;
+    for (uint64_t i = 0; i < header->tables[SPOOL_DEVICES].state.count && i < SPOOL_MAX_DEVICES; i++) {
+        uint64_t offset = spool_record_offset(header, SPOOL_DEVICES, i) + offsetof(struct spool_device, peak.bytes);
+        if (pread(descriptor, &bytes, sizeof bytes, (off_t)offset) == sizeof bytes)
+            highest = GREATER(highest, bytes);
+    }
+    return highest;
+}
+
+static void read_header(int descriptor, struct found_spool *spool) {
+    /* Static because it is large. Only its start is read. */
+    static struct spool_header header;
+    const size_t needed = offsetof(struct spool_header, open_range_count);
+    if (read(descriptor, &header, needed) != (ssize_t)needed)
+        return;
+    if (memcmp(header.magic, SPOOL_MAGIC, sizeof header.magic) != 0)
+        return;
+    spool->pid = header.pid;
+    spool->launcher_pid = header.launcher_pid;
+    spool->rank = header.rank;
+    spool->origin_ns = header.origin_ns;
+    spool->touched_device = header.tables[SPOOL_DEVICES].state.count || header.tables[SPOOL_NOTES].state.count;
+    spool->has_failed = header.tables[SPOOL_FAILURES].state.count > 0;
+    spool->peak_bytes = peek_peak(descriptor, &header);
+    spool->is_paused = header.paused_ns || header.first_start_ns == UINT64_MAX;
+    spool->withheld_since_ns = header.activity.withheld_since_ns;
+    memcpy(spool->windows, header.windows, sizeof spool->windows);
+}
+
+void spools_peek(const char *path, struct found_spool *spool) {
+    *spool = (struct found_spool){.path = path};
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    read_header(descriptor, spool);
+    close(descriptor);
+}
+
+static int by_start(const void *left, const void *right) {
+    const struct found_spool *a = left, *b = right;
+    return a->origin_ns != b->origin_ns ? ORDER(a->origin_ns, b->origin_ns) : ORDER(a->pid, b->pid);
+}
+
+struct found_spools spools_in(const char *folder, struct arena *arena) {
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return (struct found_spools){0};
+    VEC(struct found_spool) found = {0};
+    for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
+        if (!text_ends(entry->d_name, LAUNCH_SPOOL_SUFFIX))
+            continue;
+        struct found_spool spool;
+        spools_peek(arena_format(arena, "%s/%s", folder, entry->d_name), &spool);
+        vec_push(&found, spool);
+    }
+    closedir(listing);
+    vec_sort(&found, by_start);
+    struct found_spools spools = {.items = arena_copy(arena, found.items, found.count * sizeof *found.items),
+                                  .count = found.count};
+    vec_free(&found);
+    return spools;
+}
+
+struct found_spools spools_used_in(const char *folder, struct arena *arena) {
+    struct found_spools spools = spools_in(folder, arena);
+    size_t kept = 0;
+    vec_each (spool, &spools)
+        if (spool->touched_device)
+            spools.items[kept++] = *spool;
+    spools.count = kept;
+    return spools;
+}
+
+void spools_delete_unused(const char *folder) {
+    struct arena arena = {0};
+    struct found_spools spools = spools_in(folder, &arena);
+    vec_each (spool, &spools)
+        if (!spool->touched_device)
+            unlink(spool->path);
+    arena_free(&arena);
+}
+
+/* On the clock of clock_now_ns(), or 0 if it is not known yet. */
+static uint64_t window_end_ns(const struct found_spool *spool, const struct spool_window *window) {
+    if (window->closes_ns)
+        return spool->origin_ns + window->closes_ns;
+    /* An idle process does not look at its clock, so it may never note that the window has closed. */
+    if (window->request.start_ns && window->request.duration_ns)
+        return window->request.start_ns + window->request.duration_ns;
+    return 0;
+}
+
+bool spools_window_is_over(const struct found_spool *spool, const struct spool_window *window) {
+    uint64_t end_ns = window_end_ns(spool, window);
+    /* A runtime keeps records back for as long as the work beside them is unfinished, which may be for ever. */
+    bool is_withheld = spool->withheld_since_ns && spool->origin_ns + spool->withheld_since_ns < end_ns;
+    uint64_t wait_ns = is_withheld ? 5 * NS_PER_S : 2 * TRACE_POLL_NS;
+    return end_ns && clock_now_ns() > end_ns + wait_ns;
+}
+
+struct leftovers {
+    size_t count;
+    const char *newest_path;
+    time_t newest_time;
+};
+
+static void find_leftovers(const char *folder, struct leftovers *leftovers, struct arena *arena) {
+    struct found_spools spools = spools_used_in(folder, arena);
+    vec_each (spool, &spools) {
+        if (program_still_runs(spool->pid) || program_still_runs(spool->launcher_pid))
+            continue;
+        struct stat status;
+        if (stat(spool->path, &status) != 0 || status.st_uid != getuid())
+            continue;
+        leftovers->count++;
+        if (status.st_mtime >= leftovers->newest_time) {
+            leftovers->newest_time = status.st_mtime;
+            leftovers->newest_path = spool->path;
+        }
+    }
+}
+
+void spools_mention_leftovers(const char *spool_dir) {
+    const char *parent = launch_spool_parent(spool_dir);
+    DIR *listing = parent ? opendir(parent) : NULL;
+    if (!listing)
+        return;
+    struct arena arena = {0};
+    struct leftovers leftovers = {0};
+    const char *prefix = arena_format(&arena, "memprof-%u-", getuid());
+    for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
+        if (text_starts(entry->d_name, prefix))
+            find_leftovers(arena_format(&arena, "%s/%s", parent, entry->d_name), &leftovers, &arena);
+    closedir(listing);
+    if (leftovers.newest_path) {
+        const char *more =
+            leftovers.count > 1 ? arena_format(&arena, " (and %zu more beside it)", leftovers.count - 1) : "";
+        say("an earlier run left a spool behind%s. Open it with `memprof stats %s`, or delete it.", more,
+            words_quoted(leftovers.newest_path, &arena));
+    }
+    arena_free(&arena);
+}
