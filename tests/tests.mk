@@ -1,4 +1,6 @@
 VENV := $(TOOLS)/venv/bin
+# Each may start PyTorch or Chromium, so on a large machine memory runs out before cores do.
+TEST_JOBS ?= auto --maxprocesses=8
 ASAN := BUILD=$(BUILD)/asan CFLAGS='-O1 -g' SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 TSAN := BUILD=$(BUILD)/tsan CFLAGS='-O1 -g' SANITIZE='-fsanitize=thread -Wno-tsan'
 
@@ -47,4 +49,4 @@ test test-full: test-setup
 	@$(MAKE) $(JOBS) $(TEST_CUDA) test-build unit-tests viewer-tests
 	@$(MAKE) $(JOBS) $(ASAN) $(BUILD)/asan/memprof unit-tests
 	@$(MAKE) $(JOBS) $(TSAN) recorder-tests
-	$(TEST_CUDA) $(VENV)/pytest -q -rs $(if $(filter test,$@),-m 'not full')
+	$(TEST_CUDA) $(VENV)/pytest -q -rs -n $(TEST_JOBS) --dist worksteal $(if $(filter test,$@),-m 'not full')

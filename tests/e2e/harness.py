@@ -129,7 +129,7 @@ def compile_linked(source, output, *flags, compiler="cc"):
 
 
 def shared(path):
-    """A file of the corpus, which lies beside the checkout."""
+    """A file of the corpus, which lies beside the checkout. Where any file would do, see made_files.py."""
     found = ROOT.parent / "shared" / path
     if not found.exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"../shared/{path} is not there")

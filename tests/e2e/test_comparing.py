@@ -23,6 +23,7 @@ from harness import (
     run,
     shared,
 )
+from made_files import made
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", 4]
 
@@ -31,8 +32,13 @@ def as_json(*words, **options):
     return json.loads(memprof(*words, "--json", **options).stdout)
 
 
-def test_the_diff_adds_up_and_names_what_grew_faster():
-    before, after = (shared(f"corpus/snapshots/forward-ctx{size}.pickle") for size in (128, 512))
+@pytest.mark.parametrize(
+    ("find", "name"),
+    [(made, "forward-{}.pickle"), (shared, "corpus/snapshots/forward-ctx{}.pickle")],
+    ids=["made", "corpus"],
+)
+def test_the_diff_adds_up_and_names_what_grew_faster(find, name):
+    before, after = (find(name.format(size)) for size in (128, 512))
     (diff,) = as_json("diff", before, after, "-o", "diff.html")["devices"]
     change = only_device(after)["peak_bytes"] - only_device(before)["peak_bytes"]
     assert sum(site["bytes_delta"] for site in diff["sites"]) == diff["peak_bytes_delta"] == change
@@ -107,7 +113,7 @@ def test_check_measures_a_range_on_the_device_that_is_named():
     ],
 )
 def test_check_never_passes_for_want_of_data(name, flag, cause):
-    assert cause in memprof("check", shared(f"corpus/snapshots/{name}.pickle"), flag, status=2).stderr
+    assert cause in memprof("check", made(f"{name}.pickle"), flag, status=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -38,8 +38,8 @@ def assert_package_works(python, folder, env=None):
 
 
 @pytest.fixture
-def moved():
-    run("make", "-C", ROOT, "install", f"DESTDIR={os.getcwd()}/stage", "PREFIX=/opt/x", env=AS_A_USER)
+def moved(checkout):
+    run("make", "-C", checkout, "install", f"DESTDIR={os.getcwd()}/stage", "PREFIX=/opt/x", env=AS_A_USER)
     return Path("stage/opt/x").rename("möved here").resolve()
 
 
@@ -75,9 +75,9 @@ def test_the_man_page_and_completion_know_every_flag(moved):
         assert [flag for flag in [f"memprof {name}", *flags] if flag not in page.stdout] == []
 
 
-def test_the_debian_package():
-    run("make", "-C", ROOT, "deb", env=AS_A_USER)
-    (package,) = BUILD.glob(f"memprof_{VERSION}_*.deb")
+def test_the_debian_package(checkout):
+    run("make", "-C", checkout, "deb", env=AS_A_USER)
+    (package,) = checkout.glob(f"build/memprof_{VERSION}_*.deb")
     assert "libcairo2" in run("dpkg-deb", "--field", package, "Depends").stdout
     run("dpkg-deb", "--extract", package, "root")
     assert_works("root/usr")
@@ -86,7 +86,7 @@ def test_the_debian_package():
     )
 
 
-def as_git_url():
+def as_git_url(checkout):
     for name in run("git", "-C", ROOT, "ls-files").stdout.splitlines():
         Path("source", name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, Path("source", name))
@@ -94,13 +94,13 @@ def as_git_url():
     return f"git+file://{os.getcwd()}/source"
 
 
-def as_wheel():
-    run("make", "-C", ROOT, "wheel", f"PYTHON={os.getcwd()}/venv/bin/python", env=AS_A_USER)
-    (wheel,) = BUILD.glob(f"memprof-{VERSION}-py3-none-linux_*.whl")
+def as_wheel(checkout):
+    run("make", "-C", checkout, "wheel", f"PYTHON={os.getcwd()}/venv/bin/python", env=AS_A_USER)
+    (wheel,) = checkout.glob(f"build/memprof-{VERSION}-py3-none-linux_*.whl")
     return wheel
 
 
-def as_portable_wheel():
+def as_portable_wheel(checkout):
     (wheel,) = BUILD.glob("dist/*.whl")
     return wheel
 
@@ -108,9 +108,9 @@ def as_portable_wheel():
 @pytest.mark.parametrize(
     "source", [as_wheel, *(pytest.param(source, marks=pytest.mark.full) for source in (as_git_url, as_portable_wheel))]
 )
-def test_pip_installs_the_command_and_the_package(source):
+def test_pip_installs_the_command_and_the_package(source, checkout):
     run("/usr/bin/python3", "-m", "venv", "--system-site-packages", "venv")
-    run("venv/bin/pip", "install", source(), env=AS_A_USER | {"CUDA_HOME": "/no/toolkit"})
+    run("venv/bin/pip", "install", source(checkout), env=AS_A_USER | {"CUDA_HOME": "/no/toolkit"})
     assert "CUDA\n  back end   built" in run("venv/bin/memprof", "doctor").stdout
     shutil.rmtree("source", ignore_errors=True)
     assert_works("venv")

@@ -78,10 +78,14 @@ def test_configuration_files_have_limits_too():
     assert "at most 64" in memprof("record", "--config=/dev/zero", "true", status=2, preexec_fn=capped).stderr
 
 
+def one_block_over_and_over(address, size, times):
+    pair = [{"action": action, "addr": address, "size": size, "stream": 0} for action in ("alloc", "free_completed")]
+    return pickle.dumps({"segments": [], "device_traces": [pair * times]})
+
+
 @pytest.mark.full
 def test_our_own_most_repetitive_snapshot_is_within_the_limit():
-    pair = [{"action": action, "addr": 512, "size": 512, "stream": 0} for action in ("alloc", "free_completed")]
-    Path("same.pickle").write_bytes(pickle.dumps({"segments": [], "device_traces": [pair * 3_200_000]}))
+    Path("same.pickle").write_bytes(one_block_over_and_over(address=512, size=512, times=3_200_000))
     memprof("export", "same.pickle", "--format=snapshot", "-o", "snap.bin")
     assert max(len(content) for _, _, content in sections(Path("snap.bin").read_bytes())) > 32 * MIB
     assert "Partial" not in memprof("stats", "snap.bin").stdout
@@ -171,8 +175,7 @@ def test_large_file_that_is_read_ahead_gives_its_answer_or_its_damage():
 
 
 def test_snapshot_whose_columns_are_mostly_zeroes_is_within_the_limits():
-    entries = [{"action": action, "addr": 0, "size": 1, "stream": 0} for action in ("alloc", "free_completed")]
-    Path("in").write_bytes(pickle.dumps({"segments": [], "device_traces": [entries * 1_500_000]}))
+    Path("in").write_bytes(one_block_over_and_over(address=0, size=1, times=1_500_000))
     memprof("export", "in", "-f", "snapshot", "-o", "snap.bin")
     assert stats()["warnings"] == stats("in")["warnings"]
     assert pick(only_device(), "peak_bytes", "allocs") == (1, 1_500_000)

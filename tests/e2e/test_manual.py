@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, compile_linked, memprof, run, shared, start
+from harness import BUILD, ROOT, compile_linked, memprof, run, start
+from made_files import made
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TRAIN = """
@@ -49,7 +50,7 @@ def test_the_commands_of_a_page_work(page, request):
     # Stands in for the upload command.
     Path("aws").write_text('#!/bin/sh\ntest -s "$3"\n')
     Path("aws").chmod(0o755)
-    shutil.copy(shared("corpus/snapshots/small.pickle"), "run.pickle")
+    shutil.copy(made("small.pickle"), "run.pickle")
     memprof("record", "-o", "main.bin", "./app")
     shutil.copy("main.bin", "snap.bin")
     env = {
@@ -62,7 +63,8 @@ def test_the_commands_of_a_page_work(page, request):
     for line in commands_of(page):
         if "4242" in line:
             line = line.replace("top ", "top --once ").replace("4242", str(request.getfixturevalue("job")))
-        run("sh", "-c", line, env=env, cwd=ROOT if line.startswith("make ") else None, timeout=120)
+        folder = request.getfixturevalue("checkout") if line.startswith("make ") else None
+        run("sh", "-c", line, env=env, cwd=folder, timeout=120)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

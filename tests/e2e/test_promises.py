@@ -5,7 +5,8 @@ import re
 import sys
 from pathlib import Path
 
-from harness import BUILD, CUDA, PLANTED, ROOT, memprof, run, shared
+from harness import BUILD, CUDA, PLANTED, ROOT, memprof, run
+from made_files import made
 
 PROMISES = ROOT / "tests/fixtures/promises.txt"
 # What a compiled program has built in: each constant's value, and each member's place and size.
@@ -59,7 +60,7 @@ def keys(value, path):
 
 
 def of_the_json():
-    train, small = (shared(f"corpus/snapshots/{name}.pickle") for name in ("train-step-cold", "small"))
+    train, small = made("train-step.pickle"), made("small.pickle")
     memprof("record", "-o", "leak.bin", PLANTED, "leak_in_ranges")
     CUDA.play("suite", "out_of_memory")
     for words in (

@@ -20,9 +20,9 @@ from harness import (
     only_device,
     pick,
     run,
-    shared,
     stats,
 )
+from made_files import SMALL_PEAK, made
 from playwright.sync_api import sync_playwright
 
 PACKAGE = {"PYTHONPATH": ROOT / "src/python", "PATH": f"{BUILD}:{os.environ['PATH']}", "PYTHONDONTWRITEBYTECODE": 1}
@@ -99,11 +99,11 @@ def test_ranges_do_nothing_where_memprof_is_missing():
 
 
 def test_a_notebook_gets_a_page_that_works_in_its_frame():
-    source = shared("corpus/snapshots/small.pickle")
+    source = made("small.pickle")
     markup = run(
         sys.executable, "-c", f"import memprof; print(memprof.load({str(source)!r})._repr_html_())", env=PACKAGE
     ).stdout
-    assert "Peak 3.03 GiB" in html.unescape(markup)
+    assert f"Peak {SMALL_PEAK / 2**30:.2f} GiB" in html.unescape(markup)
     with sync_playwright() as playwright:
         page, errors = playwright.chromium.launch(executable_path="/usr/bin/chromium").new_page(), []
         page.on("pageerror", lambda error: errors.append(error.message))

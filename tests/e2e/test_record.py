@@ -42,10 +42,11 @@ def churner_state(thread, steps):
     return rounds * 16 + min(rest, 16), rounds * 16 + max(rest - 16, 0), live
 
 
-def test_figures_hold_after_sigkill_at_200_random_moments():
+def kill_and_check(times):
+    """Gives how many of the kills fell inside a transaction, and how many after the ring had wrapped."""
     chance = random.Random(3)
     rollbacks = wraps = 0
-    for _ in range(200):
+    for _ in range(times):
         launcher, pid = start("--max-entries", 1000, TRACKED, "churn_until_killed", "log")
         time.sleep(chance.uniform(0, 0.01))
         os.kill(pid, signal.SIGKILL)
@@ -66,6 +67,16 @@ def test_figures_hold_after_sigkill_at_200_random_moments():
         assert pick(device, "allocs", "frees", "live_bytes") in possible
         rollbacks += figures["entries"]["unfinished"]
         wraps += figures["entries"]["dropped"] > 0
+    return rollbacks, wraps
+
+
+def test_figures_hold_after_sigkill_at_30_random_moments():
+    kill_and_check(30)
+
+
+@pytest.mark.full
+def test_figures_hold_after_sigkill_at_200_random_moments():
+    rollbacks, wraps = kill_and_check(200)
     assert rollbacks >= 5
     assert wraps >= 50
 

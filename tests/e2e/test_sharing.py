@@ -11,11 +11,12 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import MEMPROF, TOOLS, memprof, run, shared
+from harness import MEMPROF, TOOLS, memprof, run
+from made_files import made
 
-TRACE = "corpus/traces/alexnet.json.gz"
+TRACE = "kineto.json.gz"
 SECRET = "hunter2token"
-NAME = r"ada_[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}_alexnet\.json\.gz\.json"
+NAME = r"ada_[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}_kineto\.json\.gz\.json"
 
 
 def spare_port():
@@ -48,7 +49,7 @@ def nginx():
 
 
 def share(to, url, **options):
-    return memprof("share", shared(TRACE), "--to", to, "--url", url, env={"USER": "ada", "no_proxy": "*"}, **options)
+    return memprof("share", made(TRACE), "--to", to, "--url", url, env={"USER": "ada", "no_proxy": "*"}, **options)
 
 
 def test_the_link_leads_to_the_uploaded_trace(nginx):
@@ -74,13 +75,14 @@ def test_a_folder_and_no_default():
     share("team", "https://example.org/{name}")
     (name,) = os.listdir("team")
     assert re.fullmatch(NAME, name)
-    assert "no default destination" in memprof("share", shared(TRACE), status=2).stderr
+    assert "no default destination" in memprof("share", made(TRACE), status=2).stderr
 
 
 @pytest.mark.parametrize("flags", [[], ["--perfetto"]])
+@pytest.mark.usefixtures("perfetto_port")
 def test_open_over_ssh_serves_only_that_file_once(flags):
     with subprocess.Popen(
-        [MEMPROF, "open", shared(TRACE), "--timeout=20s", *flags],
+        [MEMPROF, "open", made(TRACE), "--timeout=20s", *flags],
         env=os.environ | {"SSH_CONNECTION": "1"},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -98,11 +100,10 @@ def test_open_over_ssh_serves_only_that_file_once(flags):
 
 def test_open_starts_the_browser_and_gives_up_in_time(monkeypatch):
     monkeypatch.delenv("SSH_CONNECTION", raising=False)
-    fetched = memprof("open", shared(TRACE), env={"BROWSER": "curl", "no_proxy": "*"})
+    fetched = memprof("open", made(TRACE), env={"BROWSER": "curl", "no_proxy": "*"})
     assert fetched.stdout.rstrip().endswith("</html>")
     assert (
-        "no browser fetched"
-        in memprof("open", shared(TRACE), "--timeout=0.1s", env={"BROWSER": "true"}, status=2).stderr
+        "no browser fetched" in memprof("open", made(TRACE), "--timeout=0.1s", env={"BROWSER": "true"}, status=2).stderr
     )
 
 
@@ -111,8 +112,8 @@ def test_a_user_with_no_name_and_no_terminal_is_known_by_number():
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o777)
         shutil.copy(MEMPROF, folder)
-        shutil.copy(shared(TRACE), folder)
-        command = ["./memprof", "share", "alexnet.json.gz", "--to", "."]
+        shutil.copy(made(TRACE), folder)
+        command = ["./memprof", "share", TRACE, "--to", "."]
         subprocess.run(
             command, cwd=folder, env={}, user=54321, stdin=subprocess.DEVNULL, start_new_session=True, check=True
         )

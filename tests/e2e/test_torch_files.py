@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, SANITIZED, TRACKED, memprof, names, only_device, pick, run, shared, stats
+from made_files import MAKERS, SMALL_PEAK, TRAIN_PEAK, made
 from snapfile import Snapshot
 
 EXPECTED_FILE = ROOT.parent / "shared/corpus/expected.json"
@@ -45,14 +46,17 @@ def test_corpus_file_gives_its_figures_renders_and_survives_snap_bin(name):
     assert stats() == figures
 
 
-def test_pickles_that_we_write_suit_pytorch_and_read_back_the_same():
+def our_files():
     memprof("record", "-o", "pool.bin", TRACKED, "declared_pool")
-    sources = [
-        *shared("corpus").glob("*/*.pickle"),
-        shared("corpus/traces/h100-bert.json.gz"),
-        ROOT / "tests/fixtures/format-1.bin",
-        "pool.bin",
-    ]
+    return [*map(made, MAKERS), ROOT / "tests/fixtures/format-1.bin", "pool.bin"]
+
+
+def corpus_files():
+    return [*shared("corpus").glob("*/*.pickle"), shared("corpus/traces/h100-bert.json.gz")]
+
+
+@pytest.mark.parametrize("files", [our_files, corpus_files])
+def test_pickles_that_we_write_suit_pytorch_and_read_back_the_same(files):
     keys = (
         "kind",
         "index",
@@ -65,7 +69,7 @@ def test_pickles_that_we_write_suit_pytorch_and_read_back_the_same():
         "frees",
         "ooms",
     )
-    for number, source in enumerate(sources):
+    for number, source in enumerate(files()):
         memprof("export", source, "--format", "pickle", "-o", f"{number}.pickle")
         before, after = stats(source), stats(f"{number}.pickle")
         assert [pick(device, *keys) for device in after["devices"]] == [
@@ -101,7 +105,7 @@ def test_top_sites_tell_the_story(name, wanted):
 
 
 def small_snapshot():
-    return pickle.loads(shared("corpus/snapshots/small.pickle").read_bytes())
+    return pickle.loads(made("small.pickle").read_bytes())
 
 
 def unordered(figures):
@@ -121,13 +125,18 @@ def test_every_way_of_saving_a_snapshot_gives_the_same_answer():
     ]
     for form in forms:
         Path("saved").write_bytes(form)
-        assert unordered(stats("saved")) == unordered(stats(shared("corpus/snapshots/small.pickle")))
+        assert unordered(stats("saved")) == unordered(stats(made("small.pickle")))
 
 
-def test_annotations_become_ranges_with_their_peaks():
-    figures = stats(shared("corpus/snapshots/train-step.pickle"))
+@pytest.mark.parametrize(
+    ("find", "name", "peak_bytes"),
+    [(made, "train-step.pickle", TRAIN_PEAK), (shared, "corpus/snapshots/train-step.pickle", 7013335044)],
+    ids=["made", "corpus"],
+)
+def test_annotations_become_ranges_with_their_peaks(find, name, peak_bytes):
+    figures = stats(find(name))
     (step,) = (r for r in figures["ranges"] if r["name"] == "Optimizer.step#AdamW.step")
-    assert step["peak_bytes"] == figures["devices"][0]["peak_bytes"] == 7013335044
+    assert step["peak_bytes"] == figures["devices"][0]["peak_bytes"] == peak_bytes
     assert figures["devices"][0]["peak_ranges"] == [step["name"]]
 
 
@@ -217,17 +226,17 @@ def test_snapshot_and_trace_line_up_on_one_clock():
         "traceEvents": [kernel(times[0] - base_us - 40), kernel(times[50] - base_us, "at entry 50")],
     }
     Path("trace.json").write_text(json.dumps(trace))
-    snapshot = shared("corpus/snapshots/small.pickle")
+    snapshot = made("small.pickle")
     memprof("export", "trace.json", snapshot, "--format", "snapshot", "-o", "snap.bin")
     assert Snapshot().spans("kernel")[1]["start"] == Snapshot().events()[50]["time"]
-    assert (only_device()["peak_bytes"], stats()["activity"]["kernels"], stats()["warnings"]) == (3249143816, 2, [])
-    assert "do not overlap in time" in memprof("render", snapshot, shared("corpus/traces/h100-bert.json.gz")).stderr
+    assert (only_device()["peak_bytes"], stats()["activity"]["kernels"], stats()["warnings"]) == (SMALL_PEAK, 2, [])
+    assert "do not overlap in time" in memprof("render", snapshot, made("kineto.json.gz")).stderr
     assert "a snapshot and a trace" in memprof("export", snapshot, snapshot, "-f", "csv", "-o", "x", status=2).stderr
 
 
-@pytest.mark.parametrize("name", ["oom-by-fragmentation.pickle", "snapshot-as.json", "quotes-and-newline-in-name.json"])
+@pytest.mark.parametrize("name", ["out-of-memory.pickle", "out-of-memory.json", "bare-quotes.json"])
 def test_mangled_files_never_crash_the_readers(name):
-    whole, chance, opened = shared(f"corpus/awkward/{name}").read_bytes(), random.Random(name), 0
+    whole, chance, opened = made(name).read_bytes(), random.Random(name), 0
     for _ in range(100):
         at = chance.randrange(len(whole))
         Path("mangled").write_bytes(

@@ -1,16 +1,19 @@
 """The page, driven in Chromium and held to the command's figures."""
 
 import json
+import pickle
 import random
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from harness import BUILD, memprof, shared, stats
+from made_files import TRAIN_PEAK, Job, frames, made
 from playwright.sync_api import expect, sync_playwright
 
-TRAIN = "corpus/snapshots/train-step.pickle"
-BERT = "corpus/traces/h100-bert.json.gz"
+TRAIN = "train-step.pickle"
+TRACE = "kineto.json.gz"
+CORPUS = ["corpus/snapshots/train-step.pickle", "corpus/traces/h100-bert.json.gz", "corpus/snapshots/annotated.pickle"]
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +48,10 @@ def show(browser):
 
 
 def source_named(name):
-    if name != "recording":
+    if name in CORPUS:
         return shared(name)
+    if name != "recording":
+        return made(name)
     memprof("record", BUILD / "samples" / "heat")
     return "snap.bin"
 
@@ -96,7 +101,7 @@ def drag(page, start, end):
     settle(page)
 
 
-@pytest.mark.parametrize("name", ["recording", TRAIN, BERT, "corpus/snapshots/annotated.pickle"])
+@pytest.mark.parametrize("name", ["recording", TRAIN, TRACE, *CORPUS])
 def test_figures_are_the_commands_at_the_peak_and_at_random_moments(show, name):
     source = source_named(name)
     page = show(source)
@@ -116,14 +121,14 @@ def test_figures_are_the_commands_at_the_peak_and_at_random_moments(show, name):
 
 @pytest.mark.parametrize("name", ["state-only", "empty", "no-timestamps", "expandable-state", "small"])
 def test_every_view_of_an_unusual_file_says_something(show, name):
-    page = show(shared(f"corpus/snapshots/{name}.pickle"))
+    page = show(made(f"{name}.pickle"))
     for key in "1234":
         press(page, key, "w", "d", "ArrowRight", "k", "e", "v", "p")
         assert page.locator("#panel").text_content().strip()
 
 
 def test_zooming_shows_blocks_and_a_block_tells_its_life(show):
-    page = show(shared(TRAIN))
+    page = show(made(TRAIN))
     page.mouse.move(*point(page, 0.8, 0.2))
     expect(page.locator("#tooltip")).to_contain_text("reserved")
     for _ in range(4):
@@ -148,7 +153,7 @@ def test_zooming_shows_blocks_and_a_block_tells_its_life(show):
 
 
 def test_a_dragged_span_adds_up(show):
-    page = show(shared(TRAIN))
+    page = show(made(TRAIN))
     drag(page, point(page, 0.2, 0.4), point(page, 0.7, 0.4))
     since, until, change = in_address(page, "since"), in_address(page, "at"), fact(page, "Change")
     assert change == fact(page, "Survived") - fact(page, "Freed")
@@ -159,7 +164,7 @@ def test_a_dragged_span_adds_up(show):
     assert levels[1] - levels[0] == change != 0
 
 
-@pytest.mark.parametrize("name", ["recording", BERT])
+@pytest.mark.parametrize("name", ["recording", TRACE])
 def test_a_kernel_leads_to_its_launch_and_the_table_counts_all_work(show, name):
     source = source_named(name)
     page = show(source, fragment="#tab=kernels")
@@ -175,7 +180,7 @@ def test_a_kernel_leads_to_its_launch_and_the_table_counts_all_work(show, name):
 
 
 def test_other_views_follow_the_moment(show):
-    page = show(shared(TRAIN), fragment="#at=3000")
+    page = show(made(TRAIN), fragment="#at=3000")
     live = fact(page, "Live")
     sizes = list(site_rows(page).values())
     page.locator("#sites th button").first.click()
@@ -193,7 +198,7 @@ def test_other_views_follow_the_moment(show):
 
 
 def test_search_theme_and_axis_come_back_from_the_address(show):
-    page = show(shared(TRAIN))
+    page = show(made(TRAIN))
     press(page, "t", "e", "/")
     page.keyboard.type("optimizer.py:80")
     expect(page.locator("#matches")).to_contain_text("117 MiB")
@@ -203,8 +208,19 @@ def test_search_theme_and_axis_come_back_from_the_address(show):
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 28)"
 
 
+def test_a_long_run_is_told_in_hours(show):
+    job = Job()
+    job.alloc(2**20, frames("train.py:3 load"))
+    job.now_us = 9000 * 10**6
+    job.alloc(2**20, frames("train.py:9 forward"))
+    Path("long.pickle").write_bytes(pickle.dumps(job.snapshot()))
+    page = show("long.pickle")
+    expect(page.locator("#peak")).to_contain_text("at 2.50 h")
+    expect(page.locator("#moment")).to_have_text("at the peak, 2.50 h")
+
+
 def test_markup_in_names_is_text(show):
-    source = shared("corpus/awkward/markup-in-names.pickle")
+    source = made("markup-in-names.pickle")
     page = show(source)
     names = [site["site"] for site in stats(source)["devices"][0]["peak_sites"]]
     assert any("<" in name for name in names)
@@ -214,18 +230,18 @@ def test_markup_in_names_is_text(show):
 
 
 def test_without_scripts_the_chart_and_figures_show(show):
-    page = show(shared(TRAIN), scripts=False)
+    page = show(made(TRAIN), scripts=False)
     assert page.locator("#static > svg").is_visible()
     assert not page.locator("#viewer").is_visible()
-    assert "6.53 GiB" in page.locator(".answer").inner_text()
+    assert f"{TRAIN_PEAK / 2**30:.2f} GiB" in page.locator(".answer").inner_text()
 
 
 def test_flags_choose_what_the_page_opens_on(show):
-    page = show(shared(TRAIN), "--from", "10ms", "--to", "30ms")
+    page = show(made(TRAIN), "--from", "10ms", "--to", "30ms")
     assert (in_address(page, "from"), in_address(page, "to")) == (10e6, 30e6)
-    moment = json.loads(memprof("stats", shared(TRAIN), "--json", "--from=10ms", "--to=30ms").stdout)["moment"]
-    assert fact(page, "Live") == moment["live_bytes"] < 6.5 * 2**30
-    page = show(shared(TRAIN), "--range", "Optimizer.step#AdamW.step")
+    moment = json.loads(memprof("stats", made(TRAIN), "--json", "--from=10ms", "--to=30ms").stdout)["moment"]
+    assert fact(page, "Live") == moment["live_bytes"] < TRAIN_PEAK - 30 * 2**20
+    page = show(made(TRAIN), "--range", "Optimizer.step#AdamW.step")
     assert 104e6 < in_address(page, "from") < 105e6
 
 
@@ -234,12 +250,12 @@ def test_flags_choose_what_the_page_opens_on(show):
     [("--device=7", "has gpu:0"), ("--range=x", "Optimizer.step"), ("--from=9s", "outside"), ("--at=soon", "1.5s")],
 )
 def test_a_choice_that_the_file_lacks_is_explained(flag, cause):
-    assert cause in memprof("render", shared(TRAIN), flag, status=2).stderr
+    assert cause in memprof("render", made(TRAIN), flag, status=2).stderr
     assert not Path("mem.html").exists()
 
 
 @pytest.mark.parametrize("chart", ["segments", "flame"])
-@pytest.mark.parametrize("name", ["snapshots/small", "snapshots/state-only", "awkward/markup-in-names"])
+@pytest.mark.parametrize("name", ["small", "state-only", "markup-in-names"])
 def test_the_other_charts_are_svg(chart, name):
-    memprof("render", shared(f"corpus/{name}.pickle"), "--chart", chart, "-o", "chart.svg")
+    memprof("render", made(f"{name}.pickle"), "--chart", chart, "-o", "chart.svg")
     assert ElementTree.parse("chart.svg").getroot().tag.endswith("svg")

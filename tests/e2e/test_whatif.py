@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import CUDA, FAULTS, MIB, PLANTED, SANITIZED, SIMULATED_TORCH, memprof, only_device, run, shared
+from made_files import made
 
 CONTEXT_MIB = 256
 SETTINGS = ["expandable_segments:True", "max_split_size_mb:64", "roundup_power2_divisions:4"]
@@ -97,4 +98,4 @@ def test_without_a_site():
     ],
 )
 def test_a_bad_question_is_explained(flag, cause):
-    assert cause in memprof("whatif", shared("corpus/snapshots/small.pickle"), flag, status=2).stderr
+    assert cause in memprof("whatif", made("small.pickle"), flag, status=2).stderr
