@@ -53,9 +53,17 @@ def in_turn(rounds: int, *measures: Callable[[], T]) -> list[list[T]]:
     return [list(column) for column in zip(*results, strict=True)]
 
 
+def decimals_for(value: float) -> int:
+    """So that three digits show."""
+    for least, decimals in (100, 0), (10, 1), (1, 2):
+        if value >= least:
+            return decimals
+    return 3
+
+
 def spread(values: list[float], unit: str) -> str:
     middle = statistics.median(values)
-    digits = 0 if middle >= 100 else 1 if middle >= 10 else 2 if middle >= 1 else 3
+    digits = decimals_for(middle)
     span = f" ({min(values):,.{digits}f} to {max(values):,.{digits}f})" if len(values) > 1 else ""
     return f"{middle:,.{digits}f} {unit}{span}"
 

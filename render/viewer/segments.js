@@ -74,11 +74,11 @@ function segmentsAt(scene, moment) {
 }
 
 /**
- * A segment that a quarter or less of itself keeps from being given back.
- * @param {Segment} segment
+ * Whether blocks that fill a quarter of it or less keep it from being given back. This repeats `segment_is_pinned`.
+ * @param {Pick<Segment, "bytes" | "used" | "flags" | "blocks">} segment
  */
-function isPinned(segment) {
-    return segment.used > 0 && segment.used <= segment.bytes / 4 && !(segment.flags & (MEMORY_SAMPLED | MEMORY_MAPPED));
+export function isPinned({ bytes, used, flags, blocks }) {
+    return blocks.length > 0 && used <= bytes / 4 && !(flags & (MEMORY_SAMPLED | MEMORY_MAPPED));
 }
 
 /**

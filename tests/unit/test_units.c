@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/units.h"
+#include "profile/layout.h"
 #include "render/charts/ticks.h"
 
 static json_t *cases;
@@ -63,6 +64,13 @@ static void check_time_ticks(const json_t *row) {
     assert_string_equal(ticks_time_label(ticks, number_at(row, 3)).text, text_at(row, 4));
 }
 
+static void check_pinned(const json_t *row) {
+    struct laid_segment laid = {.segment = {.size_bytes = number_at(row, 0), .flags = number_at(row, 3)},
+                                .held_bytes = number_at(row, 1),
+                                .block_count = number_at(row, 2)};
+    assert_int_equal(segment_is_pinned(&laid), json_is_true(json_array_get(row, 4)));
+}
+
 TEST(numbers_print_as_on_the_page) {
     check_each("bytes", check_bytes);
     check_each("durations", check_duration);
@@ -79,6 +87,10 @@ TEST(axes_have_the_pages_ticks) {
     check_each("time_ticks", check_time_ticks);
 }
 
+TEST(segments_are_pinned_as_on_the_pages_map) {
+    check_each("pinned_segments", check_pinned);
+}
+
 int main(void) {
     json_error_t error;
     cases = json_load_file("tests/fixtures/units.json", 0, &error);
@@ -90,6 +102,7 @@ int main(void) {
         cmocka_unit_test(numbers_print_as_on_the_page),
         cmocka_unit_test(sizes_parse_as_in_the_pages_search),
         cmocka_unit_test(axes_have_the_pages_ticks),
+        cmocka_unit_test(segments_are_pinned_as_on_the_pages_map),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     json_decref(cases);

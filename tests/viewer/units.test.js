@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
+import { isPinned } from "../../render/viewer/segments.js";
 import { bytesLabel, ticksOfBytes, ticksOfTime, timeLabel } from "../../render/viewer/ticks.js";
 import {
     counted,
@@ -35,3 +36,6 @@ testEach("percents", (part, whole, text) => assert.equal(formatPercent(part, who
 testEach("typed_sizes", (text, bytes) => assert.equal(parseBytes(text), bytes, text));
 testEach("byte_ticks", checkTicks(ticksOfBytes, bytesLabel));
 testEach("time_ticks", checkTicks(ticksOfTime, timeLabel));
+testEach("pinned_segments", (bytes, used, count, flags, answer, why) =>
+    assert.equal(isPinned({ bytes, used, flags, blocks: Array(count) }), answer, why),
+);

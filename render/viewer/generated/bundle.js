@@ -274,30 +274,30 @@ flags:a,pool:t.pool[n],used:0,blocks:[]})}),s}function Ls(t,e){let{blocks:s}=t.d
 find(h=>h.pool===l)??r[0]},a=[...o];for(let c of t.memory.blocksWhere(l=>t.memory.isLive(l,e))){let l=H(s,c),f=s.bytes[c]+
 s.padding[c],h=s.pool[c],m=s.plain[c]?void 0:i(l,h);m||(m={address:l,bytes:f,flags:0,pool:h,used:0,blocks:[]},a.push(m));
 let p=m.flags&4?m.used:Y(m.address,l);m.blocks.push({block:c,offset:p}),m.used+=f}return a.sort((c,l)=>Y(l.address,c.address))}
-function Gt(t){return t.used>0&&t.used<=t.bytes/4&&!(t.flags&6)}function Ts(t,e){let o=A(Math.ceil(Math.sqrt(t.length)),
-3,22)*e/Math.max(O(t),1),n=0;return t.map(r=>{let i=Math.max(r.bytes*o,4);i<=e&&n%e+i>e&&(n=Math.ceil(n/e)*e);let a=n;return n+=
-i+3,{segment:r,start:a,length:i}})}function _s(t,e,s){let o=e.clientWidth,n=Ts(s.slice(0,Ms),o),r=n[n.length-1],i=new F(
-e,Math.ceil((r.start+r.length)/o)*kt),a=(l,f,h,m,p)=>{for(let k=f;k<f+h;k=(Math.floor(k/o)+1)*o)i.box(l,k%o,Math.floor(k/
-o)*kt+m,Math.min(f+h-k,o-k%o),kt-3-2*m,p)},{bytes:c}=t.device.blocks;for(let{segment:l,start:f,length:h}of n){a(Gt(l)?"a\
-lert":"muted",f,h,0),a("paper",f+1,h-2,1);for(let{block:m,offset:p}of l.blocks){let k=(h-2)/l.bytes,E=Math.min(c[m]*k,h-
-2),B=Math.max(E>4?E-1:E,Gt(l)?2:.3),X=m===d.block?"ink":t.memory.colorOf(t.memory.siteOf(m));a(X,f+1+Math.min(p*k,h-2-B),
-B,1,ft(t.memory.slotOf[m])?j:1)}}Bs(t,e,n,o)}function Bs(t,e,s,o){let{bytes:n}=t.device.blocks,r=i=>{let a=Math.floor(i.
-offsetY/kt)*o+i.offsetX,c=s.find(({start:m,length:p})=>a>=m&&a<=m+p);if(!c)return{};let l=c.segment.bytes/c.length,f=(a-
-c.start)*l,h=m=>c.segment.blocks.find(p=>f>=p.offset-m&&f<p.offset+n[p.block]+m);return{segment:c.segment,block:(h(0)??h(
-3*l))?.block}};e.onpointerleave=i=>W(i,[]),e.onclick=i=>K({block:r(i).block??-1}),e.onpointermove=i=>{let{segment:a,block:c}=r(
-i);if(!a)return W(i,[]);let l=t.device.hasAddresses&&!(a.flags&4)?` at ${gt(a.address)}`:"";W(i,[`${w(a.bytes)} segment${l}\
-, ${w(a.used)} in use ${t.process.texts[a.pool]}`,c===void 0?"a hole":`${w(n[c])}: ${t.process.sites[t.memory.siteOf(c)]}`])}}
-function Rs(t,e){let{kind:s}=t.device.events,o=i=>()=>{let a=e+i;for(;a>0&&a<s.length&&s[a-1]!==3&&s[a-1]!==4;)a+=i;t.goTo(
-a)},n=u("input",{type:"range",id:"step",min:0,max:s.length,value:e,"aria-label":"Entry"});n.addEventListener("change",()=>t.
-goTo(Number(n.value)));let r=(i,a,c)=>N(a,c,{id:i,class:""});return u("div",{class:"stepper"},r("back-segment","« segmen\
-t",o(-1)),r("back","‹ entry",()=>t.goTo(e-1)),n,r("on","entry ›",()=>t.goTo(e+1)),r("on-segment","segment »",o(1)))}
-function Ie(t){let e=t.moment<0?t.memory.count:t.moment,s=Ls(t,e),o=u("div",{},...t.memory.count?[Rs(t,e)]:[]);if(t.moment<
-0&&o.append(v("The timeline no longer holds the peak, so this is the end of the run.")),!s.length)return o.append(v(`No \
-memory was reserved ${t.momentLabel}.`)),o;let n=O(s),r=s.filter(Gt),i=n-s.reduce((f,{used:h})=>f+h,0),a=r.length?` Red \
-outlines: ${T(r.length,"segment")} of ${w(O(r))}, pinned by blocks that fill a quarter or less.`:"",c=s.some(({flags:f})=>f&
-4)?" Where only a pool's size is known, its blocks are drawn packed.":"",l=u("canvas",{id:"map","data-bytes":n,role:"img",
-"aria-label":"Segments by address"});return o.append(v(`${T(s.length,"segment")} of ${w(n)}; the blank parts, ${w(Math.max(
-i,0))}, are holes.${a}${c}`),l),queueMicrotask(()=>l.isConnected&&_s(t,l,s)),o}function $s(t){let{matches:e,memory:s,moment:o}=t;if(!e)return"";let n=o<0?s.liveByStack(o).filter(({stack:a})=>e.stacks[a]):
+function Gt({bytes:t,used:e,flags:s,blocks:o}){return o.length>0&&e<=t/4&&!(s&6)}function Ts(t,e){let o=A(Math.ceil(Math.
+sqrt(t.length)),3,22)*e/Math.max(O(t),1),n=0;return t.map(r=>{let i=Math.max(r.bytes*o,4);i<=e&&n%e+i>e&&(n=Math.ceil(n/
+e)*e);let a=n;return n+=i+3,{segment:r,start:a,length:i}})}function _s(t,e,s){let o=e.clientWidth,n=Ts(s.slice(0,Ms),o),
+r=n[n.length-1],i=new F(e,Math.ceil((r.start+r.length)/o)*kt),a=(l,f,h,m,p)=>{for(let k=f;k<f+h;k=(Math.floor(k/o)+1)*o)
+i.box(l,k%o,Math.floor(k/o)*kt+m,Math.min(f+h-k,o-k%o),kt-3-2*m,p)},{bytes:c}=t.device.blocks;for(let{segment:l,start:f,
+length:h}of n){a(Gt(l)?"alert":"muted",f,h,0),a("paper",f+1,h-2,1);for(let{block:m,offset:p}of l.blocks){let k=(h-2)/l.bytes,
+E=Math.min(c[m]*k,h-2),B=Math.max(E>4?E-1:E,Gt(l)?2:.3),X=m===d.block?"ink":t.memory.colorOf(t.memory.siteOf(m));a(X,f+1+
+Math.min(p*k,h-2-B),B,1,ft(t.memory.slotOf[m])?j:1)}}Bs(t,e,n,o)}function Bs(t,e,s,o){let{bytes:n}=t.device.blocks,r=i=>{
+let a=Math.floor(i.offsetY/kt)*o+i.offsetX,c=s.find(({start:m,length:p})=>a>=m&&a<=m+p);if(!c)return{};let l=c.segment.bytes/
+c.length,f=(a-c.start)*l,h=m=>c.segment.blocks.find(p=>f>=p.offset-m&&f<p.offset+n[p.block]+m);return{segment:c.segment,
+block:(h(0)??h(3*l))?.block}};e.onpointerleave=i=>W(i,[]),e.onclick=i=>K({block:r(i).block??-1}),e.onpointermove=i=>{let{
+segment:a,block:c}=r(i);if(!a)return W(i,[]);let l=t.device.hasAddresses&&!(a.flags&4)?` at ${gt(a.address)}`:"";W(i,[`${w(
+a.bytes)} segment${l}, ${w(a.used)} in use ${t.process.texts[a.pool]}`,c===void 0?"a hole":`${w(n[c])}: ${t.process.sites[t.
+memory.siteOf(c)]}`])}}function Rs(t,e){let{kind:s}=t.device.events,o=i=>()=>{let a=e+i;for(;a>0&&a<s.length&&s[a-1]!==3&&
+s[a-1]!==4;)a+=i;t.goTo(a)},n=u("input",{type:"range",id:"step",min:0,max:s.length,value:e,"aria-label":"Entry"});n.addEventListener(
+"change",()=>t.goTo(Number(n.value)));let r=(i,a,c)=>N(a,c,{id:i,class:""});return u("div",{class:"stepper"},r("back-seg\
+ment","« segment",o(-1)),r("back","‹ entry",()=>t.goTo(e-1)),n,r("on","entry ›",()=>t.goTo(e+1)),r("on-segment","se\
+gment »",o(1)))}function Ie(t){let e=t.moment<0?t.memory.count:t.moment,s=Ls(t,e),o=u("div",{},...t.memory.count?[Rs(t,
+e)]:[]);if(t.moment<0&&o.append(v("The timeline no longer holds the peak, so this is the end of the run.")),!s.length)return o.
+append(v(`No memory was reserved ${t.momentLabel}.`)),o;let n=O(s),r=s.filter(Gt),i=n-s.reduce((f,{used:h})=>f+h,0),a=r.
+length?` Red outlines: ${T(r.length,"segment")} of ${w(O(r))}, pinned by blocks that fill a quarter or less.`:"",c=s.some(
+({flags:f})=>f&4)?" Where only a pool's size is known, its blocks are drawn packed.":"",l=u("canvas",{id:"map","data-byt\
+es":n,role:"img","aria-label":"Segments by address"});return o.append(v(`${T(s.length,"segment")} of ${w(n)}; the blank \
+parts, ${w(Math.max(i,0))}, are holes.${a}${c}`),l),queueMicrotask(()=>l.isConnected&&_s(t,l,s)),o}function $s(t){let{matches:e,memory:s,moment:o}=t;if(!e)return"";let n=o<0?s.liveByStack(o).filter(({stack:a})=>e.stacks[a]):
 s.byStack(s.blocksWhere(a=>s.isLive(a,o)&&e.block(a))),r=t.work.filter(a=>!t.isSpanDimmed(a)).length,i=`${w(O(n))} live \
 matches`;return r?`${i}, and ${T(r,"kernel")}`:i}function Is(t,e){let s=y("peak");s.textContent=t.device.headline,s.dataset.
 bytes=String(t.device.peakBytes),document.documentElement.dataset.theme=d.theme,document.querySelectorAll(".answer").forEach(
