@@ -59,8 +59,9 @@ char *arena_format(struct arena *arena, const char *format, ...) {
 }
 
 void arena_free(struct arena *arena) {
-    for (struct arena_chunk *chunk = arena->chunks, *next; chunk; chunk = next) {
-        next = chunk->next;
+    while (arena->chunks) {
+        struct arena_chunk *chunk = arena->chunks;
+        arena->chunks = chunk->next;
         free(chunk);
     }
     *arena = (struct arena){0};

@@ -1,6 +1,7 @@
 #include "base/buffer.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -17,7 +18,8 @@ void buffer_text(struct buffer *buffer, const char *text) {
 }
 
 void buffer_format(struct buffer *buffer, const char *format, ...) {
-    for (size_t room = 256;;) {
+    size_t room = 256;
+    while (true) {
         vec_reserve(buffer, buffer->count + room);
         va_list arguments;
         va_start(arguments, format);

@@ -1,4 +1,4 @@
-/* Bytes or text built up in memory. A zeroed buffer is empty. */
+/* Bytes or text built up in memory. A zeroed buffer is empty; any is freed with vec_free. */
 #pragma once
 
 #include <stdint.h>

@@ -9,8 +9,10 @@
 
 void clock_bridge_read(struct clock_bridge *bridge, uint64_t (*read_theirs_ns)(void)) {
     uint64_t offset_ns = 0, tightest_ns = UINT64_MAX, after_ns = 0;
+    /* Of three readings, the quickest is the most exact. */
     for (int i = 0; i < 3; i++) {
-        uint64_t before_ns = clock_now_ns(), theirs_ns = read_theirs_ns();
+        uint64_t before_ns = clock_now_ns();
+        uint64_t theirs_ns = read_theirs_ns();
         after_ns = clock_now_ns();
         if (after_ns - before_ns < tightest_ns) {
             tightest_ns = after_ns - before_ns;

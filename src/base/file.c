@@ -12,12 +12,18 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+static bool make_folder(const char *path, struct error *error) {
+    if (access(path, F_OK) == 0)
+        return true;
+    if (mkdir(path, 0777) != 0 && errno != EEXIST)
+        return fail(error, "cannot make the folder %s: %s", path, strerror(errno));
+    return true;
+}
+
 static bool make_folders(char *path, struct error *error) {
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        bool exists = access(path, F_OK) == 0 || mkdir(path, 0777) == 0 || errno == EEXIST;
-        if (!exists)
-            error_set(error, "cannot make the folder %s: %s", path, strerror(errno));
+        bool exists = make_folder(path, error);
         *slash = '/';
         if (!exists)
             return false;
@@ -48,12 +54,15 @@ bool file_create(struct output_file *file, const char *path, struct error *error
         return fail(error, "cannot write %s: it is a folder", path);
     bool in_place = exists && !S_ISREG(status.st_mode);
     /* Through a symbolic link, the file that it points to is replaced. */
-    if (in_place || !exists || !realpath(path, file->path))
+    bool is_resolved = exists && !in_place && realpath(path, file->path);
+    if (!is_resolved)
         snprintf(file->path, sizeof file->path, "%s", path);
     if (!exists && !make_folders(file->path, error))
         return false;
     file->descriptor = in_place ? open(path, O_WRONLY | O_CLOEXEC) : open_temporary(file);
-    return file->descriptor >= 0 || fail(error, "cannot write %s: %s", path, strerror(errno));
+    if (file->descriptor < 0)
+        return fail(error, "cannot write %s: %s", path, strerror(errno));
+    return true;
 }
 
 bool file_size_allowed(size_t size) {
@@ -78,7 +87,8 @@ uint64_t file_modified_ns(const struct stat *status) {
 void file_write(struct output_file *file, const void *bytes, size_t size) {
     if (file->temporary[0] && !file->failure && !file_size_allowed((size_t)lseek(file->descriptor, 0, SEEK_CUR) + size))
         file->failure = EFBIG;
-    for (const char *at = bytes; size && !file->failure;) {
+    const char *at = bytes;
+    while (size && !file->failure) {
         ssize_t written = write(file->descriptor, at, size);
         if (written >= 0) {
             at += written;
@@ -94,9 +104,11 @@ bool file_commit(struct output_file *file, struct error *error) {
         file->failure = errno;
     if (file->temporary[0] && !file->failure && rename(file->temporary, file->path) != 0)
         file->failure = errno;
-    if (file->failure && file->temporary[0])
+    if (!file->failure)
+        return true;
+    if (file->temporary[0])
         unlink(file->temporary);
-    return !file->failure || fail(error, "cannot write %s: %s", file->path, strerror(file->failure));
+    return fail(error, "cannot write %s: %s", file->path, strerror(file->failure));
 }
 
 void file_discard(struct output_file *file) {
@@ -124,5 +136,7 @@ bool file_can_create(const char *path, struct error *error) {
     if (file.temporary[0])
         file_write(&file, "", 1);
     file_discard(&file);
-    return !file.failure || fail(error, "cannot write %s: %s", path, strerror(file.failure));
+    if (file.failure)
+        return fail(error, "cannot write %s: %s", path, strerror(file.failure));
+    return true;
 }

@@ -25,7 +25,7 @@ void file_discard(struct output_file *file);
 /* All of the above at once. */
 bool file_save(const char *path, const void *bytes, size_t size, struct error *error);
 
-/* For finding out before a long wait. */
+/* Whether the file could be written, for finding that out before a long wait. It makes only the folders. */
 bool file_can_create(const char *path, struct error *error);
 
 /* Whether a file may have this size. Going past the limit would raise SIGXFSZ. */

@@ -2,7 +2,11 @@
 
 uint32_t intern(struct intern_table *table, const void *bytes, size_t size) {
     uint64_t key = hash_bytes(bytes, size);
-    for (uint64_t found; (found = map_get(&table->by_hash, key)); key++) {
+    /* Where different bytes have the same hash, the later ones take the next free key. */
+    for (;; key++) {
+        uint64_t found = map_get(&table->by_hash, key);
+        if (!found)
+            break;
         const struct interned *known = &table->all.items[found - 1];
         if (known->size == size && (!size || memcmp(known->bytes, bytes, size) == 0))
             return (uint32_t)(found - 1);

@@ -19,10 +19,15 @@ static bool grow(struct map *map) {
 }
 
 bool map_try_put(struct map *map, uint64_t key, uint64_t value) {
-    if (map->count * 2 >= map->capacity && !grow(map) && map->count + 1 >= map->capacity)
-        return false;
+    if (map->count * 2 >= map->capacity) {
+        /* A map that cannot grow goes on filling, but must keep one slot empty for a probe to end at. */
+        bool has_grown = grow(map);
+        if (!has_grown && map->count + 1 >= map->capacity)
+            return false;
+    }
     struct map_slot *slot = map_probe(map, key);
-    map->count += !slot->value;
+    if (!slot->value)
+        map->count++;
     *slot = (struct map_slot){key, value};
     return true;
 }
@@ -38,7 +43,8 @@ uint64_t map_take(struct map *map, uint64_t key) {
     size_t mask = map->capacity - 1, gap = (size_t)(slot - map->slots);
     for (size_t at = (gap + 1) & mask; map->slots[at].value; at = (at + 1) & mask) {
         size_t home = hash_step(0, map->slots[at].key) & mask;
-        if (((at - home) & mask) >= ((at - gap) & mask)) {
+        bool gap_is_on_its_way = ((at - home) & mask) >= ((at - gap) & mask);
+        if (gap_is_on_its_way) {
             map->slots[gap] = map->slots[at];
             gap = at;
         }

@@ -5,5 +5,5 @@
 
 /* `total` may be 0 if it is not known. */
 void progress_show(const char *what, uint64_t done, uint64_t total);
-/* Before anything else is printed. */
+/* Call this before anything else is printed. */
 void progress_clear(void);

@@ -14,10 +14,12 @@
 /* The capacity that `items` has afterwards is at least `wanted`. */
 __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
+/* Makes room for `wanted` items. Afterwards `items` is never NULL. */
 #define vec_reserve(vec, wanted)                                                                                       \
-    ((void)((wanted) > (vec)->capacity || !(vec)->items                                                                \
-                ? (vec)->items = vec_grow((vec)->items, &(vec)->capacity, (wanted), sizeof *(vec)->items)              \
-                : NULL))
+    do {                                                                                                               \
+        if ((wanted) > (vec)->capacity || !(vec)->items)                                                               \
+            (vec)->items = vec_grow((vec)->items, &(vec)->capacity, (wanted), sizeof *(vec)->items);                   \
+    } while (0)
 
 /* The item must not change `vec` while it is evaluated. */
 #define vec_push(vec, ...)                                                                                             \
@@ -33,9 +35,17 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, s
     for (__typeof__(*(vec)->items) *(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_sort(vec, compare)                                                                                         \
-    ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
+    do {                                                                                                               \
+        if ((vec)->count > 1)                                                                                          \
+            qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare);                                          \
+    } while (0)
 
-#define vec_free(vec) ((void)(free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0))
+#define vec_free(vec)                                                                                                  \
+    do {                                                                                                               \
+        free((vec)->items);                                                                                            \
+        (vec)->items = NULL;                                                                                           \
+        (vec)->count = (vec)->capacity = 0;                                                                            \
+    } while (0)
 
 /* How many items have `member` at or below `value`, in a vector that is sorted by it. */
 #define vec_count_up_to(vec, member, value)                                                                            \

@@ -8,24 +8,33 @@ const char *words_quoted(const char *word, struct arena *arena) {
     if (*word && !strpbrk(word, " \t\n\"'\\$`&|;<>()*?[]{}#~!"))
         return word;
     struct buffer quoted = {0};
-    for (; *word; word++)
-        buffer_format(&quoted, *word == '\'' ? "'\\%c'" : "%c", *word);
+    for (; *word; word++) {
+        if (*word == '\'')
+            buffer_text(&quoted, "'\\''");
+        else
+            buffer_add(&quoted, word, 1);
+    }
     const char *text = arena_format(arena, "'%s'", buffer_string(&quoted));
     vec_free(&quoted);
     return text;
 }
 
 bool words_split(const char *command, struct words *words, struct arena *arena) {
-    int quote = 0;
-    for (const char *at = command + strspn(command, " \t\n"); *at; at += strspn(at, " \t\n")) {
-        char *word = arena_alloc(arena, strlen(at) + 1, 1), *end = word;
+    char quote = 0; /* the one that is open */
+    const char *at = command + strspn(command, " \t\n");
+    while (*at) {
+        char *word = arena_alloc(arena, strlen(at) + 1, 1);
+        size_t length = 0;
         for (; *at && (quote || !strchr(" \t\n", *at)); at++) {
-            if (*at == quote || (!quote && (*at == '"' || *at == '\'')))
-                quote = quote ? 0 : (unsigned char)*at;
+            if (*at == quote)
+                quote = 0;
+            else if (!quote && (*at == '"' || *at == '\''))
+                quote = *at;
             else
-                *end++ = *at;
+                word[length++] = *at;
         }
         vec_push(words, word);
+        at += strspn(at, " \t\n");
     }
     return !quote;
 }

@@ -10,7 +10,8 @@ struct words {
     size_t count, capacity;
 };
 
-/* `word` as it must be typed in a shell. */
+/* `word` as it must be typed in a shell: `word` itself, or a quoted copy in `arena`. */
 const char *words_quoted(const char *word, struct arena *arena);
-/* Splits a command at spaces outside quotes. False if a quote is not closed. */
+/* Splits a command at spaces outside quotes. False if a quote is not closed.
+ * The words are in `arena`, and are added to a list that the caller frees with vec_free. */
 bool words_split(const char *command, struct words *words, struct arena *arena);

@@ -4,15 +4,29 @@
 
 void csv_add_text(struct buffer *out, const char *text) {
     char first = text[strspn(text, " ")];
-    buffer_text(out, first && strchr("=+-@", first) ? "\"'" : "\"");
-    for (; *text; text++)
-        buffer_add(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
+    buffer_text(out, "\"");
+    if (first && strchr("=+-@", first))
+        buffer_text(out, "'");
+    for (; *text; text++) {
+        if (*text == '"')
+            buffer_text(out, "\"\"");
+        else
+            buffer_add(out, text, 1);
+    }
     buffer_text(out, "\"");
 }
 
+/* These two end their cell, which is empty if the value is not known. */
 static void add_time(struct buffer *out, const struct device *device, uint32_t event) {
-    bool is_known = event != NO_EVENT && !(device->unknown & UNKNOWN_TIME);
-    buffer_format(out, is_known ? "%lld," : ",", is_known ? (long long)device->events.items[event].time_ns : 0);
+    if (event != NO_EVENT && !(device->unknown & UNKNOWN_TIME))
+        buffer_format(out, "%lld", (long long)device->events.items[event].time_ns);
+    buffer_text(out, ",");
+}
+
+static void add_hex(struct buffer *out, uint64_t number, bool is_known) {
+    if (is_known)
+        buffer_format(out, "0x%llx", (unsigned long long)number);
+    buffer_text(out, ",");
 }
 
 bool csv_write(const struct profile *profile, const struct sites *sites, const char *path, struct error *error) {
@@ -21,13 +35,12 @@ bool csv_write(const struct profile *profile, const struct sites *sites, const c
     vec_each (device, &profile->devices) {
         vec_each (block, &device->blocks) {
             buffer_format(&out, "%s,", device_label(device->kind, device->index).text);
-            buffer_format(&out, device->unknown & UNKNOWN_ADDRESSES ? "," : "0x%llx,",
-                          (unsigned long long)block->address);
+            add_hex(&out, block->address, !(device->unknown & UNKNOWN_ADDRESSES));
             buffer_format(&out, "%llu,", (unsigned long long)block->size_bytes);
             add_time(&out, device, block->alloc_event);
             add_time(&out, device, block->free_event);
             buffer_format(&out, "%d,", block->free_event == NO_EVENT);
-            buffer_format(&out, device->unknown & UNKNOWN_STREAMS ? "," : "0x%llx,", (unsigned long long)block->stream);
+            add_hex(&out, block->stream, !(device->unknown & UNKNOWN_STREAMS));
             csv_add_text(&out, profile_text(profile, block->pool));
             buffer_text(&out, ",");
             csv_add_text(&out, sites_label(sites, sites->of_stack[block->stack]));

@@ -13,10 +13,10 @@ static bool as_pickle(const struct profile *profile, const struct sites *sites, 
 
 const struct exporter exporters[] = {
     {"snapshot", "memprof's own snap.bin", as_snapshot},
-    {"pickle", "a PyTorch memory snapshot, for torch.cuda._memory_viz", as_pickle, true},
-    {"chrome", "a trace as Kineto writes it, for Perfetto", chrome_write, true},
+    {"pickle", "a PyTorch memory snapshot, for torch.cuda._memory_viz", as_pickle, .only_timeline = true},
+    {"chrome", "a trace as Kineto writes it, for Perfetto", chrome_write, .only_timeline = true},
     {"sqlite", "a database of stacks, blocks and spans", sqlite_write},
-    {"csv", "a row for each block", csv_write, true},
+    {"csv", "a row for each block", csv_write, .only_timeline = true},
     {"folded", "the stacks that were live at the peak, for flame graph tools", folded_write},
 };
 

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "export/export.h"
 
+/* A semicolon separates frames, so one inside a name becomes a comma. */
 static void add_name(struct buffer *out, const char *name) {
     buffer_text(out, ";");
     for (; *name; name++)
@@ -17,8 +18,8 @@ bool folded_write(const struct profile *profile, const struct sites *sites, cons
         vec_each (share, &shares) {
             struct id_list stack = profile_stack(profile, profile_stack_is_known(profile, share->id) ? share->id : 0);
             buffer_text(&out, device_label(device->kind, device->index).text);
-            for (size_t i = stack.count; i--;)
-                add_name(&out, frame_label(profile, profile_frame(profile, stack.ids[i]), &arena));
+            for (size_t i = stack.count; i > 0; i--)
+                add_name(&out, frame_label(profile, profile_frame(profile, stack.ids[i - 1]), &arena));
             if (!stack.count)
                 add_name(&out, sites_label(sites, sites->of_stack[share->id]));
             buffer_format(&out, " %llu\n", (unsigned long long)share->bytes);

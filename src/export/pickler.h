@@ -27,6 +27,7 @@ void pickler_flush_list(struct pickler *pickler);
 void pickler_open_dict(struct pickler *pickler);
 void pickler_close_dict(struct pickler *pickler);
 
-/* Refers to the value that was shared under `key`, if one was. Otherwise write it, then share it. */
+/* Refers to the value that was shared under `key`, if one was. Otherwise write it, then share it.
+ * Keys must be below 2^63. */
 bool pickler_refer(struct pickler *pickler, uint64_t key);
 void pickler_share(struct pickler *pickler, uint64_t key);

@@ -41,10 +41,12 @@ static int64_t number_if(bool is_known, uint64_t number) {
     return is_known ? (int64_t)number : NULL_NUMBER;
 }
 
+/* Every number must reach insert() as an int64_t. */
 static int64_t number(uint64_t value) {
     return (int64_t)value;
 }
 
+/* Takes a value for each column, of the type that the table's `types` gives. */
 static void insert(struct database *database, int table, ...) {
     sqlite3_stmt *statement = database->inserts[table];
     va_list values;
@@ -55,24 +57,34 @@ static void insert(struct database *database, int table, ...) {
             continue;
         }
         int64_t value = va_arg(values, int64_t);
-        (void)(value == NULL_NUMBER ? sqlite3_bind_null(statement, column)
-                                    : sqlite3_bind_int64(statement, column, value));
+        if (value == NULL_NUMBER)
+            sqlite3_bind_null(statement, column);
+        else
+            sqlite3_bind_int64(statement, column, value);
     }
     va_end(values);
-    database->has_failed |= sqlite3_step(statement) != SQLITE_DONE;
+    if (sqlite3_step(statement) != SQLITE_DONE)
+        database->has_failed = true;
     sqlite3_reset(statement);
 }
 
+static bool execute(struct database *database, const char *statements) {
+    return sqlite3_exec(database->handle, statements, NULL, NULL, NULL) == SQLITE_OK;
+}
+
 static bool create_tables(struct database *database, struct arena *arena) {
-    bool created = true;
-    for (size_t i = 0; created && i < TABLES; i++) {
+    for (size_t i = 0; i < TABLES; i++) {
         const char *create = arena_format(arena, "CREATE TABLE %s (%s)", tables[i].name, tables[i].columns);
-        const char *add = arena_format(arena, "INSERT INTO %s VALUES (%.*s)", tables[i].name,
-                                       2 * (int)strlen(tables[i].types) - 1, "?,?,?,?,?,?,?,?");
-        created = sqlite3_exec(database->handle, create, NULL, NULL, NULL) == SQLITE_OK &&
-                  sqlite3_prepare_v2(database->handle, add, -1, &database->inserts[i], NULL) == SQLITE_OK;
+        if (!execute(database, create))
+            return false;
+        const char *placeholders = "?";
+        for (size_t column = 1; column < strlen(tables[i].types); column++)
+            placeholders = arena_format(arena, "%s,?", placeholders);
+        const char *add = arena_format(arena, "INSERT INTO %s VALUES (%s)", tables[i].name, placeholders);
+        if (sqlite3_prepare_v2(database->handle, add, -1, &database->inserts[i], NULL) != SQLITE_OK)
+            return false;
     }
-    return created;
+    return true;
 }
 
 static int64_t time_of(const struct device *device, uint32_t event) {
@@ -122,25 +134,36 @@ static void add_spans(struct database *database, const struct profile *profile) 
                number_if(!range->peak_unknown, range->peak_bytes));
 }
 
+static bool build(struct database *database, const struct profile *profile, const struct sites *sites,
+                  struct arena *arena) {
+    if (sqlite3_open(":memory:", &database->handle) != SQLITE_OK)
+        return false;
+    if (!create_tables(database, arena) || !execute(database, "PRAGMA user_version = 1; BEGIN"))
+        return false;
+    vec_each (device, &profile->devices)
+        if (device_has_memory(device))
+            add_device(database, profile, device);
+    add_stacks(database, profile, sites);
+    add_spans(database, profile);
+    if (database->has_failed)
+        return false;
+    return execute(database, "COMMIT");
+}
+
 /* It is built in memory, so that the file is written like any other: whole or not at all. */
 bool sqlite_write(const struct profile *profile, const struct sites *sites, const char *path, struct error *error) {
     struct database database = {0};
     struct arena arena = {0};
     unsigned char *bytes = NULL;
     sqlite3_int64 size = 0;
-    if (sqlite3_open(":memory:", &database.handle) == SQLITE_OK && create_tables(&database, &arena) &&
-        sqlite3_exec(database.handle, "PRAGMA user_version = 1; BEGIN", NULL, NULL, NULL) == SQLITE_OK) {
-        vec_each (device, &profile->devices)
-            if (device_has_memory(device))
-                add_device(&database, profile, device);
-        add_stacks(&database, profile, sites);
-        add_spans(&database, profile);
-        if (!database.has_failed && sqlite3_exec(database.handle, "COMMIT", NULL, NULL, NULL) == SQLITE_OK)
-            bytes = sqlite3_serialize(database.handle, "main", &size, 0);
-    }
-    bool saved = bytes ? file_save(path, bytes, (size_t)size, error)
-                       : fail(error, "cannot build the database, which must fit in memory and in 2 GiB: %s",
-                              sqlite3_errmsg(database.handle));
+    if (build(&database, profile, sites, &arena))
+        bytes = sqlite3_serialize(database.handle, "main", &size, 0);
+    bool saved = false;
+    if (bytes)
+        saved = file_save(path, bytes, (size_t)size, error);
+    else
+        error_set(error, "cannot build the database, which must fit in memory and in 2 GiB: %s",
+                  sqlite3_errmsg(database.handle));
     sqlite3_free(bytes);
     for (size_t i = 0; i < TABLES; i++)
         sqlite3_finalize(database.inserts[i]);

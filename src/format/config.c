@@ -30,39 +30,55 @@ struct key {
     size_t offset; /* of a number, in the request */
 };
 
+/* Cuts blanks and then a pair of quotes off both ends, in place. */
 static char *trimmed(char *text) {
     text += strspn(text, " \t");
     size_t size = strlen(text);
     while (size && strchr(" \t", text[size - 1]))
         size--;
     bool is_quoted = size > 1 && strchr("\"'", *text) && text[size - 1] == *text;
-    text[size - is_quoted] = '\0';
-    return text + is_quoted;
+    if (is_quoted) {
+        text++;
+        size -= 2;
+    }
+    text[size] = '\0';
+    return text;
+}
+
+static bool is_any_ignoring_case(const char *text, const char *const *words) {
+    for (; *words; words++)
+        if (strcasecmp(text, *words) == 0)
+            return true;
+    return false;
 }
 
 static bool read_switch(struct reader *reader, const struct key *key, char *value) {
-    static const char *const words[] = {"n", "y", "no", "yes", "f", "t", "false", "true", "0", "1"};
-    uint64_t *switches = &reader->config->request.switches;
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strcasecmp(value, words[i]) == 0) {
-            *switches = i % 2 ? *switches | key->unit : *switches & ~key->unit;
-            return true;
-        }
-    }
-    return fail(reader->error, "takes true or false");
+    static const char *const on[] = {"y", "yes", "t", "true", "1", NULL};
+    static const char *const off[] = {"n", "no", "f", "false", "0", NULL};
+    if (is_any_ignoring_case(value, on))
+        reader->config->request.switches |= key->unit;
+    else if (is_any_ignoring_case(value, off))
+        reader->config->request.switches &= ~key->unit;
+    else
+        return fail(reader->error, "takes true or false");
+    return true;
 }
 
 static bool read_number(struct reader *reader, const char *value, uint64_t unit, uint64_t *number) {
     if (!units_parse_count(value, number))
         return fail(reader->error, "takes a whole number");
-    return (!__builtin_mul_overflow(*number, unit, number) && *number < MOST_NS) ||
-           fail(reader->error, "takes a smaller number");
+    if (__builtin_mul_overflow(*number, unit, number) || *number >= MOST_NS)
+        return fail(reader->error, "takes a smaller number");
+    return true;
 }
 
 static bool read_duration(struct reader *reader, const struct key *key, char *value) {
     uint64_t *duration_ns = &reader->config->request.duration_ns;
-    return read_number(reader, value, key->unit, duration_ns) &&
-           (*duration_ns || fail(reader->error, "takes a number above 0"));
+    if (!read_number(reader, value, key->unit, duration_ns))
+        return false;
+    if (*duration_ns == 0)
+        return fail(reader->error, "takes a number above 0");
+    return true;
 }
 
 static bool read_warmup(struct reader *reader, const struct key *key, char *value) {
@@ -70,20 +86,24 @@ static bool read_warmup(struct reader *reader, const struct key *key, char *valu
 }
 
 static bool read_start_time(struct reader *reader, const struct key *key, char *value) {
-    return read_number(reader, value, key->unit, &reader->start_unix_ns) &&
-           (!reader->start_unix_ns || reader->start_unix_ns + MOST_LATE_NS >= clock_read_ns(CLOCK_REALTIME) ||
-            fail(reader->error, "takes milliseconds of Unix time that are not in the past"));
+    if (!read_number(reader, value, key->unit, &reader->start_unix_ns))
+        return false;
+    if (reader->start_unix_ns && reader->start_unix_ns + MOST_LATE_NS < clock_read_ns(CLOCK_REALTIME))
+        return fail(reader->error, "takes milliseconds of Unix time that are not in the past");
+    return true;
 }
 
 /* Kineto's defaults, -1 for the start and 0 for the others, ask for no window of steps. */
 static bool read_steps(struct reader *reader, const struct key *key, char *value) {
     struct trace_request *request = &reader->config->request;
     uint64_t *number = (uint64_t *)((char *)request + key->offset);
-    if (number == &request->first_step && text_is(value, "-1"))
+    bool is_start = number == &request->first_step;
+    if (is_start && text_is(value, "-1"))
         return true;
     if (!read_number(reader, value, 1, number))
         return false;
-    request->switches |= *number || number == &request->first_step ? TRACE_STEPS : 0;
+    if (is_start || *number != 0)
+        request->switches |= TRACE_STEPS;
     return true;
 }
 
@@ -91,36 +111,50 @@ static bool read_log_file(struct reader *reader, const struct key *key, char *va
     (void)key;
     char folder[PATH_MAX] = "";
     bool is_relative = *value != '/' && getcwd(folder, sizeof folder);
-    return (*value &&
-            snprintf(reader->config->log_file, PATH_MAX, "%s%s%s", folder, is_relative ? "/" : "", value) < PATH_MAX) ||
-           fail(reader->error, "takes the name of a file");
+    int length = snprintf(reader->config->log_file, PATH_MAX, "%s%s%s", folder, is_relative ? "/" : "", value);
+    if (!*value || length >= PATH_MAX)
+        return fail(reader->error, "takes the name of a file");
+    return true;
 }
 
 /* SPAN_KINDS if there is none. */
 static unsigned kind_named(const char *name) {
-    unsigned kind = 0;
-    while (kind < SPAN_KINDS && !text_is(name, span_category(kind)))
-        kind++;
-    return text_is(name, "cuda_driver") ? SPAN_CALL : text_is(name, "cpu_instant_event") ? SPAN_MARK : kind;
+    if (text_is(name, "cuda_driver"))
+        return SPAN_CALL;
+    if (text_is(name, "cpu_instant_event"))
+        return SPAN_MARK;
+    for (unsigned kind = 0; kind < SPAN_KINDS; kind++)
+        if (text_is(name, span_category(kind)))
+            return kind;
+    return SPAN_KINDS;
+}
+
+/* Not by tolower, which follows the locale of the program that the library is in. */
+static void to_lower_case(char *text) {
+    for (; *text; text++)
+        if (*text >= 'A' && *text <= 'Z')
+            *text = (char)(*text - 'A' + 'a');
 }
 
 static bool read_types(struct reader *reader, const struct key *key, char *value) {
-    /* Kineto has these too, and memprof nothing to put under them. */
+    /* Kineto has these types too. They are accepted, though memprof records nothing of the kind. */
     static const char *const others[] = {
         "external_", "overhead", "cuda_sync", "cuda_event", "cuda_profiler_range", "collective_", "hardware_",
         "mtia_",     "glow_",    "hpu_",      "xpu_",       "privateuse1_",        NULL};
     (void)key;
     uint64_t kinds = 0;
-    for (char *name; (name = strsep(&value, ","));) {
-        name = trimmed(name);
-        for (char *letter = name; *letter; letter++)
-            *letter = (char)(*letter >= 'A' && *letter <= 'Z' ? *letter - 'A' + 'a' : *letter);
+    while (value) {
+        char *name = trimmed(strsep(&value, ","));
+        if (!*name)
+            continue;
+        to_lower_case(name);
         unsigned kind = kind_named(name);
-        if (kind == SPAN_KINDS && *name && !text_starts_any(name, others))
+        if (kind == SPAN_KINDS && !text_starts_any(name, others))
             return fail(reader->error, "takes types such as kernel,gpu_memcpy,cuda_runtime,cpu_op,user_annotation");
-        kinds |= *name ? UINT64_C(1) << kind : 0;
+        /* One of the others sets a bit that no span has, so that a list of only those asks for nothing. */
+        kinds |= UINT64_C(1) << kind;
     }
-    reader->names_operators = kinds >> SPAN_OPERATOR & 1;
+    reader->names_operators = (kinds >> SPAN_OPERATOR) & 1;
     reader->config->request.span_kinds = kinds ? kinds : UINT64_MAX;
     return true;
 }
@@ -144,7 +178,8 @@ static const struct key keys[] = {
 
 static bool read_line(struct reader *reader, char *line, const char *place, config_remark *remark) {
     line[strcspn(line, "#")] = '\0';
-    char *value = line, *name = trimmed(strsep(&value, "="));
+    char *value = line;
+    char *name = trimmed(strsep(&value, "="));
     if (!*name && !value)
         return true;
     if (!value || !*name || text_printable_size(name, strlen(name)) < strlen(name))
@@ -156,20 +191,34 @@ static bool read_line(struct reader *reader, char *line, const char *place, conf
         bool is_older = key->older_name && strcasecmp(name, key->older_name) == 0;
         if (is_older)
             remark("%s: %s is now spelled %s", place, name, key->name);
-        if (is_older || strcasecmp(name, key->name) == 0)
-            return key->read(reader, key, value) ||
-                   fail(reader->error, "%s: %s %s, not `%s`", place, name, reader->error->text, shown);
+        else if (strcasecmp(name, key->name) != 0)
+            continue;
+        if (!key->read(reader, key, value))
+            return fail(reader->error, "%s: %s %s, not `%s`", place, name, reader->error->text, shown);
+        return true;
     }
     remark("%s: memprof has no use for the key %s, and ignores it", place, name);
     return true;
 }
 
+/* Ends the line that starts at `line`, in place, and returns the start of the next. */
+static char *cut_line(char *line) {
+    char *end = line + strcspn(line, "\r\n");
+    if (!*end)
+        return end;
+    size_t break_size = text_starts(end, "\r\n") ? 2 : 1;
+    *end = '\0';
+    return end + break_size;
+}
+
 static bool read_text(struct reader *reader, char *text, const char *path, config_remark *remark) {
-    text += text_starts(text, "\xef\xbb\xbf") ? 3 : 0;
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (text_starts(text, byte_order_mark))
+        text += strlen(byte_order_mark);
     for (unsigned number = 1; *text; number++) {
-        char *line = text, *end = text + strcspn(text, "\r\n"), place[256];
-        text = end + (*end != '\0') + text_starts(end, "\r\n");
-        *end = '\0';
+        char *line = text;
+        text = cut_line(line);
+        char place[256];
         snprintf(place, sizeof place, "%.240s:%u", path, number);
         if (!read_line(reader, line, place, remark))
             return false;
@@ -190,8 +239,8 @@ static void finish(const struct reader *reader) {
 }
 
 bool config_read(const char *path, struct config *config, config_remark *remark, struct error *error) {
-    *config = (struct config){TRACE_EVERYTHING};
-    struct reader reader = {config, .error = error};
+    *config = (struct config){.request = TRACE_EVERYTHING};
+    struct reader reader = {.config = config, .error = error};
     FILE *file = fopen(path, "re");
     char *text = file ? calloc(MOST_BYTES + 2, 1) : NULL;
     size_t size = text ? fread(text, 1, MOST_BYTES + 1, file) : 0;
@@ -212,6 +261,8 @@ bool config_read(const char *path, struct config *config, config_remark *remark,
 }
 
 const char *config_path(const char *given) {
+    if (given)
+        return given;
     const char *named = secure_getenv(CONFIG_VARIABLE);
-    return given ? given : named && *named ? named : NULL;
+    return named && *named ? named : NULL;
 }

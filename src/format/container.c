@@ -7,15 +7,11 @@
 
 #include "base/numbers.h"
 #include "base/units.h"
+#include "format/expansion.h"
 
 enum { HEADER_BYTES = 16, SECTION_HEADER_BYTES = 32, FLAG_REQUIRED = 1, COMPRESSION_LEVEL = 3 };
 #define END_TAG "END."
 #define MOST_CONTENT_BYTES (8 * GIB)
-
-/* So that a small file cannot stand for a huge one. */
-static size_t least_stored_bytes(size_t content_bytes) {
-    return content_bytes > 32 * MIB ? content_bytes / 500 : 0;
-}
 
 struct cursor cursor_bytes(struct cursor *cursor) {
     uint64_t size = cursor_number(cursor);
@@ -63,7 +59,7 @@ void container_begin(struct buffer *file) {
     close_header(file, HEADER_BYTES);
 }
 
-/* With a frame that zstd skips. */
+/* Adds a frame that zstd skips, and returns its whole size. */
 static size_t pad(char *end, size_t size) {
     const uint32_t header[] = {htole32(ZSTD_MAGIC_SKIPPABLE_START), htole32((uint32_t)size)};
     memcpy(end, header, sizeof header);
@@ -77,8 +73,10 @@ void container_add(struct buffer *file, const char *tag, bool required, const st
     size_t size = content->count ? ZSTD_compress(stored, room, content->items, content->count, COMPRESSION_LEVEL) : 0;
     if (ZSTD_isError(size))
         out_of_memory();
-    if (size < least_stored_bytes(content->count))
-        size += pad(stored + size, least_stored_bytes(content->count));
+    /* Content that compresses better than a reader allows is padded. */
+    size_t least_bytes = expansion_least_stored_bytes(content->count);
+    if (size < least_bytes)
+        size += pad(stored + size, least_bytes);
     buffer_add(file, tag, 4);
     put_fixed(file, required ? FLAG_REQUIRED : 0, 4);
     put_fixed(file, size, 8);
@@ -94,15 +92,16 @@ void container_end(struct buffer *file) {
 }
 
 bool container_open(struct container *container, const void *bytes, size_t size, struct error *error) {
-    *container = (struct container){bytes, size, HEADER_BYTES};
+    *container = (struct container){.bytes = bytes, .size = size, .at = HEADER_BYTES};
     if (size < HEADER_BYTES)
         return fail(error, "is cut short at byte %zu, inside its header", size);
     if (!header_is_sound(bytes, HEADER_BYTES))
         return fail(error, "is damaged in its header");
     uint64_t version = get_fixed(container->bytes + CONTAINER_MAGIC_BYTES, 4);
-    return version <= CONTAINER_VERSION ||
-           fail(error, "has format version %llu, and this memprof reads up to %d; upgrade memprof",
-                (unsigned long long)version, CONTAINER_VERSION);
+    if (version > CONTAINER_VERSION)
+        return fail(error, "has format version %llu, and this memprof reads up to %d; upgrade memprof",
+                    (unsigned long long)version, CONTAINER_VERSION);
+    return true;
 }
 
 enum section_status container_next(struct container *container, struct section *section, struct error *error) {
@@ -129,6 +128,30 @@ enum section_status container_next(struct container *container, struct section *
     return strcmp(section->tag, END_TAG) == 0 ? SECTION_END : SECTION_FOUND;
 }
 
+/* Room is made as data arrives, so that a false size costs nothing. */
+static bool decompress(const uint8_t *stored, const struct section *section, struct buffer *content) {
+    content->count = 0;
+    vec_reserve(content, 1);
+    ZSTD_DCtx *context = ZSTD_createDCtx();
+    if (!context)
+        out_of_memory();
+    ZSTD_inBuffer input = {.src = stored, .size = section->stored_bytes};
+    bool is_finished = section->stored_bytes == 0;
+    while (!is_finished && content->count <= section->content_bytes) {
+        vec_reserve(content, content->count + ZSTD_DStreamOutSize());
+        ZSTD_outBuffer output = {.dst = content->items, .size = content->capacity, .pos = content->count};
+        size_t read_before = input.pos;
+        size_t status = ZSTD_decompressStream(context, &output, &input);
+        bool made_progress = output.pos > content->count || input.pos > read_before;
+        content->count = output.pos;
+        is_finished = status == 0;
+        if (ZSTD_isError(status) || !made_progress)
+            break;
+    }
+    ZSTD_freeDCtx(context);
+    return is_finished && content->count == section->content_bytes;
+}
+
 bool container_unpack(const struct container *container, const struct section *section, struct buffer *content,
                       struct error *error) {
     const uint8_t *stored = container->bytes + section->at;
@@ -137,25 +160,10 @@ bool container_unpack(const struct container *container, const struct section *s
     if (section->content_bytes > MOST_CONTENT_BYTES)
         return fail(error, "has a section of %s, and the limit is %s", units_bytes(section->content_bytes).text,
                     units_bytes(MOST_CONTENT_BYTES).text);
-    if (section->stored_bytes < least_stored_bytes(section->content_bytes))
-        return fail(error, "has a section that would unpack to over 500 times its size, which is past the limit");
-    /* Room is made as data arrives, so that a false size costs nothing. */
-    ZSTD_DCtx *context = ZSTD_createDCtx();
-    if (!context)
-        out_of_memory();
-    ZSTD_inBuffer input = {stored, section->stored_bytes, 0};
-    size_t status = section->stored_bytes;
-    content->count = 0;
-    vec_reserve(content, 1);
-    for (bool moved = true; status && !ZSTD_isError(status) && moved && content->count <= section->content_bytes;) {
-        vec_reserve(content, content->count + ZSTD_DStreamOutSize());
-        ZSTD_outBuffer output = {content->items, content->capacity, content->count};
-        size_t read_before = input.pos;
-        status = ZSTD_decompressStream(context, &output, &input);
-        moved = output.pos > content->count || input.pos > read_before;
-        content->count = output.pos;
-    }
-    ZSTD_freeDCtx(context);
-    return (!status && content->count == section->content_bytes) ||
-           fail(error, "has a section at byte %zu that does not decompress", section->at);
+    if (section->stored_bytes < expansion_least_stored_bytes(section->content_bytes))
+        return fail(error, "has a section that would unpack to over %d times its size, which is past the limit",
+                    EXPANSION_LIMIT);
+    if (!decompress(stored, section, content))
+        return fail(error, "has a section at byte %zu that does not decompress", section->at);
+    return true;
 }

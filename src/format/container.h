@@ -16,6 +16,7 @@ struct cursor {
     bool overrun;
 };
 
+/* A number is stored seven bits to a byte, low bits first. The top bit of a byte says that another follows. */
 static inline uint64_t cursor_number(struct cursor *cursor) {
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
@@ -42,13 +43,14 @@ void buffer_bytes(struct buffer *buffer, const void *bytes, size_t size);
 
 /* Small differences of either sign become small numbers. */
 static inline uint64_t zigzag(uint64_t difference) {
-    return difference << 1 ^ -(difference >> 63);
+    return (difference << 1) ^ -(difference >> 63);
 }
 
 static inline uint64_t unzigzag(uint64_t stored) {
-    return stored >> 1 ^ -(stored & 1);
+    return (stored >> 1) ^ -(stored & 1);
 }
 
+/* These build a file in a buffer, which is the caller's. */
 void container_begin(struct buffer *file);
 void container_add(struct buffer *file, const char *tag, bool required, const struct buffer *content);
 void container_end(struct buffer *file);
@@ -67,8 +69,10 @@ struct section {
 
 enum section_status { SECTION_FOUND, SECTION_END, SECTION_BROKEN };
 
+/* The container borrows `bytes`, and needs no freeing. */
 bool container_open(struct container *container, const void *bytes, size_t size, struct error *error);
 /* After SECTION_BROKEN, nothing more can be found. */
 enum section_status container_next(struct container *container, struct section *section, struct error *error);
+/* Replaces what `content` holds. The caller frees it. */
 bool container_unpack(const struct container *container, const struct section *section, struct buffer *content,
                       struct error *error);

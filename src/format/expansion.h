@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 
+/* Real snapshots and traces expand less than 100 times. */
 enum { EXPANSION_LIMIT = 500 };
 
 /* The fewest compressed bytes that may unpack to `content_bytes`. Up to 32 MiB there is no limit. */

@@ -44,7 +44,8 @@ static bool is_local(const char *folder) {
 }
 
 const char *launch_spool_parent(const char *chosen) {
-    chosen = chosen ? chosen : getenv(LAUNCH_SPOOL_DIR);
+    if (!chosen)
+        chosen = getenv(LAUNCH_SPOOL_DIR);
     if (chosen && *chosen)
         return chosen;
     /* /dev/shm comes last: containers keep it small, and data loaders need it. */
@@ -55,24 +56,34 @@ const char *launch_spool_parent(const char *chosen) {
     return NULL;
 }
 
+static bool fail_in(const char *parent, int failure, struct error *error) {
+    return fail(error, "cannot keep a spool in %s: %s", parent, strerror(failure));
+}
+
 bool launch_make_run_folder(const char *chosen, char folder[PATH_MAX], struct error *error) {
     const char *parent = launch_spool_parent(chosen);
     if (!parent)
         return fail(error,
                     "no temporary folder is both local and writable; name one with --spool-dir or " LAUNCH_SPOOL_DIR);
     char absolute[PATH_MAX];
-    errno = ENAMETOOLONG;
-    if (realpath(parent, absolute) &&
-        snprintf(folder, PATH_MAX, "%s/memprof-%u-XXXXXX", absolute, getuid()) < PATH_MAX - 64 && mkdtemp(folder))
-        return true;
-    return fail(error, "cannot keep a spool in %s: %s", parent, strerror(errno));
+    if (!realpath(parent, absolute))
+        return fail_in(parent, errno, error);
+    /* The names of the spools need room too. */
+    if (snprintf(folder, PATH_MAX, "%s/memprof-%u-XXXXXX", absolute, getuid()) >= PATH_MAX - 64)
+        return fail_in(parent, ENAMETOOLONG, error);
+    if (!mkdtemp(folder))
+        return fail_in(parent, errno, error);
+    return true;
 }
 
 static bool list_has(const char *list, const char *item, const char *separators) {
-    for (size_t length; *list; list += length + (list[length] != '\0')) {
-        length = strcspn(list, separators);
+    while (*list) {
+        size_t length = strcspn(list, separators);
         if (length == strlen(item) && strncmp(list, item, length) == 0)
             return true;
+        list += length;
+        if (*list)
+            list++;
     }
     return false;
 }
@@ -87,13 +98,17 @@ bool launch_ranges_chosen(const char *list, const char *name) {
 
 void launch_add(const char *variable, const char *item, bool first) {
     const char *old = getenv(variable);
-    char *joined;
     if (!old || !*old) {
         setenv(variable, item, 1);
-    } else if (!list_has(old, item, ":") && asprintf(&joined, "%s:%s", first ? item : old, first ? old : item) >= 0) {
-        setenv(variable, joined, 1);
-        free(joined);
+        return;
     }
+    if (list_has(old, item, ":"))
+        return;
+    char *joined;
+    if (asprintf(&joined, "%s:%s", first ? item : old, first ? old : item) < 0)
+        return;
+    setenv(variable, joined, 1);
+    free(joined);
 }
 
 void launch_announce(const char *library, const char *backends) {

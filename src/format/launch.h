@@ -36,9 +36,9 @@ bool launch_make_run_folder(const char *chosen, char folder[PATH_MAX], struct er
 /* As a launcher of many processes set it, or -1. */
 int64_t launch_rank(void);
 
-/* Whether a comma-separated `list` of back ends has `name`. No list has them all. */
+/* Whether a comma-separated `list` of back ends has `name`. A list that is NULL or empty stands for all. */
 bool launch_backend_chosen(const char *list, const char *name);
-/* The same for its vendor's ranges, which `none` keeps, as the program reports them itself. */
+/* Whether that vendor's ranges are recorded. `none` keeps them, since the program reports them itself. */
 bool launch_ranges_chosen(const char *list, const char *name);
 /* Adds `item` to either end of a colon-separated variable, unless it is there. */
 void launch_add(const char *variable, const char *item, bool first);

@@ -19,7 +19,7 @@ enum trace_switch {
     TRACE_STEPS = 64, /* the window is one of steps, which must therefore be counted */
 };
 
-/* Whole words, since it lies in the spool. Times are those of clock_now_ns(). */
+/* Every member is a whole word, since it lies in the spool. Times are those of clock_now_ns(). */
 struct trace_request {
     uint64_t switches;
     uint64_t span_kinds;          /* a bit for each enum span_kind */
@@ -28,7 +28,7 @@ struct trace_request {
     uint64_t first_step, warmup_steps, steps; /* 0 steps: for `duration_ns` */
 };
 
-#define TRACE_EVERYTHING ((struct trace_request){TRACE_MEMORY | TRACE_STACKS, UINT64_MAX})
+#define TRACE_EVERYTHING ((struct trace_request){.switches = TRACE_MEMORY | TRACE_STACKS, .span_kinds = UINT64_MAX})
 
 static inline bool request_has_window(const struct trace_request *request) {
     return request->start_ns || request->warmup_ns || request->duration_ns || (request->switches & TRACE_STEPS);

@@ -10,6 +10,7 @@ struct series_clock series_advance(struct series_clock clock, uint64_t *buckets,
             buckets[++clock.last] = level;
         if (wanted < count)
             return clock;
+        /* Time has run past the last bucket, so each pair becomes one. */
         for (size_t i = 0; i < count / 2; i++) {
             uint64_t first = buckets[2 * i], second = buckets[2 * i + 1];
             buckets[i] = keep == SERIES_LOWEST ? LESSER(first, second) : GREATER(first, second);

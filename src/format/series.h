@@ -12,7 +12,7 @@ struct series_clock {
 enum series_keep { SERIES_LOWEST, SERIES_HIGHEST };
 
 static inline bool series_is_current(struct series_clock clock, uint64_t time_ns) {
-    return time_ns >> clock.shift <= clock.last;
+    return (time_ns >> clock.shift) <= clock.last;
 }
 
 /* Brings `count` buckets up to `time_ns`, given that `level` has held since the last change. */

@@ -32,9 +32,11 @@ __attribute__((no_sanitize("thread"))) static void copy_words(void *to, const vo
 static bool make_room(struct spool_copy *copy, size_t size_bytes) {
     if (size_bytes <= copy->mapped_bytes)
         return true;
-    void *memory = copy->header ? mremap(copy->header, copy->mapped_bytes, size_bytes, MREMAP_MAYMOVE)
-                                : mmap(NULL, size_bytes, PROT_READ | PROT_WRITE,
-                                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    void *memory;
+    if (copy->header)
+        memory = mremap(copy->header, copy->mapped_bytes, size_bytes, MREMAP_MAYMOVE);
+    else
+        memory = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (memory == MAP_FAILED)
         return false;
     copy->header = memory;
@@ -47,12 +49,15 @@ static void copy_pages(struct spool_copy *copy, struct spool_header *shared, siz
     for (size_t at = 0; at < size_bytes; at += SPOOL_PAGE_BYTES) {
         uint32_t stamp =
             atomic_load_explicit(&shared->stamps[at / SPOOL_PAGE_BYTES % SPOOL_STAMPS], memory_order_relaxed);
-        if (at >= copy->size_bytes || (int32_t)(stamp - (uint32_t)since) >= 0)
+        /* Stamps wrap round, so it is the sign of the difference that tells which is later. */
+        bool has_changed = (int32_t)(stamp - (uint32_t)since) >= 0;
+        if (at >= copy->size_bytes || has_changed)
             copy_words((char *)copy->header + at, (char *)shared + at, SPOOL_PAGE_BYTES);
     }
     copy->size_bytes = size_bytes;
 }
 
+/* Applies the undo log, newest record first. False if the log is damaged. */
 static bool roll_back(struct spool_copy *copy, size_t undo_bytes) {
     const uint64_t *log = copy->header->undo;
     uint16_t starts[SPOOL_UNDO_BYTES / 8];
@@ -68,9 +73,10 @@ static bool roll_back(struct spool_copy *copy, size_t undo_bytes) {
             starts[count++] = (uint16_t)at;
     }
     copy->rolled_back = count > 0;
-    while (count--) {
-        memcpy(&undo, &log[starts[count]], sizeof undo);
-        memcpy((char *)copy->header + undo.offset, &log[starts[count] + 1], undo.size_bytes);
+    for (size_t i = count; i > 0; i--) {
+        const uint64_t *record = &log[starts[i - 1]];
+        memcpy(&undo, record, sizeof undo);
+        memcpy((char *)copy->header + undo.offset, record + 1, undo.size_bytes);
     }
     atomic_store(&copy->header->progress, 0);
     copy->header->size_bytes = copy->size_bytes;
@@ -83,10 +89,12 @@ static bool converge(struct spool_copy *copy, struct spool_header *shared, size_
     for (unsigned pass = 0; pass < MAX_PASSES; pass++) {
         if (may_pause && pass >= UNPAUSED_PASSES) {
             uint64_t now_ns = clock_now_ns();
-            *paused_at_ns = *paused_at_ns ? *paused_at_ns : now_ns;
+            if (!*paused_at_ns)
+                *paused_at_ns = now_ns;
             atomic_store(&shared->pause_until_ns, now_ns + PAUSE_LEASE_NS);
         }
-        uint64_t transaction = transaction_of(shared), size_bytes;
+        uint64_t transaction = transaction_of(shared);
+        uint64_t size_bytes;
         copy_words(&size_bytes, &shared->size_bytes, sizeof size_bytes);
         if (size_bytes > limit_bytes)
             return fail(error, "this spool is cut short: it has %zu of its %llu bytes", limit_bytes,
@@ -104,8 +112,11 @@ static bool converge(struct spool_copy *copy, struct spool_header *shared, size_
         if (undo_bytes > SPOOL_UNDO_BYTES)
             return fail(error, "this spool's header is damaged");
         copy_words(copy->header->undo, shared->undo, undo_bytes);
-        if (transaction_of(shared) == transaction)
-            return roll_back(copy, undo_bytes) || fail(error, "this spool's undo log is damaged");
+        if (transaction_of(shared) != transaction)
+            continue;
+        if (!roll_back(copy, undo_bytes))
+            return fail(error, "this spool's undo log is damaged");
+        return true;
     }
     return fail(error, "the program changes its spool faster than it can be copied");
 }
@@ -138,7 +149,10 @@ bool spool_copy_file(struct spool_copy *copy, const char *path, struct error *er
     bool taken = false;
     struct stat status;
     /* A running writer can outgrow our mapping; then the file is longer than it was, and we start again. */
-    for (off_t mapped = 0; !taken && fstat(descriptor, &status) == 0 && status.st_size > mapped;) {
+    off_t mapped = 0;
+    while (!taken) {
+        if (fstat(descriptor, &status) != 0 || status.st_size <= mapped)
+            break;
         mapped = status.st_size;
         void *shared = mmap(NULL, (size_t)mapped, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, descriptor, 0);
         if (shared == MAP_FAILED) {

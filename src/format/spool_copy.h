@@ -17,6 +17,6 @@ struct spool_copy {
  * With `may_pause`, which needs write access, a busy writer is held back while the last changed pages are copied. */
 bool spool_copy_take(struct spool_copy *copy, struct spool_header *shared, size_t limit_bytes, bool may_pause,
                      struct error *error);
-/* The same for a spool file. */
+/* The same for a spool file. After either has succeeded, the caller frees the copy. */
 bool spool_copy_file(struct spool_copy *copy, const char *path, struct error *error);
 void spool_copy_free(struct spool_copy *copy);

@@ -9,10 +9,8 @@
 
 #include "base/numbers.h"
 #include "base/progress.h"
+#include "format/expansion.h"
 #include "import/pieces.h"
-
-/* Real snapshots and traces expand less than 100 times. */
-enum { FREELY_UNPACKED_BYTES = 32 << 20, MOST_EXPANSION = 500 };
 
 bool input_open(struct input *input, const char *path, struct error *error) {
     *input = (struct input){.path = path};
@@ -40,9 +38,10 @@ void input_close(struct input *input) {
 static void note_damage(struct input *input, struct piece last) {
     if (last.zlib_status == Z_ERRNO)
         error_set(&input->damage, "cannot be read to its end: %s", strerror(last.system_error));
+    else if (last.zlib_status == Z_BUF_ERROR)
+        error_set(&input->damage, "is a gzip file that is cut short");
     else if (last.zlib_status != Z_OK)
-        error_set(&input->damage,
-                  last.zlib_status == Z_BUF_ERROR ? "is a gzip file that is cut short" : "is a damaged gzip file");
+        error_set(&input->damage, "is a damaged gzip file");
 }
 
 static void add_piece(struct input *input) {
@@ -52,8 +51,8 @@ static void add_piece(struct input *input) {
     window->count += piece.size;
     uint64_t unpacked_bytes = input->window_offset + window->count;
     input->is_plain_file = input->file_bytes && !piece.was_gzipped;
-    input->expands_too_far = unpacked_bytes > FREELY_UNPACKED_BYTES && input->file_bytes && piece.was_gzipped &&
-                             unpacked_bytes / MOST_EXPANSION > piece.file_offset;
+    input->expands_too_far =
+        input->file_bytes && piece.was_gzipped && piece.file_offset < expansion_least_stored_bytes(unpacked_bytes);
     input->ended = piece.size < PIECE_BYTES || input->expands_too_far;
     if (piece.size < PIECE_BYTES)
         note_damage(input, piece);
@@ -82,12 +81,16 @@ bool input_starts(const struct input *input, const char *bytes, size_t size) {
 }
 
 void input_skip_byte_order_mark(struct input *input) {
-    input->at += input_starts(input, "\xef\xbb\xbf", 3) ? 3 : 0;
+    if (input_starts(input, "\xef\xbb\xbf", 3))
+        input->at += 3;
 }
 
 char input_skip_spaces(struct input *input) {
-    for (; input_need(input, 1); input->at++)
-        if (*input->at != ' ' && *input->at != '\n' && *input->at != '\r' && *input->at != '\t')
-            return *input->at;
+    while (input_need(input, 1)) {
+        char next = *input->at;
+        if (next != ' ' && next != '\n' && next != '\r' && next != '\t')
+            return next;
+        input->at++;
+    }
     return 0;
 }

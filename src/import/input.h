@@ -23,9 +23,11 @@ struct input {
     uint64_t window_offset;
 };
 
+/* An input that opened must be closed. `path` must outlive it. */
 bool input_open(struct input *input, const char *path, struct error *error);
 void input_close(struct input *input);
 
+/* The slow part of input_need: it reads on, and says whether `size` bytes are then at hand. */
 bool input_refill(struct input *input, size_t size);
 
 /* Whether `size` bytes are at hand, after reading on if need be. That moves them, and forgets what is before `at`. */
@@ -37,7 +39,7 @@ static inline size_t input_size(const struct input *input) {
     return (size_t)(input->end - input->at);
 }
 
-/* Of `at`, in the gunzipped bytes. */
+/* The offset of `at` in the gunzipped bytes. */
 static inline uint64_t input_offset(const struct input *input) {
     return input->window_offset + (uint64_t)(input->at - input->window.items);
 }

@@ -25,16 +25,19 @@ struct slice {
 #define slice_is(slice, literal)                                                                                       \
     ((slice).size == sizeof(literal) - 1 && memcmp((slice).text, literal, sizeof(literal) - 1) == 0)
 
+/* Passes white space, and gives the next byte without passing it. */
 static inline char json_peek(struct json *json) {
     while (*json->at == ' ' || *json->at == '\n' || *json->at == '\r' || *json->at == '\t')
         json->at++;
     return *json->at;
 }
 
+/* Passes the next byte if it is the wanted one. */
 static inline bool json_accept(struct json *json, char wanted) {
-    bool found = json_peek(json) == wanted;
-    json->at += found;
-    return found;
+    if (json_peek(json) != wanted)
+        return false;
+    json->at++;
+    return true;
 }
 
 void json_fail(struct json *json);

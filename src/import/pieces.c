@@ -38,19 +38,22 @@ static struct piece read_piece(gzFile file, char *into) {
 
 static void wait_for(sem_t *semaphore) {
     while (sem_wait(semaphore) != 0) {
+        /* A signal interrupted it. */
     }
 }
 
 static void *read_ahead(void *argument) {
     struct pieces_reader *reader = argument;
-    for (size_t next = PIECES_BEFORE_THREAD, size = PIECE_BYTES; size == PIECE_BYTES; next++) {
+    for (size_t next = PIECES_BEFORE_THREAD;; next++) {
         wait_for(&reader->vacant);
         if (reader->is_closing)
             break;
         struct slot *slot = &reader->slots[next % SLOTS];
         slot->piece = read_piece(reader->file, slot->bytes);
-        size = slot->piece.size;
+        bool is_last = slot->piece.size < PIECE_BYTES;
         sem_post(&reader->filled);
+        if (is_last)
+            break;
     }
     return NULL;
 }

@@ -2,10 +2,11 @@
 
 #include "base/numbers.h"
 
-static uint64_t add_block(struct device *device, struct block block) {
+/* Returns its index. */
+static size_t add_block(struct device *device, struct block block) {
     block.alloc_event = block.free_event = NO_EVENT;
     vec_push(&device->blocks, block);
-    return device->blocks.count;
+    return device->blocks.count - 1;
 }
 
 static void add_event(struct device *device, struct event event, uint64_t subject) {
@@ -13,34 +14,33 @@ static void add_event(struct device *device, struct event event, uint64_t subjec
     vec_push(&device->events, event);
 }
 
-static void end_block(struct history *history, struct device *device, struct event event, uint64_t place) {
-    struct block *block = &device->blocks.items[place - 1];
+static void end_block(struct history *history, struct device *device, struct event event, size_t index) {
+    struct block *block = &device->blocks.items[index];
     map_take(&history->live, block->address);
     block->free_event = (uint32_t)device->events.count;
     event.kind = EVENT_FREE;
-    add_event(device, event, place - 1);
+    add_event(device, event, index);
 }
 
 struct block *history_block_event(struct history *history, struct device *device, struct event event,
                                   struct block block) {
-    uint64_t place = map_get(&history->live, block.address);
-    if (place && event.kind == EVENT_ALLOC) {
+    uint64_t live = map_get(&history->live, block.address);
+    if (live && event.kind == EVENT_ALLOC) {
+        /* The source lacks the free of the block that had this address. */
         history->contradictions++;
-        end_block(history, device, (struct event){.time_ns = event.time_ns}, place);
-        place = 0;
+        end_block(history, device, (struct event){.time_ns = event.time_ns}, live - 1);
+        live = 0;
     }
-    if (!place) {
-        place = add_block(device, block);
-        if (event.kind != EVENT_FREE)
-            map_put(&history->live, block.address, place);
-    }
+    size_t index = live ? live - 1 : add_block(device, block);
+    if (!live && event.kind != EVENT_FREE)
+        map_put(&history->live, block.address, index + 1);
     if (event.kind == EVENT_ALLOC)
-        device->blocks.items[place - 1].alloc_event = (uint32_t)device->events.count;
+        device->blocks.items[index].alloc_event = (uint32_t)device->events.count;
     if (event.kind == EVENT_FREE)
-        end_block(history, device, event, place);
+        end_block(history, device, event, index);
     else
-        add_event(device, event, place - 1);
-    return &device->blocks.items[place - 1];
+        add_event(device, event, index);
+    return &device->blocks.items[index];
 }
 
 void history_segment_event(struct device *device, struct event event, struct segment segment) {
@@ -49,23 +49,22 @@ void history_segment_event(struct device *device, struct event event, struct seg
 }
 
 void history_older_block(struct history *history, struct device *device, struct block block) {
-    map_put(&history->live, block.address, add_block(device, block));
+    map_put(&history->live, block.address, add_block(device, block) + 1);
 }
 
 void history_end_leftovers(struct history *history, struct device *device) {
     for (size_t i = 0; history->live.count && i < device->blocks.count; i++) {
         if (map_get(&history->live, device->blocks.items[i].address) == i + 1) {
             history->contradictions++;
-            end_block(history, device, (struct event){.time_ns = vec_last(&device->events)->time_ns}, i + 1);
+            end_block(history, device, (struct event){.time_ns = vec_last(&device->events)->time_ns}, i);
         }
     }
 }
 
 struct block *history_final_block(struct history *history, struct device *device, struct block block) {
-    uint64_t place = map_take(&history->live, block.address);
-    if (!place)
-        place = add_block(device, block);
-    return &device->blocks.items[place - 1];
+    uint64_t live = map_take(&history->live, block.address);
+    size_t index = live ? live - 1 : add_block(device, block);
+    return &device->blocks.items[index];
 }
 
 void history_final_segment(struct history *history, struct segment segment) {
@@ -74,16 +73,19 @@ void history_final_segment(struct history *history, struct segment segment) {
 
 void history_finish(struct history *history, struct device *device) {
     struct reserve *reserve = &history->final_segments;
-    for (size_t i = device->events.count; i--;) {
-        const struct event *event = &device->events.items[i];
+    /* Undoing every event, from the last one back, turns the final segments into those at the start. */
+    for (size_t i = device->events.count; i > 0; i--) {
+        const struct event *event = &device->events.items[i - 1];
         if (event->kind == EVENT_SEGMENT_FREE) {
             reserve_add(reserve, device->segments.items[event->subject]);
         } else if (event->kind == EVENT_SEGMENT_ALLOC) {
             /* The final state often knows more of a segment than the event that made it. */
             struct segment *made = &device->segments.items[event->subject];
             const struct segment *final = reserve_find(reserve, made->address);
-            made->pool = final && !made->pool ? final->pool : made->pool;
-            made->flags |= final ? final->flags : 0;
+            if (final && !made->pool)
+                made->pool = final->pool;
+            if (final)
+                made->flags |= final->flags;
             reserve_remove(reserve, made->address, made->size_bytes);
         }
     }
@@ -98,11 +100,15 @@ void history_finish(struct history *history, struct device *device) {
 struct level level_at_start(const struct device *device) {
     struct level level = {0};
     vec_each (block, &device->blocks) {
-        level.live_bytes += block->alloc_event == NO_EVENT ? block->size_bytes : 0;
-        level.reserved_bytes += block->alloc_event == NO_EVENT && (block->flags & MEMORY_PLAIN) ? block->size_bytes : 0;
+        if (block->alloc_event != NO_EVENT)
+            continue;
+        level.live_bytes += block->size_bytes;
+        if (block->flags & MEMORY_PLAIN)
+            level.reserved_bytes += block->size_bytes;
     }
     vec_each (segment, &device->segments)
-        level.reserved_bytes += segment->at_start ? segment->size_bytes : 0;
+        if (segment->at_start)
+            level.reserved_bytes += segment->size_bytes;
     return level;
 }
 
@@ -110,6 +116,7 @@ size_t history_events_until(const struct device *device, int64_t time_ns) {
     return vec_count_up_to(&device->events, time_ns, time_ns);
 }
 
+/* The levels are the leaves, from `count` on. Each node before them is the greater of nodes 2n and 2n + 1. */
 struct levels levels_build(const struct device *device) {
     struct levels levels = {.count = device->events.count + 1};
     levels.tree = xcalloc(2 * levels.count, sizeof *levels.tree);
@@ -127,12 +134,15 @@ struct levels levels_build(const struct device *device) {
 
 uint64_t levels_highest(const struct levels *levels, size_t first, size_t last) {
     uint64_t highest = 0;
-    for (size_t low = first + levels->count, high = last + 1 + levels->count; low < high;
-         low = (low + 1) / 2, high /= 2) {
-        if (low & 1)
+    size_t low = first + levels->count, high = last + 1 + levels->count;
+    /* A node at either edge counts by itself if its sibling lies outside. The rest are covered by their parents. */
+    while (low < high) {
+        if (low % 2 == 1)
             highest = GREATER(highest, levels->tree[low]);
-        if (high & 1)
+        if (high % 2 == 1)
             highest = GREATER(highest, levels->tree[high - 1]);
+        low = (low + 1) / 2;
+        high /= 2;
     }
     return highest;
 }

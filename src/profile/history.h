@@ -11,7 +11,7 @@ struct history {
 };
 
 /* `event` gives the time, stack, thread and kind. A free of an address that is not live is of a block older than the
- * history, described by `block`. These give the block, which moves when another is added. */
+ * history, described by `block`. The block that is returned moves when another is added. */
 struct block *history_block_event(struct history *history, struct device *device, struct event event,
                                   struct block block);
 void history_segment_event(struct device *device, struct event event, struct segment segment);
@@ -19,6 +19,7 @@ void history_segment_event(struct device *device, struct event event, struct seg
 /* A block that is known to be live before the first event. */
 void history_older_block(struct history *history, struct device *device, struct block block);
 
+/* The state at the end is given by these two. A block that no event explains is added, as older than the history. */
 struct block *history_final_block(struct history *history, struct device *device, struct block block);
 void history_final_segment(struct history *history, struct segment segment);
 
@@ -37,12 +38,15 @@ struct level level_at_start(const struct device *device);
 static inline void level_apply(struct level *level, const struct device *device, const struct event *event) {
     if (event->kind == EVENT_ALLOC || event->kind == EVENT_FREE) {
         const struct block *block = &device->blocks.items[event->subject];
+        /* A free's change wraps round, so adding it subtracts. */
         uint64_t change = event->kind == EVENT_ALLOC ? block->size_bytes : -block->size_bytes;
         level->live_bytes += change;
-        level->reserved_bytes += block->flags & MEMORY_PLAIN ? change : 0;
-    } else if (event->kind == EVENT_SEGMENT_ALLOC || event->kind == EVENT_SEGMENT_FREE) {
-        uint64_t size_bytes = device->segments.items[event->subject].size_bytes;
-        level->reserved_bytes += event->kind == EVENT_SEGMENT_ALLOC ? size_bytes : -size_bytes;
+        if (block->flags & MEMORY_PLAIN)
+            level->reserved_bytes += change;
+    } else if (event->kind == EVENT_SEGMENT_ALLOC) {
+        level->reserved_bytes += device->segments.items[event->subject].size_bytes;
+    } else if (event->kind == EVENT_SEGMENT_FREE) {
+        level->reserved_bytes -= device->segments.items[event->subject].size_bytes;
     }
 }
 
@@ -62,6 +66,6 @@ struct levels {
 };
 
 struct levels levels_build(const struct device *device);
-/* Of the levels after `first` events, up to and including that after `last`. */
+/* The highest of the levels after `first` events, up to and including that after `last`. */
 uint64_t levels_highest(const struct levels *levels, size_t first, size_t last);
 void levels_free(struct levels *levels);

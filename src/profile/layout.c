@@ -27,25 +27,42 @@ static int by_address(const void *left, const void *right) {
  */
 static size_t home_of(const struct reserve *reserve, const struct block *block) {
     const struct segment *home = reserve_find(reserve, block->address);
-    for (size_t i = reserve->count; !home && i-- && (reserve->items[i].flags & MEMORY_SAMPLED);)
-        home = reserve->items[i].pool == block->pool ? &reserve->items[i] : NULL;
-    return home                                                            ? (size_t)(home - reserve->items)
-           : reserve->count && (vec_last(reserve)->flags & MEMORY_SAMPLED) ? reserve->count - 1
-                                                                           : 0;
+    if (home)
+        return (size_t)(home - reserve->items);
+    /* Sampled segments have the highest addresses, so they come last. */
+    for (size_t i = reserve->count; i > 0 && (reserve->items[i - 1].flags & MEMORY_SAMPLED); i--)
+        if (reserve->items[i - 1].pool == block->pool)
+            return i - 1;
+    if (reserve->count && (vec_last(reserve)->flags & MEMORY_SAMPLED))
+        return reserve->count - 1;
+    return 0;
+}
+
+static struct segment own_segment(const struct block *block) {
+    return (struct segment){.address = block->address,
+                            .size_bytes = block->size_bytes,
+                            .stream = block->stream,
+                            .stack = block->stack,
+                            .pool = block->pool,
+                            .flags = MEMORY_PLAIN};
 }
 
 static void lay_block(struct layout *layout, struct laid_segment *laid, const struct block *block) {
     const struct segment *segment = &laid->segment;
-    struct laid_block *before = laid->block_count++ ? vec_last(&layout->blocks) : NULL;
+    struct laid_block *before = laid->block_count ? vec_last(&layout->blocks) : NULL;
+    laid->block_count++;
     uint64_t offset = block->address - segment->address;
-    if ((segment->flags & MEMORY_SAMPLED) || offset >= segment->size_bytes ||
-        (before && offset < before->offset + before->block->size_bytes))
+    bool overlaps = before && offset < before->offset + before->block->size_bytes;
+    /* A block whose address cannot be its place is packed after the one before. */
+    if ((segment->flags & MEMORY_SAMPLED) || offset >= segment->size_bytes || overlaps)
         offset = before ? before->offset + before->held_bytes : 0;
     if (before)
         before->held_bytes = LESSER(before->held_bytes, offset - before->offset);
     else
         laid->first_block = layout->blocks.count;
-    vec_push(&layout->blocks, (struct laid_block){block, offset, block->size_bytes + block->padding_bytes});
+    vec_push(
+        &layout->blocks,
+        (struct laid_block){.block = block, .offset = offset, .held_bytes = block->size_bytes + block->padding_bytes});
 }
 
 /* Takes over `reserve` and `placement`, whose blocks have no segment yet. */
@@ -53,14 +70,15 @@ static struct layout lay_out(struct reserve reserve, struct placement placement)
     struct layout layout = {0};
     reserve_join(&reserve);
     vec_each (segment, &reserve)
-        vec_push(&layout.segments, (struct laid_segment){*segment});
+        vec_push(&layout.segments, (struct laid_segment){.segment = *segment});
     vec_each (placed, &placement) {
         const struct block *block = placed->block;
-        placed->segment =
-            (block->flags & MEMORY_PLAIN) || !reserve.count ? layout.segments.count : home_of(&reserve, block);
-        if (placed->segment == layout.segments.count)
-            vec_push(&layout.segments, (struct laid_segment){{block->address, block->size_bytes, block->stream,
-                                                              block->stack, block->pool, MEMORY_PLAIN}});
+        if ((block->flags & MEMORY_PLAIN) || !reserve.count) {
+            placed->segment = layout.segments.count;
+            vec_push(&layout.segments, (struct laid_segment){.segment = own_segment(block)});
+        } else {
+            placed->segment = home_of(&reserve, block);
+        }
     }
     vec_sort(&placement, by_place);
     vec_each (placed, &placement)
@@ -83,15 +101,19 @@ struct layout layout_after(const struct device *device, size_t event_count) {
     return lay_out(reserve_after(device, event_count), placement);
 }
 
-struct layout layout_at_failure(const struct device *device, const struct failure *failure) {
-    if (!failure->has_state) {
-        size_t count = 0;
-        while (count < device->events.count &&
-               !(device->events.items[count].kind == EVENT_FAILURE &&
-                 &device->failures.items[device->events.items[count].subject] == failure))
-            count++;
-        return count < device->events.count ? layout_after(device, count) : (struct layout){0};
+/* Empty if the history does not reach back to the failure. */
+static struct layout replay_to_failure(const struct device *device, const struct failure *failure) {
+    for (size_t i = 0; i < device->events.count; i++) {
+        const struct event *event = &device->events.items[i];
+        if (event->kind == EVENT_FAILURE && &device->failures.items[event->subject] == failure)
+            return layout_after(device, i);
     }
+    return (struct layout){0};
+}
+
+struct layout layout_at_failure(const struct device *device, const struct failure *failure) {
+    if (!failure->has_state)
+        return replay_to_failure(device, failure);
     struct reserve reserve = {0};
     struct placement placement = {0};
     for (size_t i = 0; i < failure->segment_count; i++)

@@ -26,6 +26,7 @@ struct layout {
     VEC(struct laid_block) blocks;     /* segment by segment, each in order */
 };
 
+/* A layout points to the device's blocks, and must be freed with layout_free. */
 struct layout layout_after(const struct device *device, size_t event_count);
 /* What was live when an allocation failed. */
 struct layout layout_at_failure(const struct device *device, const struct failure *failure);

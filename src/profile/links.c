@@ -10,8 +10,9 @@ uint32_t *links_parents(const struct profile *profile) {
     const struct span *spans = profile->spans.items;
     uint32_t *parents = xcalloc(profile->spans.count, sizeof *parents);
     uint32_t *innermost = xcalloc(profile->lanes.count, sizeof *innermost);
-    memset(innermost, 0xff, profile->lanes.count * sizeof *innermost);
-    struct map calls = {0};
+    for (size_t lane = 0; lane < profile->lanes.count; lane++)
+        innermost[lane] = NO_SPAN;
+    struct map calls = {0}; /* a correlation -> its call's index + 1 */
     for (uint32_t i = 0; i < profile->spans.count; i++) {
         const struct span *span = &spans[i];
         uint32_t *open = &innermost[span->lane];
@@ -24,27 +25,36 @@ uint32_t *links_parents(const struct profile *profile) {
         if (span->kind == SPAN_CALL && span->correlation && !map_get(&calls, span->correlation))
             map_put(&calls, span->correlation, i + 1);
     }
-    for (uint32_t i = 0; i < profile->spans.count; i++)
-        if (span_is_gpu_work(&spans[i]))
-            parents[i] = (uint32_t)map_get(&calls, spans[i].correlation) - 1;
+    for (uint32_t i = 0; i < profile->spans.count; i++) {
+        if (!span_is_gpu_work(&spans[i]))
+            continue;
+        uint64_t call = map_get(&calls, spans[i].correlation);
+        parents[i] = call ? (uint32_t)(call - 1) : NO_SPAN;
+    }
     map_free(&calls);
     free(innermost);
     return parents;
 }
 
+static bool has_key(struct id_list pairs, text_id key) {
+    for (size_t i = 0; i < pairs.count; i += 2)
+        if (pairs.ids[i] == key)
+            return true;
+    return false;
+}
+
 /* A key that `own` has already keeps its value. */
 static metadata_id merge(struct profile *profile, metadata_id own, metadata_id inherited) {
-    if (!own || !inherited)
-        return own | inherited;
+    if (!own)
+        return inherited;
+    if (!inherited)
+        return own;
     struct id_list first = profile_metadata(profile, own), second = profile_metadata(profile, inherited);
     text_id *texts = xcalloc(first.count + second.count, sizeof *texts);
     memcpy(texts, first.ids, first.count * sizeof *texts);
     size_t count = first.count;
     for (size_t i = 0; i + 1 < second.count; i += 2) {
-        size_t at = 0;
-        while (at < first.count && first.ids[at] != second.ids[i])
-            at += 2;
-        if (at >= first.count) {
+        if (!has_key(first, second.ids[i])) {
             texts[count++] = second.ids[i];
             texts[count++] = second.ids[i + 1];
         }
@@ -54,37 +64,42 @@ static metadata_id merge(struct profile *profile, metadata_id own, metadata_id i
     return merged;
 }
 
-static void stretch_twin(struct profile *profile, struct map *twins, uint32_t range, const struct span *work) {
-    uint64_t key = (uint64_t)range << 32 | work->lane, place = map_get(twins, key);
+/* Makes the range's copy on the work's stream cover that work, adding the copy if there is none yet. */
+static void stretch_gpu_range(struct profile *profile, struct map *gpu_ranges, uint32_t range,
+                              const struct span *work) {
+    uint64_t key = (uint64_t)range << 32 | work->lane;
+    uint64_t place = map_get(gpu_ranges, key);
     if (place) {
-        struct span *twin = &profile->spans.items[place - 1];
-        twin->end_ns = GREATER(twin->end_ns, work->end_ns);
+        struct span *gpu_range = &profile->spans.items[place - 1];
+        gpu_range->end_ns = GREATER(gpu_range->end_ns, work->end_ns);
         return;
     }
-    struct span twin = {.kind = SPAN_GPU_RANGE,
-                        .start_ns = work->start_ns,
-                        .end_ns = work->end_ns,
-                        .lane = work->lane,
-                        .name = profile->spans.items[range].name,
-                        .metadata = profile->spans.items[range].metadata};
-    vec_push(&profile->spans, twin);
-    map_put(twins, key, profile->spans.count);
+    struct span gpu_range = {.kind = SPAN_GPU_RANGE,
+                             .start_ns = work->start_ns,
+                             .end_ns = work->end_ns,
+                             .lane = work->lane,
+                             .name = profile->spans.items[range].name,
+                             .metadata = profile->spans.items[range].metadata};
+    vec_push(&profile->spans, gpu_range);
+    map_put(gpu_ranges, key, profile->spans.count);
 }
 
 void links_project_ranges(struct profile *profile) {
     uint32_t *parents = links_parents(profile);
-    struct map twins = {0};
+    struct map gpu_ranges = {0};
     for (size_t i = 0, count = profile->spans.count; i < count; i++) {
         struct span work = profile->spans.items[i];
-        for (uint32_t at = span_is_gpu_work(&work) ? parents[i] : NO_SPAN; at != NO_SPAN; at = parents[at]) {
+        if (!span_is_gpu_work(&work))
+            continue;
+        for (uint32_t at = parents[i]; at != NO_SPAN; at = parents[at]) {
             if (profile->spans.items[at].kind == SPAN_RANGE) {
                 work.metadata = merge(profile, work.metadata, profile->spans.items[at].metadata);
-                stretch_twin(profile, &twins, at, &work);
+                stretch_gpu_range(profile, &gpu_ranges, at, &work);
             }
         }
         profile->spans.items[i] = work;
     }
-    map_free(&twins);
+    map_free(&gpu_ranges);
     free(parents);
     profile_sort(profile);
 }

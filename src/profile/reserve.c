@@ -9,7 +9,8 @@ static size_t count_up_to(const struct reserve *reserve, uint64_t address) {
 void reserve_add(struct reserve *reserve, struct segment segment) {
     size_t at = count_up_to(reserve, segment.address);
     vec_reserve(reserve, reserve->count + 1);
-    memmove(reserve->items + at + 1, reserve->items + at, (reserve->count++ - at) * sizeof segment);
+    memmove(reserve->items + at + 1, reserve->items + at, (reserve->count - at) * sizeof segment);
+    reserve->count++;
     reserve->items[at] = segment;
 }
 
@@ -19,16 +20,27 @@ const struct segment *reserve_find(const struct reserve *reserve, uint64_t addre
     return segment && address - segment->address < segment->size_bytes ? segment : NULL;
 }
 
+/* The index of the segment that holds `address`, or else of the first one above it. */
+static size_t first_from(const struct reserve *reserve, uint64_t address) {
+    const struct segment *holder = reserve_find(reserve, address);
+    return holder ? (size_t)(holder - reserve->items) : count_up_to(reserve, address);
+}
+
+static void remove_items(struct reserve *reserve, size_t first, size_t past) {
+    memmove(reserve->items + first, reserve->items + past, (reserve->count - past) * sizeof *reserve->items);
+    reserve->count -= past - first;
+}
+
 void reserve_remove(struct reserve *reserve, uint64_t address, uint64_t size_bytes) {
     uint64_t end = address + size_bytes;
-    size_t first = count_up_to(reserve, address) - (reserve_find(reserve, address) != NULL), past = first;
+    size_t first = first_from(reserve, address);
+    size_t past = first;
     while (past < reserve->count && reserve->items[past].address < end)
         past++;
     if (first == past)
         return;
     struct segment head = reserve->items[first], tail = reserve->items[past - 1];
-    memmove(reserve->items + first, reserve->items + past, (reserve->count - past) * sizeof head);
-    reserve->count -= past - first;
+    remove_items(reserve, first, past);
     if (head.address < address) {
         head.size_bytes = address - head.address;
         reserve_add(reserve, head);
@@ -45,7 +57,8 @@ struct reserve reserve_after(const struct device *device, size_t event_count) {
     vec_each (segment, &device->segments)
         if (segment->at_start)
             reserve_add(&reserve, *segment);
-    for (const struct event *event = device->events.items; event_count--; event++) {
+    for (size_t i = 0; i < event_count; i++) {
+        const struct event *event = &device->events.items[i];
         if (event->kind == EVENT_SEGMENT_ALLOC)
             reserve_add(&reserve, device->segments.items[event->subject]);
         else if (event->kind == EVENT_SEGMENT_FREE)
@@ -55,13 +68,17 @@ struct reserve reserve_after(const struct device *device, size_t event_count) {
     return reserve;
 }
 
+static bool continues(const struct segment *last, const struct segment *next) {
+    bool both_are_mapped = (last->flags & MEMORY_MAPPED) && (next->flags & MEMORY_MAPPED);
+    return both_are_mapped && last->address + last->size_bytes == next->address && last->pool == next->pool &&
+           last->stream == next->stream;
+}
+
 void reserve_join(struct reserve *reserve) {
     size_t count = 0;
     vec_each (piece, reserve) {
         struct segment *last = count ? &reserve->items[count - 1] : NULL;
-        if (last && (last->flags & piece->flags & MEMORY_MAPPED) &&
-            last->address + last->size_bytes == piece->address && last->pool == piece->pool &&
-            last->stream == piece->stream)
+        if (last && continues(last, piece))
             last->size_bytes += piece->size_bytes;
         else
             reserve->items[count++] = *piece;
@@ -69,25 +86,28 @@ void reserve_join(struct reserve *reserve) {
     reserve->count = count;
 }
 
-/* In the reserve that finds pieces by address, a segment's stack is the number of its piece. */
+/* `held` finds the pieces that are still held, by address. Its segments need no stack, so that member holds the index
+ * of their piece. */
 static void begin_piece(struct pieces *pieces, struct reserve *held, struct segment segment, uint32_t event) {
-    vec_push(pieces, (struct piece){segment, event, NO_EVENT});
+    vec_push(pieces, (struct piece){.segment = segment, .first_event = event, .last_event = NO_EVENT});
     segment.stack = (stack_id)(pieces->count - 1);
     reserve_add(held, segment);
 }
 
 static void end_pieces(struct pieces *pieces, struct reserve *held, const struct segment *gone, uint32_t event) {
     uint64_t end = gone->address + gone->size_bytes;
-    for (size_t at;
-         (at = count_up_to(held, gone->address) - (reserve_find(held, gone->address) != NULL)) < held->count &&
-         held->items[at].address < end;) {
+    while (true) {
+        size_t at = first_from(held, gone->address);
+        if (at >= held->count || held->items[at].address >= end)
+            return;
         struct piece *piece = &pieces->items[held->items[at].stack]; // NOLINT(clang-analyzer-core.NullDereference)
         struct segment head = piece->segment, tail = head;
         piece->last_event = event;
-        memmove(held->items + at, held->items + at + 1, (--held->count - at) * sizeof head);
-        head.size_bytes = gone->address - head.address;
-        if (head.address < gone->address)
+        remove_items(held, at, at + 1);
+        if (head.address < gone->address) {
+            head.size_bytes = gone->address - head.address;
             begin_piece(pieces, held, head, event);
+        }
         if (end - tail.address < tail.size_bytes) {
             tail.size_bytes -= end - tail.address;
             tail.address = end;

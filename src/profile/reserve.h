@@ -1,4 +1,4 @@
-/* The segments that a device holds at one moment. A zeroed one is empty. */
+/* The segments that a device holds at one moment. A zeroed reserve is empty; any is freed with vec_free. */
 #pragma once
 
 #include "profile/profile.h"
@@ -32,5 +32,5 @@ struct pieces {
     size_t count, capacity;
 };
 
-/* By address. The caller frees them. */
+/* By address. The caller frees them with vec_free. */
 struct pieces reserve_pieces(const struct device *device);

@@ -3,6 +3,8 @@
 #include "base/numbers.h"
 #include "profile/history.h"
 
+enum { MOST_PEAK_RANGES = 32 };
+
 /* Gives how many events it takes to reach the peak. */
 static size_t find_peaks(const struct profile *profile, struct device *device) {
     struct figures *figures = &device->figures;
@@ -33,6 +35,7 @@ static size_t find_peaks(const struct profile *profile, struct device *device) {
     return peak_events;
 }
 
+/* Finds or adds. `places` has, for each stack, its holder's index + 1. */
 static struct holder *holder_of(struct device *device, uint32_t *places, stack_id stack) {
     if (!places[stack]) {
         vec_push(&device->holders, (struct holder){.stack = stack});
@@ -46,15 +49,19 @@ void summarize_device(const struct profile *profile, struct device *device) {
     uint32_t *places = xcalloc(profile->stacks.all.count, sizeof *places);
     vec_each (block, &device->blocks) {
         struct holder *holder = holder_of(device, places, block->stack);
-        bool at_peak = block_is_live(block, peak_events), at_end = block->free_event == NO_EVENT,
-             is_new = block->alloc_event != NO_EVENT;
-        holder->peak_bytes += at_peak ? block->size_bytes : 0;
-        holder->peak_blocks += at_peak;
-        holder->live_bytes += at_end ? block->size_bytes : 0;
-        holder->live_blocks += at_end;
-        holder->allocs += is_new;
-        holder->allocated_bytes += is_new ? block->size_bytes : 0;
-        device->figures.live_blocks += at_end;
+        if (block_is_live(block, peak_events)) {
+            holder->peak_bytes += block->size_bytes;
+            holder->peak_blocks++;
+        }
+        if (block->free_event == NO_EVENT) {
+            holder->live_bytes += block->size_bytes;
+            holder->live_blocks++;
+            device->figures.live_blocks++;
+        }
+        if (block->alloc_event != NO_EVENT) {
+            holder->allocated_bytes += block->size_bytes;
+            holder->allocs++;
+        }
     }
     vec_each (event, &device->events)
         if (event->kind == EVENT_SEGMENT_ALLOC && !(device->segments.items[event->subject].flags & MEMORY_SAMPLED))
@@ -62,6 +69,7 @@ void summarize_device(const struct profile *profile, struct device *device) {
     free(places);
 }
 
+/* Raises each range's peak to this device's. `totals_of` has, for each name, the index of its totals + 1. */
 static void raise_ranges(struct profile *profile, const struct device *device, const uint32_t *totals_of) {
     struct levels levels = levels_build(device);
     vec_each (span, &profile->spans) {
@@ -79,7 +87,8 @@ static void raise_ranges(struct profile *profile, const struct device *device, c
 static metadata_id ranges_at(struct profile *profile, int64_t time_ns) {
     VEC(text_id) names = {0};
     vec_each (span, &profile->spans)
-        if (span->kind == SPAN_RANGE && span->start_ns <= time_ns && time_ns <= span->end_ns && names.count < 32)
+        if (span->kind == SPAN_RANGE && span->start_ns <= time_ns && time_ns <= span->end_ns &&
+            names.count < MOST_PEAK_RANGES)
             vec_push(&names, span->name);
     metadata_id list = profile_add_metadata(profile, names.items, names.count);
     vec_free(&names);
@@ -118,13 +127,19 @@ void profile_shift(struct profile *profile, int64_t shift_ns) {
         span->end_ns += shift_ns;
     }
     vec_each (device, &profile->devices) {
-        device->figures.peak_ns = device->events.count ? device->figures.peak_ns + shift_ns : 0;
-        device->figures.peak_reserved_ns = device->events.count ? device->figures.peak_reserved_ns + shift_ns : 0;
+        if (device->events.count) {
+            device->figures.peak_ns += shift_ns;
+            device->figures.peak_reserved_ns += shift_ns;
+        } else {
+            device->figures.peak_ns = 0;
+            device->figures.peak_reserved_ns = 0;
+        }
         vec_each (event, &device->events)
             event->time_ns += shift_ns;
         vec_each (failure, &device->failures)
             failure->time_ns += shift_ns;
         vec_each (block, &device->blocks)
-            block->born_ns += block->born_ns == NO_TIME ? 0 : shift_ns;
+            if (block->born_ns != NO_TIME)
+                block->born_ns += shift_ns;
     }
 }

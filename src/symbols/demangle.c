@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "symbols/symbols.h"
 
-/* The C++ runtime's, whose header is not C. */
+/* This is in the C++ runtime, whose header cannot be included from C. */
 char *cxa_demangle(const char *name, char *buffer, size_t *size, int *status) __asm__("__cxa_demangle");
 
 char *symbols_demangle(const char *name) {

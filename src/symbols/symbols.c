@@ -30,7 +30,7 @@ struct symbol_module {
     Dwarf_Addr bias;
     struct extents symbols, units;
     VEC(struct extents) functions;
-    struct map functions_of_unit;
+    struct map functions_of_unit; /* a unit -> its index in `functions` + 1 */
     struct arena arena;
 };
 
@@ -49,9 +49,13 @@ static struct extent *extent_at(const struct extents *extents, uint64_t address)
 
 static void add_ranges(struct extents *extents, Dwarf_Die *die) {
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-        if (start && start < end) /* the linker leaves discarded code at 0 */
+    ptrdiff_t at = dwarf_ranges(die, 0, &base, &start, &end);
+    while (at > 0) {
+        /* The linker leaves discarded code at 0. */
+        if (start && start < end)
             vec_push(extents, (struct extent){.start = start, .end = end, .die = *die});
+        at = dwarf_ranges(die, at, &base, &start, &end);
+    }
 }
 
 static void index_module(struct symbol_module *module) {
@@ -64,19 +68,22 @@ static void index_module(struct symbol_module *module) {
                      (struct extent){.start = address, .end = address + symbol.st_size, .name = name});
     }
     vec_sort(&module->symbols, compare_extents);
-    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(module->module, unit, &module->bias));)
+    Dwarf_Die *unit = dwfl_module_nextcu(module->module, NULL, &module->bias);
+    while (unit) {
         add_ranges(&module->units, unit);
+        unit = dwfl_module_nextcu(module->module, unit, &module->bias);
+    }
     vec_sort(&module->units, compare_extents);
 }
 
-static bool is_as_recorded(Dwfl_Module *module, const struct module_identity *identity, const char *path) {
+static bool is_as_recorded(Dwfl_Module *module, const struct module_identity *identity) {
     const unsigned char *build_id;
     GElf_Addr address;
     if (identity->build_id_size)
         return dwfl_module_build_id(module, &build_id, &address) == (int)identity->build_id_size &&
                memcmp(build_id, identity->build_id, identity->build_id_size) == 0;
     struct stat status;
-    return stat(path, &status) == 0 && (uint64_t)status.st_size == identity->file_bytes &&
+    return stat(identity->path, &status) == 0 && (uint64_t)status.st_size == identity->file_bytes &&
            file_modified_ns(&status) == identity->modified_ns;
 }
 
@@ -91,9 +98,12 @@ struct symbol_module *symbols_open(const struct module_identity *identity, enum 
     module->session = dwfl_begin(&callbacks);
     if (module->session && stat(identity->path, &file) == 0 && S_ISREG(file.st_mode))
         module->module = dwfl_report_elf(module->session, identity->path, identity->path, -1, 0, true);
-    *status = !module->module                                            ? MODULE_MISSING
-              : is_as_recorded(module->module, identity, identity->path) ? MODULE_FOUND
-                                                                         : MODULE_CHANGED;
+    if (!module->module)
+        *status = MODULE_MISSING;
+    else if (!is_as_recorded(module->module, identity))
+        *status = MODULE_CHANGED;
+    else
+        *status = MODULE_FOUND;
     if (*status != MODULE_FOUND) {
         symbols_close(module);
         return NULL;
@@ -123,7 +133,8 @@ static int add_function(Dwarf_Die *function, void *extents) {
 }
 
 static struct extent *function_at(struct symbol_module *module, Dwarf_Die *unit, uint64_t address) {
-    uint64_t key = (uintptr_t)unit->addr, place = map_get(&module->functions_of_unit, key);
+    uint64_t key = (uintptr_t)unit->addr;
+    uint64_t place = map_get(&module->functions_of_unit, key);
     if (!place) {
         struct extents functions = {0};
         Dwarf_Die split = {0};
@@ -132,11 +143,13 @@ static struct extent *function_at(struct symbol_module *module, Dwarf_Die *unit,
         dwarf_getfuncs(type == DW_UT_skeleton && split.addr ? &split : unit, add_function, &functions, 0);
         vec_sort(&functions, compare_extents);
         vec_push(&module->functions, functions);
-        map_put(&module->functions_of_unit, key, place = module->functions.count);
+        place = module->functions.count;
+        map_put(&module->functions_of_unit, key, place);
     }
     return extent_at(&module->functions.items[place - 1], address);
 }
 
+/* Demangled, and without the version that may follow an `@`. */
 static const char *readable(struct symbol_module *module, const char *name) {
     if (!name)
         return NULL;
@@ -170,8 +183,12 @@ static const char *name_of(Dwarf_Die *function, const char *symbol) {
 }
 
 static const char *full_path(struct symbol_module *module, Dwarf_Die *unit, const char *file) {
-    const char *folder = file && file[0] != '/' ? text_attribute(unit, DW_AT_comp_dir) : NULL;
-    return folder && folder[0] == '/' ? arena_format(&module->arena, "%s/%s", folder, file) : file;
+    if (!file || file[0] == '/')
+        return file;
+    const char *folder = text_attribute(unit, DW_AT_comp_dir);
+    if (!folder || folder[0] != '/')
+        return file;
+    return arena_format(&module->arena, "%s/%s", folder, file);
 }
 
 static const char *calling_file(Dwarf_Die *call) {
@@ -187,7 +204,8 @@ static const char *calling_file(Dwarf_Die *call) {
 static size_t find_scopes(Dwarf_Die scope, uint64_t address, Dwarf_Die *scopes, size_t room) {
     size_t count = 0;
     scopes[count++] = scope;
-    for (bool more = dwarf_child(&scope, &scope) == 0; more && count < room;) {
+    bool more = dwarf_child(&scope, &scope) == 0;
+    while (more && count < room) {
         int tag = dwarf_tag(&scope);
         if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) && dwarf_haspc(&scope, address) > 0) {
             if (tag == DW_TAG_inlined_subroutine)
@@ -210,17 +228,25 @@ size_t symbols_locate(struct symbol_module *module, uint64_t address, struct loc
     const char *file = row && dwarf_lineno(row, &line) == 0 ? dwarf_linesrc(row, NULL, NULL) : NULL;
     const struct extent *function = unit ? function_at(module, &unit->die, address) : NULL;
     if (!function) {
-        locations[0] = (struct location){readable(module, symbol_name),
-                                         unit ? full_path(module, &unit->die, file) : NULL, (uint32_t)line, false};
+        locations[0] = (struct location){.function = readable(module, symbol_name),
+                                         .file = unit ? full_path(module, &unit->die, file) : NULL,
+                                         .line = (uint32_t)line};
         return 1;
     }
     Dwarf_Die scopes[64];
     size_t count = find_scopes(function->die, address, scopes, LESSER(room, COUNT_OF(scopes)));
-    for (size_t i = count; i--; locations++) {
-        *locations = (struct location){readable(module, name_of(&scopes[i], i ? NULL : symbol_name)),
-                                       full_path(module, &unit->die, file), (uint32_t)line, i > 0};
-        file = i ? calling_file(&scopes[i]) : NULL;
-        line = (int)number_attribute(&scopes[i], DW_AT_call_line);
+    /* The innermost frame is at the address's own line. Each outer one is at the call that was inlined into it. */
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Die *scope = &scopes[count - 1 - i];
+        bool is_inlined = i + 1 < count;
+        locations[i] = (struct location){.function = readable(module, name_of(scope, is_inlined ? NULL : symbol_name)),
+                                         .file = full_path(module, &unit->die, file),
+                                         .line = (uint32_t)line,
+                                         .inlined = is_inlined};
+        if (is_inlined) {
+            file = calling_file(scope);
+            line = (int)number_attribute(scope, DW_AT_call_line);
+        }
     }
     return count;
 }

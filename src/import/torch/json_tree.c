@@ -13,9 +13,20 @@ struct parser {
 };
 
 static bool accept(struct input *input, char wanted) {
-    bool found = input_skip_spaces(input) == wanted;
-    input->at += found;
-    return found;
+    if (input_skip_spaces(input) != wanted)
+        return false;
+    input->at++;
+    return true;
+}
+
+/* A value that is not in quotes. */
+static struct value value_of_word(struct slice word) {
+    if (slice_is(word, "true"))
+        return (struct value){VALUE_NUMBER, 1};
+    int64_t number;
+    if (json_number(word, 0, &number))
+        return (struct value){VALUE_NUMBER, (uint64_t)number};
+    return (struct value){VALUE_OTHER, 0};
 }
 
 static bool parse_scalar(struct parser *parser, struct value *value) {
@@ -26,13 +37,11 @@ static bool parse_scalar(struct parser *parser, struct value *value) {
         struct slice slice = json_value(&json);
         if (json.ran_out && !input->ended)
             continue;
-        int64_t number = slice_is(slice, "true");
         if (*input->at == '"') {
             slice = json_unescape(&json, slice, &parser->scratch);
             *value = tree_text(parser->tree, slice.text, slice.size);
         } else {
-            bool is_number = number || json_number(slice, 0, &number);
-            *value = (struct value){is_number ? VALUE_NUMBER : VALUE_OTHER, (uint64_t)number};
+            *value = value_of_word(slice);
         }
         bool moved = json.at > input->at;
         input->at += json.at - input->at;
@@ -50,10 +59,15 @@ static bool parse_value(struct parser *parser, struct value *value, int depth) {
     *value = tree_object(parser->tree, is_dict ? OBJECT_DICT : OBJECT_LIST);
     while (!accept(input, is_dict ? '}' : ']')) {
         size_t count = parser->stack.count - first;
+        if (depth > MAX_DEPTH) {
+            parser->is_too_deep = true;
+            return false;
+        }
+        bool follows_key = is_dict && count % 2 == 1;
+        if (count && !accept(input, follows_key ? ':' : ','))
+            return false;
         struct value item;
-        parser->is_too_deep |= depth > MAX_DEPTH;
-        if (parser->is_too_deep || (count && !accept(input, is_dict && count % 2 ? ':' : ',')) ||
-            !parse_value(parser, &item, depth + 1))
+        if (!parse_value(parser, &item, depth + 1))
             return false;
         vec_push(&parser->stack, item);
     }
@@ -63,7 +77,7 @@ static bool parse_value(struct parser *parser, struct value *value, int depth) {
 }
 
 bool json_tree_parse(struct input *input, struct tree *tree, struct error *error) {
-    struct parser parser = {input, tree};
+    struct parser parser = {.input = input, .tree = tree};
     vec_reserve(&parser.stack, 1);
     bool parsed = parse_value(&parser, &tree->root, 0);
     vec_free(&parser.stack);
@@ -71,9 +85,9 @@ bool json_tree_parse(struct input *input, struct tree *tree, struct error *error
     unsigned long long offset = input_offset(input);
     if (parser.is_too_deep)
         return fail(error, "is JSON nested past the limit of %d levels, at byte %llu", MAX_DEPTH, offset);
-    return parsed || fail(error,
-                          input_skip_spaces(input)
-                              ? "is not well-formed JSON at byte %llu"
-                              : "ends in the middle of an entry at byte %llu; was the job killed while saving?",
-                          offset);
+    if (parsed)
+        return true;
+    if (input_skip_spaces(input))
+        return fail(error, "is not well-formed JSON at byte %llu", offset);
+    return fail(error, "ends in the middle of an entry at byte %llu; was the job killed while saving?", offset);
 }

@@ -1,57 +1,7 @@
 /* Reads a pickle of plain data, protocols 2 to 5. It imports and calls nothing: such an opcode ends the reading. */
+#include "format/pickle.h"
 #include "base/numbers.h"
 #include "import/torch/tree.h"
-
-enum opcode {
-    OP_MARK = '(',
-    OP_STOP = '.',
-    OP_POP = '0',
-    OP_POP_MARK = '1',
-    OP_DUP = '2',
-    OP_NONE = 'N',
-    OP_FLOAT = 'G',
-    OP_INT4 = 'J',
-    OP_INT1 = 'K',
-    OP_INT2 = 'M',
-    OP_LONG1 = 0x8a,
-    OP_LONG4 = 0x8b,
-    OP_TRUE = 0x88,
-    OP_FALSE = 0x89,
-    OP_TEXT1 = 0x8c,
-    OP_TEXT4 = 'X',
-    OP_TEXT8 = 0x8d,
-    OP_STRING1 = 'U',
-    OP_STRING4 = 'T',
-    OP_BYTES1 = 'C',
-    OP_BYTES4 = 'B',
-    OP_BYTES8 = 0x8e,
-    OP_BYTE_ARRAY = 0x96,
-    OP_EMPTY_LIST = ']',
-    OP_APPEND = 'a',
-    OP_APPENDS = 'e',
-    OP_LIST = 'l',
-    OP_EMPTY_TUPLE = ')',
-    OP_TUPLE = 't',
-    OP_TUPLE1 = 0x85,
-    OP_TUPLE2,
-    OP_TUPLE3,
-    OP_EMPTY_DICT = '}',
-    OP_SET_ITEM = 's',
-    OP_SET_ITEMS = 'u',
-    OP_DICT = 'd',
-    OP_EMPTY_SET = 0x8f,
-    OP_ADD_ITEMS,
-    OP_FROZEN_SET,
-    OP_GET1 = 'h',
-    OP_GET4 = 'j',
-    OP_PUT1 = 'q',
-    OP_PUT4 = 'r',
-    OP_MEMOIZE = 0x94,
-    OP_PROTOCOL = 0x80,
-    OP_FRAME = 0x95,
-    OP_GLOBAL = 'c',
-    OP_STACK_GLOBAL = 0x93,
-};
 
 enum {
     MOST_OPERAND_BYTES = 9,
@@ -63,6 +13,7 @@ enum {
     KNOWN_RUNS = 2048 * RUNS_FOR_CONTEXT
 };
 
+/* The bytes of a list of frames that has been read before, and the stack that they make. */
 struct known_run {
     char *bytes;
     size_t size;
@@ -76,9 +27,9 @@ struct machine {
     struct values stack;
     VEC(size_t) marks;
     VEC(uint64_t) memo; /* values packed into a word; writers put only texts and containers here */
-    bool rewrites_memo; /* no writer does; the same bytes would then mean something else */
+    bool rewrites_memo; /* no real writer does this; known runs could then have changed their meaning */
     struct known_run *runs;
-    uint64_t run_context;
+    uint64_t run_context; /* a hash of the latest two stacks */
     stack_id last_stack;
 };
 
@@ -88,10 +39,11 @@ static bool malformed(struct machine *machine) {
 }
 
 static bool cut_short(struct machine *machine) {
-    const struct input *input = machine->input;
+    struct input *input = machine->input;
+    input->at = input->end;
     return fail(machine->error, "%s at byte %llu; was the job killed while saving?",
                 input->damage.text[0] ? input->damage.text : "ends in the middle of an entry",
-                (unsigned long long)(input_offset(input) + input_size(input)));
+                (unsigned long long)input_offset(input));
 }
 
 /* Zero bytes follow the input, so this may run past its end; the main loop notices. */
@@ -102,6 +54,7 @@ static inline uint64_t read_fixed(struct input *input, size_t size) {
     return value;
 }
 
+/* It returns true, so that each case of `step` can end with it. */
 static inline bool push(struct machine *machine, struct value value) {
     vec_push(&machine->stack, value);
     return true;
@@ -111,68 +64,121 @@ static bool push_number(struct machine *machine, uint64_t number) {
     return push(machine, (struct value){VALUE_NUMBER, number});
 }
 
+static bool push_other(struct machine *machine) {
+    return push(machine, (struct value){VALUE_OTHER, 0});
+}
+
+/* A signed integer, low byte first. */
+static bool push_long(struct machine *machine, const char *bytes, size_t size) {
+    /* An address above 2^63 has a ninth byte, for its sign. */
+    if (size > 9)
+        return push_other(machine);
+    bool needs_sign_extension = size && size < 8 && (bytes[size - 1] & 0x80);
+    uint64_t number = needs_sign_extension ? UINT64_MAX : 0;
+    memcpy(&number, bytes, LESSER(size, 8));
+    return push_number(machine, number);
+}
+
 static bool push_bytes(struct machine *machine, uint64_t size, enum value_type type) {
     struct input *input = machine->input;
     if (size > MOST_TEXT_BYTES)
         return fail(machine->error,
                     "holds an item of over 64 MiB, which no memory snapshot does; is it a checkpoint or a data set?");
-    if (input->at > input->end || !input_need(input, size)) {
-        input->at = input->end;
+    if (input->at > input->end || !input_need(input, size))
         return cut_short(machine);
-    }
     const char *bytes = input->at;
     input->at += size;
-    if (type != VALUE_NUMBER)
-        return push(machine, type == VALUE_TEXT ? tree_text(machine->tree, bytes, size) : (struct value){0});
-    /* An address above 2^63 has a ninth byte, for its sign. */
-    uint64_t number = size && size < 8 && (bytes[size - 1] & 0x80) ? UINT64_MAX : 0;
-    memcpy(&number, bytes, LESSER(size, 8));
-    return size <= 9 ? push_number(machine, number) : push(machine, (struct value){0});
+    if (type == VALUE_TEXT)
+        return push(machine, tree_text(machine->tree, bytes, size));
+    if (type == VALUE_NUMBER)
+        return push_long(machine, bytes, size);
+    return push_other(machine);
 }
 
 static bool push_float(struct machine *machine) {
     uint64_t bits = __builtin_bswap64(read_fixed(machine->input, 8));
     double real;
     memcpy(&real, &bits, sizeof real);
-    return real >= 0 && real < 1e19 ? push_number(machine, (uint64_t)real) : push(machine, (struct value){0});
+    if (real >= 0 && real < 1e19)
+        return push_number(machine, (uint64_t)real);
+    return push_other(machine);
 }
 
-/* Moves the values from `first` on into the container below them, or into a new one of `new_type`. */
-static bool gather(struct machine *machine, size_t first, int new_type) {
+static bool move_values(struct machine *machine, size_t first, struct value target) {
     struct values *stack = &machine->stack;
-    if (first > stack->count || (new_type < 0 && !first))
-        return malformed(machine);
-    struct value target = new_type < 0 ? stack->items[first - 1] : tree_object(machine->tree, new_type);
     if (!tree_extend(machine->tree, target, stack->items + first, stack->count - first))
         return malformed(machine);
     stack->count = first;
-    return new_type < 0 || push(machine, target);
-}
-
-static size_t pop_mark(struct machine *machine) {
-    return machine->marks.count ? machine->marks.items[--machine->marks.count] : SIZE_MAX;
-}
-
-static bool remember(struct machine *machine, uint64_t index) {
-    /* Writers count from 0 or 1, so a far index could only be meant to exhaust memory. */
-    if (!machine->stack.count || index > machine->memo.count + 1024)
-        return malformed(machine);
-    machine->rewrites_memo |= index < machine->memo.count;
-    while (machine->memo.count <= index)
-        vec_push(&machine->memo, 0);
-    machine->memo.items[index] = vec_last(&machine->stack)->bits << TYPE_BITS | vec_last(&machine->stack)->type;
     return true;
 }
 
-static inline bool recall(struct machine *machine, uint64_t index) {
+/* Moves the stack's values from `first` on into the container below them. */
+static bool append_from(struct machine *machine, size_t first) {
+    if (first == 0 || first > machine->stack.count)
+        return malformed(machine);
+    return move_values(machine, first, machine->stack.items[first - 1]);
+}
+
+/* Replaces the stack's values from `first` on with a new container that holds them. */
+static bool build_from(struct machine *machine, size_t first, enum object_type type) {
+    if (first > machine->stack.count)
+        return malformed(machine);
+    struct value container = tree_object(machine->tree, type);
+    if (!move_values(machine, first, container))
+        return false;
+    return push(machine, container);
+}
+
+/* SIZE_MAX if there is none. */
+static size_t pop_mark(struct machine *machine) {
+    if (!machine->marks.count)
+        return SIZE_MAX;
+    machine->marks.count--;
+    return machine->marks.items[machine->marks.count];
+}
+
+static bool drop_from(struct machine *machine, size_t first) {
+    if (first > machine->stack.count)
+        return malformed(machine);
+    machine->stack.count = first;
+    return true;
+}
+
+static bool duplicate_top(struct machine *machine) {
+    if (!machine->stack.count)
+        return malformed(machine);
+    return push(machine, *vec_last(&machine->stack));
+}
+
+static inline uint64_t pack(struct value value) {
+    return value.bits << TYPE_BITS | value.type;
+}
+
+static inline struct value unpack(uint64_t packed) {
+    return (struct value){.type = packed & ((1 << TYPE_BITS) - 1), .bits = packed >> TYPE_BITS};
+}
+
+static bool memo_put(struct machine *machine, uint64_t index) {
+    /* Writers count from 0 or 1, so a far index could only be meant to exhaust memory. */
+    if (!machine->stack.count || index > machine->memo.count + 1024)
+        return malformed(machine);
+    if (index < machine->memo.count)
+        machine->rewrites_memo = true;
+    while (machine->memo.count <= index)
+        vec_push(&machine->memo, 0);
+    machine->memo.items[index] = pack(*vec_last(&machine->stack));
+    return true;
+}
+
+static inline bool memo_get(struct machine *machine, uint64_t index) {
     if (index >= machine->memo.count)
         return malformed(machine);
-    uint64_t packed = machine->memo.items[index];
-    return push(machine, (struct value){packed & ((1 << TYPE_BITS) - 1), packed >> TYPE_BITS});
+    return push(machine, unpack(machine->memo.items[index]));
 }
 
 /* A list of frames is a long run of references, and most of a snapshot is the same few runs again and again.
- * So the bytes that came after the last two runs before are tried first: RUNS_FOR_CONTEXT of them, newest first. */
+ * So we keep the runs that have followed each pair of stacks, RUNS_FOR_CONTEXT of them with the newest first, and
+ * compare the input with those before parsing it. */
 static struct known_run *likely_runs(struct machine *machine) {
     return &machine->runs[machine->run_context % (KNOWN_RUNS / RUNS_FOR_CONTEXT) * RUNS_FOR_CONTEXT];
 }
@@ -210,7 +216,7 @@ static bool end_run(struct machine *machine, const char *bytes, size_t size) {
     size_t first = pop_mark(machine);
     struct value list = machine->stack.items[first - 1];
     bool was_empty = tree_is_empty_list(machine->tree, list);
-    if (!gather(machine, first, -1))
+    if (!append_from(machine, first))
         return false;
     stack_id stack = was_empty ? tree_folded_stack(machine->tree, list) : 0;
     if (stack) {
@@ -223,40 +229,51 @@ static bool end_run(struct machine *machine, const char *bytes, size_t size) {
     return true;
 }
 
-static bool recall_run(struct machine *machine) {
+/* Pushes the reference whose opcode has just been read, and those that follow it. This is the hottest loop. */
+static bool memo_get_run(struct machine *machine) {
     enum { MOST_AT_ONCE = 256 };
     struct input *input = machine->input;
     size_t depth = machine->stack.count;
     vec_reserve(&machine->stack, depth + MOST_AT_ONCE);
     struct value *top = machine->stack.items + depth, *full = top + MOST_AT_ONCE;
     const char *start = input->at - 1, *at = start, *safe_end = input->end - 5;
-    const uint64_t *memo = machine->memo.items, memo_count = machine->memo.count;
-    /* The two opcodes differ in one bit, and come in no order that a branch could predict. */
+    const uint64_t *memo = machine->memo.items;
+    const size_t memo_count = machine->memo.count;
+    /* OP_GET1 and OP_GET4 come in no order that a branch could predict. They differ only in the bit of value 2, so
+     * that bit selects the operand's mask and length by arithmetic. */
     for (; top < full && at <= safe_end && (*at & ~2) == OP_GET1; top++) {
-        uint32_t index, is_long = (*at >> 1) & 1;
+        uint32_t index;
+        uint32_t is_long = (*at >> 1) & 1;
         memcpy(&index, at + 1, sizeof index);
         index &= -is_long | 0xff;
         if (index >= memo_count)
             break;
-        *top = (struct value){memo[index] & ((1 << TYPE_BITS) - 1), memo[index] >> TYPE_BITS};
+        *top = unpack(memo[index]);
         at += 2 + 3 * is_long;
     }
     if (at == start)
-        return recall(machine, read_fixed(input, *at == OP_GET1 ? 1 : 4));
+        return memo_get(machine, read_fixed(input, *at == OP_GET1 ? 1 : 4));
     input->at += at - input->at;
     machine->stack.count = (size_t)(top - machine->stack.items);
-    if (*at != OP_APPENDS || !depth || !machine->marks.count || *vec_last(&machine->marks) != depth ||
-        machine->rewrites_memo)
+    bool began_at_mark = depth && machine->marks.count && *vec_last(&machine->marks) == depth;
+    if (*at != OP_APPENDS || !began_at_mark || machine->rewrites_memo)
         return true;
-    return end_run(machine, start, (size_t)(++input->at - start));
+    input->at++;
+    return end_run(machine, start, (size_t)(input->at - start));
+}
+
+/* The module that an opcode asks to import, or an empty text. */
+static const char *wanted_module(const struct machine *machine, uint8_t code) {
+    const struct values *stack = &machine->stack;
+    if (code == OP_GLOBAL)
+        return machine->input->at;
+    if (code == OP_STACK_GLOBAL && stack->count > 1)
+        return tree_string(machine->tree, stack->items[stack->count - 2]);
+    return "";
 }
 
 static bool refuse_code(struct machine *machine, uint8_t code) {
-    const struct values *stack = &machine->stack;
-    const char *module = code == OP_GLOBAL ? machine->input->at
-                         : code == OP_STACK_GLOBAL && stack->count > 1
-                             ? tree_string(machine->tree, stack->items[stack->count - 2])
-                             : "";
+    const char *module = wanted_module(machine, code);
     int length = (int)strspn(module, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.");
     if (!length)
         return malformed(machine);
@@ -268,28 +285,31 @@ static bool refuse_code(struct machine *machine, uint8_t code) {
 
 static bool step(struct machine *machine, uint8_t code) {
     struct input *input = machine->input;
+    /* On too short a stack, `depth - 1` wraps round, and is refused as lying beyond the top. */
     size_t depth = machine->stack.count;
     // clang-format off
     switch (code) {
-    case OP_GET1: case OP_GET4: return recall_run(machine);
-    case OP_MEMOIZE: return remember(machine, machine->memo.count);
-    case OP_PUT1: return remember(machine, read_fixed(input, 1));
-    case OP_PUT4: return remember(machine, read_fixed(input, 4));
+    case OP_GET1: case OP_GET4: return memo_get_run(machine);
+    case OP_MEMOIZE: return memo_put(machine, machine->memo.count);
+    case OP_PUT1: return memo_put(machine, read_fixed(input, 1));
+    case OP_PUT4: return memo_put(machine, read_fixed(input, 4));
     case OP_MARK: return open_mark(machine);
     case OP_EMPTY_DICT: return push(machine, tree_object(machine->tree, OBJECT_DICT));
     case OP_EMPTY_LIST: case OP_EMPTY_TUPLE: case OP_EMPTY_SET: return push(machine, tree_object(machine->tree, OBJECT_LIST));
-    case OP_APPENDS: case OP_SET_ITEMS: case OP_ADD_ITEMS: return gather(machine, pop_mark(machine), -1);
-    case OP_APPEND: return gather(machine, depth - 1, -1);
-    case OP_SET_ITEM: return gather(machine, depth - 2, -1);
-    case OP_LIST: case OP_TUPLE: case OP_FROZEN_SET: return gather(machine, pop_mark(machine), OBJECT_LIST);
-    case OP_DICT: return gather(machine, pop_mark(machine), OBJECT_DICT);
-    case OP_TUPLE1: case OP_TUPLE2: case OP_TUPLE3: return gather(machine, depth - (code - OP_TUPLE1 + 1), OBJECT_LIST);
+    case OP_APPENDS: case OP_SET_ITEMS: case OP_ADD_ITEMS: return append_from(machine, pop_mark(machine));
+    case OP_APPEND: return append_from(machine, depth - 1);
+    case OP_SET_ITEM: return append_from(machine, depth - 2);
+    case OP_LIST: case OP_TUPLE: case OP_FROZEN_SET: return build_from(machine, pop_mark(machine), OBJECT_LIST);
+    case OP_DICT: return build_from(machine, pop_mark(machine), OBJECT_DICT);
+    case OP_TUPLE1: return build_from(machine, depth - 1, OBJECT_LIST);
+    case OP_TUPLE2: return build_from(machine, depth - 2, OBJECT_LIST);
+    case OP_TUPLE3: return build_from(machine, depth - 3, OBJECT_LIST);
     case OP_INT1: return push_number(machine, read_fixed(input, 1));
     case OP_INT2: return push_number(machine, read_fixed(input, 2));
     case OP_INT4: return push_number(machine, (uint64_t)(int32_t)read_fixed(input, 4));
     case OP_TRUE: case OP_FALSE: return push_number(machine, code == OP_TRUE);
     case OP_FLOAT: return push_float(machine);
-    case OP_NONE: return push(machine, (struct value){0});
+    case OP_NONE: return push_other(machine);
     case OP_LONG1: return push_bytes(machine, read_fixed(input, 1), VALUE_NUMBER);
     case OP_LONG4: return push_bytes(machine, read_fixed(input, 4), VALUE_NUMBER);
     case OP_TEXT1: case OP_STRING1: return push_bytes(machine, read_fixed(input, 1), VALUE_TEXT);
@@ -300,27 +320,38 @@ static bool step(struct machine *machine, uint8_t code) {
     case OP_BYTES8: case OP_BYTE_ARRAY: return push_bytes(machine, read_fixed(input, 8), VALUE_OTHER);
     case OP_PROTOCOL: input->at += 1; return true;
     case OP_FRAME: input->at += 8; return true;
-    case OP_DUP: return depth ? push(machine, machine->stack.items[depth - 1]) : malformed(machine);
-    case OP_POP: return machine->stack.count-- ? true : malformed(machine);
-    case OP_POP_MARK: return (machine->stack.count = pop_mark(machine)) <= depth || malformed(machine);
+    case OP_DUP: return duplicate_top(machine);
+    case OP_POP: return drop_from(machine, depth - 1);
+    case OP_POP_MARK: return drop_from(machine, pop_mark(machine));
     default: return refuse_code(machine, code);
     }
     // clang-format on
 }
 
+/* Brings the next opcode and its operand to hand, as far as the file has them. False if not even an opcode is left. */
+static inline bool has_opcode(struct input *input) {
+    if (input->end - input->at >= MOST_OPERAND_BYTES)
+        return true;
+    if (input->at > input->end)
+        return false;
+    input_refill(input, MOST_OPERAND_BYTES);
+    return input->at < input->end;
+}
+
 static bool run(struct machine *machine) {
     struct input *input = machine->input;
-    for (;;) {
-        if (input->end - input->at < MOST_OPERAND_BYTES &&
-            (input->at > input->end || (!input_refill(input, MOST_OPERAND_BYTES) && input->at == input->end))) {
-            input->at = input->end;
+    while (true) {
+        if (!has_opcode(input))
             return cut_short(machine);
-        }
         uint8_t code = (uint8_t)*input->at++;
         if (code == OP_STOP)
-            return machine->stack.count || malformed(machine);
-        if (!step(machine, code))
-            return input->at > input->end ? (input->at = input->end, cut_short(machine)) : false;
+            return machine->stack.count ? true : malformed(machine);
+        if (!step(machine, code)) {
+            /* An operand that ran past the end is the real cause. */
+            if (input->at > input->end)
+                cut_short(machine);
+            return false;
+        }
         if (machine->stack.count + machine->marks.count > MOST_STACK_VALUES ||
             machine->tree->objects.count + machine->memo.count > MOST_OBJECTS)
             return fail(machine->error,
@@ -329,7 +360,8 @@ static bool run(struct machine *machine) {
 }
 
 bool pickle_parse(struct input *input, struct tree *tree, struct error *error) {
-    struct machine machine = {input, tree, error, .runs = xcalloc(KNOWN_RUNS, sizeof *machine.runs)};
+    struct machine machine = {
+        .input = input, .tree = tree, .error = error, .runs = xcalloc(KNOWN_RUNS, sizeof *machine.runs)};
     vec_reserve(&machine.stack, 1);
     bool parsed = run(&machine);
     if (parsed)

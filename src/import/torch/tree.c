@@ -33,8 +33,10 @@ struct value tree_object(struct tree *tree, enum object_type type) {
 }
 
 static const struct object *object_of(const struct tree *tree, struct value value, enum object_type type) {
-    return value.type == VALUE_OBJECT && tree->objects.items[value.bits].type == type ? &tree->objects.items[value.bits]
-                                                                                      : NULL;
+    if (value.type != VALUE_OBJECT)
+        return NULL;
+    const struct object *object = &tree->objects.items[value.bits];
+    return object->type == type ? object : NULL;
 }
 
 struct values tree_content(const struct tree *tree, struct value value, enum object_type type) {
@@ -72,18 +74,28 @@ const char *tree_string(const struct tree *tree, struct value value) {
     return value.type == VALUE_TEXT ? tree->texts.all.items[value.bits].bytes : "";
 }
 
-static frame_id frame_from(struct tree *tree, struct values dict) {
+/* A snapshot does not say which frames are Python's. Any with a file and a line is, unless the file is of native code.
+ */
+static bool is_python_frame(const char *file, uint32_t line) {
     static const char *const native[] = {".c",   ".cc",  ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp",
                                          ".tcc", ".inc", ".hip", ".o",   ".S",  ".s",   NULL};
-    const char *file = tree_string(tree, tree_get(dict, WORD_filename)),
-               *extension = strrchr(text_base_name(file), '.');
-    file = text_is(file, "??") ? "" : file;
+    if (text_ends(file, ".py"))
+        return true;
+    if (!file[0] || !line)
+        return false;
+    const char *extension = strrchr(text_base_name(file), '.');
+    return !extension || !text_is_any(extension, native);
+}
+
+static frame_id frame_from(struct tree *tree, struct values dict) {
+    const char *file = tree_string(tree, tree_get(dict, WORD_filename));
+    if (text_is(file, "??"))
+        file = "";
     uint32_t line = (uint32_t)tree_number(dict, WORD_line, 0);
-    bool is_python = text_ends(file, ".py") || (file[0] && line && !(extension && text_is_any(extension, native)));
     struct frame frame = {.name = profile_add_text(tree->profile, tree_string(tree, tree_get(dict, WORD_name))),
                           .file = profile_add_text(tree->profile, file),
                           .line = line,
-                          .flags = is_python ? FRAME_PYTHON : 0};
+                          .flags = is_python_frame(file, line) ? FRAME_PYTHON : 0};
     return profile_add_frame(tree->profile, frame);
 }
 
@@ -108,7 +120,7 @@ stack_id tree_stack(struct tree *tree, struct value list) {
 
 text_id tree_pool(struct tree *tree, struct value pair) {
     struct values ids = tree_content(tree, pair, OBJECT_LIST);
-    if (ids.count != 2 || !(ids.items[0].bits | ids.items[1].bits))
+    if (ids.count != 2 || (ids.items[0].bits == 0 && ids.items[1].bits == 0))
         return 0;
     char name[64];
     snprintf(name, sizeof name, "private pool (%llu, %llu)", (unsigned long long)ids.items[0].bits,
@@ -120,10 +132,10 @@ static bool entry_from(struct tree *tree, struct values dict, struct entry *entr
     bool has_action = false;
     uint64_t device_free = UINT64_MAX;
     *entry = (struct entry){.time_us = -1};
-    for (const struct value *key = dict.items; key && key + 1 < dict.items + dict.count; key += 2) {
-        struct value value = key[1];
+    for (size_t i = 0; i + 1 < dict.count; i += 2) {
+        struct value key = dict.items[i], value = dict.items[i + 1];
         uint64_t number = value.type == VALUE_NUMBER ? value.bits : 0;
-        switch (key->type == VALUE_TEXT ? key->bits : WORDS) {
+        switch (key.type == VALUE_TEXT ? key.bits : WORDS) {
         case WORD_action:
             has_action = value.type == VALUE_TEXT;
             entry->action = value.bits < WORDS ? (uint8_t)value.bits : WORDS;
@@ -150,26 +162,30 @@ static bool entry_from(struct tree *tree, struct values dict, struct entry *entr
             entry->pool = tree_pool(tree, value);
             break;
         case WORD_sampled:
-            entry->flags |= number ? MEMORY_SAMPLED : 0;
+            if (number)
+                entry->flags |= MEMORY_SAMPLED;
             break;
         default:
             break;
         }
     }
-    entry->address = entry->action == WORD_oom ? device_free : entry->address;
+    if (entry->action == WORD_oom)
+        entry->address = device_free;
     return has_action;
 }
 
 bool tree_entry(struct tree *tree, struct value value, struct entry *entry) {
     const struct object *folded = object_of(tree, value, OBJECT_ENTRY);
-    if (folded)
-        *entry = tree->entries.items[folded->index];
-    return folded || entry_from(tree, tree_content(tree, value, OBJECT_DICT), entry);
+    if (!folded)
+        return entry_from(tree, tree_content(tree, value, OBJECT_DICT), entry);
+    *entry = tree->entries.items[folded->index];
+    return true;
 }
 
 /* Writers give a small dict all its items at once. One that gives them singly is read unfolded, more slowly. */
 static bool fold_dict(struct tree *tree, struct value target, struct values dict) {
     struct entry entry;
+    /* Frames and entries have at least three keys, each with its value. */
     if (dict.count < 6)
         return false;
     if (tree_get(dict, WORD_action).type == VALUE_TEXT && entry_from(tree, dict, &entry)) {
@@ -183,6 +199,7 @@ static bool fold_dict(struct tree *tree, struct value target, struct values dict
     return true;
 }
 
+/* Folds a list of frames into a stack, or adds to one that is folded. False if the items must be kept as they are. */
 static bool fold_list(struct tree *tree, struct object *list, const struct value *items, size_t count) {
     enum { MAX_FRAMES = 4000 };
     struct id_list earlier = profile_stack(tree->profile, list->type == OBJECT_STACK ? list->index : 0);
@@ -201,19 +218,29 @@ static bool fold_list(struct tree *tree, struct object *list, const struct value
     return true;
 }
 
+/* Whether the items were taken into a folded form. A list or dict that has plain content already stays plain. */
+static bool fold(struct tree *tree, struct value target, const struct value *items, size_t count) {
+    struct object *object = &tree->objects.items[target.bits];
+    if (object->type == OBJECT_STACK)
+        return fold_list(tree, object, items, count);
+    if (object->index)
+        return false;
+    if (object->type == OBJECT_DICT)
+        return fold_dict(tree, target, (struct values){.items = (struct value *)items, .count = count});
+    return fold_list(tree, object, items, count);
+}
+
 bool tree_extend(struct tree *tree, struct value target, const struct value *items, size_t count) {
     if (target.type != VALUE_OBJECT)
         return false;
     struct object *object = &tree->objects.items[target.bits];
     if (!count || object->type == OBJECT_FRAME || object->type == OBJECT_ENTRY)
         return true;
-    if (object->type == OBJECT_DICT
-            ? !object->index && fold_dict(tree, target, (struct values){(struct value *)items, count, 0})
-            : (object->type == OBJECT_STACK || !object->index) && fold_list(tree, object, items, count))
+    if (fold(tree, target, items, count))
         return true;
     if (!object->index) {
         object->index = (uint32_t)tree->contents.count;
-        vec_push(&tree->contents, (struct values){xcalloc(count, sizeof *items), 0, count});
+        vec_push(&tree->contents, (struct values){.items = xcalloc(count, sizeof *items), .capacity = count});
     }
     struct values *content = &tree->contents.items[object->index];
     vec_reserve(content, content->count + count);

@@ -25,7 +25,8 @@ struct object {
     uint32_t index; /* a frame, a stack, an entry, or for a list or dict its content, where 0 is empty */
 };
 
-/* The words of the format. Each is the text with its number, so that a key is known without comparing. */
+/* The words of the format. They are interned first, so a word's number is also that of its text, and a key is known
+ * without comparing strings. */
 // clang-format off
 #define TORCH_WORDS(X) \
     X(action) X(addr) X(size) X(stream) X(time_us) X(frames) X(pool_id) X(device_free) X(name) X(filename) X(line) \
@@ -69,10 +70,10 @@ bool tree_extend(struct tree *tree, struct value target, const struct value *ite
 bool tree_is_empty_list(const struct tree *tree, struct value value);
 /* 0 unless the value is a list that has been folded. */
 stack_id tree_folded_stack(const struct tree *tree, struct value list);
-/* As if it were extended by that stack's frames. */
+/* Leaves an empty list as if it had been extended by that stack's frames. */
 void tree_fill_with_stack(struct tree *tree, struct value empty_list, stack_id stack);
 
-/* These give an empty or zero answer for a value of another type. */
+/* These give an empty or zero answer for a value of another type. What they return belongs to the tree. */
 struct values tree_content(const struct tree *tree, struct value value, enum object_type type);
 struct value tree_get(struct values dict, enum word key);
 uint64_t tree_number(struct values dict, enum word key, uint64_t otherwise);

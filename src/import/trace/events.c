@@ -6,8 +6,12 @@
 
 #define LATEST_NS (INT64_MAX / 4)
 
+/* In place of a span's kind: the event makes no span. */
+enum { IGNORED = -1 };
+
 static void parse_arguments(struct json *json, struct trace_event *event) {
-    for (struct slice key; json_member(json, &key);) {
+    struct slice key;
+    while (json_member(json, &key)) {
         bool is_text = json_peek(json) == '"';
         struct slice value = json_value(json);
         if (event->argument_count < COUNT_OF(event->arguments))
@@ -15,37 +19,51 @@ static void parse_arguments(struct json *json, struct trace_event *event) {
     }
 }
 
+static void keep_field(struct trace_event *event, struct slice key, struct slice value) {
+    if (slice_is(key, "ph"))
+        event->phase = value;
+    else if (slice_is(key, "cat"))
+        event->category = value;
+    else if (slice_is(key, "name"))
+        event->name = value;
+    else if (slice_is(key, "pid"))
+        event->process = value;
+    else if (slice_is(key, "tid"))
+        event->thread = value;
+    else if (slice_is(key, "ts"))
+        event->time = value;
+    else if (slice_is(key, "dur"))
+        event->duration = value;
+}
+
 bool trace_parse_event(struct json *json, struct trace_event *event) {
     const struct slice none = {"", 0};
-    event->phase = event->category = event->name = event->process = event->thread = event->time = event->duration =
-        none;
+    event->phase = event->category = event->name = none;
+    event->process = event->thread = none;
+    event->time = event->duration = none;
     event->argument_count = 0;
     if (!json_accept(json, '{'))
         json_fail(json);
-    for (struct slice key, ignored; json_member(json, &key);) {
+    struct slice key;
+    while (json_member(json, &key)) {
         if (slice_is(key, "args") && json_accept(json, '{'))
             parse_arguments(json, event);
         else
-            *(slice_is(key, "ph")     ? &event->phase
-              : slice_is(key, "cat")  ? &event->category
-              : slice_is(key, "name") ? &event->name
-              : slice_is(key, "pid")  ? &event->process
-              : slice_is(key, "tid")  ? &event->thread
-              : slice_is(key, "ts")   ? &event->time
-              : slice_is(key, "dur")  ? &event->duration
-                                      : &ignored) = json_value(json);
+            keep_field(event, key, json_value(json));
     }
     return !json->failed;
 }
 
 static int64_t number_argument(const struct trace_event *event, const char *key, int64_t otherwise) {
     size_t length = strlen(key);
-    int64_t number;
-    for (const struct trace_argument *argument = event->arguments; argument < event->arguments + event->argument_count;
-         argument++)
-        if (argument->key.size == length && memcmp(argument->key.text, key, length) == 0 &&
-            json_number(argument->value, 0, &number))
+    for (size_t i = 0; i < event->argument_count; i++) {
+        const struct trace_argument *argument = &event->arguments[i];
+        if (argument->key.size != length || memcmp(argument->key.text, key, length) != 0)
+            continue;
+        int64_t number;
+        if (json_number(argument->value, 0, &number))
             return number;
+    }
     return otherwise;
 }
 
@@ -76,9 +94,9 @@ static int kind_of(struct slice category) {
         {"memset", SPAN_FILL},
         {"operator", SPAN_OPERATOR},
         {"xpu_runtime", SPAN_CALL},
-        {"trace", -1},
-        {"cuda_sync", -1},
-        {"overhead", -1},
+        {"trace", IGNORED},
+        {"cuda_sync", IGNORED},
+        {"overhead", IGNORED},
     };
     for (size_t i = 0; i < COUNT_OF(categories); i++)
         if (strlen(categories[i].name) == category.size &&
@@ -124,35 +142,42 @@ static metadata_id metadata_of(struct trace_reader *reader, struct json *json, c
     const struct trace_argument *kept[COUNT_OF(event->arguments)];
     size_t count = 0;
     uint64_t hash = 0;
-    for (const struct trace_argument *argument = event->arguments; argument < event->arguments + event->argument_count;
-         argument++) {
-        if (!is_bookkeeping(argument->key)) {
-            kept[count++] = argument;
-            hash = hash_step(hash, hash_bytes(argument->key.text, (size_t)(argument->value.text + argument->value.size -
-                                                                           argument->key.text)));
-        }
+    for (size_t i = 0; i < event->argument_count; i++) {
+        const struct trace_argument *argument = &event->arguments[i];
+        if (is_bookkeeping(argument->key))
+            continue;
+        kept[count++] = argument;
+        /* A key and its value lie together in the text. */
+        const char *start = argument->key.text, *end = argument->value.text + argument->value.size;
+        hash = hash_step(hash, hash_bytes(start, (size_t)(end - start)));
     }
-    uint64_t known = count ? map_get(&reader->metadata, hash) : 1;
-    if (!known) {
-        text_id texts[2 * COUNT_OF(kept)];
-        for (size_t i = 0; i < count; i++) {
-            texts[2 * i] = text_of(reader, json, kept[i]->key);
-            texts[2 * i + 1] =
-                kept[i]->is_text ? text_of(reader, json, kept[i]->value) : compact_text(reader, kept[i]->value);
-        }
-        map_put(&reader->metadata, hash, known = profile_add_metadata(reader->profile, texts, 2 * count) + 1);
+    if (!count)
+        return 0;
+    uint64_t known = map_get(&reader->metadata, hash);
+    if (known)
+        return (metadata_id)(known - 1);
+    text_id texts[2 * COUNT_OF(kept)];
+    for (size_t i = 0; i < count; i++) {
+        texts[2 * i] = text_of(reader, json, kept[i]->key);
+        texts[2 * i + 1] =
+            kept[i]->is_text ? text_of(reader, json, kept[i]->value) : compact_text(reader, kept[i]->value);
     }
-    return (metadata_id)(known - 1);
+    metadata_id metadata = profile_add_metadata(reader->profile, texts, 2 * count);
+    map_put(&reader->metadata, hash, metadata + 1);
+    return metadata;
 }
 
 static uint32_t lane_of(struct trace_reader *reader, struct json *json, const struct trace_event *event, int kind) {
-    struct lane lane = {.kind = kind == SPAN_SOURCE ? LANE_SOURCE : LANE_THREAD, .id = id_in(event->thread)};
-    if (kind >= SPAN_KERNEL && kind <= SPAN_GPU_RANGE)
-        lane = (struct lane){.kind = LANE_STREAM,
-                             .device_index = (int32_t)number_argument(event, "device", (int64_t)id_in(event->process)),
-                             .id = lane.id};
-    else if (kind == SPAN_SOURCE && event->thread.size && (event->thread.text[0] < '0' || event->thread.text[0] > '9'))
-        lane.name = text_of(reader, json, event->thread);
+    struct lane lane = {.kind = LANE_THREAD, .id = id_in(event->thread)};
+    if (kind == SPAN_KERNEL || kind == SPAN_COPY || kind == SPAN_FILL || kind == SPAN_GPU_RANGE) {
+        lane.kind = LANE_STREAM;
+        lane.device_index = (int32_t)number_argument(event, "device", (int64_t)id_in(event->process));
+    } else if (kind == SPAN_SOURCE) {
+        lane.kind = LANE_SOURCE;
+        bool is_named = event->thread.size && (event->thread.text[0] < '0' || event->thread.text[0] > '9');
+        if (is_named)
+            lane.name = text_of(reader, json, event->thread);
+    }
     return profile_add_lane(reader->profile, lane);
 }
 
@@ -173,13 +198,13 @@ static void add_memory_event(struct trace_reader *reader, struct json *json, con
     };
     if (memory.allocated_bytes > (uint64_t)most_bytes)
         memory.allocated_bytes = UINT64_MAX;
-    if (memory.reserved_bytes <= (uint64_t)most_bytes &&
-        (memory.is_failure ||
-         (memory.change_bytes && memory.change_bytes > -most_bytes && memory.change_bytes < most_bytes)))
+    bool has_likely_size = memory.change_bytes && memory.change_bytes > -most_bytes && memory.change_bytes < most_bytes;
+    if (memory.reserved_bytes <= (uint64_t)most_bytes && (memory.is_failure || has_likely_size))
         vec_push(&reader->memory, memory);
 }
 
-/* For writers that give a span as a beginning and an end. */
+/* Some writers give a span as a beginning and an end. A thread's open spans form a chain, whose links are a span's
+ * index + 1: `open_spans` has the innermost, and `opened_before` the one around each. */
 static void end_span(struct trace_reader *reader, uint64_t thread, int64_t time_ns) {
     uint64_t open = map_take(&reader->open_spans, thread);
     if (!open)
@@ -197,35 +222,54 @@ static void begin_span(struct trace_reader *reader, uint64_t thread) {
     map_put(&reader->open_spans, thread, reader->profile->spans.count);
 }
 
-void trace_add_event(struct trace_reader *reader, struct json *json, const struct trace_event *event) {
-    char phase = event->phase.text[0];
-    int64_t time_ns, duration_ns = 0;
-    if (event->phase.size != 1 || !strchr("XBEiI", phase) || !json_number(event->time, 3, &time_ns) ||
-        time_ns < -LATEST_NS || time_ns > LATEST_NS)
-        return;
-    bool is_instant = phase == 'i' || phase == 'I';
-    if (is_instant && (slice_is(event->name, "[memory]") || slice_is(event->name, "[OutOfMemory]")))
-        add_memory_event(reader, json, event, time_ns);
-    if (phase == 'E')
-        end_span(reader, id_in(event->thread), time_ns);
-    int kind = is_instant ? (slice_is(event->category, "mark") ? SPAN_MARK : -1) : kind_of(event->category);
-    if (phase == 'E' || kind < 0)
-        return;
-    if (phase != 'X' || !json_number(event->duration, 3, &duration_ns) || duration_ns < 0 ||
-        duration_ns > LATEST_NS / 1024)
-        duration_ns = 0;
-    struct span span = {time_ns,
-                        time_ns + duration_ns,
+/* 0 unless the event has one that can be. */
+static int64_t duration_of(const struct trace_event *event) {
+    int64_t duration_ns;
+    if (!json_number(event->duration, 3, &duration_ns) || duration_ns < 0 || duration_ns > LATEST_NS / 1024)
+        return 0;
+    return duration_ns;
+}
+
+static void add_span(struct trace_reader *reader, struct json *json, const struct trace_event *event, int kind,
+                     int64_t start_ns, int64_t end_ns) {
+    struct span span = {.start_ns = start_ns,
+                        .end_ns = end_ns,
                         .name = text_of(reader, json, event->name),
                         .metadata = metadata_of(reader, json, event),
                         .lane = lane_of(reader, json, event, kind),
                         .kind = (uint8_t)kind};
-    if (kind >= SPAN_CALL && kind <= SPAN_FILL) {
+    if (kind == SPAN_CALL || span_is_gpu_work(&span))
         span.correlation = (uint64_t)number_argument(event, "correlation", 0);
-        span.bytes = kind > SPAN_KERNEL ? (uint64_t)number_argument(event, "bytes", 0) & INT64_MAX : 0;
-        reader->is_amd |= kind == SPAN_CALL && event->name.size > 3 && memcmp(event->name.text, "hip", 3) == 0;
-    }
+    if (kind == SPAN_COPY || kind == SPAN_FILL)
+        span.bytes = (uint64_t)number_argument(event, "bytes", 0) & INT64_MAX;
+    if (kind == SPAN_CALL && event->name.size > 3 && memcmp(event->name.text, "hip", 3) == 0)
+        reader->is_amd = true;
     vec_push(&reader->profile->spans, span);
+}
+
+void trace_add_event(struct trace_reader *reader, struct json *json, const struct trace_event *event) {
+    char phase = event->phase.text[0];
+    if (event->phase.size != 1 || !strchr("XBEiI", phase))
+        return;
+    int64_t time_ns;
+    if (!json_number(event->time, 3, &time_ns) || time_ns < -LATEST_NS || time_ns > LATEST_NS)
+        return;
+    if (phase == 'E') {
+        end_span(reader, id_in(event->thread), time_ns);
+        return;
+    }
+    if (phase == 'i' || phase == 'I') {
+        if (slice_is(event->name, "[memory]") || slice_is(event->name, "[OutOfMemory]"))
+            add_memory_event(reader, json, event, time_ns);
+        if (slice_is(event->category, "mark"))
+            add_span(reader, json, event, SPAN_MARK, time_ns, time_ns);
+        return;
+    }
+    int kind = kind_of(event->category);
+    if (kind == IGNORED)
+        return;
+    int64_t duration_ns = phase == 'X' ? duration_of(event) : 0;
+    add_span(reader, json, event, kind, time_ns, time_ns + duration_ns);
     if (phase == 'B')
         begin_span(reader, id_in(event->thread));
 }
