@@ -21,9 +21,10 @@ void canvas_open(struct canvas *canvas, enum picture_format format, double width
         surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, (int)width * PIXELS_PER_POINT,
                                              (int)height * PIXELS_PER_POINT);
         cairo_surface_set_device_scale(surface, PIXELS_PER_POINT, PIXELS_PER_POINT);
+    } else if (format == PICTURE_SVG) {
+        surface = cairo_svg_surface_create_for_stream(collect, bytes, width, height);
     } else {
-        surface = (format == PICTURE_SVG ? cairo_svg_surface_create_for_stream
-                                         : cairo_pdf_surface_create_for_stream)(collect, bytes, width, height);
+        surface = cairo_pdf_surface_create_for_stream(collect, bytes, width, height);
     }
     canvas->cairo = cairo_create(surface);
     cairo_surface_destroy(surface);
@@ -37,9 +38,11 @@ void canvas_open(struct canvas *canvas, enum picture_format format, double width
 
 /* Cairo draws text as outlines, which look the same everywhere but cannot be searched or read aloud. */
 static void describe_svg(const struct canvas *canvas, const char *title, const char *description) {
-    char *svg = strstr(buffer_string(canvas->bytes) + canvas->start, "<svg"), *content = svg ? strchr(svg, '>') : NULL;
-    if (!content++)
+    char *svg = strstr(buffer_string(canvas->bytes) + canvas->start, "<svg");
+    char *tag_end = svg ? strchr(svg, '>') : NULL;
+    if (!tag_end)
         return;
+    char *content = tag_end + 1;
     char *rest = xstrdup(content);
     canvas->bytes->count = (size_t)(content - canvas->bytes->items);
     buffer_text(canvas->bytes, "\n<title>");
@@ -57,15 +60,18 @@ bool canvas_close(struct canvas *canvas, const char *title, const char *descript
     if (!status && canvas->format == PICTURE_PNG)
         status = cairo_surface_write_to_png_stream(surface, collect, canvas->bytes);
     cairo_surface_finish(surface);
-    status = status ? status : cairo_surface_status(surface);
+    if (!status)
+        status = cairo_surface_status(surface);
     cairo_destroy(canvas->cairo);
-    if (!status && canvas->format == PICTURE_SVG)
+    if (status)
+        return fail(error, "cannot draw the chart: %s", cairo_status_to_string(status));
+    if (canvas->format == PICTURE_SVG)
         describe_svg(canvas, title, description);
-    return !status || fail(error, "cannot draw the chart: %s", cairo_status_to_string(status));
+    return true;
 }
 
 void canvas_color(const struct canvas *canvas, uint32_t color) {
-    cairo_set_source_rgb(canvas->cairo, (color >> 16) / 255.0, (color >> 8 & 0xff) / 255.0, (color & 0xff) / 255.0);
+    cairo_set_source_rgb(canvas->cairo, (color >> 16) / 255.0, ((color >> 8) & 0xff) / 255.0, (color & 0xff) / 255.0);
 }
 
 void canvas_box(const struct canvas *canvas, double x, double y, double width, double height, uint32_t color) {
@@ -89,12 +95,16 @@ static double width_of(const struct canvas *canvas, const char *text) {
     return extents.x_advance;
 }
 
+static bool is_inside_character(char byte) {
+    return (byte & 0xc0) == 0x80;
+}
+
 /* About `kept` bytes of `text`, from its two ends. */
 static void shorten(struct buffer *shown, const char *text, size_t length, size_t kept) {
     size_t head = (kept + 1) / 2, tail = length - kept / 2;
-    while (head && (text[head] & 0xc0) == 0x80)
+    while (head && is_inside_character(text[head]))
         head--;
-    while ((text[tail] & 0xc0) == 0x80)
+    while (is_inside_character(text[tail]))
         tail++;
     shown->count = 0;
     buffer_format(shown, "%.*s…%s", (int)head, text, text + tail);
@@ -116,7 +126,12 @@ double canvas_text(const struct canvas *canvas, double x, double y, struct text_
         width = width_of(canvas, buffer_string(&shown));
     }
     canvas_color(canvas, style.color);
-    cairo_move_to(canvas->cairo, x - width * style.align / 2, y);
+    if (style.align == ALIGN_CENTER)
+        x -= width / 2;
+    else if (style.align == ALIGN_RIGHT)
+        x -= width;
+    cairo_move_to(canvas->cairo, x, y);
+    /* Two letters and an ellipsis say nothing, so they are left out. */
     if (kept > 2 || kept == length)
         cairo_show_text(canvas->cairo, buffer_string(&shown));
     cairo_new_path(canvas->cairo);

@@ -15,7 +15,7 @@ struct canvas {
     size_t start;
 };
 
-/* The picture is added to `bytes`. */
+/* The picture is added to `bytes`, and is complete once the canvas is closed. */
 void canvas_open(struct canvas *canvas, enum picture_format format, double width, double height, struct buffer *bytes);
 /* `description` is the picture's text for search and screen readers, where the format has a place for it. */
 bool canvas_close(struct canvas *canvas, const char *title, const char *description, struct error *error);

@@ -21,18 +21,26 @@ struct flame {
     struct arena arena;
 };
 
+/* Finds or adds. Node 0 is the root, which is nobody's child. */
+static uint32_t child_of(struct flame *flame, uint32_t parent, const char *label, uint32_t band) {
+    uint64_t key = hash_step(parent, hash_bytes(label, strlen(label)));
+    uint64_t known = map_get(&flame->children, key);
+    if (known)
+        return (uint32_t)known;
+    struct node node = {.label = label, .parent = parent, .depth = flame->nodes.items[parent].depth + 1, .band = band};
+    vec_push(&flame->nodes, node);
+    map_put(&flame->children, key, flame->nodes.count - 1);
+    flame->deepest = GREATER(flame->deepest, node.depth);
+    return (uint32_t)(flame->nodes.count - 1);
+}
+
 static uint32_t add_to(struct flame *flame, uint32_t parent, const char *label, uint64_t bytes, uint32_t band) {
-    uint64_t key = hash_step(parent, hash_bytes(label, strlen(label))), place = map_get(&flame->children, key);
-    if (!place) {
-        struct node node = {label, 0, parent, flame->nodes.items[parent].depth + 1, band};
-        vec_push(&flame->nodes, node);
-        map_put(&flame->children, key, place = flame->nodes.count - 1);
-        flame->deepest = GREATER(flame->deepest, node.depth);
-    }
-    struct node *node = &flame->nodes.items[place];
+    uint32_t child = child_of(flame, parent, label, band);
+    struct node *node = &flame->nodes.items[child];
     node->bytes += bytes;
-    node->band = node->band == band ? band : MIXED;
-    return (uint32_t)place;
+    if (node->band != band)
+        node->band = MIXED;
+    return child;
 }
 
 static void add_share(struct flame *flame, const struct view *view, const struct share *share) {
@@ -41,15 +49,17 @@ static void add_share(struct flame *flame, const struct view *view, const struct
     struct id_list stack = profile_stack(profile, profile_stack_is_known(profile, share->stack) ? share->stack : 0);
     uint32_t node = 0;
     flame->nodes.items[0].bytes += share->bytes;
-    for (size_t i = stack.count; i-- && flame->nodes.items[node].depth < MAX_DEPTH;)
-        if (sites_frame_tells(view->sites, profile, stack.ids[i], &flame->arena))
-            node = add_to(flame, node, frame_label(profile, profile_frame(profile, stack.ids[i]), &flame->arena),
-                          share->bytes, view->bands.of_site[site]);
+    for (size_t i = stack.count; i > 0 && flame->nodes.items[node].depth < MAX_DEPTH; i--) {
+        frame_id frame = stack.ids[i - 1];
+        if (sites_frame_tells(view->sites, profile, frame, &flame->arena))
+            node = add_to(flame, node, frame_label(profile, profile_frame(profile, frame), &flame->arena), share->bytes,
+                          view->bands.of_site[site]);
+    }
     if (!node)
         add_to(flame, 0, sites_label(view->sites, site), share->bytes, view->bands.of_site[site]);
 }
 
-/* Towards white, so that dark text can be read on it. */
+/* Halfway to white, so that dark text can be read on it. */
 static uint32_t tint(uint32_t color) {
     return ((color & 0xfefefe) >> 1) + 0x808080;
 }
@@ -58,7 +68,7 @@ bool render_flame(const struct view *view, enum picture_format format, struct bu
     if (!view->device)
         return fail(error, "this file has no memory data, so it has no flame graph");
     struct flame flame = {0};
-    vec_push(&flame.nodes, (struct node){"all live memory", .band = MIXED, .x = MARGIN, .next_x = MARGIN});
+    vec_push(&flame.nodes, (struct node){.label = "all live memory", .band = MIXED, .x = MARGIN, .next_x = MARGIN});
     struct shares shares = live_by_stack(view->profile, view->device, view->moment, &flame.arena);
     vec_each (share, &shares)
         add_share(&flame, view, share);
@@ -72,8 +82,8 @@ bool render_flame(const struct view *view, enum picture_format format, struct bu
     legend_draw_heading(&canvas, title, "Callers are above, and framework frames are left out.");
     /* A parent always comes before its children. */
     vec_each (node, &flame.nodes) {
-        double width = (WIDTH - 2 * MARGIN) * (double)node->bytes / (double)GREATER(total_bytes, 1),
-               y = TOP + node->depth * ROW_HEIGHT;
+        double width = (WIDTH - 2 * MARGIN) * (double)node->bytes / (double)GREATER(total_bytes, 1);
+        double y = TOP + node->depth * ROW_HEIGHT;
         if (node->depth) {
             node->x = node->next_x = flame.nodes.items[node->parent].next_x;
             flame.nodes.items[node->parent].next_x += width;
@@ -85,7 +95,8 @@ bool render_flame(const struct view *view, enum picture_format format, struct bu
             canvas_text(&canvas, node->x + 3, y + 11, (struct text_style){9, COLOR_INK, .room = width - 6},
                         arena_format(&flame.arena, "%s: %s", node->label, units_bytes(node->bytes).text));
     }
-    bool drawn = canvas_close(&canvas, title, legend_draw(&canvas, view, MARGIN, legend_y, &flame.arena), error);
+    const char *description = legend_draw(&canvas, view, MARGIN, legend_y, &flame.arena);
+    bool drawn = canvas_close(&canvas, title, description, error);
     vec_free(&flame.nodes);
     map_free(&flame.children);
     arena_free(&flame.arena);

@@ -11,7 +11,9 @@
 static cairo_font_face_t *open_installed(const char *name) {
     static FT_Library library;
     char command[PATH_MAX];
-    if (!realpath("/proc/self/exe", command) || (!library && FT_Init_FreeType(&library) != 0))
+    if (!realpath("/proc/self/exe", command))
+        return NULL;
+    if (!library && FT_Init_FreeType(&library) != 0)
         return NULL;
     char *path = xformat("%.*s../lib/memprof/%s", (int)(text_base_name(command) - command), command, name);
     FT_Face face;

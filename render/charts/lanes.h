@@ -6,17 +6,19 @@
 
 enum { MAX_LANES = 64, HIDDEN_SPAN = 15 };
 
+struct shown_lane {
+    uint32_t lane, rows;
+    uint64_t spans;
+};
+
 struct lanes {
     size_t count, hidden_count;
-    struct shown_lane {
-        uint32_t lane, rows;
-        uint64_t spans;
-    } items[MAX_LANES];
+    struct shown_lane items[MAX_LANES];
     uint8_t *depths; /* for each span: its row in its lane, or HIDDEN_SPAN */
     double height;
 };
 
-/* The busiest ones in the view's window. */
+/* The busiest ones in the view's window. They live as long as `arena`. */
 struct lanes lanes_choose(const struct view *view, size_t most, struct arena *arena);
 /* From the top of `plot` down. */
 void lanes_draw(const struct lanes *lanes, const struct view *view, const struct plot *plot);

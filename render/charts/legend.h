@@ -6,5 +6,6 @@
 void legend_draw_heading(const struct canvas *canvas, const char *title, const char *subtitle);
 
 double legend_height(const struct view *view);
-/* With each site's bytes at the view's moment. `y` is the first baseline. Gives the same in words. */
+/* Lists each site with its bytes at the view's moment. `y` is the first baseline. Returns the same list as text, which
+ * lives as long as `arena`. */
 const char *legend_draw(const struct canvas *canvas, const struct view *view, double x, double y, struct arena *arena);

@@ -10,6 +10,7 @@ uint32_t palette_band(const struct bands *bands, size_t band) {
         return 0xcfc9c0;
     size_t alike = 0;
     for (size_t i = 0; i < band; i++)
-        alike += bands->items[i].has_no_stack == bands->items[band].has_no_stack;
+        if (bands->items[i].has_no_stack == bands->items[band].has_no_stack)
+            alike++;
     return bands->items[band].has_no_stack ? slates[alike % COUNT_OF(slates)] : colors[alike];
 }

@@ -9,6 +9,7 @@
 
 enum { WIDTH = 920, MARGIN = 16, LINE_WIDTH = WIDTH - 2 * MARGIN, LINE_HEIGHT = 15, TOP = 58, MOST_SEGMENTS = 5000 };
 
+/* `start` and `length` are measured along all the lines, as if they were one. */
 static void draw_stretch(const struct canvas *canvas, double start, double length, double inset, uint32_t color) {
     for (int line = (int)(start / LINE_WIDTH); line * LINE_WIDTH < start + length; line++) {
         double from = fmax(start, line * LINE_WIDTH), to = fmin(start + length, (line + 1) * LINE_WIDTH);
@@ -20,13 +21,14 @@ static void draw_stretch(const struct canvas *canvas, double start, double lengt
 static void draw_segment(const struct canvas *canvas, const struct view *view, const struct layout *layout,
                          const struct laid_segment *laid, double start, double length) {
     bool is_pinned = segment_is_pinned(laid);
-    double scale = (length - 1.4) / fmax((double)laid->segment.size_bytes, 1), drawn_until = -1;
+    double scale = (length - 1.4) / fmax((double)laid->segment.size_bytes, 1);
+    double drawn_until = -1;
     draw_stretch(canvas, start, length, 0, is_pinned ? COLOR_ALERT : COLOR_MUTED);
     draw_stretch(canvas, start + 0.7, length - 1.4, 0.7, 0xffffff);
     for (size_t i = laid->first_block; i < laid->first_block + laid->block_count; i++) {
         const struct laid_block *each = &layout->blocks.items[i];
-        double width = fmin(fmax((double)each->held_bytes * scale, is_pinned ? 1.5 : 0.4), length - 1.4),
-               x = fmin((double)each->offset * scale, length - 1.4 - width);
+        double width = fmin(fmax((double)each->held_bytes * scale, is_pinned ? 1.5 : 0.4), length - 1.4);
+        double x = fmin((double)each->offset * scale, length - 1.4 - width);
         if (x + width <= drawn_until + 0.2)
             continue;
         draw_stretch(canvas, start + 0.7 + x, width > 4 ? width - 0.6 : width, 0.7,
@@ -38,8 +40,9 @@ static void draw_segment(const struct canvas *canvas, const struct view *view, c
 /* With no canvas, only measures. Gives the height. */
 static double flow(const struct canvas *canvas, const struct view *view, const struct layout *layout,
                    double reserved_bytes) {
-    double scale = fmin(fmax(ceil(sqrt((double)layout->segments.count)), 3), 22) * LINE_WIDTH / fmax(reserved_bytes, 1),
-           at = 0;
+    double lines = fmin(fmax(ceil(sqrt((double)layout->segments.count)), 3), 22);
+    double scale = lines * LINE_WIDTH / fmax(reserved_bytes, 1);
+    double at = 0;
     for (size_t i = 0; i < layout->segments.count && i < MOST_SEGMENTS; i++) {
         double length = fmax((double)layout->segments.items[i].segment.size_bytes * scale, 3);
         if (length <= LINE_WIDTH && fmod(at, LINE_WIDTH) + length > LINE_WIDTH)
@@ -55,7 +58,8 @@ bool render_segments(const struct view *given, enum picture_format format, struc
     if (!given->device)
         return fail(error, "this file has no memory data, so it has no segments to draw");
     struct view view = *given;
-    view.moment = view.moment == NO_MOMENT ? view.device->events.count : view.moment;
+    if (view.moment == NO_MOMENT)
+        view.moment = view.device->events.count;
     struct arena arena = {0};
     struct layout layout = layout_after(view.device, view.moment);
     uint64_t reserved_bytes = 0, held_bytes = 0;
@@ -76,7 +80,8 @@ bool render_segments(const struct view *given, enum picture_format format, struc
                             : "By address. Blank parts are holes; a red outline marks a segment pinned by blocks that "
                               "fill a quarter of it or less.");
     flow(&canvas, &view, &layout, (double)reserved_bytes);
-    bool drawn = canvas_close(&canvas, title, legend_draw(&canvas, &view, MARGIN, legend_y, &arena), error);
+    const char *description = legend_draw(&canvas, &view, MARGIN, legend_y, &arena);
+    bool drawn = canvas_close(&canvas, title, description, error);
     layout_free(&layout);
     arena_free(&arena);
     return drawn;

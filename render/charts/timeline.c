@@ -41,7 +41,7 @@ static void draw_peak(struct chart *chart, const struct plot *plot) {
     cairo_fill(plot->canvas->cairo);
     bool on_left = x > plot->x + plot->width - 120;
     canvas_text(plot->canvas, x + (on_left ? -6 : 6), plot->y + 6,
-                (struct text_style){10, COLOR_INK, on_left ? ALIGN_RIGHT : ALIGN_LEFT, true},
+                (struct text_style){10, COLOR_INK, on_left ? ALIGN_RIGHT : ALIGN_LEFT, .bold = true},
                 arena_format(&chart->arena, "peak %s", units_bytes(device->figures.peak_bytes).text));
 }
 
@@ -55,7 +55,7 @@ static void draw_failures(struct chart *chart, const struct plot *plot) {
         bool on_left = x > plot->x + plot->width - 120;
         if (isinf(last_x))
             canvas_text(plot->canvas, x + (on_left ? -5 : 5), plot->y - 6,
-                        (struct text_style){10, COLOR_ALERT, on_left ? ALIGN_RIGHT : ALIGN_LEFT, true},
+                        (struct text_style){10, COLOR_ALERT, on_left ? ALIGN_RIGHT : ALIGN_LEFT, .bold = true},
                         "out of memory");
         last_x = x;
     }
@@ -78,20 +78,21 @@ static void fill_outline(const struct device *device, const struct plot *plot, i
 
 static bool needs_outline(const struct view *view) {
     const struct device *device = view->device;
-    return device && device->outline.count && device->outline_ns &&
-           (view->profile->dropped_entries || device->figures.peak_ns < view->window.from_ns ||
-            device->figures.peak_ns > view->window.to_ns);
+    if (!device || !device->outline.count || !device->outline_ns)
+        return false;
+    bool shows_peak = device->figures.peak_ns >= view->window.from_ns && device->figures.peak_ns <= view->window.to_ns;
+    return view->profile->dropped_entries || !shows_peak;
 }
 
 static void draw_outline(struct chart *chart, double y) {
     const struct view *view = chart->view;
-    struct plot plot = {&chart->canvas,
-                        PLOT_LEFT,
-                        y + 12,
-                        PLOT_WIDTH,
-                        OUTLINE_HEIGHT,
-                        {0, GREATER(view->window.to_ns, view->profile->end_ns)},
-                        1};
+    struct plot plot = {.canvas = &chart->canvas,
+                        .x = PLOT_LEFT,
+                        .y = y + 12,
+                        .width = PLOT_WIDTH,
+                        .height = OUTLINE_HEIGHT,
+                        .window = {0, GREATER(view->window.to_ns, view->profile->end_ns)},
+                        .top_bytes = 1};
     vec_each (bucket, &view->device->outline)
         plot.top_bytes = fmax(plot.top_bytes, 1.3 * (double)bucket->highest_bytes);
     double from = plot_x(&plot, view->window.from_ns), to = plot_x(&plot, view->window.to_ns);
@@ -125,16 +126,16 @@ static void draw_bands(struct chart *chart, const struct plot *plot, const struc
     cairo_t *cairo = chart->canvas.cairo;
     double *heights = arena_array(&chart->arena, double, steps->count);
     /* From the top band down, each filled to the axis, so that no seam shows between them. */
-    for (size_t level = chart->view->bands.count; level--;) {
+    for (size_t level = chart->view->bands.count; level > 0; level--) {
         for (size_t i = 0; i < steps->count; i++) {
             heights[i] = 0;
-            for (size_t below = 0; below <= level; below++)
+            for (size_t below = 0; below < level; below++)
                 heights[i] += (double)steps->items[i].bytes[chart->view->bands.order[below]];
         }
         cairo_move_to(cairo, plot->x, plot_y(plot, 0));
         trace_steps(plot, steps, heights);
         cairo_line_to(cairo, plot->x + plot->width, plot_y(plot, 0));
-        canvas_color(&chart->canvas, palette_band(&chart->view->bands, chart->view->bands.order[level]));
+        canvas_color(&chart->canvas, palette_band(&chart->view->bands, chart->view->bands.order[level - 1]));
         cairo_fill(cairo);
     }
     for (size_t i = 0; i < steps->count; i++)
@@ -174,6 +175,7 @@ static void draw_memory(struct chart *chart, struct plot *plot) {
     vec_free(&steps);
 }
 
+/* The key is drawn from right to left. */
 static void draw_key(struct chart *chart, double y) {
     static const struct {
         const char *name;
@@ -183,10 +185,10 @@ static void draw_key(struct chart *chart, double y) {
     const uint64_t counts[] = {totals->fills, totals->copies, totals->kernels};
     struct text_style style = {10, COLOR_MUTED, ALIGN_RIGHT};
     double x = PLOT_LEFT + PLOT_WIDTH;
-    if (chart->lanes.hidden_count)
-        x -= canvas_text(&chart->canvas, x, y, style,
-                         arena_format(&chart->arena, "%zu quieter lanes are left out", chart->lanes.hidden_count)) +
-             16;
+    if (chart->lanes.hidden_count) {
+        const char *note = arena_format(&chart->arena, "%zu quieter lanes are left out", chart->lanes.hidden_count);
+        x -= canvas_text(&chart->canvas, x, y, style, note) + 16;
+    }
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (counts[i]) {
             x -= canvas_text(&chart->canvas, x, y, style, keys[i].name) + 28;
@@ -202,13 +204,13 @@ static void draw_key(struct chart *chart, double y) {
 bool render_timeline(const struct view *view, enum picture_format format, struct buffer *out, struct error *error) {
     struct chart chart = {.view = view};
     chart.lanes = lanes_choose(view, 12, &chart.arena);
-    struct plot plot = {&chart.canvas,
-                        PLOT_LEFT,
-                        HEADING_HEIGHT + 12 + (needs_outline(view) ? OUTLINE_BLOCK : 0),
-                        PLOT_WIDTH,
-                        view->device ? PLOT_HEIGHT : 0,
-                        view->window,
-                        1};
+    struct plot plot = {.canvas = &chart.canvas,
+                        .x = PLOT_LEFT,
+                        .y = HEADING_HEIGHT + 12 + (needs_outline(view) ? OUTLINE_BLOCK : 0),
+                        .width = PLOT_WIDTH,
+                        .height = view->device ? PLOT_HEIGHT : 0,
+                        .window = view->window,
+                        .top_bytes = 1};
     double axis_y = plot.y + plot.height + chart.lanes.height, legend_y = axis_y + AXIS_HEIGHT + 6;
     canvas_open(&chart.canvas, format, WIDTH, legend_y + legend_height(view) + MARGIN, out);
 
@@ -222,11 +224,13 @@ bool render_timeline(const struct view *view, enum picture_format format, struct
         draw_memory(&chart, &plot);
     plot.y += plot.height;
     lanes_draw(&chart.lanes, view, &plot);
-    if (view->device ? !(view->device->unknown & UNKNOWN_HISTORY) : chart.lanes.count > 0)
-        plot_draw_time_axis(&plot, axis_y, view->device && (view->device->unknown & UNKNOWN_TIME));
+    if (view->device && !(view->device->unknown & UNKNOWN_HISTORY))
+        plot_draw_time_axis(&plot, axis_y, (view->device->unknown & UNKNOWN_TIME) != 0);
+    else if (!view->device && chart.lanes.count)
+        plot_draw_time_axis(&plot, axis_y, false);
     draw_key(&chart, legend_y);
-    bool drawn =
-        canvas_close(&chart.canvas, title, legend_draw(&chart.canvas, view, PLOT_LEFT, legend_y, &chart.arena), error);
+    const char *description = legend_draw(&chart.canvas, view, PLOT_LEFT, legend_y, &chart.arena);
+    bool drawn = canvas_close(&chart.canvas, title, description, error);
     arena_free(&chart.arena);
     return drawn;
 }

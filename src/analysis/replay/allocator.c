@@ -14,8 +14,13 @@
 #define MOST_REQUEST (UINT64_C(1) << 50)
 #define INVENTED_BASE (UINT64_C(1) << 60)
 
+/* Each of the caller's pools is two here: one for small blocks, and one for large. */
+static uint64_t pool_by_size(uint64_t callers_pool, bool small) {
+    return callers_pool * 2 + (small ? 1 : 0);
+}
+
 static bool is_small(uint64_t pool) {
-    return pool & 1;
+    return pool % 2 == 1;
 }
 
 static uint64_t page_bytes(uint64_t pool) {
@@ -40,36 +45,47 @@ struct probe {
 /* tfind has no lower bound, but the last nodes that its descent passes on either side are the key's neighbours. */
 static int note_neighbours(const void *key, const void *node) {
     const struct probe *probe = key;
-    bool is_above = in_order(&probe->key, node) <= 0;
-    *(is_above ? probe->above : probe->below) = (struct chunk *)node;
-    return is_above ? -1 : 1;
+    if (in_order(&probe->key, node) <= 0) {
+        *probe->above = (struct chunk *)node;
+        return -1;
+    }
+    *probe->below = (struct chunk *)node;
+    return 1;
 }
 
 static void **tree_for(struct allocator *allocator, const struct chunk *chunk) {
     return chunk->state == CHUNK_FREE ? &allocator->free_tree : &allocator->unmapped_tree;
 }
 
-/* The first in the key's pool that is not before the key; or with `downwards`, the last that is. */
-static struct chunk *seek(struct allocator *allocator, struct chunk key, bool downwards) {
-    struct chunk *below = NULL, *above = NULL;
-    tfind(&(struct probe){key, &below, &above}, tree_for(allocator, &key), note_neighbours);
-    struct chunk *found = downwards ? below : above;
-    return found && found->pool == key.pool ? found : NULL;
+struct neighbours {
+    struct chunk *below, *above;
+};
+
+/* In the key's pool: the last chunk that is before the key, and the first that is not. Either may be NULL. */
+static struct neighbours neighbours_of(struct allocator *allocator, struct chunk key) {
+    struct neighbours found = {0};
+    struct probe probe = {.key = key, .below = &found.below, .above = &found.above};
+    tfind(&probe, tree_for(allocator, &key), note_neighbours);
+    if (found.below && found.below->pool != key.pool)
+        found.below = NULL;
+    if (found.above && found.above->pool != key.pool)
+        found.above = NULL;
+    return found;
 }
 
 static struct chunk *next_listed(struct allocator *allocator, struct chunk key) {
     key.address++;
-    return seek(allocator, key, false);
+    return neighbours_of(allocator, key).above;
 }
 
+/* A listed chunk is in the tree for its state. Its size, address and state may change only while it is unlisted. */
 static void list(struct allocator *allocator, struct chunk *chunk) {
     if (!tsearch(chunk, tree_for(allocator, chunk), in_order))
         out_of_memory();
 }
 
-static struct chunk *unlist(struct allocator *allocator, struct chunk *chunk) {
+static void unlist(struct allocator *allocator, struct chunk *chunk) {
     tdelete(chunk, tree_for(allocator, chunk), in_order);
-    return chunk;
 }
 
 static struct chunk *new_chunk(struct allocator *allocator, struct chunk value) {
@@ -106,15 +122,19 @@ static struct chunk *cut(struct allocator *allocator, struct chunk *chunk, uint6
 static struct chunk *merge_and_list(struct allocator *allocator, struct chunk *chunk) {
     struct chunk *before = chunk->before, *after = chunk->after;
     if (before && before->state == chunk->state) {
-        chunk->address = unlist(allocator, before)->address;
+        unlist(allocator, before);
+        chunk->address = before->address;
         chunk->size_bytes += before->size_bytes;
-        if ((chunk->before = before->before))
+        chunk->before = before->before;
+        if (chunk->before)
             chunk->before->after = chunk;
         drop_chunk(allocator, before);
     }
     if (after && after->state == chunk->state) {
-        chunk->size_bytes += unlist(allocator, after)->size_bytes;
-        if ((chunk->after = after->after))
+        unlist(allocator, after);
+        chunk->size_bytes += after->size_bytes;
+        chunk->after = after->after;
+        if (chunk->after)
             chunk->after->before = chunk;
         drop_chunk(allocator, after);
     }
@@ -142,7 +162,8 @@ static uint64_t rounded(const struct allocator *allocator, uint64_t size_bytes) 
     uint64_t divisions = allocator->settings.divisions;
     if (divisions < 2 || size_bytes <= LEAST_BLOCK * divisions)
         return round_up(GREATER(size_bytes, 1), LEAST_BLOCK);
-    return round_up(size_bytes, (UINT64_C(1) << (63 - __builtin_clzll(size_bytes))) / divisions);
+    uint64_t power_of_two_below = UINT64_C(1) << (63 - __builtin_clzll(size_bytes));
+    return round_up(size_bytes, power_of_two_below / divisions);
 }
 
 static bool is_oversize(const struct allocator *allocator, uint64_t size_bytes) {
@@ -154,14 +175,20 @@ static uint64_t room_to_grow(const struct chunk *chunk) {
 }
 
 static struct chunk *best_hole(struct allocator *allocator, uint64_t pool, uint64_t size_bytes) {
-    struct chunk *best = seek(allocator, (struct chunk){.size_bytes = size_bytes, .pool = pool}, false), *next;
-    while (best && best->is_expandable && (next = next_listed(allocator, *best)) &&
-           room_to_grow(next) < room_to_grow(best))
-        best = next;
-    if (!best || (is_oversize(allocator, size_bytes) ? best->size_bytes >= size_bytes + LARGE_SEGMENT
-                                                     : is_oversize(allocator, best->size_bytes)))
+    struct chunk *best = neighbours_of(allocator, (struct chunk){.size_bytes = size_bytes, .pool = pool}).above;
+    if (!best)
         return NULL;
-    return best;
+    /* An expandable hole counts as large as it could grow, so a larger one that cannot grow may be the better fit. */
+    while (best->is_expandable) {
+        struct chunk *next = next_listed(allocator, *best);
+        if (!next || room_to_grow(next) >= room_to_grow(best))
+            break;
+        best = next;
+    }
+    /* An oversize hole is never split, so it goes only to an oversize request that nearly fills it. */
+    if (is_oversize(allocator, size_bytes))
+        return best->size_bytes < size_bytes + LARGE_SEGMENT ? best : NULL;
+    return is_oversize(allocator, best->size_bytes) ? NULL : best;
 }
 
 static bool has_room(const struct chunk *chunk, uint64_t size_bytes) {
@@ -171,27 +198,35 @@ static bool has_room(const struct chunk *chunk, uint64_t size_bytes) {
     return room >= size_bytes;
 }
 
-/* Maps pages at the lowest address where holes and unmapped ranges together are long enough. */
-static struct chunk *expand(struct allocator *allocator, uint64_t pool, uint64_t size_bytes) {
-    struct chunk *start = NULL, *gap = seek(allocator, (struct chunk){.pool = pool, .state = CHUNK_UNMAPPED}, false);
+/* The lowest chunk from which holes and unmapped ranges together are long enough, in a new address range if need be. */
+static struct chunk *place_to_expand(struct allocator *allocator, uint64_t pool, uint64_t size_bytes) {
+    struct chunk *gap = neighbours_of(allocator, (struct chunk){.pool = pool, .state = CHUNK_UNMAPPED}).above;
     for (; gap; gap = next_listed(allocator, *gap)) {
-        start = gap->before && gap->before->state == CHUNK_FREE ? gap->before : gap;
+        struct chunk *start = gap->before && gap->before->state == CHUNK_FREE ? gap->before : gap;
         if (has_room(start, size_bytes))
-            break;
+            return start;
     }
-    if (!gap) {
-        uint64_t space = round_up(ADDRESS_SPACE + size_bytes, LARGE_SEGMENT);
-        start = new_chunk(allocator, (struct chunk){new_address(allocator, space), space, pool, .state = CHUNK_UNMAPPED,
-                                                    .is_expandable = true});
-        list(allocator, start);
-    }
+    uint64_t space = round_up(ADDRESS_SPACE + size_bytes, LARGE_SEGMENT);
+    struct chunk *range = new_chunk(allocator, (struct chunk){.address = new_address(allocator, space),
+                                                              .size_bytes = space,
+                                                              .pool = pool,
+                                                              .state = CHUNK_UNMAPPED,
+                                                              .is_expandable = true});
+    list(allocator, range);
+    return range;
+}
+
+/* Maps pages until there is a hole of this size. */
+static struct chunk *expand(struct allocator *allocator, uint64_t pool, uint64_t size_bytes) {
+    struct chunk *start = place_to_expand(allocator, pool, size_bytes);
     while (start->state == CHUNK_UNMAPPED || start->size_bytes < size_bytes) {
-        gap = start->state == CHUNK_UNMAPPED ? start : start->after;
+        struct chunk *gap = start->state == CHUNK_UNMAPPED ? start : start->after;
         uint64_t lacking = size_bytes - (gap == start ? 0 : start->size_bytes);
         uint64_t mapped = LESSER(round_up(lacking, page_bytes(pool)), gap->size_bytes);
         if (!allocator_reserve(allocator, mapped))
             return NULL;
-        if (unlist(allocator, gap)->size_bytes > mapped)
+        unlist(allocator, gap);
+        if (gap->size_bytes > mapped)
             list(allocator, cut(allocator, gap, mapped));
         gap->state = CHUNK_FREE;
         start = merge_and_list(allocator, gap);
@@ -200,9 +235,12 @@ static struct chunk *expand(struct allocator *allocator, uint64_t pool, uint64_t
 }
 
 static struct chunk *new_segment(struct allocator *allocator, uint64_t pool, uint64_t address, uint64_t size_bytes) {
-    allocator->segments_made += allocator->prefers_older;
-    return merge_and_list(
-        allocator, new_chunk(allocator, (struct chunk){address, size_bytes, pool, .age = allocator->segments_made}));
+    /* Otherwise all segments have the same age, and the address breaks ties. */
+    if (allocator->prefers_older)
+        allocator->segments_made++;
+    struct chunk segment = {
+        .address = address, .size_bytes = size_bytes, .pool = pool, .age = allocator->segments_made};
+    return merge_and_list(allocator, new_chunk(allocator, segment));
 }
 
 static struct chunk *grow(struct allocator *allocator, uint64_t pool, uint64_t size_bytes) {
@@ -220,7 +258,8 @@ static void release(struct allocator *allocator, struct chunk *hole) {
         if (hole->before || hole->after)
             return;
         allocator->reserved_bytes -= hole->size_bytes;
-        drop_chunk(allocator, unlist(allocator, hole));
+        unlist(allocator, hole);
+        drop_chunk(allocator, hole);
         return;
     }
     const struct chunk *edge = hole;
@@ -231,7 +270,8 @@ static void release(struct allocator *allocator, struct chunk *hole) {
     if (hole->size_bytes < head + page)
         return;
     uint64_t whole = (hole->size_bytes - head) / page * page;
-    struct chunk *pages = unlist(allocator, hole);
+    unlist(allocator, hole);
+    struct chunk *pages = hole;
     if (head) {
         pages = cut(allocator, hole, head);
         list(allocator, hole);
@@ -255,25 +295,27 @@ static bool release_oversize(struct allocator *allocator, uint64_t pool, uint64_
         return false;
     struct chunk key = {.size_bytes = GREATER(size_bytes, allocator->settings.max_split_bytes), .pool = pool};
     uint64_t enough = key.size_bytes, reserved = allocator->reserved_bytes;
-    struct chunk *hole = seek(allocator, key, false);
-    for (hole = hole ? hole : seek(allocator, key, true);
-         hole && is_oversize(allocator, hole->size_bytes) && reserved - allocator->reserved_bytes < enough;
-         hole = seek(allocator, key, true)) {
+    struct neighbours nearest = neighbours_of(allocator, key);
+    struct chunk *hole = nearest.above ? nearest.above : nearest.below;
+    while (hole && is_oversize(allocator, hole->size_bytes) && reserved - allocator->reserved_bytes < enough) {
         key = *hole;
         release(allocator, hole);
+        hole = neighbours_of(allocator, key).below;
     }
     return reserved - allocator->reserved_bytes >= enough;
 }
 
 static bool is_worth_a_hole(const struct allocator *allocator, uint64_t pool, uint64_t size_bytes) {
-    return is_small(pool) || allocator->settings.expandable ? size_bytes >= LEAST_BLOCK : size_bytes > MOST_SMALL_BLOCK;
+    if (is_small(pool) || allocator->settings.expandable)
+        return size_bytes >= LEAST_BLOCK;
+    return size_bytes > MOST_SMALL_BLOCK;
 }
 
 struct chunk *allocator_take(struct allocator *allocator, uint64_t pool, uint64_t size_bytes) {
     if (size_bytes > MOST_REQUEST)
         return NULL;
     size_bytes = rounded(allocator, size_bytes);
-    pool = pool * 2 + (size_bytes <= MOST_SMALL_BLOCK);
+    pool = pool_by_size(pool, size_bytes <= MOST_SMALL_BLOCK);
     struct chunk *chunk = best_hole(allocator, pool, size_bytes);
     if (!chunk)
         chunk = grow(allocator, pool, size_bytes);
@@ -281,9 +323,10 @@ struct chunk *allocator_take(struct allocator *allocator, uint64_t pool, uint64_
         chunk = grow(allocator, pool, size_bytes);
     if (!chunk) {
         allocator_empty_cache(allocator);
-        if (!(chunk = grow(allocator, pool, size_bytes)))
-            return NULL;
+        chunk = grow(allocator, pool, size_bytes);
     }
+    if (!chunk)
+        return NULL;
     unlist(allocator, chunk);
     if (is_worth_a_hole(allocator, pool, chunk->size_bytes - size_bytes) &&
         (chunk->is_expandable || !is_oversize(allocator, size_bytes)))
@@ -300,7 +343,7 @@ void allocator_give(struct allocator *allocator, struct chunk *chunk) {
 struct chunk *allocator_add_segment(struct allocator *allocator, uint64_t pool, bool small, uint64_t address,
                                     uint64_t size_bytes) {
     allocator->reserved_bytes += size_bytes;
-    return new_segment(allocator, pool * 2 + small, address, size_bytes);
+    return new_segment(allocator, pool_by_size(pool, small), address, size_bytes);
 }
 
 struct chunk *allocator_place(struct allocator *allocator, struct chunk **hole, uint64_t address, uint64_t size_bytes) {
@@ -308,7 +351,8 @@ struct chunk *allocator_place(struct allocator *allocator, struct chunk **hole, 
     size_bytes = rounded(allocator, size_bytes);
     if (!chunk || address < chunk->address || address - chunk->address + size_bytes > chunk->size_bytes)
         return NULL;
-    if (address > unlist(allocator, chunk)->address) {
+    unlist(allocator, chunk);
+    if (address > chunk->address) {
         struct chunk *gap = chunk;
         chunk = cut(allocator, gap, address - gap->address);
         /* No hole is that short, so it is the unsplit tail of the block before. */
@@ -321,14 +365,16 @@ struct chunk *allocator_place(struct allocator *allocator, struct chunk **hole, 
             list(allocator, gap);
         }
     }
-    *hole = is_worth_a_hole(allocator, chunk->pool, chunk->size_bytes - size_bytes) ? cut(allocator, chunk, size_bytes)
-                                                                                    : NULL;
-    if (*hole)
+    *hole = NULL;
+    if (is_worth_a_hole(allocator, chunk->pool, chunk->size_bytes - size_bytes)) {
+        *hole = cut(allocator, chunk, size_bytes);
         list(allocator, *hole);
+    }
     chunk->state = CHUNK_USED;
     return chunk;
 }
 
+/* For tdestroy: the chunks are freed through `all`. */
 static void keep(void *chunk) {
     (void)chunk;
 }

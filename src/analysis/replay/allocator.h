@@ -34,11 +34,12 @@ struct allocator {
     bool prefers_older;
     uint64_t invented_bytes, segments_made;
     void *free_tree, *unmapped_tree;
-    struct chunk *spare;
+    struct chunk *spare; /* a list of chunks to use again, linked by `after` */
     VEC(struct chunk *) all;
 };
 
-/* `pool` numbers a stream and private pool. NULL if it is out of memory. */
+/* `pool` numbers a stream and private pool. NULL if it is out of memory. The chunk belongs to the allocator, and
+ * is valid until it is given back. */
 struct chunk *allocator_take(struct allocator *allocator, uint64_t pool, uint64_t size_bytes);
 void allocator_give(struct allocator *allocator, struct chunk *chunk);
 void allocator_empty_cache(struct allocator *allocator);
