@@ -77,6 +77,9 @@ def fact(page, name):
 
 
 def in_address(page, key):
+    if key in ("from", "to", "low", "high"):
+        # The page writes these 200 ms after their last change. Its timer fires before this one, however slow it is.
+        page.evaluate("new Promise((done) => setTimeout(done, 250))")
     page.wait_for_function("(key) => new URLSearchParams(location.hash.slice(1)).has(key)", arg=key)
     return float(page.evaluate("(key) => new URLSearchParams(location.hash.slice(1)).get(key)", key))
 
