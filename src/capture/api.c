@@ -7,7 +7,10 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "capture/recorder/state.h"
+#include "capture/process.h"
+#include "capture/recorder/memory.h"
+#include "capture/recorder/tables/windows.h"
+#include "capture/recorder/thread.h"
 #include "capture/seal.h"
 #include "capture/session.h"
 #include "capture/sources.h"
@@ -47,8 +50,8 @@ int memprof_start(const struct memprof_options *options) {
     if (options)
         memcpy(&known, options, LESSER(options->size, sizeof known));
     /* All zeroes means the defaults; values with no size would be ignored in silence. */
-    if (options && options->size < sizeof options->size + sizeof options->max_entries &&
-        (options->size || options->max_entries || options->spool_dir))
+    bool lacks_size = options && options->size < sizeof options->size + sizeof options->max_entries;
+    if (lacks_size && (options->size || options->max_entries || options->spool_dir))
         return reject(&call, "set the size member of struct memprof_options to its sizeof");
     return finish(&call, session_start(&known, &call.error));
 }
@@ -88,7 +91,7 @@ int memprof_usage(int nth, struct memprof_usage *usage) {
 
 void memprof_range_push(const char *name) {
     this_thread.range_pushes++;
-    if (__builtin_expect(atomic_load_explicit(&settings.recording, memory_order_relaxed), 0))
+    if (__builtin_expect(windows_are_recording(), 0))
         recorder_range_open(this_thread.range_pushes - this_thread.range_pops, false, name);
 }
 
@@ -115,17 +118,24 @@ int memprof_add_source(const struct memprof_source *source) {
     if (!source || source->size <= sizeof source->size)
         return reject(&call, "set the size member of struct memprof_source to its sizeof");
     memcpy(&known, source, LESSER(source->size, sizeof known));
-    return sources_add(known) ? finish(&call, 0) : reject(&call, "a program may add at most 32 sources");
+    if (!sources_add(known))
+        return reject(&call, "a program may add at most 32 sources");
+    return finish(&call, 0);
 }
 
 void memprof_add_span(const char *track, const char *name, uint64_t start_ns, uint64_t end_ns) {
     if (recorder_is_recording())
-        recorder_activity(&(struct activity){SPAN_SOURCE, name, start_ns, end_ns, .track = track ? track : "source"});
+        recorder_activity(&(struct activity){.kind = SPAN_SOURCE,
+                                             .name = name,
+                                             .start_ns = start_ns,
+                                             .end_ns = end_ns,
+                                             .track = track ? track : "source"});
 }
 
 void memprof_add_operator(const char *name, uint64_t start_ns, uint64_t end_ns, const char *const *metadata) {
     if (recorder_is_recording())
-        recorder_activity(&(struct activity){SPAN_OPERATOR, name, start_ns, end_ns, .metadata = metadata});
+        recorder_activity(&(struct activity){
+            .kind = SPAN_OPERATOR, .name = name, .start_ns = start_ns, .end_ns = end_ns, .metadata = metadata});
 }
 
 uint64_t memprof_now_ns(void) {
@@ -140,13 +150,13 @@ void memprof_track_alloc(int device, const void *address, size_t size, const voi
     struct allocation block = custom(device, address, size);
     block.stream = (uintptr_t)stream;
     if (address)
-        pools_track_alloc(&block);
+        recorder_track_alloc(&block);
 }
 
 void memprof_track_free(int device, const void *address) {
     struct allocation block = custom(device, address, 0);
     if (address)
-        pools_track_free(&block);
+        recorder_track_free(&block);
 }
 
 void memprof_track_failure(int device, size_t size) {
@@ -163,7 +173,7 @@ void memprof_pool_add_segment(const char *pool, int device, const void *address,
     segment.role = ROLE_SEGMENT;
     segment.pool = pool_name(pool);
     if (size)
-        pools_add_segment(&segment);
+        recorder_track_segment(&segment);
 }
 
 void memprof_pool_remove_segment(int device, const void *address) {
@@ -173,17 +183,9 @@ void memprof_pool_remove_segment(int device, const void *address) {
 }
 
 void memprof_pool_grow_begin(const char *pool) {
-    process_init();
-    struct workspace *workspace = thread_workspace();
-    if (!workspace)
-        return;
-    strncpy(workspace->growing_pool, pool_name(pool), sizeof workspace->growing_pool - 1);
-    workspace->grown_address = workspace->refused_ns = 0;
-    this_thread.grows_pool = true;
+    recorder_grow_begin(pool_name(pool));
 }
 
 const void *memprof_pool_grow_end(void) {
-    bool was_growing = this_thread.grows_pool;
-    this_thread.grows_pool = false;
-    return was_growing ? (const void *)(uintptr_t)this_thread.workspace->grown_address : NULL;
+    return (const void *)(uintptr_t)recorder_grow_end();
 }

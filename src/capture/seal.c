@@ -12,11 +12,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/backends.h"
-#include "capture/recorder/state.h"
+#include "capture/recorder/enter.h"
+#include "capture/recorder/recorder.h"
 #include "capture/stacks/loader.h"
 #include "format/launch.h"
 #include "format/spool_copy.h"
@@ -90,14 +90,15 @@ static bool run_unseen(char *const *arguments) {
 }
 
 static bool write_copy(struct output_file *file, struct error *error) {
-    struct visit visit;
-    if (!recorder_enter(&visit, VISIT_OPENS))
+    struct transaction transaction;
+    if (!recorder_enter(&transaction, OPENS_SPOOL))
         return fail(error, "the recorder has no memory for its state, or was called from inside itself");
-    recorder_leave(&visit);
+    recorder_leave(&transaction);
+    /* The copy is taken from outside the lock, as another process would take it. */
     struct spool_copy copy;
-    if (!spool_copy_take(&copy, recorder.store.header, recorder.store.mapped_bytes, true, error))
+    if (!spool_copy_take(&copy, transaction.store->header, transaction.store->mapped_bytes, true, error))
         return false;
-    copy.header->copied_ns = clock_now_ns() - settings.origin_ns;
+    copy.header->copied_ns = recorder_elapsed_ns();
     file_write(file, copy.header, copy.size_bytes);
     spool_copy_free(&copy);
     return true;
@@ -119,8 +120,9 @@ bool seal_as(const char *format, const char *path, struct error *error) {
         file_discard(&file);
         return true;
     }
-    return file_commit(&file, error) &&
-           fail(error,
+    if (!file_commit(&file, error))
+        return false;
+    return fail(error,
                 "%s holds the raw recording, which opens on this machine only, because the memprof command %s; seal it "
                 "with `memprof export %s --format %s -o OUT`",
                 path, found ? "failed" : "is not beside the library", path, format);

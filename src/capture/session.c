@@ -4,10 +4,20 @@
 #include <unistd.h>
 
 #include "capture/backends.h"
-#include "capture/recorder/state.h"
+#include "capture/recorder/enter.h"
+#include "capture/recorder/settings.h"
+#include "capture/recorder/tables/devices.h"
+#include "capture/recorder/tables/ledger.h"
+#include "capture/recorder/tables/windows.h"
 #include "capture/seal.h"
 #include "format/config.h"
 #include "format/launch.h"
+
+static struct {
+    bool in_region;
+    char run_folder[PATH_MAX]; /* the one that we made; the launcher's is not ours to remove */
+    char log_file[PATH_MAX];   /* of the present or latest region */
+} session;
 
 static int no_spool(struct error *error) {
     error_set(error, "the recorder has no memory for its state, or was called from inside itself");
@@ -15,28 +25,38 @@ static int no_spool(struct error *error) {
 }
 
 /* From here on a crash leaves something to open. */
-static bool keep_on_disk(const char *spool_dir, struct error *error) {
-    if (settings.launched || recorder.store.path[0])
+static bool keep_on_disk(struct store *store, const char *spool_dir, struct error *error) {
+    if (settings.launched || store->path[0])
         return true;
-    bool made = launch_make_run_folder(spool_dir, settings.run_folder, error);
-    if (made && store_move_to_file(&recorder.store, settings.run_folder, error))
-        return true;
-    if (made)
-        rmdir(settings.run_folder);
-    settings.run_folder[0] = '\0';
+    if (launch_make_run_folder(spool_dir, session.run_folder, error)) {
+        if (store_move_to_file(store, session.run_folder, error))
+            return true;
+        rmdir(session.run_folder);
+    }
+    session.run_folder[0] = '\0';
     return false;
 }
 
-/* Of the present or latest region. */
-static char log_file[PATH_MAX];
+/* `config` may be NULL. */
+static void begin_region(const struct transaction *transaction, const struct config *config) {
+    session.in_region = true;
+    snprintf(session.log_file, sizeof session.log_file, "%s", config ? config->log_file : "");
+    windows_set_recording(true);
+    if (config)
+        windows_set_standing(transaction->store, &config->request, transaction->time_ns);
+    else if (!settings.launched)
+        windows_set_standing(transaction->store, &TRACE_EVERYTHING, transaction->time_ns);
+    ledger_freeze_regions(false);
+    for (uint32_t i = 0; i < devices_count(); i++)
+        ledger_begin_region(devices_at(i));
+}
 
-static void resume(const struct visit *visit, const struct config *config) {
-    settings.recording = settings.in_region = true;
-    settings.region_ended = false;
-    snprintf(log_file, sizeof log_file, "%s", config ? config->log_file : "");
-    if (config || !settings.launched)
-        windows_set_standing(config ? &config->request : &TRACE_EVERYTHING, visit->time_ns);
-    devices_begin_region();
+static void end_region(const struct transaction *transaction) {
+    session.in_region = false;
+    ledger_freeze_regions(true);
+    /* Under the launcher the user asked for the whole run. */
+    windows_set_recording(settings.launched);
+    windows_advance(transaction->store, transaction->time_ns);
 }
 
 int session_start(const struct memprof_options *options, struct error *error) {
@@ -44,85 +64,105 @@ int session_start(const struct memprof_options *options, struct error *error) {
         error_set(error, "max_entries may be at most %d", LAUNCH_MOST_ENTRIES);
         return MEMPROF_ERROR_ARGUMENT;
     }
-    /* The launcher has read the environment's. */
+    /* The launcher has already read the configuration that the environment names. */
     const char *path = settings.launched ? options->config : config_path(options->config);
     struct config config;
     if (path && !config_read(path, &config, recorder_note, error))
         return MEMPROF_ERROR_ARGUMENT;
-    struct visit visit;
-    if (!recorder_enter(&visit, VISIT_OPENS))
+    struct transaction transaction;
+    if (!recorder_enter(&transaction, OPENS_SPOOL))
         return no_spool(error);
     int result = 0;
-    if (settings.in_region) {
+    if (session.in_region) {
         error_set(error, "memprof_start was called twice with no memprof_stop between");
         result = MEMPROF_ERROR_STATE;
-    } else if (!keep_on_disk(options->spool_dir, error)) {
+    } else if (!keep_on_disk(transaction.store, options->spool_dir, error)) {
         result = MEMPROF_ERROR_IO;
     } else {
-        if (options->max_entries && !settings.launched && !recorder.has_logged)
-            store_size_rings(&recorder.store, settings.max_entries = options->max_entries);
-        resume(&visit, path ? &config : NULL);
+        if (options->max_entries && !settings.launched && !gates.has_logged)
+            recorder_size_rings(&transaction, options->max_entries);
+        begin_region(&transaction, path ? &config : NULL);
     }
-    recorder_leave(&visit);
-    return result || backends_attach(error) ? result : MEMPROF_ERROR_PARTIAL;
+    recorder_leave(&transaction);
+    if (result)
+        return result;
+    return backends_attach(error) ? 0 : MEMPROF_ERROR_PARTIAL;
 }
 
 int session_stop(struct error *error) {
     backends_flush();
     if (!settings.launched)
         backends_stop();
-    struct visit visit;
-    if (!recorder_enter(&visit, VISIT_OPENS))
+    struct transaction transaction;
+    if (!recorder_enter(&transaction, OPENS_SPOOL))
         return no_spool(error);
-    bool was_started = settings.in_region;
-    if (was_started) {
-        settings.in_region = false;
-        settings.region_ended = true;
-        /* Under the launcher the user asked for the whole run. */
-        settings.recording = settings.launched;
-        windows_advance(visit.time_ns);
-    } else {
+    bool was_started = session.in_region;
+    if (was_started)
+        end_region(&transaction);
+    else
         error_set(error, "memprof_stop was called with no memprof_start before it");
-    }
-    recorder_leave(&visit);
+    recorder_leave(&transaction);
     if (!was_started)
         return MEMPROF_ERROR_STATE;
-    return !log_file[0] || seal_as("chrome", log_file, error) ? 0 : MEMPROF_ERROR_IO;
-}
-
-int session_reset_peak(struct error *error) {
-    struct visit visit;
-    if (!recorder_enter(&visit, VISIT_OPENS))
-        return no_spool(error);
-    for (uint32_t i = 0; i < recorder.device_count; i++)
-        ledger_reset_peak(&recorder.devices[i], visit.time_ns);
-    *store_edit(&recorder.store, &recorder.store.header->peak_reset_ns) = visit.time_ns;
-    recorder_leave(&visit);
+    if (session.log_file[0] && !seal_as("chrome", session.log_file, error))
+        return MEMPROF_ERROR_IO;
     return 0;
 }
 
+int session_reset_peak(struct error *error) {
+    struct transaction transaction;
+    if (!recorder_enter(&transaction, OPENS_SPOOL))
+        return no_spool(error);
+    for (uint32_t i = 0; i < devices_count(); i++)
+        ledger_reset_peak(&transaction, devices_at(i));
+    *store_edit(transaction.store, &transaction.store->header->peak_reset_ns) = transaction.time_ns;
+    recorder_leave(&transaction);
+    return 0;
+}
+
+static struct memprof_usage usage_of(const struct tracked_device *device) {
+    const struct region_usage *region = &device->region;
+    return (struct memprof_usage){
+        .kind = device_kind_name(device->key.kind),
+        .index = device->key.index,
+        .start_bytes = region->start_bytes,
+        .live_bytes = region->live_bytes,
+        .growth_bytes = (int64_t)(region->live_bytes - region->start_bytes),
+        .peak_bytes = region->peak_bytes,
+        .peak_reserved_bytes = region->peak_reserved_bytes,
+        .allocs = region->allocs,
+        .frees = region->frees,
+    };
+}
+
+static int no_device(int nth, uint32_t count, struct error *error) {
+    error_set(error, "device %d has not been seen: the program has used %u", nth, count);
+    return MEMPROF_ERROR_NO_DEVICE;
+}
+
 int session_usage(int nth, struct memprof_usage *usage, struct error *error) {
-    struct visit visit;
-    bool entered = recorder_enter(&visit, 0), exists = entered && nth >= 0 && (uint32_t)nth < recorder.device_count;
-    if (exists) {
-        const struct tracked_device *device = &recorder.devices[nth];
-        const struct region_usage *region = &device->region;
-        *usage = (struct memprof_usage){
-            .kind = device_kind_name(device->key.kind),
-            .index = device->key.index,
-            .start_bytes = region->start_bytes,
-            .live_bytes = region->live_bytes,
-            .growth_bytes = (int64_t)(region->live_bytes - region->start_bytes),
-            .peak_bytes = region->peak_bytes,
-            .peak_reserved_bytes = region->peak_reserved_bytes,
-            .allocs = region->allocs,
-            .frees = region->frees,
-        };
-    } else {
-        error_set(error, "device %d has not been seen: the program has used %u", nth,
-                  entered ? recorder.device_count : 0);
-    }
-    if (entered)
-        recorder_leave(&visit);
-    return exists ? 0 : MEMPROF_ERROR_NO_DEVICE;
+    struct transaction transaction;
+    if (!recorder_enter(&transaction, 0))
+        return no_device(nth, 0, error);
+    int result = 0;
+    if (nth >= 0 && (uint32_t)nth < devices_count())
+        *usage = usage_of(devices_at((uint32_t)nth));
+    else
+        result = no_device(nth, devices_count(), error);
+    recorder_leave(&transaction);
+    return result;
+}
+
+/* The mapping outlives the file, for frees that come from later destructors. */
+void session_remove_files(void) {
+    struct transaction transaction;
+    if (!session.run_folder[0] || !recorder_enter(&transaction, 0))
+        return;
+    unlink(transaction.store->path);
+    rmdir(session.run_folder);
+    recorder_leave(&transaction);
+}
+
+void session_forked(void) {
+    session.run_folder[0] = '\0';
 }

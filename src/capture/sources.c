@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "capture/recorder/recorder.h"
+#include "capture/backends/backend.h"
 
 enum { MAX_SOURCES = 32 };
 
@@ -55,7 +55,7 @@ bool sources_add(struct memprof_source source) {
     pthread_mutex_lock(&sources.lock);
     bool has_room = sources.count < MAX_SOURCES;
     if (has_room)
-        sources.all[sources.count++] = (struct running_source){source, false};
+        sources.all[sources.count++] = (struct running_source){.source = source};
     if (sources.count == 1)
         atexit(finish);
     pthread_mutex_unlock(&sources.lock);

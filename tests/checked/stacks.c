@@ -2,11 +2,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "capture/recorder/state.h"
+#include "capture/recorder/tables/stacks.h"
+#include "capture/recorder/thread.h"
 #include "capture/stacks/loader.h"
 
-spool_ref real_intern(const struct visit *visit) __asm__("__real_stacks_intern");
-spool_ref checked_intern(const struct visit *visit) __asm__("__wrap_stacks_intern");
+spool_ref real_intern(const struct transaction *transaction) __asm__("__real_stacks_intern");
+spool_ref checked_intern(const struct transaction *transaction) __asm__("__wrap_stacks_intern");
 
 static uint64_t checked, recognized;
 
@@ -25,25 +26,26 @@ static size_t sift(const uint64_t *words, size_t count, uint64_t *native, uint64
     return kept;
 }
 
-spool_ref checked_intern(const struct visit *visit) {
+spool_ref checked_intern(const struct transaction *transaction) {
     static uint64_t full[2 * SPOOL_MAX_FRAMES], unused[2 * SPOOL_MAX_FRAMES], kept[SPOOL_MAX_FRAMES],
         script[SPOOL_MAX_FRAMES];
-    spool_ref ref = real_intern(visit);
+    spool_ref ref = real_intern(transaction);
     if (!ref)
         return ref;
-    const struct spool_stack *stack = store_heap(&recorder.store, ref);
-    const struct workspace *workspace = this_thread.workspace;
+    const struct spool_stack *stack = store_heap(transaction->store, ref);
+    const struct walker *walker = &this_thread.workspace->walker;
     size_t full_count = sift(full, unwind_fully(full, unused, COUNT_OF(full)), full, script);
     size_t kept_count = sift((const uint64_t *)(stack + 1), stack->depth, kept, script);
     bool same = (stack->truncated || kept_count == full_count) && memcmp(kept, full, kept_count * sizeof *kept) == 0;
-    for (size_t i = 0; i < workspace->script_count; i++)
-        same &= script[i] == (workspace->script_frames[i].key | SPOOL_SCRIPT_FRAME);
+    for (size_t i = 0; i < walker->script_count; i++)
+        same &= script[i] == (walker->script_frames[i].key | SPOOL_SCRIPT_FRAME);
     if (!same) {
         fprintf(stderr, "a stack of %zu frames differs from a full unwind of %zu\n", kept_count, full_count);
         abort();
     }
     checked++;
-    recognized += !visit->depth;
+    if (!transaction->stack.depth)
+        recognized++;
     return ref;
 }
 

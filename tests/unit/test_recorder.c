@@ -4,12 +4,15 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "capture/recorder/state.h"
+#include "capture/recorder/enter.h"
+#include "capture/recorder/frameworks.h"
+#include "capture/recorder/tables/windows.h"
 #include "export/export.h"
 #include "format/spool_copy.h"
 #include "import/import.h"
@@ -100,14 +103,22 @@ static void *run_thread(void *argument) {
     return NULL;
 }
 
+static struct store *store;
+
+static void start_afresh(uint64_t max_entries) {
+    if (store)
+        munmap(store->header, store->mapped_bytes);
+    recorder_reset();
+    windows_set_recording(true);
+    struct transaction transaction;
+    assert_true(recorder_enter(&transaction, OPENS_SPOOL));
+    recorder_size_rings(&transaction, max_entries);
+    store = transaction.store;
+    recorder_leave(&transaction);
+}
+
 static void record_history(uint64_t seed, uint64_t max_entries, bool takes_turns) {
-    if (recorder.store.header)
-        munmap(recorder.store.header, recorder.store.mapped_bytes);
-    memset(&recorder, 0, sizeof recorder);
-    thread_forked();
-    process_init();
-    settings.max_entries = max_entries;
-    settings.recording = true;
+    start_afresh(max_entries);
     journal.count = 0;
     journal.takes_turns = takes_turns;
     pthread_t threads[THREADS];
@@ -123,7 +134,7 @@ static void read_back(struct profile *profile) {
     close(mkstemp(path));
     struct error error;
     struct spool_copy copy;
-    assert_true(spool_copy_take(&copy, recorder.store.header, recorder.store.mapped_bytes, true, &error));
+    assert_true(spool_copy_take(&copy, store->header, store->mapped_bytes, true, &error));
     assert_true(file_save(path, copy.header, copy.size_bytes, &error));
     spool_copy_free(&copy);
     assert_true(import_file(path, profile, &error));
@@ -159,9 +170,13 @@ static void model_apply(struct model *model, const struct operation *operation) 
         model->range_counts[range.name]++;
     } else {
         uint64_t change = operation->action == ALLOC ? operation->size_bytes : -operation->size_bytes;
-        device->levels[device->level_count++] = device->live += change;
+        device->live += change;
+        device->levels[device->level_count++] = device->live;
         device->by_site[operation->site] += change;
-        ++*(operation->action == ALLOC ? &device->allocs : &device->frees);
+        if (operation->action == ALLOC)
+            device->allocs++;
+        else
+            device->frees++;
     }
     if (device->live > device->peak) {
         device->peak = device->live;
@@ -306,11 +321,122 @@ TEST(a_copy_taken_while_threads_allocate_is_consistent) {
         pthread_join(threads[i], NULL);
 }
 
+/* Leaves something in every table that has an index of its own. */
+static void use_every_table(void) {
+    const char *segment = (const char *)0x10000;
+    memprof_range_push("step");
+    memprof_range_set("key", "value");
+    memprof_pool_add_segment("arena", 0, segment, 4096);
+    memprof_track_alloc(0, segment, 100, NULL);
+    memprof_track_alloc(0, segment + 512, 200, NULL);
+    memprof_track_free(0, segment);
+    recorder_pool_size((struct device_key){DEVICE_CUSTOM, 1}, "sampled", 1000);
+    recorder_note("a note");
+    memprof_range_pop();
+}
+
+/* An index that the child kept would stand for records that its own spool lacks. */
+TEST(a_forked_child_records_as_if_it_were_new) {
+    start_afresh(100);
+    struct spool_table_state parents[SPOOL_TABLES];
+    pid_t parent = getpid();
+    /* A loop, so that both make the same call, and so have the same stacks. */
+    for (;;) {
+        use_every_table();
+        if (getpid() != parent)
+            break;
+        for (size_t table = 0; table < SPOOL_TABLES; table++)
+            parents[table] = store->header->tables[table].state;
+        pid_t child = fork();
+        if (child) {
+            int status;
+            assert_int_equal(waitpid(child, &status, 0), child);
+            assert_int_equal(status, 0);
+            return;
+        }
+    }
+    for (size_t table = 0; table < SPOOL_TABLES; table++)
+        if (store_count(store, table) != parents[table].count)
+            _exit(1);
+    _exit(0);
+}
+
+/* A framework that takes the place from which it was last called for its allocator. */
+struct fake_framework {
+    bool is_loaded;
+    uint64_t return_address;
+    int times_unseen, times_switched;
+};
+
+typedef const char *allocator(const void *const *callees);
+
+/* Calls the first of `callees`, which are allocators, and hands it the rest. */
+static inline __attribute__((always_inline)) const char *call_next(const void *const *callees) {
+    const char *pool = ((allocator *)callees[0])(callees + 1);
+    __asm__ volatile("");
+    return pool;
+}
+
+static APART const char *driver(const void *const *callees) {
+    (void)callees;
+    return recorder_framework_pool();
+}
+
+#define FAKE_FRAMEWORK(name)                                                                                           \
+    static struct fake_framework name;                                                                                 \
+    static APART const char *name##_allocate(const void *const *callees) {                                             \
+        name.return_address = (uintptr_t)__builtin_return_address(0);                                                  \
+        return call_next(callees);                                                                                     \
+    }                                                                                                                  \
+    static bool name##_is_loaded(void) {                                                                               \
+        return name.is_loaded;                                                                                         \
+    }                                                                                                                  \
+    static const char *name##_pool_at(uint64_t address) {                                                              \
+        return address == name.return_address ? #name : NULL;                                                          \
+    }                                                                                                                  \
+    static void name##_unseen(void) {                                                                                  \
+        name.times_unseen++;                                                                                           \
+    }                                                                                                                  \
+    static void name##_switched(void) {                                                                                \
+        name.times_switched++;                                                                                         \
+    }                                                                                                                  \
+    static const struct framework name##_framework = {.is_loaded = name##_is_loaded,                                   \
+                                                      .pool_at = name##_pool_at,                                       \
+                                                      .driver_is_unseen = name##_unseen,                               \
+                                                      .switches_changed = name##_switched};
+FAKE_FRAMEWORK(first)
+FAKE_FRAMEWORK(second)
+
+TEST(each_of_two_frameworks_gets_its_own_segments_and_hears_the_news) {
+    recorder_add_framework(&first_framework);
+    recorder_add_framework(&second_framework);
+    recorder_add_framework(&first_framework);
+    first.is_loaded = true;
+    second.is_loaded = true;
+    assert_null(recorder_framework_pool());
+    assert_string_equal(first_allocate((const void *[]){driver}), "first");
+    assert_string_equal(second_allocate((const void *[]){driver}), "second");
+    assert_string_equal(first_allocate((const void *[]){second_allocate, driver}), "second");
+    assert_string_equal(second_allocate((const void *[]){first_allocate, driver}), "first");
+    first.is_loaded = false;
+    assert_null(first_allocate((const void *[]){driver}));
+    assert_string_equal(second_allocate((const void *[]){first_allocate, driver}), "second");
+
+    recorder_lose_sight_of_driver();
+    frameworks_tell_switches();
+    assert_int_equal(first.times_unseen, 1);
+    assert_int_equal(second.times_unseen, 1);
+    assert_int_equal(first.times_switched, 1);
+    assert_int_equal(second.times_switched, 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(figures_are_exact_however_small_the_ring),
         cmocka_unit_test(racing_threads_lose_nothing),
         cmocka_unit_test(a_copy_taken_while_threads_allocate_is_consistent),
+        cmocka_unit_test(a_forked_child_records_as_if_it_were_new),
+        cmocka_unit_test(each_of_two_frameworks_gets_its_own_segments_and_hears_the_news),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

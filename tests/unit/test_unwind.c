@@ -8,25 +8,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "capture/stacks/recall.h"
+#include "capture/stacks/recognizer.h"
 
 enum { ROOM = 512 };
 
 static struct unwinder unwinder;
-static struct recall recall;
+static struct recognizer recognizer;
 static size_t comparisons, recognitions, deepest;
 
 /* A path that is recognized must have had these very frames when it was added. */
-static void check_recall(const uintptr_t *start, uint64_t frames_hash) {
-    static uint64_t hashes[RECALL_PATHS], seed;
-    uint32_t path = recall_find(&recall, start, (uint32_t)random_below(&seed, recall.path_count + 1));
-    assert_int_equal(path, recall_find(&recall, start, 0));
+static void check_recognizer(const uintptr_t *start, uint64_t frames_hash) {
+    static uint64_t hashes[RECOGNIZER_PATHS], seed;
+    uint32_t path = recognizer_find(&recognizer, start, (uint32_t)random_below(&seed, recognizer.path_count + 1));
+    assert_int_equal(path, recognizer_find(&recognizer, start, 0));
     if (path) {
         assert_int_equal(hashes[path], frames_hash);
         recognitions++;
-    } else if ((path = recall_add(&recall, start, &unwinder))) {
+    } else if ((path = recognizer_add(&recognizer, start, &unwinder))) {
         hashes[path] = frames_hash;
-        assert_int_equal(recall_find(&recall, start, 0), path);
+        assert_int_equal(recognizer_find(&recognizer, start, 0), path);
     }
 }
 
@@ -47,7 +47,7 @@ static APART void compare(void) {
     size_t count = full_count < ROOM ? full_count - full_at : ROOM - 8;
     assert_memory_equal(fast + fast_at, full + full_at, count * sizeof *fast);
     assert_memory_equal(fast_sp + fast_at, full_sp + full_at, count * sizeof *fast);
-    check_recall(UNWIND_HERE, hash_bytes(full + full_at, count * sizeof *full));
+    check_recognizer(UNWIND_HERE, hash_bytes(full + full_at, count * sizeof *full));
     comparisons++;
     deepest = count > deepest ? count : deepest;
 }

@@ -2,39 +2,19 @@
  * kept is counted, and the snapshot says so. Text is copied. Times are those of clock_now_ns(). */
 #pragma once
 
-#include <errno.h>
 #include <stdbool.h>
 
 #include "base/memory.h"
+#include "capture/hook.h"
+#include "capture/stacks/script.h"
 #include "format/spool.h"
 
-#define EXPORTED __attribute__((visibility("default")))
-/* Without this model, a thread's first use of the variable may call malloc. */
-#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+/* ---- What the user asked for ---- */
 
-static inline void restore_errno(const int *saved) {
-    errno = *saved;
-}
-
-/* In a hook, after the real call: errno gets its present value back when the scope ends. */
-#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int kept_errno = errno
-
-/* ---- What a back end provides ---- */
-
-struct backend {
-    const char *name; /* NULL for one that cannot be turned off */
-    /* Any may be NULL. */
-    void (*load)(void);          /* when the library loads */
-    const char *(*attach)(void); /* at memprof_start: NULL, or why a runtime that is in use cannot be seen */
-    void (*stop)(void);          /* when recording stops, after a flush */
-    void (*flush)(void);         /* hand over the activity that is complete */
-    void (*forked)(void);        /* in the child of a fork */
-};
-
-/* Whether the user's choice of back ends includes this one. */
-bool recorder_backend_chosen(const struct backend *backend);
+/* Whether the user's choice of back ends includes the one of this name. */
+bool recorder_backend_chosen(const char *name);
 /* The same for its vendor's ranges. */
-bool recorder_ranges_chosen(const struct backend *backend);
+bool recorder_ranges_chosen(const char *name);
 /* Whether events, stacks and activity are being kept. Live blocks are tracked regardless. */
 bool recorder_is_recording(void);
 
@@ -121,16 +101,17 @@ void recorder_failure(const struct failed_allocation *failure);
 
 struct framework {
     bool (*is_loaded)(void);
-    /* Given the return addresses of a call to the driver: the pool that it feeds, or NULL. */
-    const char *(*pool_for)(const uint64_t *addresses, size_t count);
+    /* The pool that it is growing, if this return address lies in its allocator; else NULL. */
+    const char *(*pool_at)(uint64_t address);
     void (*driver_is_unseen)(void);
     void (*switches_changed)(void); /* runs inside the recorder */
 };
 
 /* Says whose a pool is, and what its owner cannot tell of it (enum device_unknown). `pool` is as in its allocations. */
 void recorder_describe_pool(struct device_key device, const char *pool, enum pool_owner owner, unsigned unknown);
-void recorder_set_framework(const struct framework *framework);
-/* The framework's pool, if its allocator is on this thread's stack. */
+/* `framework` must last. One that has been added already is not added again. */
+void recorder_add_framework(const struct framework *framework);
+/* The pool of the framework whose allocator is innermost on this thread's stack, or NULL if none is there. */
 const char *recorder_framework_pool(void);
 /* A driver's back end can no longer see its calls. */
 void recorder_lose_sight_of_driver(void);
@@ -145,24 +126,7 @@ bool recorder_pool_is_growing(void);
 
 /* ---- Frames of an interpreted language ---- */
 
-struct script_frame {
-    uint64_t key; /* a hash of all that decides its name, file and line */
-    const void *code;
-    int offset;
-    uintptr_t stack_address; /* inside the native frame that is running it */
-};
-
-struct script_place {
-    char name[512], file[4096];
-    uint32_t line;
-};
-
-/* Both run inside the recorder, so they may only read memory. */
-struct script_reader {
-    size_t (*read)(struct script_frame *frames, size_t room); /* the calling thread's, innermost first */
-    void (*describe)(const struct script_frame *frame, struct script_place *place);
-};
-
+/* `reader` must last. */
 void recorder_set_script_reader(const struct script_reader *reader);
 
 /* ---- Ranges and activity ---- */
@@ -193,6 +157,8 @@ struct activity {
 };
 
 void recorder_activity(const struct activity *activity);
+/* A named moment on this thread. */
+void recorder_mark(const char *name);
 /* Whether the program's launches, copies and fills are to be recorded at present. */
 bool recorder_wants_activity(void);
 /* The same for a back end whose tracing takes time to turn on: whether a window is open, or will be within `lead_ns`
@@ -205,7 +171,7 @@ void recorder_activity_withheld(uint64_t since_ns);
 /* For a runtime that does not number its calls. Never collides with CUPTI's numbers in practice: the top bit is set. */
 uint32_t recorder_new_correlation(void);
 
-/* ---- Telling the user ---- */
+/* ---- Warnings ---- */
 
 void recorder_lose(enum spool_loss what, uint64_t count);
 /* A warning in the snapshot, once for each text. */

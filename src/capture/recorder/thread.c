@@ -21,7 +21,7 @@ static void end_thread(void *argument) {
     this_thread.inside = true;
     this_thread.workspace = NULL;
     this_thread.grows_pool = false;
-    workspace->refused_ns = 0;
+    workspace->refusal.time_ns = 0;
     workspace->error.text[0] = '\0';
     pthread_mutex_lock(&threads.lock);
     workspace->next_spare = threads.spares;
@@ -35,16 +35,9 @@ void thread_init(void (*on_exit)(void)) {
         threads.on_exit = on_exit;
 }
 
-void thread_forget_stacks(struct workspace *workspace) {
-    if (workspace->recall.path_count)
-        memset(workspace->guesses, 0, sizeof workspace->guesses);
-    recall_clear(&workspace->recall);
-    map_free(&workspace->stack_refs);
-}
-
 void thread_forked(void) {
     if (this_thread.workspace)
-        thread_forget_stacks(this_thread.workspace);
+        walker_forget(&this_thread.workspace->walker);
     threads.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     threads.spares = NULL;
     this_thread.id = (uint32_t)syscall(SYS_gettid);
@@ -66,4 +59,13 @@ struct workspace *thread_make_workspace(void) {
         pthread_setspecific(threads.key, this_thread.workspace);
     errno = saved_errno;
     return this_thread.workspace;
+}
+
+void *recorder_thread_scratch(size_t size) {
+    struct workspace *workspace = thread_workspace();
+    return workspace && size <= sizeof workspace->scratch ? workspace->scratch : NULL;
+}
+
+bool recorder_pool_is_growing(void) {
+    return this_thread.grows_pool;
 }

@@ -24,8 +24,8 @@ enum {
     CFA_UNDEFINED,
     CFA_SAME_VALUE,
     CFA_REGISTER,
-    CFA_REMEMBER,
-    CFA_RECALL,
+    CFA_REMEMBER_STATE,
+    CFA_RESTORE_STATE,
     CFA_DEF,
     CFA_DEF_REGISTER,
     CFA_DEF_OFFSET,
@@ -39,6 +39,9 @@ enum {
     CFA_OFFSET = 0x80,
     CFA_RESTORE = 0xc0,
 };
+
+/* Three instructions have their code in the top two bits of a byte, and an operand in the rest. */
+enum { SHORT_CODE_MASK = 0xc0, SHORT_OPERAND_MASK = 0x3f };
 
 enum place { SAME, FROM_BASE, FROM_BP, UNDEFINED, ELSEWHERE };
 
@@ -75,10 +78,14 @@ static uint64_t read_leb(const uint8_t **at, bool is_signed) {
     uint8_t byte;
     do {
         byte = *(*at)++;
-        value |= shift < 64 ? (uint64_t)(byte & 0x7f) << shift : 0;
+        if (shift < 64)
+            value |= (uint64_t)(byte & 0x7f) << shift;
         shift += 7;
     } while (byte & 0x80);
-    return is_signed && shift < 64 && (byte & 0x40) ? value | UINT64_MAX << shift : value;
+    bool is_negative = is_signed && (byte & 0x40);
+    if (is_negative && shift < 64)
+        value |= UINT64_MAX << shift;
+    return value;
 }
 
 static int64_t read_factored(struct program *program, bool is_signed) {
@@ -92,10 +99,16 @@ static size_t pointer_size(uint8_t encoding) {
 }
 
 static struct saved_register *register_in(struct row *row, uint64_t number) {
-    return number == REGISTER_BP       ? &row->bp
-           : number == REGISTER_SP     ? &row->sp
-           : number == REGISTER_RETURN ? &row->return_address
-                                       : NULL;
+    switch (number) {
+    case REGISTER_BP:
+        return &row->bp;
+    case REGISTER_SP:
+        return &row->sp;
+    case REGISTER_RETURN:
+        return &row->return_address;
+    default:
+        return NULL;
+    }
 }
 
 static void set_register(struct program *program, uint64_t number, enum place place, int64_t offset) {
@@ -111,7 +124,11 @@ static void restore_register(struct program *program, uint64_t number) {
 }
 
 static enum frame_base base_for(uint64_t number) {
-    return number == REGISTER_SP ? BASE_SP : number == REGISTER_BP ? BASE_BP : BASE_UNUSUAL;
+    if (number == REGISTER_SP)
+        return BASE_SP;
+    if (number == REGISTER_BP)
+        return BASE_BP;
+    return BASE_UNUSUAL;
 }
 
 /* Skips an expression, and says whether it is `bp + offset`, followed by a load if `loads`. */
@@ -122,7 +139,9 @@ static bool read_bp_expression(struct program *program, bool loads, int64_t *off
     if (size < 2 || *at++ != OP_BREG_BP)
         return false;
     *offset = (int64_t)read_leb(&at, true);
-    return at + loads == program->at && (!loads || *at == OP_DEREF);
+    if (loads)
+        return at + 1 == program->at && *at == OP_DEREF;
+    return at == program->at;
 }
 
 static bool run_register_instruction(struct program *program, uint8_t code) {
@@ -163,17 +182,24 @@ static bool run_register_instruction(struct program *program, uint8_t code) {
 }
 
 static bool run_instruction(struct program *program) {
-    uint8_t code = *program->at++, operand = code & 0x3f;
-    switch (code & 0xc0 ? code & 0xc0 : code) {
+    uint8_t code = *program->at++;
+    uint8_t operand = code & SHORT_OPERAND_MASK;
+    if (code & SHORT_CODE_MASK)
+        code &= SHORT_CODE_MASK;
+    switch (code) {
     case CFA_NOP:
         return true;
     case CFA_ADVANCE:
         program->location += operand * program->code_factor;
         return true;
     case CFA_ADVANCE_1:
+        program->location += read_fixed(&program->at, 1) * program->code_factor;
+        return true;
     case CFA_ADVANCE_2:
+        program->location += read_fixed(&program->at, 2) * program->code_factor;
+        return true;
     case CFA_ADVANCE_4:
-        program->location += read_fixed(&program->at, (size_t)1 << (code - CFA_ADVANCE_1)) * program->code_factor;
+        program->location += read_fixed(&program->at, 4) * program->code_factor;
         return true;
     case CFA_OFFSET:
         set_register(program, operand, FROM_BASE, read_factored(program, false));
@@ -181,12 +207,12 @@ static bool run_instruction(struct program *program) {
     case CFA_RESTORE:
         restore_register(program, operand);
         return true;
-    case CFA_REMEMBER:
+    case CFA_REMEMBER_STATE:
         if (program->remembered_count == MAX_REMEMBERED)
             return false;
         program->remembered[program->remembered_count++] = program->row;
         return true;
-    case CFA_RECALL:
+    case CFA_RESTORE_STATE:
         if (!program->remembered_count)
             return false;
         program->row = program->remembered[--program->remembered_count];
@@ -214,8 +240,9 @@ static bool run(struct program *program, const uint8_t *entry, uintptr_t return_
 
 /* Leaves `program` at the first instruction, and gives the size of its entries' addresses, or 0 if it is unusual. */
 static size_t read_common_entry(struct program *program, const uint8_t *entry) {
-    const char *augmentation = (const char *)entry + 9;
-    if (entry[8] != 1 || augmentation[0] != 'z')
+    enum { VERSION_AT = 8, AUGMENTATION_AT = 9 };
+    const char *augmentation = (const char *)entry + AUGMENTATION_AT;
+    if (entry[VERSION_AT] != 1 || augmentation[0] != 'z')
         return 0;
     const uint8_t *at = (const uint8_t *)augmentation + strlen(augmentation) + 1;
     program->code_factor = read_leb(&at, false);
@@ -238,20 +265,28 @@ static size_t read_common_entry(struct program *program, const uint8_t *entry) {
     return address_size;
 }
 
+/* Whether a frame_rule can say all that this row does. */
+static bool is_usual(const struct row *row) {
+    bool returns_as_called = row->return_address.place == FROM_BASE && row->return_address.offset == -8;
+    bool can_find_bp = row->bp.place == SAME || row->bp.place == FROM_BASE || row->bp.place == FROM_BP;
+    bool offsets_fit = row->offset == (int32_t)row->offset && row->bp.offset == (int16_t)row->bp.offset;
+    return returns_as_called && row->sp.place == SAME && can_find_bp && offsets_fit;
+}
+
 static struct frame_rule rule_from(const struct row *row) {
     if (row->return_address.place == UNDEFINED)
         return (struct frame_rule){.base = BASE_NONE};
-    bool usual = row->return_address.place == FROM_BASE && row->return_address.offset == -8 && row->sp.place == SAME &&
-                 row->bp.place <= FROM_BP && row->offset == (int32_t)row->offset &&
-                 row->bp.offset == (int16_t)row->bp.offset;
-    return (struct frame_rule){
-        .base = usual ? row->base : BASE_UNUSUAL,
+    struct frame_rule rule = {
+        .base = is_usual(row) ? row->base : BASE_UNUSUAL,
         .offset = (int32_t)row->offset,
-        .bp = row->bp.place == FROM_BASE ? BP_FROM_BASE
-              : row->bp.place == FROM_BP ? BP_FROM_BP
-                                         : BP_UNCHANGED,
+        .bp = BP_UNCHANGED,
         .bp_offset = (int16_t)row->bp.offset,
     };
+    if (row->bp.place == FROM_BASE)
+        rule.bp = BP_FROM_BASE;
+    else if (row->bp.place == FROM_BP)
+        rule.bp = BP_FROM_BP;
+    return rule;
 }
 
 struct frame_rule cfi_rule_for(uintptr_t return_address) {

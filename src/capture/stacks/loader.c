@@ -6,10 +6,11 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "capture/recorder/recorder.h"
+#include "capture/hook.h"
 
 static struct {
     /* glibc does not release its list's lock in the child of a fork, so we never let a fork find us holding it. */
@@ -169,6 +170,11 @@ bool loader_path_of(const char *prefix, char path[PATH_MAX]) {
     return loader_each(match_name, &(struct search){prefix, path});
 }
 
+bool loader_has(const char *prefix) {
+    char path[PATH_MAX];
+    return loader_path_of(prefix, path);
+}
+
 void *loader_find(const char *prefix) {
     char path[PATH_MAX];
     return loader_path_of(prefix, path) ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
@@ -177,16 +183,19 @@ void *loader_find(const char *prefix) {
 void *loader_real(const char *prefix, const char *name) {
     /* The next in order comes first, so that another tool that interposes the same call keeps working. */
     void *symbol = loader_symbol(RTLD_NEXT, name);
-    void *library = symbol ? NULL : loader_find(prefix);
-    if (library)
-        symbol = loader_symbol(library, name);
+    if (!symbol) {
+        void *library = loader_find(prefix);
+        if (library)
+            symbol = loader_symbol(library, name);
+    }
     return is_ours(symbol) ? NULL : symbol;
 }
 
 void *loader_real_for(const void *caller, const char *prefix, const char *name) {
     Dl_info info;
-    void *library =
-        dladdr(caller, &info) && strstr(info.dli_fname, ".so") ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *library = NULL;
+    if (dladdr(caller, &info) && strstr(info.dli_fname, ".so"))
+        library = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
     void *symbol = library ? loader_symbol(library, name) : NULL;
     return symbol && !is_ours(symbol) ? symbol : loader_real(prefix, name);
 }

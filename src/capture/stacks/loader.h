@@ -25,6 +25,8 @@ const char *loader_own_path(void);
 /* A handle on the first loaded library whose file name starts with `prefix`, or NULL. It stays loaded.
  * Unlike RTLD_NEXT, this finds libraries that were loaded with local scope, as Python's extensions are. */
 void *loader_find(const char *prefix);
+/* Of that same library. False if none is loaded. */
+bool loader_has(const char *prefix);
 bool loader_extent_of(const char *prefix, uint64_t *start, uint64_t *end);
 bool loader_path_of(const char *prefix, char path[PATH_MAX]);
 /* dlopen with local scope, and dlsym. A failure leaves no message for the program's next dlerror(). */

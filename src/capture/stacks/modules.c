@@ -3,9 +3,12 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/hash.h"
 #include "base/numbers.h"
 #include "capture/stacks/loader.h"
 
@@ -38,21 +41,21 @@ static uint64_t identify(const struct dl_phdr_info *info, struct spool_module *m
 }
 
 struct search {
-    uint64_t address, identity;
-    struct spool_module module;
-    char path[PATH_MAX];
+    uint64_t address;
+    struct found_module found;
 };
 
 static int find_module(struct dl_phdr_info *info, size_t size, void *argument) {
     (void)size;
     struct search *search = argument;
-    search->module = extent_of(info);
-    if (search->address < search->module.start || search->address >= search->module.end)
+    struct spool_module *module = &search->found.record;
+    *module = extent_of(info);
+    if (search->address < module->start || search->address >= module->end)
         return 0;
-    search->identity = identify(info, &search->module);
+    search->found.identity = identify(info, module);
     uintptr_t own = (uintptr_t)find_module;
-    search->module.is_recorder = info->dlpi_name[0] && own >= search->module.start && own < search->module.end;
-    snprintf(search->path, sizeof search->path, "%s", info->dlpi_name);
+    module->is_recorder = info->dlpi_name[0] && own >= module->start && own < module->end;
+    snprintf(search->found.path, sizeof search->found.path, "%s", info->dlpi_name);
     return 1;
 }
 
@@ -61,7 +64,7 @@ static void find_mapped_path(uint64_t start, char path[PATH_MAX]) {
     int descriptor = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return;
-    static char line[PATH_MAX + 128], chunk[4096]; /* under the recorder's lock; a thread's stack may be small */
+    static char line[PATH_MAX + 128], chunk[4096]; /* a thread's stack may be small */
     char wanted[24];
     int wanted_length =
         snprintf(wanted, sizeof wanted, "%08llx-", (unsigned long long)(start & ~(uint64_t)(getpagesize() - 1)));
@@ -70,7 +73,8 @@ static void find_mapped_path(uint64_t start, char path[PATH_MAX]) {
         for (ssize_t i = 0; i < size; i++) {
             if (chunk[i] != '\n') {
                 line[length] = chunk[i];
-                length += length + 1 < sizeof line;
+                if (length + 1 < sizeof line)
+                    length++;
                 continue;
             }
             line[length] = '\0';
@@ -82,44 +86,49 @@ static void find_mapped_path(uint64_t start, char path[PATH_MAX]) {
     close(descriptor);
 }
 
-static void add_module(struct modules *modules, struct store *store, uint64_t address) {
-    static struct search search;
-    search.address = address;
-    if (modules->count == MODULES_KNOWN || !loader_each(find_module, &search))
-        return;
+static void describe_file(struct found_module *found) {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    if (search.path[0] != '/')
-        find_mapped_path(search.module.start, search.path);
+    if (found->path[0] != '/')
+        find_mapped_path(found->record.start, found->path);
     pthread_setcancelstate(cancel_state, NULL);
     struct stat status;
-    if (stat(search.path, &status) == 0) {
-        search.module.file_bytes = (uint64_t)status.st_size;
-        search.module.modified_ns = (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+    if (stat(found->path, &status) == 0) {
+        found->record.file_bytes = (uint64_t)status.st_size;
+        found->record.modified_ns = file_modified_ns(&status);
     }
-    search.module.path = store_text(store, search.path);
-    struct spool_module *record = store_append(store, SPOOL_MODULES);
-    if (!record)
-        return;
-    *record = search.module;
-    modules->known[modules->count++] = (struct known_module){record->start, record->end, search.identity, true};
 }
 
 static bool covers(const struct known_module *module, uint64_t address) {
-    return address - module->start < module->end - module->start;
+    return address >= module->start && address < module->end;
 }
 
-void modules_cover(struct modules *modules, struct store *store, const uint64_t *addresses, size_t count) {
-    size_t at = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t address = addresses[i] - 1;
-        if ((addresses[i] & SPOOL_SCRIPT_FRAME) || (at < modules->count && covers(&modules->known[at], address)))
-            continue;
-        for (at = 0; at < modules->count && !covers(&modules->known[at], address);)
-            at++;
-        if (at == modules->count)
-            add_module(modules, store, address);
+static bool is_known(struct modules *modules, uint64_t address) {
+    if (modules->latest < modules->count && covers(&modules->known[modules->latest], address))
+        return true;
+    for (size_t i = 0; i < modules->count; i++) {
+        if (covers(&modules->known[i], address)) {
+            modules->latest = i;
+            return true;
+        }
     }
+    return false;
+}
+
+const struct found_module *modules_find_new(struct modules *modules, uint64_t address) {
+    static struct search search; /* a thread's stack may be small */
+    if (is_known(modules, address) || modules->count == MODULES_KNOWN)
+        return NULL;
+    search.address = address;
+    if (!loader_each(find_module, &search))
+        return NULL;
+    describe_file(&search.found);
+    return &search.found;
+}
+
+void modules_add(struct modules *modules, const struct found_module *found) {
+    modules->known[modules->count++] = (struct known_module){
+        .start = found->record.start, .end = found->record.end, .identity = found->identity, .still_loaded = true};
 }
 
 static int mark_loaded(struct dl_phdr_info *info, size_t size, void *argument) {

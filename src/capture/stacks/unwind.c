@@ -16,12 +16,12 @@ static _Unwind_Reason_Code collect(struct _Unwind_Context *context, void *argume
         return _URC_END_OF_STACK;
     collected->stack_pointers[collected->count] = _Unwind_GetCFA(context);
     /* Readers look up an address minus one, which for a frame that a signal interrupted would be the wrong line. */
-    collected->addresses[collected->count++] = address + (interrupted != 0);
+    collected->addresses[collected->count++] = interrupted ? address + 1 : address;
     return _URC_NO_REASON;
 }
 
 size_t unwind_fully(uint64_t *addresses, uint64_t *stack_pointers, size_t room) {
-    struct collected collected = {addresses, stack_pointers, 0, room};
+    struct collected collected = {.addresses = addresses, .stack_pointers = stack_pointers, .room = room};
     _Unwind_Backtrace(collect, &collected);
     return collected.count;
 }
@@ -43,17 +43,28 @@ static __attribute__((noinline)) struct unwind_step *learn(struct unwinder *unwi
     return step;
 }
 
-__attribute__((no_sanitize("address", "thread"))) size_t unwind(struct unwinder *unwinder, uint64_t generation,
-                                                                const uintptr_t *start, uint64_t *addresses,
-                                                                uint64_t *stack_pointers, size_t room) {
+/* Reads a word of the stack, and lists its place for the recognizer. */
+static inline READS_STACK uintptr_t read_word(const uintptr_t ***next_read, const uintptr_t *place) {
+    **next_read = place;
+    (*next_read)++;
+    return *place;
+}
+
+READS_STACK size_t unwind(struct unwinder *unwinder, uint64_t generation, const uintptr_t *start, uint64_t *addresses,
+                          uint64_t *stack_pointers, size_t room) {
     if (generation != unwinder->generation || !unwinder->count || unwinder->count + room > UNWIND_STEPS)
         forget(unwinder, generation);
     unwinder->read_count = 0;
-    /* Most functions keep anything at all in rbp, so it is read only where a rule needs it. */
-    const uintptr_t **read = unwinder->reads, *saved_bp = start, *sp = start + 2;
+    const uintptr_t **next_read = unwinder->reads;
+    /* A frame pointer points to the caller's, which lies just below the return address. */
+    const uintptr_t *saved_bp = start;
+    const uintptr_t *sp = start + 2;
     struct unwind_step *step = unwinder->steps;
     size_t count = 0;
-    for (uintptr_t address; (address = *(*read++ = sp - 1));) {
+    for (;;) {
+        uintptr_t address = read_word(&next_read, sp - 1);
+        if (!address)
+            break;
         if (count == room)
             return count;
         stack_pointers[count] = (uintptr_t)sp;
@@ -63,7 +74,8 @@ __attribute__((no_sanitize("address", "thread"))) size_t unwind(struct unwinder 
         step = callee->likely_caller;
         if (step->address != address) {
             uint64_t known = map_get(&unwinder->by_address, address);
-            step = callee->likely_caller = known ? &unwinder->steps[known] : learn(unwinder, address);
+            step = known ? &unwinder->steps[known] : learn(unwinder, address);
+            callee->likely_caller = step;
         }
 
         struct frame_rule rule = step->rule;
@@ -71,11 +83,12 @@ __attribute__((no_sanitize("address", "thread"))) size_t unwind(struct unwinder 
             break;
         if (rule.base == BASE_UNUSUAL)
             return unwind_fully(addresses, stack_pointers, room);
+        /* Most functions keep anything at all in rbp, so it is read only where a rule needs it. */
         bool needs_bp = rule.base != BASE_SP || (rule.bp != BP_UNCHANGED && rule.bp != BP_FROM_BASE);
-        uintptr_t bp = needs_bp ? *(*read++ = saved_bp) : 0;
+        uintptr_t bp = needs_bp ? read_word(&next_read, saved_bp) : 0;
         uintptr_t caller_sp = (rule.base == BASE_SP ? (uintptr_t)sp : bp) + (uintptr_t)(intptr_t)rule.offset;
-        if (rule.base > BASE_BP)
-            caller_sp = *(*read++ = (const uintptr_t *)caller_sp);
+        if (rule.base == BASE_AT_BP)
+            caller_sp = read_word(&next_read, (const uintptr_t *)caller_sp);
         if (caller_sp <= (uintptr_t)sp)
             return unwind_fully(addresses, stack_pointers, room);
         if (rule.bp != BP_UNCHANGED)
@@ -83,7 +96,7 @@ __attribute__((no_sanitize("address", "thread"))) size_t unwind(struct unwinder 
                 (const uintptr_t *)((rule.bp == BP_FROM_BASE ? caller_sp : bp) + (uintptr_t)(intptr_t)rule.bp_offset);
         sp = (const uintptr_t *)caller_sp;
     }
-    unwinder->read_count = (size_t)(read - unwinder->reads);
+    unwinder->read_count = (size_t)(next_read - unwinder->reads);
     return count;
 }
 

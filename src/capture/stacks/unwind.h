@@ -10,6 +10,9 @@ enum { UNWIND_STEPS = 1 << 15, UNWIND_READS = 3 * SPOOL_MAX_FRAMES + 1 };
 /* Where an unwind starts: in the caller of the function that says this, which must not be inlined. */
 #define UNWIND_HERE ((const uintptr_t *)__builtin_frame_address(0))
 
+/* For a function that reads other functions' frames, which the sanitizers would report. */
+#define READS_STACK __attribute__((no_sanitize("address", "thread")))
+
 /* What one thread has learnt about return addresses. A zeroed one is empty. */
 struct unwinder {
     uint64_t generation;

@@ -1,8 +1,12 @@
-/* Turns CUPTI's tracing of kernels, copies, fills and their calls on and off, and collects what it has. */
+#include "capture/backends/cuda/activity.h"
+
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "capture/backends/cuda/cuda_backend.h"
+#include "capture/backends/cuda/buffers.h"
+#include "capture/backends/cuda/libraries.h"
+#include "capture/backends/cuda/records.h"
+#include "capture/backends/gpu/flusher.h"
 
 enum { ATTRIBUTE_THREAD_ID_TYPE = 21 };
 
@@ -31,10 +35,19 @@ static CUptiResult switch_kind(CUpti_ActivityKind kind, bool on) {
 
 static void leave_out_call(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     bool is_runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
-    if (cupti.is_shared && cupti.shared.enable_runtime_call && cupti.shared.enable_driver_call)
-        (is_runtime ? cupti.shared.enable_runtime_call : cupti.shared.enable_driver_call)(cupti.subscriber, id, false);
-    else if (!cupti.is_shared && cupti.enable_runtime_call && cupti.enable_driver_call)
-        (is_runtime ? cupti.enable_runtime_call : cupti.enable_driver_call)(id, false);
+    if (cupti.is_shared) {
+        if (!cupti.shared.enable_runtime_call || !cupti.shared.enable_driver_call)
+            return;
+        if (is_runtime)
+            cupti.shared.enable_runtime_call(cupti.subscriber, id, false);
+        else
+            cupti.shared.enable_driver_call(cupti.subscriber, id, false);
+    } else if (cupti.enable_runtime_call && cupti.enable_driver_call) {
+        if (is_runtime)
+            cupti.enable_runtime_call(id, false);
+        else
+            cupti.enable_driver_call(id, false);
+    }
 }
 
 /* PyTorch makes several calls such as cudaGetDevice for each launch. Whoever next enables a kind undoes this. */
@@ -74,7 +87,8 @@ static void on_step(void) {
     }
 }
 
-/* A plain flush gives only the buffers whose records are all finished. Gives the age of what is still held. */
+/* A plain flush gives only the buffers whose records are all finished. Gives the time since which CUPTI has
+ * held the oldest of the others, or 0. */
 static uint64_t collect(uint32_t flags) {
     cupti.cuptiActivityFlushAll(flags);
     pthread_mutex_lock(&state.switching);

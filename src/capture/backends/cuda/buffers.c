@@ -1,10 +1,10 @@
-/* The buffers that CUPTI fills with activity records. It keeps a whole buffer back while one record in it is
- * unfinished, so we keep count of those that it has. */
+#include "capture/backends/cuda/buffers.h"
+
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/backends/cuda/cuda_backend.h"
+#include "capture/backends/cuda/records.h"
 
 /* About a thousand launches, which is what a killed run can lose of each thread's finished work. */
 enum { BUFFER_BYTES = 256 * 1024 };

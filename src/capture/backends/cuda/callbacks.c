@@ -1,18 +1,22 @@
-/* The driver's calls, as CUPTI reports them on the calling thread. The runtime, cuBLAS and NCCL all come through
- * these, so nothing is taken from the runtime's level. */
+#include "capture/backends/cuda/callbacks.h"
+
 #include <stdio.h>
 
 #include "base/numbers.h"
-#include "capture/backends/cuda/cuda_backend.h"
+#include "capture/backends/cuda/streams.h"
+#include "capture/backends/cuda/vendor.h"
+#include "capture/backends/gpu/arrays.h"
 
 static int device_at(const CUmemLocation *location) {
-    return !location ? GPU_CURRENT_DEVICE : location->type == CU_MEM_LOCATION_TYPE_DEVICE ? location->id : GPU_HOST;
+    if (!location)
+        return GPU_CURRENT_DEVICE;
+    return location->type == CU_MEM_LOCATION_TYPE_DEVICE ? location->id : GPU_HOST;
 }
 
 static uint64_t array_bytes(const CUDA_ARRAY_DESCRIPTOR *shape) {
-    return shape ? gpu_array_bytes(gpu_texel_bits(shape->Format, shape->NumChannels), shape->Width, shape->Height, 0, 1,
-                                   false)
-                 : 0;
+    if (!shape)
+        return 0;
+    return gpu_array_bytes(gpu_texel_bits(shape->Format, shape->NumChannels), shape->Width, shape->Height, 0, 1, false);
 }
 
 /* Sparse and deferred arrays get their memory from cuMemCreate. */
@@ -112,13 +116,12 @@ bool cuda_enable_callbacks(void) {
 }
 
 /* Only the outermost call counts: what the driver or we do inside it is part of it. */
-static THREAD_LOCAL struct {
-    bool inside;
-    CUcontext context;
-} calling;
+static THREAD_LOCAL bool is_in_call;
 
-CUcontext cuda_callback_context(void) {
-    return calling.context;
+static enum gpu_outcome outcome_of(CUresult result) {
+    if (result == CUDA_SUCCESS)
+        return GPU_SUCCEEDED;
+    return result == CUDA_ERROR_OUT_OF_MEMORY ? GPU_OUT_OF_MEMORY : GPU_FAILED;
 }
 
 static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *data) {
@@ -128,27 +131,30 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *data) {
     if (!call)
         return;
     if (data->callbackSite == CUPTI_API_ENTER) {
-        *data->correlationData = calling.inside ? 0 : ENTERED;
-        if (calling.inside)
+        *data->correlationData = is_in_call ? 0 : ENTERED;
+        if (is_in_call)
             return;
-        calling.inside = true;
-        calling.context = data->context;
+        is_in_call = true;
+        cuda_call_context = data->context;
         call->request = request_for(id, data->functionParams);
         if (call->request.per_thread_stream && !call->request.stream)
             call->request.stream = CU_STREAM_PER_THREAD;
         gpu_enter(&cuda_vendor, call);
-    } else if (*data->correlationData == ENTERED && calling.inside) {
+    } else if (*data->correlationData == ENTERED && is_in_call) {
         CUresult result = *(const CUresult *)data->functionReturnValue;
-        gpu_exit(&cuda_vendor, call,
-                 result == CUDA_SUCCESS               ? GPU_SUCCEEDED
-                 : result == CUDA_ERROR_OUT_OF_MEMORY ? GPU_OUT_OF_MEMORY
-                                                      : GPU_FAILED);
-        calling.inside = false;
+        gpu_exit(&cuda_vendor, call, outcome_of(result));
+        is_in_call = false;
     }
 }
 
+void cuda_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *data) {
+    cuda_streams_notice(id, data);
+    if (id < CUPTI_MAX_CALL_ID && is_watched[id])
+        on_call(id, data);
+}
+
 /* The driver holds its own locks here, so it is not called. */
-static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data) {
+void cuda_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data) {
     uint32_t number;
     cuda_streams_forget_pools();
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED && cupti.cuptiGetDeviceId(data->context, &number) == CUPTI_SUCCESS)
@@ -157,19 +163,4 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data) {
     else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING &&
              cupti.cuptiGetContextId(data->context, &number) == CUPTI_SUCCESS)
         gpu_context_destroyed(&cuda_vendor, (uint64_t)number + 1);
-}
-
-void CUPTIAPI cuda_on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
-    (void)unused;
-    KEEP_ERRNO;
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
-        cuda_streams_notice(id, data);
-        if (id < CUPTI_MAX_CALL_ID && is_watched[id])
-            on_call(id, data);
-    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-        on_resource(id, data);
-    } else {
-        cuda_activity_abandon();
-        cuda_lose_cupti("CUPTI met a fatal error and detached itself");
-    }
 }

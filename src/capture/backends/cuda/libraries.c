@@ -1,4 +1,5 @@
-/* Finds the driver and CUPTI at run time; the library links neither. */
+#include "capture/backends/cuda/libraries.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
@@ -6,7 +7,6 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "capture/backends/cuda/cuda_backend.h"
 #include "capture/stacks/loader.h"
 
 /* Three places by the runtime, the loader's own path, and two in each of four toolkits; for each of two releases. */
@@ -15,24 +15,26 @@ enum { PLACES = 3 + 1 + 4 * 2, CANDIDATES = 2 * PLACES };
 struct cuda_driver cuda;
 struct cupti cupti;
 
-bool cuda_find_driver(void) {
-    void *library = loader_find("libcuda.so");
-#define FIND_IN_DRIVER(name) cuda.name = (__typeof__(cuda.name))loader_symbol(library, #name);
-    if (library) {
-        CUDA_DRIVER_FUNCTIONS(FIND_IN_DRIVER)
-    }
-    return library;
+void *cuda_find_driver(void) {
+    return loader_find("libcuda.so");
 }
 
-bool cuda_driver_is_stub(void) {
-    __typeof__(cuDriverGetVersion) *get_version =
-        (__typeof__(get_version))loader_symbol(loader_find("libcuda.so"), "cuDriverGetVersion");
-    return get_version && get_version(&(int){0}) == CUDA_ERROR_STUB_LIBRARY;
+bool cuda_driver_is_stub(void *driver) {
+    CUresult (*get_version)(int *) = loader_symbol(driver, "cuDriverGetVersion");
+    int version;
+    return get_version && get_version(&version) == CUDA_ERROR_STUB_LIBRARY;
+}
+
+void cuda_bind_driver(void *driver) {
+#define FIND_IN_DRIVER(name) cuda.name = loader_symbol(driver, #name);
+    CUDA_DRIVER_FUNCTIONS(FIND_IN_DRIVER)
 }
 
 static bool bind(void *library) {
     bool whole = true;
-#define FIND_IN_CUPTI(name) whole &= (cupti.name = (__typeof__(cupti.name))loader_symbol(library, #name)) != NULL;
+#define FIND_IN_CUPTI(name)                                                                                            \
+    cupti.name = loader_symbol(library, #name);                                                                        \
+    whole &= cupti.name != NULL;
 #define FIND_SHARED(member, name) cupti.shared.member = (__typeof__(cupti.shared.member))loader_symbol(library, name);
     CUPTI_FUNCTIONS(FIND_IN_CUPTI)
     FIND_SHARED(subscribe, "cuptiSubscribe_v2")
@@ -59,17 +61,20 @@ const char *cuda_call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
 
 /* Toolkits keep CUPTI in one of two places, and wheels beside the runtime or in a package next to it. */
 static void *open_candidate(size_t nth) {
-    static const char *const in_toolkit[] = {"lib64", "extras/CUPTI/lib64"}, *const by_runtime[] = {
-                                                                                 ".", "../../cuda_cupti/lib",
-                                                                                 "../extras/CUPTI/lib64"};
+    static const char *const in_toolkit[] = {"lib64", "extras/CUPTI/lib64"};
+    static const char *const by_runtime[] = {".", "../../cuda_cupti/lib", "../extras/CUPTI/lib64"};
     const char *const toolkits[] = {secure_getenv("CUDA_HOME"), secure_getenv("CUDA_PATH"), "/usr/local/cuda",
                                     MEMPROF_CUDA_HOME};
 
     char runtime[PATH_MAX] = "", path[2 * PATH_MAX];
     loader_path_of("libcudart.so", runtime);
     /* The release of the program's own runtime comes first. */
-    int major = (nth / PLACES == 0) == (strstr(runtime, ".so.12") != NULL) ? 12 : 13;
-    size_t place = nth % PLACES, toolkit_place = place - COUNT_OF(by_runtime) - 1;
+    bool runs_12 = strstr(runtime, ".so.12") != NULL;
+    int own_major = runs_12 ? 12 : 13;
+    int other_major = runs_12 ? 13 : 12;
+    int major = nth < PLACES ? own_major : other_major;
+    size_t place = nth % PLACES;
+    size_t toolkit_place = place - COUNT_OF(by_runtime) - 1;
     if (place < COUNT_OF(by_runtime) && runtime[0])
         snprintf(path, sizeof path, "%.*s%s/libcupti.so.%d", (int)(text_base_name(runtime) - runtime), runtime,
                  by_runtime[place], major);
@@ -89,7 +94,8 @@ bool cuda_find_cupti(size_t *nth) {
     void *only = *nth ? NULL : loader_find("libcupti.so");
     if (only || (!*nth && chosen)) {
         *nth = CANDIDATES;
-        only = only ? only : loader_open(chosen);
+        if (!only)
+            only = loader_open(chosen);
         return only && bind(only);
     }
     while (*nth < CANDIDATES) {

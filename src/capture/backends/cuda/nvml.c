@@ -1,11 +1,14 @@
-/* Who else is on a GPU. NVML comes with the driver, but its header does not come with every toolkit, so the little that
- * is needed is declared here; the tests' NVML is built on the real header. */
+/* NVML comes with the driver, but its header does not come with every toolkit, so the little that is needed is
+ * declared here; the tests' NVML is built on the real header. */
+#include "capture/backends/cuda/nvml.h"
+
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/units.h"
-#include "capture/backends/cuda/cuda_backend.h"
 #include "capture/stacks/loader.h"
 
 enum { MAX_PROCESSES = 128 };
@@ -71,18 +74,18 @@ void nvml_name_processes(const char *uuid, char *text, size_t room) {
     bool sees_us = false;
     for (unsigned i = 0; i < count; i++)
         sees_us |= processes[i].pid == (unsigned)getpid();
-    for (size_t i = 0, used = 0; i < count && count > 1 && used < room; i++) {
+    if (count < 2)
+        return;
+    const char *lead = sees_us ? "Other processes on this GPU:" : "Processes on this GPU, this one among them:";
+    for (size_t i = 0, used = 0; i < count && used < room; i++) {
         char name[32] = "";
         if (processes[i].pid == (unsigned)getpid())
             continue;
         if (sees_us)
             name_of(processes[i].pid, name);
-        used += (size_t)snprintf(text + used, room - used, "%s %u%s holds %s",
-                                 used      ? ","
-                                 : sees_us ? "Other processes on this GPU:"
-                                           : "Processes on this GPU, this one among them:",
-                                 processes[i].pid, name,
-                                 processes[i].used_bytes == UINT64_MAX ? "an unknown amount"
-                                                                       : units_bytes(processes[i].used_bytes).text);
+        bool is_known = processes[i].used_bytes != UINT64_MAX;
+        used += (size_t)snprintf(text + used, room - used, "%s %u%s holds %s", lead, processes[i].pid, name,
+                                 is_known ? units_bytes(processes[i].used_bytes).text : "an unknown amount");
+        lead = ",";
     }
 }

@@ -1,12 +1,12 @@
 /* NVTX's ranges and marks. Each module of the program has its own table of functions, and asks us to fill it. */
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/text.h"
-#include "capture/backends/cuda/cuda_backend.h"
+#include "capture/recorder/recorder.h"
 
 enum { MAX_DOMAINS = 32, NAME_BYTES = 512 };
 
@@ -48,9 +48,8 @@ static struct name name_of(nvtxDomainHandle_t domain, const nvtxEventAttributes_
 }
 
 static void mark_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event) {
-    uint64_t now_ns = clock_now_ns();
     if (recorder_is_recording())
-        recorder_activity(&(struct activity){SPAN_MARK, name_of(domain, event).text, now_ns, now_ns});
+        recorder_mark(name_of(domain, event).text);
 }
 
 static nvtxRangeId_t start_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event) {
@@ -172,7 +171,7 @@ EXPORTED int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
         SLOT(CORE2_DomainCreateW, create_wide_domain),
     };
     const NvtxExportTableCallbacks *tables = get_table(NVTX_ETID_CALLBACKS);
-    if (!tables || !recorder_ranges_chosen(&cuda_backend))
+    if (!tables || !recorder_ranges_chosen("cuda"))
         return 0;
     fill(tables, NVTX_CB_MODULE_CORE, core, COUNT_OF(core));
     fill(tables, NVTX_CB_MODULE_CORE2, with_domains, COUNT_OF(with_domains));

@@ -1,9 +1,8 @@
-/* CUPTI's activity records: kernels, copies, fills and the calls behind them. They come late, out of order, on CUPTI's
- * thread and on its clock. */
+#include "capture/backends/cuda/records.h"
+
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "capture/backends/cuda/cuda_backend.h"
 
 /* Each release names its records anew, but from 12.0 to 13.5 has only added members at their ends. These are the
  * oldest forms that have what we read. */
@@ -24,7 +23,8 @@ static const char *kept_call_name(CUpti_CallbackDomain domain, CUpti_CallbackId 
         return NULL;
     const char *_Atomic *known = &names[domain == CUPTI_CB_DOMAIN_RUNTIME_API][id];
     if (!*known) {
-        const char *name = cuda_call_name(domain, id), *plain = NULL;
+        const char *name = cuda_call_name(domain, id);
+        const char *plain = NULL;
         if (name && text_has_any(name, kept)) {
             /* The runtime's names end with the release that added them, as in cudaLaunchKernel_v7000. */
             const char *suffix = strstr(name, "_v");
@@ -68,19 +68,23 @@ void cuda_read_record(const CUpti_Activity *record, const struct clock_bridge *c
     struct activity activity;
     switch (record->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        activity = (struct activity){SPAN_KERNEL, kernel->name ? kernel->name : "kernel", GPU_WORK(kernel),
+        activity = (struct activity){.kind = SPAN_KERNEL,
+                                     .name = kernel->name ? kernel->name : "kernel",
+                                     GPU_WORK(kernel),
                                      .grid = {kernel->gridX, kernel->gridY, kernel->gridZ},
                                      .block = {kernel->blockX, kernel->blockY, kernel->blockZ}};
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        activity = (struct activity){SPAN_COPY, copy_name(copy->copyKind), GPU_WORK(copy), .bytes = copy->bytes};
+        activity = (struct activity){
+            .kind = SPAN_COPY, .name = copy_name(copy->copyKind), GPU_WORK(copy), .bytes = copy->bytes};
         activity.correlation = copy->runtimeCorrelationId ? copy->runtimeCorrelationId : copy->correlationId;
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        activity = (struct activity){SPAN_COPY, copy_name(peer->copyKind), GPU_WORK(peer), .bytes = peer->bytes};
+        activity = (struct activity){
+            .kind = SPAN_COPY, .name = copy_name(peer->copyKind), GPU_WORK(peer), .bytes = peer->bytes};
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
-        activity = (struct activity){SPAN_FILL, "Memset", GPU_WORK(fill), .bytes = fill->bytes};
+        activity = (struct activity){.kind = SPAN_FILL, .name = "Memset", GPU_WORK(fill), .bytes = fill->bytes};
         break;
     case CUPTI_ACTIVITY_KIND_RUNTIME:
         activity = call_activity(CUPTI_CB_DOMAIN_RUNTIME_API, call);

@@ -1,7 +1,7 @@
-/* What is known of streams from watching their calls: which may be capturing, and which pool each allocates from. */
+#include "capture/backends/cuda/streams.h"
+
 #include "base/hash.h"
 #include "base/text.h"
-#include "capture/backends/cuda/cuda_backend.h"
 
 enum { MAX_CAPTURES = 64, KNOWN_POOLS = 64 };
 enum meaning { MEANS_NOTHING, BEGINS_CAPTURE, ENDS_CAPTURE, MAY_CHANGE_POOL };
@@ -105,17 +105,16 @@ bool cuda_stream_seems_to_capture(void *stream) {
     return seems;
 }
 
-static struct known_pool *slot_for(const struct gpu_request *request) {
-    uint64_t hash =
-        hash_step(hash_step((uintptr_t)cuda_callback_context(), (uintptr_t)request->stream), (uintptr_t)request->pool);
+static struct known_pool *slot_for(CUcontext context, const struct gpu_request *request) {
+    uint64_t hash = hash_step(hash_step((uintptr_t)context, (uintptr_t)request->stream), (uintptr_t)request->pool);
     return &streams.pools[hash % KNOWN_POOLS];
 }
 
-bool cuda_streams_find_pool(struct gpu_request *request) {
+bool cuda_streams_find_pool(CUcontext context, struct gpu_request *request) {
     pthread_mutex_lock(&streams.lock);
-    struct known_pool known = *slot_for(request);
+    struct known_pool known = *slot_for(context, request);
     pthread_mutex_unlock(&streams.lock);
-    if (!known.context || known.context != cuda_callback_context() || known.stream != request->stream ||
+    if (!known.context || known.context != context || known.stream != request->stream ||
         known.named_pool != request->pool)
         return false;
     request->pool = known.pool;
@@ -123,13 +122,13 @@ bool cuda_streams_find_pool(struct gpu_request *request) {
     return true;
 }
 
-void cuda_streams_keep_pool(const struct gpu_request *asked, const struct gpu_request *located) {
+void cuda_streams_keep_pool(CUcontext context, const struct gpu_request *asked, const struct gpu_request *located) {
     pthread_mutex_lock(&streams.lock);
-    *slot_for(asked) = (struct known_pool){.context = cuda_callback_context(),
-                                           .stream = asked->stream,
-                                           .named_pool = asked->pool,
-                                           .pool = located->pool,
-                                           .device = located->device};
+    *slot_for(context, asked) = (struct known_pool){.context = context,
+                                                    .stream = asked->stream,
+                                                    .named_pool = asked->pool,
+                                                    .pool = located->pool,
+                                                    .device = located->device};
     pthread_mutex_unlock(&streams.lock);
 }
 

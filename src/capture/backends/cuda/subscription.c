@@ -1,8 +1,10 @@
 /* Gets CUPTI, and gives it up to the program's own profiler. */
 #include <stdio.h>
 
-#include "base/clock.h"
-#include "capture/backends/cuda/cuda_backend.h"
+#include "capture/backends/backend.h"
+#include "capture/backends/cuda/activity.h"
+#include "capture/backends/cuda/callbacks.h"
+#include "capture/backends/cuda/streams.h"
 #include "capture/backends/machine/gpus.h"
 #include "capture/stacks/loader.h"
 
@@ -17,20 +19,45 @@ static struct subscription {
     char problem[400];
 } subscription = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
+static void lose_cupti(const char *reason) {
+    subscription.active = false;
+    snprintf(subscription.problem, sizeof subscription.problem,
+             "CUDA's own allocations and kernels are recorded only up to %.3f s, when %s. Their figures describe that "
+             "part of the run.",
+             (double)recorder_elapsed_ns() / 1e9, reason);
+    recorder_note("%s", subscription.problem);
+    recorder_mark("memprof lost CUPTI");
+    recorder_lose_sight_of_driver();
+}
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
+    (void)unused;
+    KEEP_ERRNO;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+        cuda_on_driver_call(id, data);
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+        cuda_on_resource(id, data);
+    } else {
+        cuda_activity_abandon();
+        lose_cupti("CUPTI met a fatal error and detached itself");
+    }
+}
+
 static CUptiResult subscribe_shared(void) {
     struct cupti_subscriber_options options = {.size = sizeof options, .name = "memprof", .allows_others = true};
     bool can_share = cupti.version >= FIRST_SHARING_VERSION && cupti.shared.subscribe && cupti.shared.set &&
                      cupti.shared.register_buffers && cupti.shared.enable && cupti.shared.disable &&
                      cupti.shared.next_record && cupti.shared.dropped;
-    return can_share ? cupti.shared.subscribe(&cupti.subscriber, cuda_on_callback, NULL, &options)
-                     : CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    if (!can_share)
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    return cupti.shared.subscribe(&cupti.subscriber, on_callback, NULL, &options);
 }
 
 /* Sharing is never our own first request: it rules out the older calls for the whole process, and most profilers,
  * PyTorch's among them, use those. */
 static CUptiResult subscribe(bool shares) {
     CUptiResult result = shares ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
-                                : cupti.cuptiSubscribe(&cupti.subscriber, cuda_on_callback, NULL);
+                                : cupti.cuptiSubscribe(&cupti.subscriber, on_callback, NULL);
     cupti.is_shared = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     if (cupti.is_shared)
         result = subscribe_shared();
@@ -67,20 +94,28 @@ static void explain(bool found, CUptiResult result) {
     recorder_note("%s", problem);
 }
 
-static const char *attach_once(bool is_in_driver_start) {
+static void subscribe_to_first_that_works(void) {
+    bool found = false;
+    CUptiResult result = CUPTI_ERROR_NOT_INITIALIZED;
+    for (size_t nth = 0; cuda_find_cupti(&nth);) {
+        found = true;
+        result = subscribe(false);
+        if (result == CUPTI_SUCCESS || result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+            break;
+    }
+    /* CUPTI also refuses where there is no device, and then there is nothing to record. */
+    if (result != CUPTI_SUCCESS && machine_has_nvidia_gpu())
+        explain(found, result);
+}
+
+/* `driver` may be NULL. */
+static const char *attach_once(void *driver, bool is_in_driver_start) {
     pthread_mutex_lock(&subscription.lock);
     subscription.is_in_driver_start = is_in_driver_start;
-    if (!subscription.tried && cuda_find_driver()) {
+    if (!subscription.tried && driver) {
         subscription.tried = true;
-        bool found = false;
-        CUptiResult result = CUPTI_ERROR_NOT_INITIALIZED;
-        for (size_t nth = 0; result != CUPTI_SUCCESS && result != CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED &&
-                             cuda_find_cupti(&nth);
-             found = true)
-            result = subscribe(false);
-        /* CUPTI also refuses where there is no device, and then there is nothing to record. */
-        if (result != CUPTI_SUCCESS && machine_has_nvidia_gpu())
-            explain(found, result);
+        cuda_bind_driver(driver);
+        subscribe_to_first_that_works();
     }
     subscription.is_in_driver_start = false;
     pthread_mutex_unlock(&subscription.lock);
@@ -90,25 +125,9 @@ static const char *attach_once(bool is_in_driver_start) {
 /* The driver calls this from cuInit, having loaded the library that CUDA_INJECTION64_PATH names. */
 EXPORTED int InitializeInjection(void) {
     KEEP_ERRNO;
-    if (recorder_backend_chosen(&cuda_backend))
-        attach_once(true);
+    if (recorder_backend_chosen("cuda"))
+        attach_once(cuda_find_driver(), true);
     return 1;
-}
-
-static void mark_moment(const char *name) {
-    uint64_t now_ns = clock_now_ns();
-    recorder_activity(&(struct activity){.kind = SPAN_MARK, .name = name, .start_ns = now_ns, .end_ns = now_ns});
-}
-
-void cuda_lose_cupti(const char *reason) {
-    subscription.active = false;
-    snprintf(subscription.problem, sizeof subscription.problem,
-             "CUDA's own allocations and kernels are recorded only up to %.3f s, when %s. Their figures describe that "
-             "part of the run.",
-             (double)recorder_elapsed_ns() / 1e9, reason);
-    recorder_note("%s", subscription.problem);
-    mark_moment("memprof lost CUPTI");
-    recorder_lose_sight_of_driver();
 }
 
 static bool step_aside(void) {
@@ -126,12 +145,13 @@ static bool step_aside(void) {
     EXPORTED CUptiResult hook_##name(__VA_ARGS__) __asm__(#name);                                                      \
     CUptiResult hook_##name(__VA_ARGS__)
 
-static void after_subscribing(bool stepped_aside, CUptiResult theirs, bool they_share) {
-    if (stepped_aside && (theirs == CUPTI_SUCCESS && !they_share ? CUPTI_ERROR_UNKNOWN
-                                                                 : subscribe(theirs == CUPTI_SUCCESS)) != CUPTI_SUCCESS)
-        cuda_lose_cupti("the program's own profiler asked for CUPTI, which takes one subscriber. Turn that profiler "
-                        "off to record the whole run");
-    pthread_mutex_unlock(&subscription.lock);
+/* After the program's own request, for which we stepped aside. */
+static void subscribe_again(CUptiResult theirs, bool they_share) {
+    bool they_have_it = theirs == CUPTI_SUCCESS;
+    bool has_room_for_us = !they_have_it || they_share;
+    if (!has_room_for_us || subscribe(they_have_it) != CUPTI_SUCCESS)
+        lose_cupti("the program's own profiler asked for CUPTI, which takes one subscriber. Turn that profiler "
+                   "off to record the whole run");
 }
 
 HOOK(cuptiSubscribe, CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *data) {
@@ -141,7 +161,9 @@ HOOK(cuptiSubscribe, CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc call
     pthread_mutex_lock(&subscription.lock);
     bool stepped_aside = step_aside();
     CUptiResult result = real(subscriber, callback, data);
-    after_subscribing(stepped_aside, result, false);
+    if (stepped_aside)
+        subscribe_again(result, false);
+    pthread_mutex_unlock(&subscription.lock);
     return result;
 }
 
@@ -155,7 +177,9 @@ HOOK(cuptiSubscribe_v2, CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc c
     pthread_mutex_lock(&subscription.lock);
     bool stepped_aside = !(they_share && cupti.is_shared) && step_aside();
     CUptiResult result = real(subscriber, callback, data, options);
-    after_subscribing(stepped_aside, result, they_share);
+    if (stepped_aside)
+        subscribe_again(result, they_share);
+    pthread_mutex_unlock(&subscription.lock);
     return result;
 }
 
@@ -163,7 +187,7 @@ HOOK(cuptiFinalize, void) {
     __typeof__(&hook_cuptiFinalize) real = REAL(cuptiFinalize);
     pthread_mutex_lock(&subscription.lock);
     if (step_aside())
-        cuda_lose_cupti("the program shut CUPTI down");
+        lose_cupti("the program shut CUPTI down");
     pthread_mutex_unlock(&subscription.lock);
     return real ? real() : CUPTI_ERROR_NOT_INITIALIZED;
 }
@@ -182,7 +206,7 @@ static void yield_activity(void) {
         recorder_note("CUDA's kernels and copies are recorded only up to %.3f s, when the program's own profiler took "
                       "them over. Memory is recorded throughout.",
                       (double)recorder_elapsed_ns() / 1e9);
-        mark_moment("memprof lost CUPTI's activity");
+        recorder_mark("memprof lost CUPTI's activity");
     }
 }
 
@@ -191,10 +215,11 @@ YIELDING_HOOK(cuptiActivityRegisterCallbacks, (void *request, void *complete), (
 YIELDING_HOOK(cuptiActivityRegisterTimestampCallback, (void *clock), (clock))
 
 static const char *attach(void) {
+    void *driver = cuda_find_driver();
     /* There is nothing to record, and with no real driver any call to CUPTI 13.2 overflows the stack. */
-    if (cuda_driver_is_stub())
+    if (driver && cuda_driver_is_stub(driver))
         return NULL;
-    const char *problem = attach_once(false);
+    const char *problem = attach_once(driver, false);
     cuda_activity_start();
     return problem;
 }

@@ -1,17 +1,21 @@
-/* The CUDA driver's answers to the questions of gpu.h. All are asked from inside an API callback. */
+#include "capture/backends/cuda/vendor.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "capture/backends/cuda/cuda_backend.h"
+#include "capture/backends/cuda/nvml.h"
+#include "capture/backends/cuda/streams.h"
 
 #define MAY_ASK (!recorder_choices()->no_driver_queries)
 #define ASK(function, ...) (MAY_ASK && cuda.function && cuda.function(__VA_ARGS__) == CUDA_SUCCESS)
 
+THREAD_LOCAL CUcontext cuda_call_context;
+
 static int current_device(uint64_t *context) {
     uint32_t device, number;
-    if (!cuda_callback_context() || cupti.cuptiGetDeviceId(cuda_callback_context(), &device) != CUPTI_SUCCESS)
+    if (!cuda_call_context || cupti.cuptiGetDeviceId(cuda_call_context, &device) != CUPTI_SUCCESS)
         return GPU_CURRENT_DEVICE;
-    *context = cupti.cuptiGetContextId(cuda_callback_context(), &number) == CUPTI_SUCCESS ? (uint64_t)number + 1 : 0;
+    *context = cupti.cuptiGetContextId(cuda_call_context, &number) == CUPTI_SUCCESS ? (uint64_t)number + 1 : 0;
     return (int)device;
 }
 
@@ -71,16 +75,16 @@ static bool is_capturing(void *stream) {
 /* The number that CUPTI gives the stream's kernels. */
 static uint64_t stream_id(void *stream, bool per_thread) {
     uint32_t id;
-    return cupti.cuptiGetStreamIdEx(cuda_callback_context(), stream, per_thread, &id) == CUPTI_SUCCESS
-               ? id
-               : (uintptr_t)stream;
+    if (cupti.cuptiGetStreamIdEx(cuda_call_context, stream, per_thread, &id) == CUPTI_SUCCESS)
+        return id;
+    return (uintptr_t)stream;
 }
 
 /* Its address stands for a pool that the driver was not asked about, or would not name. */
 static const char unasked_pool;
 
 static void locate(struct gpu_request *request, uint64_t address) {
-    if (cuda_streams_find_pool(request))
+    if (cuda_streams_find_pool(cuda_call_context, request))
         return;
     const struct gpu_request asked = *request;
     unsigned type;
@@ -92,7 +96,7 @@ static void locate(struct gpu_request *request, uint64_t address) {
     else if (ASK(cuPointerGetAttribute, &device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address) && device >= 0)
         request->device = device;
     if (request->pool)
-        cuda_streams_keep_pool(&asked, request);
+        cuda_streams_keep_pool(cuda_call_context, &asked, request);
     else
         request->pool = (void *)&unasked_pool;
 }
@@ -110,7 +114,9 @@ static void read_graph(void *graph, struct gpu_graph_steps *steps) {
         recorder_note("With --no-driver-queries, graphs are not looked into: if they have memory nodes, that memory "
                       "is not recorded. PyTorch's own allocator makes none.");
     size_t count = 0;
-    CUgraphNode *nodes = ASK(cuGraphGetNodes, graph, NULL, &count) && count ? calloc(count, sizeof(CUgraphNode)) : NULL;
+    if (!ASK(cuGraphGetNodes, graph, NULL, &count) || !count)
+        return;
+    CUgraphNode *nodes = calloc(count, sizeof(CUgraphNode));
     if (!nodes || !ASK(cuGraphGetNodes, graph, nodes, &count))
         count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -130,5 +136,15 @@ static void read_graph(void *graph, struct gpu_graph_steps *steps) {
     free(nodes);
 }
 
-const struct gpu_vendor cuda_vendor = {DEVICE_CUDA,  current_device, describe, memory_info, explain_failure,
-                                       is_capturing, stream_id,      locate,   pool_bytes,  read_graph};
+const struct gpu_vendor cuda_vendor = {
+    .kind = DEVICE_CUDA,
+    .current_device = current_device,
+    .describe = describe,
+    .memory_info = memory_info,
+    .explain_failure = explain_failure,
+    .is_capturing = is_capturing,
+    .stream_id = stream_id,
+    .locate = locate,
+    .pool_bytes = pool_bytes,
+    .read_graph = read_graph,
+};

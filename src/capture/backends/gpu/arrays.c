@@ -1,6 +1,7 @@
-/* The size of an array, from its shape. The driver adds padding that it does not disclose. */
+#include "capture/backends/gpu/arrays.h"
+
+#include "base/memory.h"
 #include "base/numbers.h"
-#include "capture/backends/gpu/gpu.h"
 
 uint64_t gpu_texel_bits(unsigned format, unsigned channels) {
     /* Bits for each channel, or with `whole` for each texel. */

@@ -1,6 +1,6 @@
-/* How much of the program's time may go to queries of the driver. */
+#include "capture/backends/gpu/budget.h"
+
 #include "base/clock.h"
-#include "capture/backends/gpu/parts.h"
 
 /* Each nanosecond of a query is paid for by this many of the run. */
 enum { PRICE = 100 };

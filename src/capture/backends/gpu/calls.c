@@ -1,53 +1,12 @@
 /* Turns a call's entry and exit into the recorder's events. */
 #include "base/clock.h"
-#include "capture/backends/gpu/parts.h"
-
-#define SAMPLE_AFTER_BYTES (64 * MIB)
-
-pthread_mutex_t gpu_lock = PTHREAD_MUTEX_INITIALIZER;
-
-static struct {
-    atomic_bool introduced[DEVICE_KINDS][SPOOL_MAX_DEVICES];
-    _Atomic uint64_t sampled_ns[SPOOL_MAX_DEVICES];
-    struct gpu_budget budget;
-} devices;
-
-void gpu_introduce(const struct gpu_vendor *vendor, int device) {
-    if (device >= 0 && device < SPOOL_MAX_DEVICES && !devices.introduced[vendor->kind][device] &&
-        !atomic_exchange(&devices.introduced[vendor->kind][device], true))
-        vendor->describe(device);
-}
-
-struct device_key gpu_device_key(const struct gpu_vendor *vendor, int device) {
-    gpu_introduce(vendor, device);
-    return device == GPU_HOST ? (struct device_key){DEVICE_PINNED, 0} : (struct device_key){vendor->kind, device};
-}
-
-void gpu_offer_to_framework(struct allocation *allocation) {
-    const char *pool = allocation->device.kind == DEVICE_PINNED ? NULL : recorder_framework_pool();
-    if (pool) {
-        allocation->role = ROLE_SEGMENT;
-        allocation->pool = pool;
-    }
-}
-
-/* On the program's own thread, where the context is current and cannot be destroyed under us. */
-static void sample_driver(const struct gpu_vendor *vendor, const struct gpu_call *call, uint64_t now_ns) {
-    int device = call->request.device;
-    if (device < 0 || device >= SPOOL_MAX_DEVICES)
-        return;
-    /* Stream-ordered memory mostly comes from what its pool has already, whatever its size. */
-    bool took_much = call->request.size_bytes >= SAMPLE_AFTER_BYTES && call->request.action != GPU_ALLOC_ASYNC;
-    bool is_due = took_much || now_ns - devices.sampled_ns[device] >= GPU_SAMPLE_EVERY_NS;
-    if (!is_due || !gpu_budget_allows(&devices.budget, now_ns))
-        return;
-    devices.sampled_ns[device] = now_ns;
-    uint64_t free_bytes, total_bytes, context, start_ns = clock_now_ns();
-    bool is_known = vendor->current_device(&context) == device && vendor->memory_info(&free_bytes, &total_bytes);
-    gpu_budget_charge(&devices.budget, start_ns);
-    if (is_known)
-        recorder_sample_device((struct device_key){vendor->kind, device}, total_bytes - free_bytes);
-}
+#include "capture/backends/gpu/devices.h"
+#include "capture/backends/gpu/flusher.h"
+#include "capture/backends/gpu/graphs.h"
+#include "capture/backends/gpu/lock.h"
+#include "capture/backends/gpu/mapped.h"
+#include "capture/backends/gpu/ordered.h"
+#include "capture/backends/gpu/owned.h"
 
 static bool is_free(enum gpu_action action) {
     return action == GPU_FREE || action == GPU_FREE_ARRAY || action == GPU_FREE_ASYNC;
@@ -60,16 +19,21 @@ void gpu_enter(const struct gpu_vendor *vendor, struct gpu_call *call) {
         vendor->is_capturing(request->stream))
         request->action = GPU_NOTHING;
     call->receipt.found = false;
-    call->owner = call->context = 0;
+    call->owner = 0;
+    call->released = NULL;
+    call->context = 0;
     if (is_free(request->action)) {
-        request->address |= request->action == GPU_FREE_ARRAY && request->address ? GPU_HANDLE_BIT : 0;
-        call->owner = request->address ? gpu_owned_free(request->address, &call->receipt) : 0;
-    } else if (request->action == GPU_RELEASE || request->action == GPU_UNMAP) {
-        gpu_mapped_enter(call);
-    } else if (request->action != GPU_NOTHING) {
+        if (request->address && request->action == GPU_FREE_ARRAY)
+            request->address |= GPU_HANDLE_BIT;
+        if (request->address)
+            call->owner = gpu_owned_free(request->address, &call->receipt);
+    } else if (request->action == GPU_RELEASE) {
+        gpu_mapped_releasing(call);
+    } else if (request->action != GPU_NOTHING && request->action != GPU_UNMAP) {
         /* Before the call: after a failed one, HIP must not be called on this thread. */
         int current = vendor->current_device(&call->context);
-        request->device = request->device == GPU_CURRENT_DEVICE ? current : request->device;
+        if (request->device == GPU_CURRENT_DEVICE)
+            request->device = current;
     }
     call->start_ns = clock_now_ns();
 }
@@ -104,57 +68,83 @@ static void record_plain(const struct gpu_vendor *vendor, struct gpu_call *call,
     gpu_owned_alloc(&allocation, call->context);
 }
 
-static void record_pooled(const struct gpu_vendor *vendor, struct gpu_request *request) {
-    if (request->action == GPU_ALLOC_ASYNC && gpu_result(request)) {
-        vendor->locate(request, gpu_result(request));
-        gpu_ordered_add_block(vendor, request, gpu_result(request));
-    } else if (request->action == GPU_INSTANTIATE) {
+static void record_ordered(const struct gpu_vendor *vendor, struct gpu_request *request) {
+    uint64_t address = gpu_result(request);
+    if (!address)
+        return;
+    vendor->locate(request, address);
+    gpu_owned_alloc_ordered(vendor, request, address);
+}
+
+/* Gives whether the call may have changed how much of the device is in use. */
+static bool record_success(const struct gpu_vendor *vendor, struct gpu_call *call, uint64_t driver_ns) {
+    struct gpu_request *request = &call->request;
+    switch (request->action) {
+    case GPU_ALLOC:
+    case GPU_ALLOC_ARRAY:
+        record_plain(vendor, call, driver_ns);
+        return true;
+    case GPU_ALLOC_ASYNC:
+        record_ordered(vendor, request);
+        return true;
+    case GPU_CREATE:
+        gpu_mapped_created(vendor, call);
+        return true;
+    case GPU_RETAIN:
+    case GPU_RELEASE:
+    case GPU_MAP:
+    case GPU_UNMAP:
+        gpu_mapped_changed(call);
+        return false;
+    case GPU_INSTANTIATE:
         gpu_graph_instantiated(vendor, request);
-    } else if (request->action == GPU_LAUNCH_GRAPH) {
+        return true;
+    case GPU_LAUNCH_GRAPH:
         gpu_graph_launched(vendor, request);
-    } else if (request->action == GPU_DESTROY_GRAPH) {
+        return true;
+    case GPU_DESTROY_GRAPH:
         gpu_graph_destroyed(request->address);
-    } else if (request->action == GPU_DESTROY_POOL) {
+        return true;
+    case GPU_DESTROY_POOL:
         gpu_ordered_pool_destroyed(request->pool);
-    } else if (request->action == GPU_SETTLE) {
+        return true;
+    case GPU_SETTLE:
         gpu_ordered_settle(vendor);
+        return true;
+    case GPU_RESET:
+        gpu_context_destroyed(vendor, call->context);
+        return false;
+    default:
+        return false;
     }
+}
+
+/* The free itself was recorded on entry. */
+static void finish_free(const struct gpu_call *call, bool succeeded, uint64_t driver_ns) {
+    recorder_free_returned(&call->receipt, succeeded, driver_ns);
+    if (call->owner && !succeeded)
+        gpu_owned_restore(call->request.address, call->owner);
+    if (!call->owner && call->request.address && succeeded)
+        recorder_lose(LOST_UNKNOWN_FREES, 1);
 }
 
 void gpu_exit(const struct gpu_vendor *vendor, struct gpu_call *call, enum gpu_outcome outcome) {
-    const struct gpu_request *request = &call->request;
-    enum gpu_action action = request->action;
-    bool succeeded = outcome == GPU_SUCCEEDED;
+    enum gpu_action action = call->request.action;
     uint64_t now_ns = clock_now_ns();
+    uint64_t driver_ns = now_ns - call->start_ns;
     if (is_free(action)) {
-        recorder_free_returned(&call->receipt, succeeded, now_ns - call->start_ns);
-        if (call->owner && !succeeded)
-            gpu_owned_restore(request->address, call->owner);
-        if (!call->owner && request->address && succeeded)
-            recorder_lose(LOST_UNKNOWN_FREES, 1);
-        return;
+        finish_free(call, outcome == GPU_SUCCEEDED, driver_ns);
+    } else if (outcome == GPU_SUCCEEDED) {
+        if (record_success(vendor, call, driver_ns))
+            gpu_sample_driver(vendor, call, now_ns);
+    } else if (outcome == GPU_OUT_OF_MEMORY && action != GPU_NOTHING && action != GPU_SETTLE) {
+        report_failure(vendor, &call->request);
     }
-    if (action >= GPU_CREATE && action <= GPU_UNMAP)
-        gpu_mapped_exit(vendor, call, succeeded);
-    if (outcome == GPU_OUT_OF_MEMORY && action != GPU_NOTHING && action != GPU_SETTLE)
-        report_failure(vendor, request);
-    if (!succeeded || action == GPU_NOTHING || action == GPU_NEW_CONTEXT ||
-        (action > GPU_CREATE && action <= GPU_UNMAP))
-        return;
-    if (action == GPU_RESET) {
-        gpu_context_destroyed(vendor, call->context);
-        return;
-    }
-    if (action == GPU_ALLOC || action == GPU_ALLOC_ARRAY)
-        record_plain(vendor, call, now_ns - call->start_ns);
-    else
-        record_pooled(vendor, &call->request);
-    sample_driver(vendor, call, now_ns);
 }
 
 void gpu_forked(void) {
-    gpu_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    memset(&devices, 0, sizeof devices);
+    gpu_lock_forked();
+    gpu_devices_forked();
     gpu_owned_forked();
     gpu_mapped_forked();
     gpu_ordered_forked();

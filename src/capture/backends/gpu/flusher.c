@@ -1,8 +1,9 @@
-/* The helper thread that collects activity on a timer. */
+#include "capture/backends/gpu/flusher.h"
+
 #include <signal.h>
 
 #include "base/clock.h"
-#include "capture/backends/gpu/parts.h"
+#include "capture/backends/gpu/gpu.h"
 
 /* A process uses one vendor's profiler, so one thread serves. */
 static struct flusher {
@@ -25,7 +26,8 @@ static void *run(void *unused) {
     for (bool wanted = true; wanted;) {
         clock_sleep_ns(TRACE_POLL_NS);
         pthread_mutex_lock(&flusher.lock);
-        flusher.started = wanted = flusher.flush != NULL;
+        wanted = flusher.flush != NULL;
+        flusher.started = wanted;
         if (wanted)
             flusher.flush();
         pthread_mutex_unlock(&flusher.lock);
@@ -36,9 +38,12 @@ static void *run(void *unused) {
 void gpu_start_flusher(void (*flush)(void)) {
     pthread_mutex_lock(&flusher.lock);
     flusher.flush = flush;
-    pthread_t thread;
-    if (!flusher.started && (flusher.started = gpu_start_thread(&thread, run, NULL)))
-        pthread_detach(thread);
+    if (!flusher.started) {
+        pthread_t thread;
+        flusher.started = gpu_start_thread(&thread, run, NULL);
+        if (flusher.started)
+            pthread_detach(thread);
+    }
     pthread_mutex_unlock(&flusher.lock);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <string.h>
 
 #include "capture/recorder/recorder.h"
 
@@ -44,6 +45,16 @@ struct gpu_request {
     const char *label;
 };
 
+/* What the call left in `out`. */
+static inline uint64_t gpu_result(const struct gpu_request *request) {
+    uint64_t value;
+    memcpy(&value, request->out, sizeof value);
+    return value;
+}
+
+/* Handles stand in for addresses under this bit, where no pointer can equal them. */
+#define GPU_HANDLE_BIT (UINT64_C(1) << 63)
+
 struct gpu_graph_step {
     uint64_t address, size_bytes; /* a size of 0 is a free */
     int device;
@@ -59,12 +70,12 @@ void gpu_add_graph_step(struct gpu_graph_steps *steps, struct gpu_graph_step ste
 /* The questions that only the vendor's runtime can answer. They are asked with no lock held. */
 struct gpu_vendor {
     enum device_kind kind;
-    /* Negative if there is none. `context` tells the memory that dies together. */
+    /* Negative if there is none. Memory with the same `context` dies together. */
     int (*current_device)(uint64_t *context);
     void (*describe)(int device);
     /* Of the current device. */
     bool (*memory_info)(uint64_t *free_bytes, uint64_t *total_bytes);
-    /* The same after a failed call, with whatever else there is to tell. */
+    /* The same after a failed call, with whatever else is known, as text in `detail`. */
     void (*explain_failure)(struct failed_allocation *failure, char *detail, size_t room);
     bool (*is_capturing)(void *stream);
     uint64_t (*stream_id)(void *stream, bool per_thread);
@@ -80,7 +91,8 @@ struct gpu_call {
     struct gpu_request request;
     uint64_t start_ns, context;
     struct free_receipt receipt;
-    uint64_t owner; /* of the memory being freed */
+    uint64_t owner; /* of the memory being freed, as owned.h gives it */
+    void *released; /* the physical memory whose handle is being released */
 };
 
 enum gpu_outcome { GPU_SUCCEEDED, GPU_OUT_OF_MEMORY, GPU_FAILED };
@@ -93,16 +105,3 @@ void gpu_context_destroyed(const struct gpu_vendor *vendor, uint64_t context);
 /* Has the vendor describe a device, once. */
 void gpu_introduce(const struct gpu_vendor *vendor, int device);
 void gpu_forked(void);
-
-/* All levels of a mipmapped array; `is_layered` keeps the depth from halving. */
-uint64_t gpu_array_bytes(uint64_t texel_bits, uint64_t width, uint64_t height, uint64_t depth, unsigned levels,
-                         bool is_layered);
-/* For the formats that the two vendors number alike. */
-uint64_t gpu_texel_bits(unsigned format, unsigned channels);
-
-/* Calls `flush` a few times a second from a thread of its own, so that a killed run loses little. */
-void gpu_start_flusher(void (*flush)(void));
-/* Returns once no flush is under way. */
-void gpu_stop_flusher(void);
-/* With every signal blocked. */
-bool gpu_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);

@@ -1,7 +1,10 @@
-/* Graphs that have memory nodes. Those allocate and free at each launch, with no call of their own. */
+#include "capture/backends/gpu/graphs.h"
+
 #include <stdlib.h>
 
-#include "capture/backends/gpu/parts.h"
+#include "base/map.h"
+#include "capture/backends/gpu/lock.h"
+#include "capture/backends/gpu/owned.h"
 
 struct graph {
     struct gpu_graph_steps steps;
@@ -13,12 +16,14 @@ static struct map graphs;
 
 void gpu_add_graph_step(struct gpu_graph_steps *steps, struct gpu_graph_step step) {
     if (steps->count == steps->capacity) {
-        struct gpu_graph_step *items = reallocarray(steps->items, steps->capacity * 2 + 8, sizeof step);
+        size_t capacity = steps->capacity * 2 + 8;
+        struct gpu_graph_step *items = reallocarray(steps->items, capacity, sizeof step);
         if (!items) {
             recorder_lose(LOST_EVENTS, 1);
             return;
         }
-        *steps = (struct gpu_graph_steps){items, steps->count, steps->capacity * 2 + 8};
+        steps->items = items;
+        steps->capacity = capacity;
     }
     steps->items[steps->count++] = step;
 }
@@ -50,8 +55,9 @@ void gpu_graph_instantiated(const struct gpu_vendor *vendor, const struct gpu_re
     vendor->read_graph((void *)(uintptr_t)request->handle, &steps);
     struct graph *graph = steps.count ? malloc(sizeof *graph) : NULL;
     if (graph)
-        *graph = (struct graph){steps, updated ? updated->frees_on_launch : request->frees_on_launch,
-                                updated && updated->has_run};
+        *graph = (struct graph){.steps = steps,
+                                .frees_on_launch = updated ? updated->frees_on_launch : request->frees_on_launch,
+                                .has_run = updated && updated->has_run};
     else
         free(steps.items);
     set_graph(executable, graph);
@@ -69,12 +75,12 @@ void gpu_graph_launched(const struct gpu_vendor *vendor, const struct gpu_reques
     graph->has_run = true;
     for (const struct gpu_graph_step *step = first; step < end; step++) {
         if (step->size_bytes)
-            gpu_ordered_add_block(vendor,
-                                  &(struct gpu_request){.device = step->device,
-                                                        .size_bytes = step->size_bytes,
-                                                        .stream = request->stream,
-                                                        .per_thread_stream = request->per_thread_stream},
-                                  step->address);
+            gpu_owned_alloc_ordered(vendor,
+                                    &(struct gpu_request){.device = step->device,
+                                                          .size_bytes = step->size_bytes,
+                                                          .stream = request->stream,
+                                                          .per_thread_stream = request->per_thread_stream},
+                                    step->address);
         else
             gpu_owned_free(step->address, NULL);
     }

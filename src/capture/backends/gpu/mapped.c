@@ -1,10 +1,11 @@
-/* Virtual memory management. Physical memory lives until it is both released and unmapped.
- * The program's own is one block for that whole life. A pool's is a segment wherever it is mapped, so that the
- * pool's blocks lie inside it. */
+#include "capture/backends/gpu/mapped.h"
+
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "capture/backends/gpu/parts.h"
+#include "base/map.h"
+#include "capture/backends/gpu/devices.h"
+#include "capture/backends/gpu/lock.h"
 
 struct physical {
     struct allocation allocation;
@@ -25,7 +26,7 @@ static void *pointer_in(uint64_t value) {
     return (void *)(uintptr_t)value;
 }
 
-static void create(const struct gpu_vendor *vendor, const struct gpu_call *call) {
+void gpu_mapped_created(const struct gpu_vendor *vendor, const struct gpu_call *call) {
     static _Atomic uint64_t next_offset;
     const struct gpu_request *request = &call->request;
     struct physical *physical = malloc(sizeof *physical);
@@ -42,7 +43,8 @@ static void create(const struct gpu_vendor *vendor, const struct gpu_call *call)
                                     .pool = "mapped memory",
                                     .driver_ns = clock_now_ns() - call->start_ns};
     gpu_offer_to_framework(&allocation);
-    *physical = (struct physical){allocation, .handles = 1,
+    *physical = (struct physical){.allocation = allocation,
+                                  .handles = 1,
                                   .feeds_pool = allocation.role == ROLE_SEGMENT || recorder_pool_is_growing()};
     if (!physical->feeds_pool)
         recorder_alloc(&allocation);
@@ -73,7 +75,9 @@ static void map(const struct gpu_request *request) {
     struct mapping *mapping = physical ? malloc(sizeof *mapping) : NULL;
     if (!mapping)
         return;
-    *mapping = (struct mapping){physical, request->size_bytes, physical->feeds_pool && !physical->mappings};
+    *mapping = (struct mapping){.physical = physical,
+                                .size_bytes = request->size_bytes,
+                                .is_segment = physical->feeds_pool && !physical->mappings};
     physical->mappings++;
     map_try_put(&mappings, request->address, (uintptr_t)mapping);
     struct allocation segment = segment_at(physical, request->address, request->size_bytes);
@@ -83,8 +87,11 @@ static void map(const struct gpu_request *request) {
 
 /* One call may undo several mappings that lie end to end. */
 static void unmap(uint64_t address, uint64_t size_bytes) {
-    struct mapping *mapping;
-    for (uint64_t end = address + size_bytes; address < end && (mapping = pointer_in(map_take(&mappings, address)));) {
+    uint64_t end = address + size_bytes;
+    while (address < end) {
+        struct mapping *mapping = pointer_in(map_take(&mappings, address));
+        if (!mapping)
+            return;
         struct allocation segment = segment_at(mapping->physical, address, mapping->size_bytes);
         if (mapping->is_segment)
             recorder_free(&segment, NULL);
@@ -106,28 +113,21 @@ static void retain(const struct gpu_request *request) {
     }
 }
 
-/* A handle can be given out again the moment that it is released, so it is looked up before. */
-void gpu_mapped_enter(struct gpu_call *call) {
+void gpu_mapped_releasing(struct gpu_call *call) {
     pthread_mutex_lock(&gpu_lock);
-    call->owner = call->request.action == GPU_RELEASE ? map_get(&physicals, call->request.address) : 0;
+    call->released = pointer_in(map_get(&physicals, call->request.address));
     pthread_mutex_unlock(&gpu_lock);
 }
 
 static void release(uint64_t handle, struct physical *physical) {
-    if (!--physical->handles && pointer_in(map_get(&physicals, handle)) == physical)
+    physical->handles--;
+    if (!physical->handles && pointer_in(map_get(&physicals, handle)) == physical)
         map_take(&physicals, handle);
     forget_if_unused(physical);
 }
 
-/* All of this waits for success, since the addresses are the program's own and no other thread is handed them. */
-void gpu_mapped_exit(const struct gpu_vendor *vendor, struct gpu_call *call, bool succeeded) {
+void gpu_mapped_changed(const struct gpu_call *call) {
     const struct gpu_request *request = &call->request;
-    if (!succeeded)
-        return;
-    if (request->action == GPU_CREATE) {
-        create(vendor, call);
-        return;
-    }
     pthread_mutex_lock(&gpu_lock);
     if (request->action == GPU_MAP)
         map(request);
@@ -135,8 +135,8 @@ void gpu_mapped_exit(const struct gpu_vendor *vendor, struct gpu_call *call, boo
         unmap(request->address, request->size_bytes);
     else if (request->action == GPU_RETAIN)
         retain(request);
-    else if (call->owner)
-        release(request->address, pointer_in(call->owner));
+    else if (call->released)
+        release(request->address, call->released);
     pthread_mutex_unlock(&gpu_lock);
 }
 

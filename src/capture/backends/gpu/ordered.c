@@ -1,9 +1,11 @@
-/* Blocks from the pools that the driver keeps: stream-ordered memory and the memory of graphs.
- * Those pools grow and shrink with no call to see, so their sizes are asked for when they may have changed. */
+#include "capture/backends/gpu/ordered.h"
+
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "capture/backends/gpu/parts.h"
+#include "base/map.h"
+#include "capture/backends/gpu/budget.h"
+#include "capture/backends/gpu/lock.h"
 
 enum { SLOT_BITS = 8, MAX_POOLS = 1 << SLOT_BITS };
 
@@ -14,7 +16,7 @@ struct pool {
     uint64_t size_bytes, live_bytes;
     uint64_t known_to_hold_bytes; /* the most that was live when the driver gave the present size */
     uint64_t asked_ns;
-    char name[32];
+    struct gpu_pool_name name;
 };
 
 static struct {
@@ -37,9 +39,9 @@ static struct pool *find_pool(const struct gpu_vendor *vendor, void *handle, int
     if (!vacant && ordered.pool_count == MAX_POOLS)
         return NULL;
     struct pool *pool = vacant ? vacant : &ordered.pools[ordered.pool_count++];
-    *pool = (struct pool){.vendor = vendor, .handle = handle, .device = device, .name = "graph memory"};
+    *pool = (struct pool){.vendor = vendor, .handle = handle, .device = device, .name = {"graph memory"}};
     if (handle)
-        snprintf(pool->name, sizeof pool->name, "stream-ordered pool %u", ++ordered.pools_named);
+        snprintf(pool->name.text, sizeof pool->name.text, "stream-ordered pool %u", ++ordered.pools_named);
     return pool;
 }
 
@@ -48,7 +50,7 @@ static void resize(struct pool *pool, uint64_t size_bytes) {
     if (pool->device == GPU_HOST)
         key = (struct device_key){DEVICE_PINNED, 0};
     if (size_bytes != pool->size_bytes)
-        recorder_pool_size(key, pool->name, size_bytes);
+        recorder_pool_size(key, pool->name.text, size_bytes);
     pool->size_bytes = size_bytes;
 }
 
@@ -81,18 +83,13 @@ static void count_block(struct pool *pool, uint64_t address, uint64_t size_bytes
         resize(pool, pool->live_bytes);
 }
 
-void gpu_ordered_add_block(const struct gpu_vendor *vendor, const struct gpu_request *request, uint64_t address) {
-    char pool_name[sizeof ordered.pools[0].name] = "stream-ordered pools";
-    struct allocation block = {.device = gpu_device_key(vendor, request->device),
-                               .role = ROLE_BLOCK,
-                               .address = address,
-                               .size_bytes = request->size_bytes,
-                               .stream = vendor->stream_id(request->stream, request->per_thread_stream),
-                               .pool = pool_name};
+struct gpu_pool_name gpu_ordered_add_block(const struct gpu_vendor *vendor, const struct gpu_request *request,
+                                           uint64_t address) {
+    struct gpu_pool_name name = {"stream-ordered pools"};
     pthread_mutex_lock(&gpu_lock);
     struct pool *pool = find_pool(vendor, request->pool, request->device);
     if (pool) {
-        memcpy(pool_name, pool->name, sizeof pool_name);
+        name = pool->name;
         count_block(pool, address, request->size_bytes);
     }
     pthread_mutex_unlock(&gpu_lock);
@@ -100,7 +97,7 @@ void gpu_ordered_add_block(const struct gpu_vendor *vendor, const struct gpu_req
     if (recorder_choices()->no_driver_queries && !atomic_exchange(&is_noted, true))
         recorder_note("With --no-driver-queries, a stream-ordered pool counts as the most that its blocks have held, "
                       "so reserved memory is an estimate.");
-    gpu_owned_alloc(&block, 0);
+    return name;
 }
 
 void gpu_ordered_freed(uint64_t address) {

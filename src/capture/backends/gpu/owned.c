@@ -1,7 +1,11 @@
-/* Whose each address is: its device, its role, and the context that it dies with. */
+#include "capture/backends/gpu/owned.h"
+
 #include <stdlib.h>
 
-#include "capture/backends/gpu/parts.h"
+#include "base/map.h"
+#include "capture/backends/gpu/devices.h"
+#include "capture/backends/gpu/lock.h"
+#include "capture/backends/gpu/ordered.h"
 
 union owner {
     uint64_t bits;
@@ -29,15 +33,27 @@ void gpu_owned_alloc(const struct allocation *allocation, uint64_t context) {
     recorder_alloc(allocation);
 }
 
+void gpu_owned_alloc_ordered(const struct gpu_vendor *vendor, const struct gpu_request *request, uint64_t address) {
+    struct allocation block = {.device = gpu_device_key(vendor, request->device),
+                               .role = ROLE_BLOCK,
+                               .address = address,
+                               .size_bytes = request->size_bytes,
+                               .stream = vendor->stream_id(request->stream, request->per_thread_stream)};
+    struct gpu_pool_name name = gpu_ordered_add_block(vendor, request, address);
+    block.pool = name.text;
+    gpu_owned_alloc(&block, 0);
+}
+
 uint64_t gpu_owned_free(uint64_t address, struct free_receipt *receipt) {
     pthread_mutex_lock(&gpu_lock);
     union owner owner = {.bits = map_take(&owners, address)};
     pthread_mutex_unlock(&gpu_lock);
-    if (owner.bits && owner.role == ROLE_BLOCK)
+    if (!owner.bits)
+        return 0;
+    if (owner.role == ROLE_BLOCK)
         gpu_ordered_freed(address);
-    if (owner.bits)
-        recorder_free(&(struct allocation){.device = {owner.kind, owner.index}, .role = owner.role, .address = address},
-                      receipt);
+    recorder_free(&(struct allocation){.device = {owner.kind, owner.index}, .role = owner.role, .address = address},
+                  receipt);
     return owner.bits;
 }
 

@@ -1,8 +1,8 @@
-/* What happens around each of HIP's calls, by whichever route it was seen. */
+#include "capture/backends/hip/bracket.h"
+
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/backends/hip/hip_backend.h"
-#include "capture/stacks/loader.h"
+#include "capture/backends/hip/vendor.h"
 
 #define STREAM_PER_THREAD ((void *)2)
 
@@ -24,10 +24,12 @@ const char *_Atomic hip_why_untimed =
 bool hip_enter(struct hip_request request) {
     static atomic_int chosen = -1;
     if (chosen < 0)
-        chosen = recorder_backend_chosen(&hip_backend);
+        chosen = recorder_backend_chosen("hip");
     bool records_work = request.work && recorder_wants_activity();
-    if (current || !chosen || !(records_work || request.memory.action) ||
-        !(current = recorder_thread_scratch(sizeof *current)))
+    if (current || !chosen || !(records_work || request.memory.action))
+        return false;
+    current = recorder_thread_scratch(sizeof *current);
+    if (!current)
         return false;
     KEEP_ERRNO;
     struct hip_call *call = current;
@@ -37,8 +39,9 @@ bool hip_enter(struct hip_request request) {
         request.memory.device = hip_device_of_properties(request.memory.pool);
     call->request = request;
     call->correlation = 0;
-    call->device =
-        records_work && !hip_vendor.is_capturing(request.memory.stream) ? hip_stream_device(request.memory.stream) : -1;
+    call->device = -1;
+    if (records_work && !hip_vendor.is_capturing(request.memory.stream))
+        call->device = hip_stream_device(request.memory.stream);
     call->memory.request = request.memory;
     gpu_enter(&hip_vendor, &call->memory);
     return true;
@@ -60,7 +63,11 @@ bool hip_destination(int *device, uint64_t *stream) {
 static void record_call(const struct hip_call *call, uint64_t end_ns) {
     static atomic_bool noted;
     const struct hip_request *request = &call->request;
-    struct activity activity = {SPAN_CALL, request->name, call->memory.start_ns, end_ns, call->correlation};
+    struct activity activity = {.kind = SPAN_CALL,
+                                .name = request->name,
+                                .start_ns = call->memory.start_ns,
+                                .end_ns = end_ns,
+                                .correlation = call->correlation};
     gpu_introduce(&hip_vendor, call->device);
     bool queues = request->work != SPAN_CALL || request->memory.action == GPU_LAUNCH_GRAPH;
     if (!hip_has_profiler && queues) {
@@ -74,39 +81,18 @@ static void record_call(const struct hip_call *call, uint64_t end_ns) {
     recorder_activity(&activity);
 }
 
+static enum gpu_outcome outcome_of(hipError_t result) {
+    if (result == hipSuccess)
+        return GPU_SUCCEEDED;
+    return result == hipErrorOutOfMemory ? GPU_OUT_OF_MEMORY : GPU_FAILED;
+}
+
 void hip_exit(hipError_t result) {
     KEEP_ERRNO;
     struct hip_call *call = current;
     if (result == hipSuccess && call->device >= 0)
         record_call(call, clock_now_ns());
     if (call->memory.request.action)
-        gpu_exit(&hip_vendor, &call->memory,
-                 result == hipSuccess            ? GPU_SUCCEEDED
-                 : result == hipErrorOutOfMemory ? GPU_OUT_OF_MEMORY
-                                                 : GPU_FAILED);
+        gpu_exit(&hip_vendor, &call->memory, outcome_of(result));
     current = NULL;
 }
-
-static void load(void) {
-    if (hip_profiler_load)
-        hip_profiler_load();
-}
-
-static const char *attach(void) {
-    if (hip_has_profiler || loader_interposes("hipMalloc") || !loader_find(HIP_LIBRARY))
-        return NULL;
-    return "HIP is not recorded: the program's calls reach the runtime before memprof. Link with -lmemprof before "
-           "-lamdhip64, or run under `memprof record`.";
-}
-
-static void flush(void) {
-    if (hip_has_profiler && hip_profiler_flush)
-        hip_profiler_flush();
-}
-
-static void forked(void) {
-    hip_has_profiler = false;
-    gpu_forked();
-}
-
-const struct backend hip_backend = {.name = "hip", .load = load, .attach = attach, .flush = flush, .forked = forked};

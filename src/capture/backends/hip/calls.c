@@ -3,7 +3,10 @@
 #include "capture/backends/hip/calls.h"
 
 #include "base/text.h"
+#include "capture/backends/gpu/arrays.h"
+#include "capture/backends/hip/bracket.h"
 #include "capture/backends/hip/each.h"
+#include "capture/backends/hip/reader.h"
 #include "capture/stacks/loader.h"
 
 struct instantiate_options {
@@ -12,21 +15,23 @@ struct instantiate_options {
 };
 
 static uint64_t channel_bytes(const hipChannelFormatDesc *texel, hipExtent extent, unsigned levels, unsigned flags) {
-    return texel ? gpu_array_bytes((uint64_t)texel->x + texel->y + texel->z + texel->w, extent.width, extent.height,
-                                   extent.depth, levels, flags & (hipArrayLayered | hipArrayCubemap))
-                 : 0;
+    if (!texel)
+        return 0;
+    return gpu_array_bytes((uint64_t)texel->x + texel->y + texel->z + texel->w, extent.width, extent.height,
+                           extent.depth, levels, flags & (hipArrayLayered | hipArrayCubemap));
 }
 
 static uint64_t array_bytes(const HIP_ARRAY_DESCRIPTOR *shape) {
-    return shape ? gpu_array_bytes(gpu_texel_bits(shape->Format, shape->NumChannels), shape->Width, shape->Height, 0, 1,
-                                   false)
-                 : 0;
+    if (!shape)
+        return 0;
+    return gpu_array_bytes(gpu_texel_bits(shape->Format, shape->NumChannels), shape->Width, shape->Height, 0, 1, false);
 }
 
 static uint64_t volume_bytes(const HIP_ARRAY3D_DESCRIPTOR *shape, unsigned levels) {
-    return shape ? gpu_array_bytes(gpu_texel_bits(shape->Format, shape->NumChannels), shape->Width, shape->Height,
-                                   shape->Depth, levels, shape->Flags & (hipArrayLayered | hipArrayCubemap))
-                 : 0;
+    if (!shape)
+        return 0;
+    return gpu_array_bytes(gpu_texel_bits(shape->Format, shape->NumChannels), shape->Width, shape->Height, shape->Depth,
+                           levels, shape->Flags & (hipArrayLayered | hipArrayCubemap));
 }
 
 /* Both kinds of launch configuration have two triples and a size before their stream. */

@@ -3,7 +3,7 @@
  * from ROCm 5 to 7; a test checks them against the installed headers. */
 #pragma once
 
-#include "capture/backends/hip/hip_backend.h"
+#include "capture/backends/hip/request.h"
 
 typedef void *P;
 typedef uint64_t Z;

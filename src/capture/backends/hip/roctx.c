@@ -1,6 +1,6 @@
-/* ROCTX's ranges and marks. */
-#include "base/clock.h"
-#include "capture/backends/hip/hip_backend.h"
+#include "capture/backends/hip/roctx.h"
+
+#include "capture/recorder/recorder.h"
 #include "capture/stacks/loader.h"
 
 static THREAD_LOCAL struct {
@@ -9,7 +9,7 @@ static THREAD_LOCAL struct {
 } ranges;
 
 static bool is_wanted(void) {
-    return recorder_is_recording() && recorder_ranges_chosen(&hip_backend);
+    return recorder_is_recording() && recorder_ranges_chosen("hip");
 }
 
 int hip_range_push(const char *name) {
@@ -38,9 +38,8 @@ void hip_range_stop(uint64_t id) {
 }
 
 void hip_mark(const char *name) {
-    uint64_t now_ns = clock_now_ns();
     if (is_wanted())
-        recorder_activity(&(struct activity){SPAN_MARK, name, now_ns, now_ns});
+        recorder_mark(name);
 }
 
 bool hip_range_is_hooked(void) {
@@ -52,10 +51,12 @@ static uint64_t call_real(void *_Atomic *real, const char *name, uint64_t argume
     if (!*real) {
         KEEP_ERRNO;
         *real = loader_real("librocprofiler-sdk-roctx.so", name);
-        *real = *real ? *real : loader_real("libroctx64.so", name);
+        if (!*real)
+            *real = loader_real("libroctx64.so", name);
     }
+    uint64_t (*function)(uint64_t) = *real;
     ranges.is_hooked = true;
-    uint64_t result = *real ? ((uint64_t(*)(uint64_t)) * real)(argument) : otherwise;
+    uint64_t result = function ? function(argument) : otherwise;
     ranges.is_hooked = false;
     return result;
 }

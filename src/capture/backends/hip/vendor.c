@@ -1,13 +1,17 @@
-/* The HIP runtime's answers to the questions of gpu.h. */
+#include "capture/backends/hip/vendor.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "capture/backends/hip/hip_backend.h"
+#include "capture/backends/gpu/flusher.h"
 #include "capture/stacks/loader.h"
 
 /* ROCm 5.2's headers lack memory nodes. */
 enum { NODE_CHILD_GRAPH = 4, NODE_ALLOC = 10, NODE_FREE = 11, GRAPH_RESERVED_NOW = 2 };
+
+/* Handles that stand for a default stream, as NULL does. */
+enum { STREAM_LEGACY = 1, STREAM_PER_THREAD = 2 };
 
 struct alloc_node {
     hipMemPoolProps pool;
@@ -57,17 +61,19 @@ static int current_device(uint64_t *context) {
 }
 
 int hip_stream_device(void *stream) {
+    bool is_default = !stream || (uintptr_t)stream == STREAM_LEGACY || (uintptr_t)stream == STREAM_PER_THREAD;
+    if (!is_default && hip()->hipGetStreamDeviceId)
+        return functions.hipGetStreamDeviceId(stream);
     uint64_t context;
-    return (uintptr_t)stream > 2 && hip()->hipGetStreamDeviceId ? functions.hipGetStreamDeviceId(stream)
-                                                                : current_device(&context);
+    return current_device(&context);
 }
 
 const char *hip_kernel_name(const struct hip_request *request) {
     if (request->module_kernel && hip()->hipKernelNameRef)
         return functions.hipKernelNameRef(request->module_kernel);
-    return request->kernel && hip()->hipKernelNameRefByPtr
-               ? functions.hipKernelNameRefByPtr(request->kernel, request->memory.stream)
-               : NULL;
+    if (request->kernel && hip()->hipKernelNameRefByPtr)
+        return functions.hipKernelNameRefByPtr(request->kernel, request->memory.stream);
+    return NULL;
 }
 
 /* ROCm 6 moved the location within hipMemAllocationProp. */
@@ -95,8 +101,10 @@ static void describe(int device) {
 /* In the default mode, a query of ours could invalidate a graph that the program is capturing. */
 static bool memory_info(uint64_t *free_bytes, uint64_t *total_bytes) {
     int mode = hipStreamCaptureModeRelaxed;
-    bool swapped = ASK(hipThreadExchangeStreamCaptureMode, &mode), known = ASK(hipMemGetInfo, free_bytes, total_bytes);
-    (void)(swapped && ASK(hipThreadExchangeStreamCaptureMode, &mode));
+    bool swapped = ASK(hipThreadExchangeStreamCaptureMode, &mode);
+    bool known = ASK(hipMemGetInfo, free_bytes, total_bytes);
+    if (swapped)
+        (void)ASK(hipThreadExchangeStreamCaptureMode, &mode);
     return known;
 }
 
@@ -119,8 +127,10 @@ static void explain_failure(struct failed_allocation *failure, char *detail, siz
 }
 
 static bool is_capturing(void *stream) {
+    if (!stream || (uintptr_t)stream == STREAM_LEGACY)
+        return false;
     int status;
-    return (uintptr_t)stream > 1 && ASK(hipStreamIsCapturing, stream, &status) && status != hipStreamCaptureStatusNone;
+    return ASK(hipStreamIsCapturing, stream, &status) && status != hipStreamCaptureStatusNone;
 }
 
 static uint64_t stream_id(void *stream, bool per_thread) {
@@ -143,9 +153,9 @@ static bool pool_bytes(void *pool, int device, uint64_t *bytes) {
 static void read_graph(void *graph, struct gpu_graph_steps *steps) {
     size_t count = 0;
     /* A runtime without memory nodes numbers its other nodes differently. */
-    void **nodes = hip()->hipGraphMemAllocNodeGetParams && ASK(hipGraphGetNodes, graph, NULL, &count) && count
-                       ? calloc(count, sizeof *nodes)
-                       : NULL;
+    if (!hip()->hipGraphMemAllocNodeGetParams || !ASK(hipGraphGetNodes, graph, NULL, &count) || !count)
+        return;
+    void **nodes = calloc(count, sizeof *nodes);
     if (!nodes || !ASK(hipGraphGetNodes, graph, nodes, &count))
         count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -165,5 +175,15 @@ static void read_graph(void *graph, struct gpu_graph_steps *steps) {
     free(nodes);
 }
 
-const struct gpu_vendor hip_vendor = {DEVICE_HIP,   current_device, describe, memory_info, explain_failure,
-                                      is_capturing, stream_id,      locate,   pool_bytes,  read_graph};
+const struct gpu_vendor hip_vendor = {
+    .kind = DEVICE_HIP,
+    .current_device = current_device,
+    .describe = describe,
+    .memory_info = memory_info,
+    .explain_failure = explain_failure,
+    .is_capturing = is_capturing,
+    .stream_id = stream_id,
+    .locate = locate,
+    .pool_bytes = pool_bytes,
+    .read_graph = read_graph,
+};

@@ -3,14 +3,12 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "capture/backends/opencl/opencl.h"
+#include "capture/backends/backend.h"
+#include "capture/backends/opencl/commands.h"
+#include "capture/backends/opencl/devices.h"
 #include "capture/stacks/loader.h"
 
 #define LOADER "libOpenCL.so"
-
-cl_icd_dispatch opencl;
-pthread_mutex_t opencl_lock = PTHREAD_MUTEX_INITIALIZER;
-extern const struct backend opencl_backend;
 
 static atomic_bool is_layer;
 static cl_icd_dispatch loader;
@@ -32,7 +30,7 @@ EXPORTED cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uin
                             const cl_icd_dispatch **own) {
     static cl_icd_dispatch hooks;
     /* A second loader in the process would replace the first one's functions under it. */
-    if (!target || !own_count || !own || !recorder_backend_chosen(&opencl_backend) || atomic_exchange(&is_layer, true))
+    if (!target || !own_count || !own || !recorder_backend_chosen("opencl") || atomic_exchange(&is_layer, true))
         return CL_INVALID_VALUE;
     *own_count = LESSER(count, (cl_uint)(sizeof opencl / sizeof(void *)));
     memcpy(&opencl, target, *own_count * sizeof(void *));
@@ -59,7 +57,7 @@ static void find_loader(void) {
 static bool interposes(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_loader);
-    return !is_layer && recorder_backend_chosen(&opencl_backend);
+    return !is_layer && recorder_backend_chosen("opencl");
 }
 
 // clang-format off

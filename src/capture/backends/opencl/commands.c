@@ -1,9 +1,11 @@
-/* Kernels, copies and fills: the call that queues each, and its device times once it completes. */
+#include "capture/backends/opencl/commands.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "capture/backends/opencl/opencl.h"
+#include "capture/backends/opencl/memory.h"
+#include "capture/backends/opencl/queues.h"
 
 struct command {
     struct activity work;
@@ -40,23 +42,24 @@ static int64_t host_offset(const struct command *command, uint64_t queued_ns, ui
     return clock->offset_ns;
 }
 
+static bool read_time(cl_event event, cl_profiling_info name, cl_ulong *time_ns) {
+    return opencl.clGetEventProfilingInfo(event, name, sizeof *time_ns, time_ns, NULL) == CL_SUCCESS;
+}
+
 static void record(struct pending *pending, cl_int status) {
     struct command *command = &pending->command;
-    static const cl_profiling_info names[] = {CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_START,
-                                              CL_PROFILING_COMMAND_END};
-    cl_ulong times[3] = {0};
-    bool timed = status == CL_COMPLETE;
-    for (size_t i = 0; timed && i < COUNT_OF(names); i++)
-        timed =
-            opencl.clGetEventProfilingInfo(command->event, names[i], sizeof times[i], &times[i], NULL) == CL_SUCCESS;
+    cl_ulong queued_ns = 0, start_ns = 0, end_ns = 0;
+    bool timed = status == CL_COMPLETE && read_time(command->event, CL_PROFILING_COMMAND_QUEUED, &queued_ns) &&
+                 read_time(command->event, CL_PROFILING_COMMAND_START, &start_ns) &&
+                 read_time(command->event, CL_PROFILING_COMMAND_END, &end_ns);
 
     /* Held while recording, so that a flush that finds the command recorded can rely on it. */
     pthread_mutex_lock(&opencl_lock);
     if (!pending->recorded && timed) {
-        uint64_t offset_ns = (uint64_t)host_offset(command, times[0], times[2]);
+        uint64_t offset_ns = (uint64_t)host_offset(command, queued_ns, end_ns);
         command->work.name = command->name;
-        command->work.start_ns = times[1] + offset_ns;
-        command->work.end_ns = times[2] + offset_ns;
+        command->work.start_ns = start_ns + offset_ns;
+        command->work.end_ns = end_ns + offset_ns;
         recorder_activity(&command->work);
     } else if (!pending->recorded && status == CL_COMPLETE) {
         recorder_lose(LOST_ACTIVITY, 1);
@@ -69,7 +72,10 @@ static void let_go(struct pending *pending) {
     pthread_mutex_lock(&opencl_lock);
     bool last = --pending->holders == 0;
     if (last) {
-        *(pending->next ? &pending->next->previous : &newest) = pending->previous;
+        if (pending->next)
+            pending->next->previous = pending->previous;
+        else
+            newest = pending->previous;
         if (pending->previous)
             pending->previous->next = pending->next;
     }
@@ -99,7 +105,7 @@ void opencl_flush(void) {
     }
     pthread_mutex_unlock(&opencl_lock);
     for (struct pending *pending = oldest, *next; pending; pending = next) {
-        cl_int status;
+        cl_int status; /* below CL_COMPLETE for a command that failed */
         if (opencl.clGetEventInfo(pending->command.event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status,
                                   NULL) == CL_SUCCESS &&
             status <= CL_COMPLETE)
@@ -156,7 +162,8 @@ static void describe_kernel(struct command *command, cl_kernel kernel, cl_uint a
         describe(command, SPAN_KERNEL, "kernel", 0);
     /* With no work-group size the runtime chooses one and does not say which; the grid then counts work-items. */
     for (cl_uint axis = 0; axis < 3 && global; axis++) {
-        size_t items = axis < axes ? global[axis] : 1, group = local && axis < axes && local[axis] ? local[axis] : 1;
+        size_t items = axis < axes ? global[axis] : 1;
+        size_t group = local && axis < axes && local[axis] ? local[axis] : 1;
         command->work.grid[axis] = (uint32_t)LESSER((items + group - 1) / group, UINT32_MAX);
         command->work.block[axis] = local ? (uint32_t)group : 0;
     }

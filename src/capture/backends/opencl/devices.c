@@ -1,5 +1,4 @@
-/* Numbers OpenCL's devices. */
-#include "capture/backends/opencl/opencl.h"
+#include "capture/backends/opencl/devices.h"
 
 enum { MAX_DEVICES = SPOOL_MAX_DEVICES };
 
@@ -37,16 +36,25 @@ static void describe(cl_device_id device, int index) {
                                                           .unknown = UNKNOWN_ADDRESSES | UNKNOWN_STREAMS});
 }
 
-int opencl_device_index(cl_device_id device) {
-    int index = device ? known_index(device) : -1;
-    if (index >= 0 || !device)
-        return index;
-    for (cl_device_id parent;
-         opencl.clGetDeviceInfo(device, CL_DEVICE_PARENT_DEVICE, sizeof(cl_device_id), &parent, NULL) == CL_SUCCESS &&
-         parent;)
+static cl_device_id root_of(cl_device_id device) {
+    cl_device_id parent;
+    while (opencl.clGetDeviceInfo(device, CL_DEVICE_PARENT_DEVICE, sizeof(cl_device_id), &parent, NULL) == CL_SUCCESS &&
+           parent)
         device = parent;
-    if (known_index(device) >= 0)
-        return known_index(device);
+    return device;
+}
+
+int opencl_device_index(cl_device_id device) {
+    if (!device)
+        return -1;
+    int index = known_index(device);
+    if (index < 0) {
+        device = root_of(device);
+        index = known_index(device);
+    }
+    if (index >= 0)
+        return index;
+    /* It takes its place in its platform, or the next one that no other platform's device has taken. */
     for (index = place_in_platform(device); index >= 0 && index < MAX_DEVICES; index++) {
         cl_device_id holder = NULL;
         if (atomic_compare_exchange_strong(&by_index[index], &holder, device))

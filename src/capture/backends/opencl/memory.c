@@ -1,10 +1,11 @@
-/* Buffers, images, pipes and shared virtual memory. */
+#include "capture/backends/opencl/memory.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/map.h"
-#include "capture/backends/opencl/opencl.h"
+#include "capture/backends/opencl/devices.h"
 
 /* Memory objects have no address, so each gets one that is never used again and that no pointer can equal.
  * It carries the device, and so is all that the destructor callback needs. */
@@ -18,13 +19,24 @@ static struct device_key key_of(int device) {
     return (struct device_key){DEVICE_OPENCL, device};
 }
 
+/* NULL for an error that has nothing to do with a lack of memory. */
+static const char *failure_detail(cl_int status, uint64_t size_bytes) {
+    switch (status) {
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
+        return "CL_MEM_OBJECT_ALLOCATION_FAILURE";
+    case CL_OUT_OF_RESOURCES:
+        return "CL_OUT_OF_RESOURCES";
+    case CL_OUT_OF_HOST_MEMORY:
+        return "CL_OUT_OF_HOST_MEMORY";
+    case CL_INVALID_BUFFER_SIZE:
+        return size_bytes ? "CL_INVALID_BUFFER_SIZE: more than the device allows in one allocation" : NULL;
+    default:
+        return NULL;
+    }
+}
+
 void opencl_failure(int device, uint64_t size_bytes, cl_int status) {
-    const char *detail = status == CL_MEM_OBJECT_ALLOCATION_FAILURE ? "CL_MEM_OBJECT_ALLOCATION_FAILURE"
-                         : status == CL_OUT_OF_RESOURCES            ? "CL_OUT_OF_RESOURCES"
-                         : status == CL_OUT_OF_HOST_MEMORY          ? "CL_OUT_OF_HOST_MEMORY"
-                         : status == CL_INVALID_BUFFER_SIZE && size_bytes
-                             ? "CL_INVALID_BUFFER_SIZE: more than the device allows in one allocation"
-                             : NULL;
+    const char *detail = failure_detail(status, size_bytes);
     if (detail && device >= 0)
         recorder_failure(
             &(struct failed_allocation){.device = key_of(device), .size_bytes = size_bytes, .detail = detail});
@@ -64,7 +76,8 @@ struct creation {
 };
 
 static struct creation begin(cl_context context, uint64_t asked_bytes) {
-    return (struct creation){context, asked_bytes, clock_now_ns(), CL_SUCCESS};
+    return (struct creation){
+        .context = context, .asked_bytes = asked_bytes, .start_ns = clock_now_ns(), .status = CL_SUCCESS};
 }
 
 static void record_object(const struct creation *creation, cl_mem object) {
@@ -148,10 +161,14 @@ static uint64_t image_bytes(const cl_image_format *format, const cl_image_desc *
     bool has_rows =
         type == CL_MEM_OBJECT_IMAGE2D || type == CL_MEM_OBJECT_IMAGE2D_ARRAY || type == CL_MEM_OBJECT_IMAGE3D;
     bool is_array = type == CL_MEM_OBJECT_IMAGE1D_ARRAY || type == CL_MEM_OBJECT_IMAGE2D_ARRAY;
-    return pixel_bytes(format) * shape->image_width * (has_rows ? shape->image_height : 1) *
-           (type == CL_MEM_OBJECT_IMAGE3D ? shape->image_depth
-            : is_array                    ? shape->image_array_size
-                                          : 1);
+    uint64_t bytes = pixel_bytes(format) * shape->image_width;
+    if (has_rows)
+        bytes *= shape->image_height;
+    if (type == CL_MEM_OBJECT_IMAGE3D)
+        bytes *= shape->image_depth;
+    if (is_array)
+        bytes *= shape->image_array_size;
+    return bytes;
 }
 
 cl_mem hook_clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *status) {

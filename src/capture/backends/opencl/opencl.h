@@ -1,4 +1,4 @@
-/* What the files of the OpenCL back end share. */
+/* The calls of OpenCL that are hooked, their hooks, and the runtime beneath them. */
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 300
@@ -97,23 +97,3 @@ OPENCL_CALLS(DECLARE_CALL)
 extern cl_icd_dispatch opencl;
 /* Guards this back end's tables. Never held across a call into OpenCL, whose callbacks take it too. */
 extern pthread_mutex_t opencl_lock;
-
-/* devices.c: a device's index, or -1 for a bad handle. A sub-device counts as its root. */
-int opencl_device_index(cl_device_id device);
-int opencl_context_index(cl_context context);
-void opencl_devices_forked(void);
-
-/* queues.c */
-struct opencl_queue {
-    int device;
-    uint32_t stream;
-};
-
-bool opencl_queue_of(cl_command_queue handle, struct opencl_queue *queue);
-
-/* memory.c */
-void opencl_failure(int device, uint64_t size_bytes, cl_int status);
-
-/* commands.c */
-void opencl_flush(void);
-void opencl_commands_forked(void);

@@ -1,9 +1,10 @@
-/* Device times need a queue with profiling on. We turn it on, and answer the program as if we had not. */
+#include "capture/backends/opencl/queues.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/map.h"
-#include "capture/backends/opencl/opencl.h"
+#include "capture/backends/opencl/devices.h"
 
 enum { MAX_PROPERTIES = 17 };
 
@@ -56,12 +57,13 @@ bool opencl_queue_of(cl_command_queue handle, struct opencl_queue *queue) {
 
 cl_command_queue hook_clCreateCommandQueue(cl_context context, cl_device_id device,
                                            cl_command_queue_properties properties, cl_int *status) {
-    cl_command_queue handle =
-        (properties & CL_QUEUE_PROFILING_ENABLE) || recorder_choices()->no_kernels
-            ? NULL
-            : opencl.clCreateCommandQueue(context, device, properties | CL_QUEUE_PROFILING_ENABLE, status);
+    cl_command_queue handle = NULL;
+    if (!(properties & CL_QUEUE_PROFILING_ENABLE) && !recorder_choices()->no_kernels)
+        handle = opencl.clCreateCommandQueue(context, device, properties | CL_QUEUE_PROFILING_ENABLE, status);
     struct known_queue known = {.hides_profiling = handle != NULL};
-    return remember(handle ? handle : opencl.clCreateCommandQueue(context, device, properties, status), device, &known);
+    if (!handle)
+        handle = opencl.clCreateCommandQueue(context, device, properties, status);
+    return remember(handle, device, &known);
 }
 
 /* False if profiling is on already, or the queue is one to leave alone. */
@@ -72,7 +74,8 @@ static bool add_profiling(const cl_queue_properties *asked, struct known_queue *
             return false;
         changed[count] = known->properties[count] = asked[count];
         changed[count + 1] = known->properties[count + 1] = asked[count + 1];
-        bits_at = asked[count] == CL_QUEUE_PROPERTIES ? count + 1 : bits_at;
+        if (asked[count] == CL_QUEUE_PROPERTIES)
+            bits_at = count + 1;
     }
     known->property_count = asked ? count + 1 : 0;
     if (!bits_at) {
@@ -89,12 +92,13 @@ cl_command_queue hook_clCreateCommandQueueWithProperties(cl_context context, cl_
                                                          const cl_queue_properties *properties, cl_int *status) {
     struct known_queue known = {0};
     cl_queue_properties changed[MAX_PROPERTIES + 2] = {0};
-    cl_command_queue handle = !recorder_choices()->no_kernels && add_profiling(properties, &known, changed)
-                                  ? opencl.clCreateCommandQueueWithProperties(context, device, changed, status)
-                                  : NULL;
+    cl_command_queue handle = NULL;
+    if (!recorder_choices()->no_kernels && add_profiling(properties, &known, changed))
+        handle = opencl.clCreateCommandQueueWithProperties(context, device, changed, status);
     known.hides_profiling = handle != NULL;
-    return remember(handle ? handle : opencl.clCreateCommandQueueWithProperties(context, device, properties, status),
-                    device, &known);
+    if (!handle)
+        handle = opencl.clCreateCommandQueueWithProperties(context, device, properties, status);
+    return remember(handle, device, &known);
 }
 
 cl_int hook_clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info name, size_t room, void *value,

@@ -40,21 +40,25 @@ static unsigned on_optimizer_step(void) {
 }
 
 static void add_operator(const char *name, uint64_t start_ns, uint64_t end_ns, const char *const *metadata) {
-    recorder_activity(&(struct activity){SPAN_OPERATOR, name, start_ns, end_ns, .metadata = metadata});
+    recorder_activity(&(struct activity){
+        .kind = SPAN_OPERATOR, .name = name, .start_ns = start_ns, .end_ns = end_ns, .metadata = metadata});
 }
 
 /* The agent catches its own errors, so one that gets here is the program's, such as KeyboardInterrupt. */
 static int run_agent(void *unused) {
     (void)unused;
-    void *code = agent.module ? NULL : python.Py_CompileString(agent_source, "memprof/_operators.py", FILE_INPUT);
-    if (code)
-        agent.module = python.PyImport_ExecCodeModule("_memprof_agent", code);
-    python.Py_DecRef(code);
+    if (!agent.module) {
+        void *code = python.Py_CompileString(agent_source, "memprof/_operators.py", FILE_INPUT);
+        if (code)
+            agent.module = python.PyImport_ExecCodeModule("_memprof_agent", code);
+        python.Py_DecRef(code);
+    }
     unsigned switches = wanted();
-    void *done = agent.module ? python.PyObject_CallMethod(agent.module, "follow", "IKK", switches,
-                                                           (unsigned long long)(uintptr_t)add_operator,
-                                                           (unsigned long long)(uintptr_t)on_optimizer_step)
-                              : NULL;
+    void *done = NULL;
+    if (agent.module)
+        done = python.PyObject_CallMethod(agent.module, "follow", "IKK", switches,
+                                          (unsigned long long)(uintptr_t)add_operator,
+                                          (unsigned long long)(uintptr_t)on_optimizer_step);
     if (done && python.PyLong_AsLong(done))
         agent.applied = switches;
     python.Py_DecRef(done);
@@ -63,15 +67,20 @@ static int run_agent(void *unused) {
 }
 
 void agent_follow(void) {
-    if (wanted() != agent.applied && agent.has_python && python.Py_IsInitialized() &&
-        !atomic_exchange(&agent.is_pending, true) && python.Py_AddPendingCall(run_agent, NULL) != 0)
+    if (wanted() == agent.applied || !agent.has_python || !python.Py_IsInitialized())
+        return;
+    if (atomic_exchange(&agent.is_pending, true))
+        return;
+    if (python.Py_AddPendingCall(run_agent, NULL) != 0)
         agent.is_pending = false;
 }
 
 void agent_find_python(void) {
     void *program = loader_open(NULL);
     bool found = true;
-#define FIND(result, name, ...) found &= (python.name = (__typeof__(python.name))loader_symbol(program, #name)) != NULL;
+#define FIND(result, name, ...)                                                                                        \
+    python.name = loader_symbol(program, #name);                                                                       \
+    found &= python.name != NULL;
     PYTHON_CALLS(FIND)
     agent.has_python = found;
 }

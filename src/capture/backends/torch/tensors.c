@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "capture/backends/backend.h"
 #include "capture/backends/machine/gpus.h"
 #include "capture/backends/torch/agent.h"
 #include "capture/recorder/recorder.h"
@@ -25,8 +26,6 @@ struct torch_device {
 
 enum { TYPE_CPU = 0, TYPE_CUDA = 1, TYPE_HIP = 6 };
 enum driver_view { DRIVER_SILENT, DRIVER_SEEN, DRIVER_LOST };
-
-extern const struct backend torch_backend;
 
 static struct {
     void (*report_usage)(void *, int64_t, size_t, size_t, struct torch_device);
@@ -57,7 +56,7 @@ static void find_torch(void) {
     torch.is_profiling = (__typeof__(torch.is_profiling))loader_real(LIBRARY, IS_PROFILING);
     torch.cpu_new = (__typeof__(torch.cpu_new))loader_real(LIBRARY, CPU_NEW);
     torch.cpu_delete = (__typeof__(torch.cpu_delete))loader_real(LIBRARY, CPU_DELETE);
-    torch.is_chosen = recorder_backend_chosen(&torch_backend);
+    torch.is_chosen = recorder_backend_chosen("torch");
     /* ROCm builds may call their GPUs CUDA's. */
     torch.gpu_kind = loader_find("libc10_hip.so") ? DEVICE_HIP : DEVICE_CUDA;
     torch.records_cpu = torch.is_chosen && !torch.is_forked && (recorder_choices()->cpu_tensors || !has_usable_gpu());
@@ -74,11 +73,12 @@ static void start(void) {
 
 /* False for a device whose tensors we do not record. */
 static bool key_for(struct torch_device device, struct device_key *key) {
-    *key = device.type == TYPE_CPU ? (struct device_key){DEVICE_CPU, 0}
-                                   : (struct device_key){torch.gpu_kind, device.index};
-    return device.type == TYPE_CPU
-               ? torch.records_cpu
-               : torch.is_chosen && (device.type == TYPE_CUDA || device.type == TYPE_HIP) && device.index >= 0;
+    if (device.type == TYPE_CPU) {
+        *key = (struct device_key){DEVICE_CPU, 0};
+        return torch.records_cpu;
+    }
+    *key = (struct device_key){torch.gpu_kind, device.index};
+    return torch.is_chosen && (device.type == TYPE_CUDA || device.type == TYPE_HIP) && device.index >= 0;
 }
 
 /* A segment reaches the driver before its first tensor reaches us. If none has, the allocator's total stands in. */
@@ -149,7 +149,8 @@ void cpu_new(void *reporter, void *address, size_t size) {
     is_recorded = torch.records_cpu && torch.hooks_cpu_delete && size;
     if (is_recorded) {
         describe_cpu_once();
-        recorder_alloc(&(struct allocation){{DEVICE_CPU}, .address = (uintptr_t)address, .size_bytes = size});
+        recorder_alloc(
+            &(struct allocation){.device = {DEVICE_CPU, 0}, .address = (uintptr_t)address, .size_bytes = size});
         agent_follow();
     }
     if (torch.cpu_new)
@@ -164,7 +165,7 @@ void cpu_delete(void *reporter, void *address) {
         torch.hooks_cpu_delete = true;
     is_recorded = torch.records_cpu && address;
     if (is_recorded)
-        recorder_free(&(struct allocation){{DEVICE_CPU}, .address = (uintptr_t)address}, NULL);
+        recorder_free(&(struct allocation){.device = {DEVICE_CPU, 0}, .address = (uintptr_t)address}, NULL);
     if (torch.cpu_delete)
         torch.cpu_delete(reporter, address);
     is_recorded = false;
@@ -190,33 +191,43 @@ static const char *problem(void) {
 
 static _Atomic uint64_t allocator_start, allocator_end;
 
-static bool is_loaded(void) {
-    static _Atomic uint64_t loads_seen;
-    uint64_t loads = allocator_end ? 0 : loader_load_count(), start_address, end_address;
-    if (allocator_end || loads == loads_seen)
-        return allocator_end;
-    /* With caching off, each tensor is the driver's own block. */
+/* With caching off, each tensor is the driver's own block. */
+static bool caches_memory(void) {
     const char *uncached = getenv("PYTORCH_NO_CUDA_MEMORY_CACHING");
-    uncached = uncached ? uncached : getenv("PYTORCH_NO_HIP_MEMORY_CACHING");
-    if ((!uncached || text_is(uncached, "0")) &&
-        (loader_extent_of("libc10_cuda.so", &start_address, &end_address) ||
-         loader_extent_of("libc10_hip.so", &start_address, &end_address)) &&
-        !problem()) {
+    if (!uncached)
+        uncached = getenv("PYTORCH_NO_HIP_MEMORY_CACHING");
+    return !uncached || text_is(uncached, "0");
+}
+
+static void find_allocator(void) {
+    uint64_t start_address, end_address;
+    bool found = loader_extent_of("libc10_cuda.so", &start_address, &end_address) ||
+                 loader_extent_of("libc10_hip.so", &start_address, &end_address);
+    if (found && !problem()) {
         allocator_start = start_address;
         allocator_end = end_address;
     }
-    loads_seen = loads;
-    return allocator_end;
 }
 
-static const char *pool_for(const uint64_t *addresses, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (addresses[i] > allocator_start && addresses[i] <= allocator_end) {
-            torch.driver = DRIVER_SEEN;
-            return POOL;
-        }
+/* Until it is found, it is looked for again whenever a library has been loaded. */
+static bool is_loaded(void) {
+    static _Atomic uint64_t loads_seen;
+    if (allocator_end)
+        return true;
+    uint64_t loads = loader_load_count();
+    if (loads != loads_seen) {
+        if (caches_memory())
+            find_allocator();
+        loads_seen = loads;
     }
-    return NULL;
+    return allocator_end != 0;
+}
+
+static const char *pool_at(uint64_t address) {
+    if (address <= allocator_start || address > allocator_end)
+        return NULL;
+    torch.driver = DRIVER_SEEN;
+    return POOL;
 }
 
 static void driver_is_unseen(void) {
@@ -230,8 +241,11 @@ static void note_problem(void) {
 }
 
 static void load(void) {
-    static const struct framework framework = {is_loaded, pool_for, driver_is_unseen, agent_follow};
-    recorder_set_framework(&framework);
+    static const struct framework framework = {.is_loaded = is_loaded,
+                                               .pool_at = pool_at,
+                                               .driver_is_unseen = driver_is_unseen,
+                                               .switches_changed = agent_follow};
+    recorder_add_framework(&framework);
     atexit(note_problem);
 }
 

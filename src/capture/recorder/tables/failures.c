@@ -1,9 +1,15 @@
-/* Failed allocations, and what was live at the first and the latest. */
-#include "capture/recorder/state.h"
+#include "capture/recorder/tables/failures.h"
+
+#include "base/clock.h"
+#include "capture/recorder/tables/devices.h"
+#include "capture/recorder/tables/stacks.h"
+#include "capture/recorder/thread.h"
+
+/* A refusal that is older than this belongs to an earlier request, which the pool recovered from. */
+#define REFUSAL_LASTS_NS (10 * NS_PER_S)
 
 /* Into the copy that no committed failure refers to. Gives its table, or 0 if there is no room. */
-static uint64_t copy_live_table(uint32_t device) {
-    struct store *store = &recorder.store;
+static uint64_t copy_live_table(struct store *store, uint32_t device) {
     enum spool_table_id table = SPOOL_FAILURE_STATE;
     while (table == store->header->first_failure.table || table == store->header->latest_failure.table)
         table++;
@@ -21,19 +27,19 @@ static uint64_t copy_live_table(uint32_t device) {
     return table;
 }
 
-static void add_failure(const struct visit *visit, struct tracked_device *device,
+static void add_failure(const struct transaction *transaction, struct tracked_device *device,
                         const struct failed_allocation *failure) {
-    struct store *store = &recorder.store;
-    struct spool_failure_state state = {.table = copy_live_table(device->slot)};
+    struct store *store = transaction->store;
+    struct spool_failure_state state = {.table = copy_live_table(store, device->slot)};
     state.failure = (struct spool_failure){
-        .time_ns = visit->time_ns,
+        .time_ns = transaction->time_ns,
         .size_bytes = failure->size_bytes,
         .stream = failure->stream,
         .live_bytes = device->record->state.live.bytes,
         .reserved_bytes = device->record->state.reserved.bytes,
         .free_bytes = failure->free_bytes,
         .total_bytes = failure->total_bytes,
-        .stack = stacks_intern(visit),
+        .stack = stacks_intern(transaction),
         .detail = store_text(store, failure->detail),
         .device = device->slot,
         .thread = this_thread.id,
@@ -48,42 +54,37 @@ static void add_failure(const struct visit *visit, struct tracked_device *device
 }
 
 /* A pool knows what was asked of it, but only the driver's refusal just before knew the state of the device. */
-static struct failed_allocation with_refusal(struct failed_allocation failure, struct workspace *workspace) {
-    const struct failed_allocation *refusal = &workspace->refusal;
-    if (failure.device.kind == DEVICE_CUSTOM)
-        failure.device = refusal->device;
-    if (failure.device.kind == refusal->device.kind && failure.device.index == refusal->device.index) {
-        failure.free_bytes = refusal->free_bytes;
-        failure.total_bytes = refusal->total_bytes;
-        failure.detail = workspace->refusal_detail[0] ? workspace->refusal_detail : failure.detail;
-    }
-    return failure;
+static void add_refusal_detail(struct failed_allocation *failure, const struct refusal *refusal) {
+    struct device_key refused = refusal->failure.device;
+    if (failure->device.kind == DEVICE_CUSTOM)
+        failure->device = refused;
+    if (failure->device.kind != refused.kind || failure->device.index != refused.index)
+        return;
+    failure->free_bytes = refusal->failure.free_bytes;
+    failure->total_bytes = refusal->failure.total_bytes;
+    if (refusal->detail[0])
+        failure->detail = refusal->detail;
 }
 
-void recorder_failure(const struct failed_allocation *reported) {
-    /* A refusal that is older than this belongs to an earlier request, which the pool recovered from. */
-    const uint64_t recent_ns = 10000000000;
-    struct visit visit;
-    if (!recorder_enter(&visit, VISIT_STACK | VISIT_OPENS))
-        return;
-    struct workspace *workspace = this_thread.workspace;
+void failures_add(const struct transaction *transaction, const struct failed_allocation *reported) {
     struct failed_allocation failure = *reported;
-    if (failure.role == ROLE_SEGMENT || (failure.role == ROLE_PLAIN && this_thread.grows_pool)) {
-        if (workspace) {
-            workspace->refusal = failure;
-            workspace->refused_ns = visit.time_ns;
-            strncpy(workspace->refusal_detail, failure.detail ? failure.detail : "",
-                    sizeof workspace->refusal_detail - 1);
-        }
-    } else {
-        if (workspace && workspace->refused_ns && visit.time_ns - workspace->refused_ns < recent_ns &&
-            failure.role == ROLE_BLOCK)
-            failure = with_refusal(failure, workspace);
-        if (workspace)
-            workspace->refused_ns = 0;
-        struct tracked_device *device = devices_get(failure.device);
-        if (device)
-            add_failure(&visit, device, &failure);
+    if (this_thread.workspace) {
+        struct refusal *refusal = &this_thread.workspace->refusal;
+        bool is_recent = refusal->time_ns && transaction->time_ns - refusal->time_ns < REFUSAL_LASTS_NS;
+        if (is_recent && failure.role == ROLE_BLOCK)
+            add_refusal_detail(&failure, refusal);
+        refusal->time_ns = 0;
     }
-    recorder_leave(&visit);
+    struct tracked_device *device = devices_get(transaction->store, failure.device);
+    if (device)
+        add_failure(transaction, device, &failure);
+}
+
+void failures_keep_refusal(const struct transaction *transaction, const struct failed_allocation *failure) {
+    if (!this_thread.workspace)
+        return;
+    struct refusal *refusal = &this_thread.workspace->refusal;
+    refusal->time_ns = transaction->time_ns;
+    refusal->failure = *failure;
+    strncpy(refusal->detail, failure->detail ? failure->detail : "", sizeof refusal->detail - 1);
 }

@@ -1,31 +1,27 @@
-/* Warnings that travel with the snapshot. */
-#include <stdarg.h>
-#include <stdio.h>
+#include "capture/recorder/tables/notes.h"
 
-#include "capture/recorder/state.h"
+static struct map added;
+static const char *deferred;
 
-void notes_add(const char *text) {
-    spool_ref ref = store_text(&recorder.store, text);
-    spool_ref *record = ref && !map_get(&recorder.notes, ref) ? store_append(&recorder.store, SPOOL_NOTES) : NULL;
-    if (record) {
-        *record = ref;
-        map_try_put(&recorder.notes, ref, 1);
-    }
-}
-
-void recorder_note(const char *format, ...) {
-    struct visit visit;
-    if (!recorder_enter(&visit, VISIT_OPENS))
+void notes_add(struct store *store, const char *text) {
+    spool_ref ref = store_text(store, text);
+    if (!ref || map_get(&added, ref))
         return;
-    char text[512];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    notes_add(text);
-    recorder_leave(&visit);
+    spool_ref *record = store_append(store, SPOOL_NOTES);
+    if (!record)
+        return;
+    *record = ref;
+    map_try_put(&added, ref, 1);
 }
 
-void recorder_note_if_used(const char *text) {
-    settings.standing_note = text;
+void notes_defer(const char *text) {
+    deferred = text;
+}
+
+void notes_add_deferred(struct store *store) {
+    notes_add(store, deferred);
+}
+
+void notes_reset(void) {
+    added = (struct map){0};
 }

@@ -26,22 +26,13 @@ static size_t address_space_for(uint64_t detail_limit_bytes, uint64_t max_entrie
     return round_up(wanted, SPOOL_PAGE_BYTES);
 }
 
-/* Writing to a mapped page for which the disk has no room would be a SIGBUS in the program. */
-static int reserve_space(int descriptor, size_t from, size_t size) {
-    if (!file_size_allowed(from + size))
-        return EFBIG;
-    int failure;
-    while ((failure = posix_fallocate(descriptor, (off_t)from, (off_t)size)) == EINTR) {
-    }
-    return failure;
-}
-
-/* The file is opened anew each time, since programs close descriptors that they did not open. */
+/* Space is reserved, since writing to a mapped page for which the disk has no room would be a SIGBUS in the program.
+ * The file is opened anew each time, since programs close descriptors that they did not open. */
 static bool extend_file(const struct store *store, size_t from, size_t size) {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int descriptor = open(store->path, O_RDWR | O_CLOEXEC);
-    bool extended = descriptor >= 0 && reserve_space(descriptor, from, size) == 0;
+    bool extended = descriptor >= 0 && file_reserve(descriptor, from, size) == 0;
     if (descriptor >= 0)
         close(descriptor);
     pthread_setcancelstate(cancel_state, NULL);
@@ -57,11 +48,17 @@ static size_t extend(struct store *store, size_t size, bool is_detail) {
         return 0;
     if (store->retry_growth_ns && clock_now_ns() < store->retry_growth_ns)
         return 0;
-    if (store->path[0] ? !extend_file(store, from, size) : mprotect(header, from + size, PROT_READ | PROT_WRITE) != 0) {
+    bool extended;
+    if (store->path[0])
+        extended = extend_file(store, from, size);
+    else
+        extended = mprotect(header, from + size, PROT_READ | PROT_WRITE) == 0;
+    if (!extended) {
         store->retry_growth_ns = clock_now_ns() + NS_PER_S;
         return 0;
     }
-    store->detail_bytes += is_detail ? size : 0;
+    if (is_detail)
+        store->detail_bytes += size;
     store_touch(store, &header->size_bytes, sizeof header->size_bytes);
     header->size_bytes = from + size;
     return from;
@@ -109,12 +106,13 @@ void store_size_rings(struct store *store, uint64_t max_entries) {
 
 static int fill_file(struct store *store, int descriptor) {
     size_t size = store->header->size_bytes;
-    int failure = reserve_space(descriptor, 0, size);
+    int failure = file_reserve(descriptor, 0, size);
     for (size_t at = 0; !failure && at < size;) {
         ssize_t written = pwrite(descriptor, (char *)store->header + at, size - at, (off_t)at);
         if (written < 0 && errno != EINTR)
             failure = errno;
-        at += written > 0 ? (size_t)written : 0;
+        if (written > 0)
+            at += (size_t)written;
     }
     if (failure)
         return failure;
@@ -154,11 +152,13 @@ static bool add_chunk(struct store *store, enum spool_table_id id) {
     if (table->limit)
         records = LESSER(records, table->limit + 1 - table->capacity);
     size_t size = records * spool_shape(id).record_bytes;
-    size_t offset = chunk < SPOOL_CHUNKS ? extend(store, size, id == SPOOL_RANGE_TOTALS || id == SPOOL_MODULES) : 0;
+    bool is_detail = id == SPOOL_RANGE_TOTALS || id == SPOOL_MODULES;
+    size_t offset = chunk < SPOOL_CHUNKS ? extend(store, size, is_detail) : 0;
     if (!offset)
         return false;
     /* Accounts count towards the cap but are never refused by it, since every device needs one. */
-    store->detail_bytes += id == SPOOL_ACCOUNTS ? size : 0;
+    if (id == SPOOL_ACCOUNTS)
+        store->detail_bytes += size;
     store_touch(store, table, sizeof *table);
     table->chunks[chunk] = offset;
     table->capacity += records;

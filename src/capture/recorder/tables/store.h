@@ -8,11 +8,15 @@
 
 #include "base/error.h"
 #include "base/map.h"
+#include "base/numbers.h"
 #include "format/spool.h"
 
 struct store {
     struct spool_header *header;
     uint64_t progress; /* our copy of the header's */
+    /* Of the live table; see blocks.c. It is here since each event writes it, as it does `progress`, and one more cache
+     * line would have to pass between threads. */
+    uint32_t first_vacant;
     size_t mapped_bytes;
     size_t detail_bytes, detail_limit_bytes; /* the cap is on stacks, text and accounts; totals go on past it */
     size_t heap_next, heap_end;
@@ -24,7 +28,7 @@ struct store {
 /* A spool starts as private memory, so that a program that merely links the library touches no file. */
 bool store_open(struct store *store, uint64_t detail_limit_bytes, uint64_t max_entries);
 bool store_move_to_file(struct store *store, const char *folder, struct error *error);
-/* Until a ring's first push. */
+/* A ring that has had a push keeps its size. */
 void store_size_rings(struct store *store, uint64_t max_entries);
 
 /* Announces a write that needs no undoing, because nothing that is committed refers to these bytes yet. They start at a
@@ -63,6 +67,14 @@ static inline void store_commit(struct store *store) {
     atomic_thread_fence(memory_order_release);
 }
 
+/* Gives the time of a new event: `time_ns`, or just after the latest event if that is later. */
+static inline uint64_t store_move_clock(struct store *store, uint64_t time_ns) {
+    struct spool_header *header = store->header;
+    store_touch(store, &header->latest_ns, sizeof header->latest_ns);
+    header->latest_ns = GREATER(time_ns, header->latest_ns + 1);
+    return header->latest_ns;
+}
+
 static inline void *store_record(const struct store *store, enum spool_table_id table, uint64_t index) {
     return (char *)store->header + spool_record_offset(store->header, table, index);
 }
@@ -74,9 +86,10 @@ static inline uint64_t store_count(const struct store *store, enum spool_table_i
 /* A record at the end of a table, for the caller to fill whole. NULL if there is no room. */
 void *store_append(struct store *store, enum spool_table_id table);
 
+/* For store_push. Where there is no room to grow, the ring stays smaller. False if it has no room at all. */
 bool store_grow_ring(struct store *store, enum spool_table_id ring);
 
-/* The same for a ring, in place of its oldest record. */
+/* As store_append, for a ring: once it is full, in place of its oldest record. */
 static inline __attribute__((always_inline)) void *store_push(struct store *store, enum spool_table_id ring) {
     struct spool_table *table = &store->header->tables[ring];
     if (table->state.next >= table->capacity && !store_grow_ring(store, ring))

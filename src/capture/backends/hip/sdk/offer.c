@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "capture/backends/hip/hip_backend.h"
+#include "capture/backends/hip/bracket.h"
+#include "capture/backends/hip/sdk/profiler.h"
 #include "capture/backends/hip/sdk/tool.h"
 #include "capture/stacks/loader.h"
 
@@ -37,10 +38,10 @@ static bool load_sdk(void) {
 
 static void offer(void) {
     const struct recorder_choices *choices = recorder_choices();
-    if (!recorder_backend_chosen(&hip_backend))
+    if (!recorder_backend_chosen("hip"))
         return;
     /* Once the SDK has started, torch.profiler can get no GPU events. */
-    if (!choices->rocprofiler && loader_path_of("libc10_hip.so", (char[PATH_MAX]){0})) {
+    if (!choices->rocprofiler && loader_has("libc10_hip.so")) {
         hip_why_untimed =
             "Under PyTorch they need `memprof record --rocprofiler`, which can take them from torch.profiler.";
         return;
@@ -79,6 +80,6 @@ int register_library(const char *name, void *import, uint32_t version, void **ta
 
 /* Loaded with local scope, we will not see ROCm start. We can only offer now, and only if it has not started yet. */
 void hip_profiler_load(void) {
-    if (!loader_interposes(REGISTER_CALL) && !loader_path_of(HIP_LIBRARY, (char[PATH_MAX]){0}))
+    if (!loader_interposes(REGISTER_CALL) && !loader_has(HIP_LIBRARY))
         offer_once();
 }

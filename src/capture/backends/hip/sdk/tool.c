@@ -6,7 +6,11 @@
 #include "base/clock_bridge.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "capture/backends/hip/hip_backend.h"
+#include "capture/backends/gpu/flusher.h"
+#include "capture/backends/hip/bracket.h"
+#include "capture/backends/hip/reader.h"
+#include "capture/backends/hip/roctx.h"
+#include "capture/backends/hip/sdk/profiler.h"
 #include "capture/backends/hip/sdk/tool.h"
 #include "capture/stacks/loader.h"
 
@@ -18,7 +22,7 @@ enum { BUFFER_BYTES = 1 << 20, MAX_OPERATIONS = 1024 };
     X(configure_callback_tracing_service) X(configure_buffer_tracing_service) \
     X(configure_external_correlation_id_request_service) X(query_callback_tracing_kind_operation_name)
 #define DECLARE(name) __typeof__(rocprofiler_##name) *name;
-#define FIND(name) whole &= (sdk.name = (__typeof__(sdk.name))loader_real("librocprofiler-sdk.so", "rocprofiler_" #name)) != NULL;
+#define FIND(name) sdk.name = loader_real("librocprofiler-sdk.so", "rocprofiler_" #name); whole &= sdk.name != NULL;
 
 static struct { FUNCTIONS(DECLARE) } sdk;
 // clang-format on
@@ -85,24 +89,39 @@ enum { DEVICE_SHIFT = 56 };
 static int tag_work(rocprofiler_thread_id_t thread, rocprofiler_context_id_t context,
                     rocprofiler_external_correlation_id_request_kind_t kind, rocprofiler_tracing_operation_t operation,
                     uint64_t correlation, rocprofiler_user_data_t *tag, void *unused) {
-    (void)thread, (void)context, (void)kind, (void)operation, (void)correlation, (void)unused;
+    (void)thread;
+    (void)context;
+    (void)kind;
+    (void)operation;
+    (void)correlation;
+    (void)unused;
     int device;
     uint64_t stream;
-    tag->value = !recorder_wants_activity()          ? UNRECORDED
-                 : hip_destination(&device, &stream) ? (uint64_t)(device + 1) << DEVICE_SHIFT | stream
-                                                     : 0;
+    if (!recorder_wants_activity())
+        tag->value = UNRECORDED;
+    else if (hip_destination(&device, &stream))
+        tag->value = (uint64_t)(device + 1) << DEVICE_SHIFT | stream;
+    else
+        tag->value = 0;
     return 0;
 }
 
 static void record_work(struct activity activity, uint64_t tag, rocprofiler_agent_id_t agent, uint64_t queue,
                         uint64_t offset_ns) {
-    uint64_t device = tag ? tag >> DEVICE_SHIFT : map_get(&tool.agents, agent.handle);
-    activity.device = (struct device_key){DEVICE_HIP, device ? (int)device - 1 : 0};
-    activity.lane = tag ? tag & ((UINT64_C(1) << DEVICE_SHIFT) - 1) : queue;
+    if (tag == UNRECORDED)
+        return;
+    uint64_t device_plus_one;
+    if (tag) {
+        device_plus_one = tag >> DEVICE_SHIFT;
+        activity.lane = tag & ((UINT64_C(1) << DEVICE_SHIFT) - 1);
+    } else {
+        device_plus_one = map_get(&tool.agents, agent.handle);
+        activity.lane = queue;
+    }
+    activity.device = (struct device_key){DEVICE_HIP, device_plus_one ? (int)device_plus_one - 1 : 0};
     activity.start_ns += offset_ns;
     activity.end_ns += offset_ns;
-    if (tag != UNRECORDED)
-        recorder_activity(&activity);
+    recorder_activity(&activity);
 }
 
 static uint32_t groups(uint32_t items, uint32_t group) {
@@ -115,28 +134,31 @@ static void read_dispatch(const rocprofiler_buffer_tracing_kernel_dispatch_recor
     pthread_mutex_lock(&tool.lock);
     const char *name = (const char *)(uintptr_t)map_get(&tool.kernel_names, info->kernel_id);
     pthread_mutex_unlock(&tool.lock);
-    struct activity activity = {SPAN_KERNEL,
-                                name ? name : "kernel",
-                                record->start_timestamp,
-                                record->end_timestamp,
-                                (uint32_t)record->correlation_id.internal,
+    struct activity activity = {.kind = SPAN_KERNEL,
+                                .name = name ? name : "kernel",
+                                .start_ns = record->start_timestamp,
+                                .end_ns = record->end_timestamp,
+                                .correlation = (uint32_t)record->correlation_id.internal,
                                 .grid = {groups(items.x, group.x), groups(items.y, group.y), groups(items.z, group.z)},
                                 .block = {group.x, group.y, group.z}};
     /* The runtime does its fills and some copies with kernels of its own. */
-    if (text_starts(activity.name, "__amd_rocclr_fill") || text_starts(activity.name, "__amd_rocclr_copy")) {
-        activity.kind = text_starts(activity.name, "__amd_rocclr_fill") ? SPAN_FILL : SPAN_COPY;
-        activity.name = activity.kind == SPAN_FILL ? "Memset" : "Memcpy";
+    if (text_starts(activity.name, "__amd_rocclr_fill")) {
+        activity.kind = SPAN_FILL;
+        activity.name = "Memset";
+    } else if (text_starts(activity.name, "__amd_rocclr_copy")) {
+        activity.kind = SPAN_COPY;
+        activity.name = "Memcpy";
     }
     record_work(activity, record->correlation_id.external.value, info->agent_id, info->queue_id.handle, offset_ns);
 }
 
 static void read_copy(const rocprofiler_buffer_tracing_memory_copy_record_t *record, uint64_t offset_ns) {
     static const char *const names[] = {"Memcpy", "Memcpy HtoH", "Memcpy HtoD", "Memcpy DtoH", "Memcpy DtoD"};
-    struct activity activity = {SPAN_COPY,
-                                names[(size_t)record->operation < COUNT_OF(names) ? record->operation : 0],
-                                record->start_timestamp,
-                                record->end_timestamp,
-                                (uint32_t)record->correlation_id.internal,
+    struct activity activity = {.kind = SPAN_COPY,
+                                .name = names[(size_t)record->operation < COUNT_OF(names) ? record->operation : 0],
+                                .start_ns = record->start_timestamp,
+                                .end_ns = record->end_timestamp,
+                                .correlation = (uint32_t)record->correlation_id.internal,
                                 .bytes = record->bytes};
     record_work(activity, record->correlation_id.external.value,
                 record->operation == ROCPROFILER_MEMORY_COPY_HOST_TO_DEVICE ? record->dst_agent_id
@@ -152,7 +174,9 @@ static uint64_t read_sdk_clock(void) {
 
 static void on_buffer(rocprofiler_context_id_t context, rocprofiler_buffer_id_t buffer,
                       rocprofiler_record_header_t **headers, size_t count, void *unused, uint64_t dropped) {
-    (void)context, (void)buffer, (void)unused;
+    (void)context;
+    (void)buffer;
+    (void)unused;
     struct clock_bridge clock = {0};
     clock_bridge_read(&clock, read_sdk_clock);
     uint64_t offset_ns = clock.offset_ns;
@@ -170,7 +194,8 @@ static void on_buffer(rocprofiler_context_id_t context, rocprofiler_buffer_id_t 
 
 static rocprofiler_status_t on_agents(rocprofiler_agent_version_t version, const void **agents, size_t count,
                                       void *unused) {
-    (void)version, (void)unused;
+    (void)version;
+    (void)unused;
     for (size_t i = 0; i < count; i++) {
         const rocprofiler_agent_v0_t *agent = agents[i];
         if (agent->type == ROCPROFILER_AGENT_TYPE_GPU)
@@ -185,9 +210,12 @@ static size_t choose_operations(rocprofiler_tracing_operation_t *operations) {
     for (int id = 0; id < MAX_OPERATIONS; id++) {
         const char *name = NULL;
         uint64_t length;
-        if (sdk.query_callback_tracing_kind_operation_name(ROCPROFILER_CALLBACK_TRACING_HIP_RUNTIME_API, id, &name,
-                                                           &length) == ROCPROFILER_STATUS_SUCCESS &&
-            name && (tool.readers[id] = hip_reader_for(name)))
+        rocprofiler_status_t status = sdk.query_callback_tracing_kind_operation_name(
+            ROCPROFILER_CALLBACK_TRACING_HIP_RUNTIME_API, id, &name, &length);
+        if (status != ROCPROFILER_STATUS_SUCCESS || !name)
+            continue;
+        tool.readers[id] = hip_reader_for(name);
+        if (tool.readers[id])
             operations[count++] = id;
     }
     return count;
@@ -211,7 +239,8 @@ static bool trace_gpu_work(rocprofiler_context_id_t context) {
 }
 
 static int start(rocprofiler_client_finalize_t finalize, void *unused) {
-    (void)finalize, (void)unused;
+    (void)finalize;
+    (void)unused;
     rocprofiler_tracing_operation_t operations[MAX_OPERATIONS];
     size_t count = choose_operations(operations);
     rocprofiler_context_id_t context = {0};

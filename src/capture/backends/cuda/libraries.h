@@ -1,9 +1,8 @@
-/* What the files of the CUDA back end share. */
+/* Finds the driver and CUPTI at run time, and holds their functions; the library links neither. */
 #pragma once
 
 #include <cupti.h>
 
-#include "base/clock_bridge.h"
 #include "capture/backends/gpu/gpu.h"
 
 // clang-format off
@@ -60,9 +59,6 @@ extern struct cupti {
     bool is_shared;
 } cupti;
 
-extern const struct backend cuda_backend;
-extern const struct gpu_vendor cuda_vendor;
-
 static inline void cuda_swap_capture_mode(CUstreamCaptureMode *mode) {
     if (cuda.cuThreadExchangeStreamCaptureMode)
         cuda.cuThreadExchangeStreamCaptureMode(mode);
@@ -74,62 +70,13 @@ static inline void cuda_swap_capture_mode(CUstreamCaptureMode *mode) {
         CU_STREAM_CAPTURE_MODE_RELAXED;                                                                                \
     cuda_swap_capture_mode(&capture_mode)
 
-/* libraries.c */
-bool cuda_find_driver(void);
+/* NULL if the program has not loaded it. */
+void *cuda_find_driver(void);
 /* The toolkit's stand-in, for linking where there is no GPU. Not to be asked from inside the driver. */
-bool cuda_driver_is_stub(void);
+bool cuda_driver_is_stub(void *driver);
+/* Fills `cuda`. */
+void cuda_bind_driver(void *driver);
 /* Fills `cupti` from the nth copy that can be found, best first. False when there are no more. */
 bool cuda_find_cupti(size_t *nth);
 /* NULL for a number that this CUPTI does not have. */
 const char *cuda_call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id);
-
-/* callbacks.c */
-void CUPTIAPI cuda_on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
-bool cuda_enable_callbacks(void);
-/* The context of the call that this thread is in. */
-CUcontext cuda_callback_context(void);
-
-/* activity.c */
-void cuda_activity_claim(void);
-/* Hands over what is pending, and leaves CUPTI's activity as it was found. Gives whether it was ours. */
-bool cuda_activity_yield(bool for_good);
-/* Between these two, tracing is on whenever the recorder expects activity. */
-void cuda_activity_start(void);
-void cuda_activity_stop(void);
-/* Hands over the records of all work launched so far. It waits a moment for the GPU; what is unfinished then comes
- * with no times. */
-void cuda_activity_flush(void);
-/* Makes no further call to CUPTI, which has detached itself. */
-void cuda_activity_abandon(void);
-void cuda_activity_forked(void);
-
-/* buffers.c */
-bool cuda_buffers_register(void);
-/* When CUPTI was given the oldest buffer that it still has; 0 if it has none. */
-uint64_t cuda_buffers_held_since_ns(void);
-void cuda_buffers_forked(void);
-
-/* records.c */
-bool cuda_records_are_known(uint32_t cupti_version);
-/* Whether a call queues work or waits for it. Only those are traced. */
-bool cuda_call_is_kept(CUpti_CallbackDomain domain, CUpti_CallbackId id);
-void cuda_read_record(const CUpti_Activity *record, const struct clock_bridge *clock);
-
-/* streams.c: what is known of streams from their calls, so that the driver need not be asked at each allocation. */
-/* Turns on the callbacks that tell. With `is_late`, captures may be open already. */
-void cuda_streams_watch(bool is_late);
-void cuda_streams_notice(CUpti_CallbackId id, const CUpti_CallbackData *data);
-bool cuda_any_stream_may_capture(void);
-/* A guess that needs no query: a capture began on this stream, or on this thread. */
-bool cuda_stream_seems_to_capture(void *stream);
-/* The pool and device of a stream-ordered allocation, from an earlier one that was asked for in the same way. */
-bool cuda_streams_find_pool(struct gpu_request *request);
-void cuda_streams_keep_pool(const struct gpu_request *asked, const struct gpu_request *located);
-void cuda_streams_forget_pools(void);
-void cuda_streams_forked(void);
-
-/* subscription.c */
-void cuda_lose_cupti(const char *reason);
-
-/* nvml.c: adds to `text` the other processes on a device. */
-void nvml_name_processes(const char *uuid, char *text, size_t room);

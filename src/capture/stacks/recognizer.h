@@ -6,7 +6,7 @@
 
 #include "capture/stacks/unwind.h"
 
-enum { RECALL_WORDS = 1 << 18, RECALL_PATHS = RECALL_WORDS / 16 };
+enum { RECOGNIZER_WORDS = 1 << 18, RECOGNIZER_PATHS = RECOGNIZER_WORDS / 16 };
 
 /* One series of reads. Paths that start alike form a tree. They are numbered from 1, and 0 means none. */
 struct known_path {
@@ -15,25 +15,25 @@ struct known_path {
 };
 
 /* A zeroed one is empty. */
-struct recall {
+struct recognizer {
     uint32_t path_count, word_count, refusals;
     struct map forks; /* a word and another value for it -> the path that has that value */
-    struct known_path paths[RECALL_PATHS];
-    uintptr_t values[RECALL_WORDS];
-    uint32_t places[RECALL_WORDS];   /* in bytes from the start */
-    uint32_t forks_at[RECALL_WORDS]; /* the same word in the oldest path that has all the words before it */
-    uint16_t owners[RECALL_WORDS];
-    uint32_t fork_of[RECALL_PATHS]; /* the word at which a path leaves an older one */
+    struct known_path paths[RECOGNIZER_PATHS];
+    uintptr_t values[RECOGNIZER_WORDS];
+    uint32_t places[RECOGNIZER_WORDS];   /* in bytes from the start */
+    uint32_t forks_at[RECOGNIZER_WORDS]; /* the same word in the oldest path that has all the words before it */
+    uint16_t owners[RECOGNIZER_WORDS];   /* the path that each word belongs to */
+    uint32_t fork_of[RECOGNIZER_PATHS];  /* the word at which a path leaves an older one */
 };
 
 /* Any `guess` from 0 to `path_count` gives the same answer; the right one gives it sooner. */
-uint32_t recall_find(const struct recall *recall, const uintptr_t *start, uint32_t guess);
+uint32_t recognizer_find(const struct recognizer *recognizer, const uintptr_t *start, uint32_t guess);
 /* Remembers the unwind that has just followed a failed find, if it can. */
-uint32_t recall_add(struct recall *recall, const uintptr_t *start, const struct unwinder *unwinder);
+uint32_t recognizer_add(struct recognizer *recognizer, const uintptr_t *start, const struct unwinder *unwinder);
 
 /* Whether it is full of paths that are no longer the thread's, and so should be cleared. */
-static inline bool recall_is_stale(const struct recall *recall) {
-    return recall->refusals > 16 * RECALL_PATHS;
+static inline bool recognizer_is_stale(const struct recognizer *recognizer) {
+    return recognizer->refusals > 16 * RECOGNIZER_PATHS;
 }
 
-void recall_clear(struct recall *recall);
+void recognizer_clear(struct recognizer *recognizer);

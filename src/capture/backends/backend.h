@@ -1,0 +1,14 @@
+/* What a back end provides. The table in capture/backends.c lists them. */
+#pragma once
+
+#include "capture/recorder/recorder.h"
+
+struct backend {
+    const char *name; /* NULL for one that cannot be turned off */
+    /* Any of the functions may be NULL. */
+    void (*load)(void);          /* when the library loads */
+    const char *(*attach)(void); /* at memprof_start: NULL, or why a runtime that is in use cannot be seen */
+    void (*stop)(void);          /* when recording stops, after a flush */
+    void (*flush)(void);         /* hand over the activity that is complete */
+    void (*forked)(void);        /* in the child of a fork */
+};

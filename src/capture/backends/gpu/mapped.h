@@ -1,0 +1,16 @@
+/* Virtual memory management. Physical memory lives until it is both released and unmapped.
+ * The program's own is one block for that whole life. A pool's is a segment wherever it is mapped, so that the
+ * pool's blocks lie inside it. */
+#pragma once
+
+#include "capture/backends/gpu/gpu.h"
+
+/* Before a GPU_RELEASE: a handle can be given out again the moment that it is released, so it is looked up now. */
+void gpu_mapped_releasing(struct gpu_call *call);
+
+/* These wait for the call's success, since the addresses are the program's own and no other thread is handed them. */
+void gpu_mapped_created(const struct gpu_vendor *vendor, const struct gpu_call *call);
+/* After a GPU_MAP, GPU_UNMAP, GPU_RETAIN or GPU_RELEASE. */
+void gpu_mapped_changed(const struct gpu_call *call);
+
+void gpu_mapped_forked(void);

@@ -1,0 +1,29 @@
+/* The HIP back end's life in a process. */
+#include "capture/backends/backend.h"
+#include "capture/backends/hip/bracket.h"
+#include "capture/backends/hip/sdk/profiler.h"
+#include "capture/stacks/loader.h"
+
+static void load(void) {
+    if (hip_profiler_load)
+        hip_profiler_load();
+}
+
+static const char *attach(void) {
+    if (hip_has_profiler || loader_interposes("hipMalloc") || !loader_find(HIP_LIBRARY))
+        return NULL;
+    return "HIP is not recorded: the program's calls reach the runtime before memprof. Link with -lmemprof before "
+           "-lamdhip64, or run under `memprof record`.";
+}
+
+static void flush(void) {
+    if (hip_has_profiler && hip_profiler_flush)
+        hip_profiler_flush();
+}
+
+static void forked(void) {
+    hip_has_profiler = false;
+    gpu_forked();
+}
+
+const struct backend hip_backend = {.name = "hip", .load = load, .attach = attach, .flush = flush, .forked = forked};

@@ -1,0 +1,7 @@
+/* Buffers, images, pipes and shared virtual memory. */
+#pragma once
+
+#include "capture/backends/opencl/opencl.h"
+
+/* Records a failed allocation, if that is what `status` means. */
+void opencl_failure(int device, uint64_t size_bytes, cl_int status);

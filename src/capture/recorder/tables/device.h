@@ -1,0 +1,19 @@
+/* What the tables keep for one device, beside its record in the spool. */
+#pragma once
+
+#include "base/map.h"
+#include "capture/recorder/recorder.h"
+
+/* Since the latest memprof_start, and up to the memprof_stop after it. */
+struct region_usage {
+    uint64_t start_bytes, live_bytes, peak_bytes, peak_reserved_bytes, allocs, frees;
+};
+
+struct tracked_device {
+    struct device_key key;
+    uint8_t slot;             /* its number in the spool */
+    uint32_t unknown_account; /* for memory with no known stack */
+    struct spool_device *record;
+    struct map blocks, segments; /* kept by blocks.c */
+    struct region_usage region;  /* kept by ledger.c */
+};

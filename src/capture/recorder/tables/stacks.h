@@ -1,0 +1,8 @@
+/* Keeps one copy of each stack in the spool, with the modules and script frames that it refers to. */
+#pragma once
+
+#include "capture/recorder/tables/transaction.h"
+
+/* The transaction's stack. 0 if none was captured, or if there is no room. */
+spool_ref stacks_intern(const struct transaction *transaction);
+void stacks_reset(void);

@@ -1,0 +1,208 @@
+/* The offsets are those of CPython's own headers on 64-bit systems; tests run every release listed. */
+#include "capture/stacks/python.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "capture/stacks/loader.h"
+
+struct layout {
+    int minor;
+    /* Of the thread's state. Up to 3.12 it points to a record on the C stack for each run of the interpreter. */
+    uint8_t frame, run, run_previous;
+    bool frame_is_in_run;
+    /* Of a frame. Before 3.12 a flag marks the first of a run; since then an extra frame on the C stack does. */
+    uint8_t previous, code, instruction, is_entry, owner;
+    /* Of a code object. 3.10 has an instruction's index, and the others its address. */
+    uint8_t file, name, first_line, line_table, instructions;
+    /* Of a string: where its characters start. */
+    uint8_t ascii, wide;
+};
+
+enum { PYTHON_3_10, PYTHON_3_11, PYTHON_3_12, PYTHON_3_13, PYTHON_3_14 };
+
+// clang-format off
+static const struct layout layouts[] = {
+    [PYTHON_3_10] = {
+        .minor = 10,
+        .frame = 24, .run = 48, .run_previous = 8,
+        .previous = 24, .code = 32, .instruction = 96,
+        .file = 104, .name = 112, .first_line = 40, .line_table = 120,
+        .ascii = 48, .wide = 72,
+    },
+    [PYTHON_3_11] = {
+        .minor = 11,
+        .frame = 8, .run = 56, .run_previous = 16, .frame_is_in_run = true,
+        .previous = 48, .code = 32, .instruction = 56, .is_entry = 68,
+        .file = 112, .name = 128, .first_line = 72, .line_table = 136, .instructions = 184,
+        .ascii = 48, .wide = 72,
+    },
+    [PYTHON_3_12] = {
+        .minor = 12,
+        .frame = 0, .run = 56, .run_previous = 8, .frame_is_in_run = true,
+        .previous = 8, .code = 0, .instruction = 56, .owner = 70,
+        .file = 112, .name = 128, .first_line = 68, .line_table = 136, .instructions = 192,
+        .ascii = 40, .wide = 56,
+    },
+    [PYTHON_3_13] = {
+        .minor = 13,
+        .frame = 72,
+        .previous = 8, .code = 0, .instruction = 56, .owner = 70,
+        .file = 112, .name = 128, .first_line = 68, .line_table = 136, .instructions = 200,
+        .ascii = 40, .wide = 56,
+    },
+    [PYTHON_3_14] = {
+        .minor = 14,
+        .frame = 72,
+        .previous = 8, .code = 0, .instruction = 56, .owner = 74,
+        .file = 112, .name = 128, .first_line = 68, .line_table = 136, .instructions = 208,
+        .ascii = 40, .wide = 56,
+    },
+};
+// clang-format on
+
+enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, TEXT_STATE = 32, FIRST_OWNER_ON_C_STACK = 3 };
+
+static struct {
+    const struct layout *layout;
+    const char *(*thread_state)(void);
+    int (*is_finalizing)(void);
+    int (*line_at)(const void *code, int offset);
+    const void *code_type;
+} python;
+
+#define FIELD(type, object, offset) (*(type const *)((const char *)(object) + (offset)))
+#define POINTER(object, offset) FIELD(const char *, object, offset)
+
+struct characters {
+    const char *data;
+    size_t count, width;
+};
+
+#define SPECIALIZED static inline __attribute__((always_inline))
+
+SPECIALIZED struct characters characters_of(const struct layout *layout, const char *text) {
+    uint32_t state = FIELD(uint32_t, text, TEXT_STATE);
+    bool is_compact = state >> 5 & 1;
+    bool is_ascii = state >> 6 & 1;
+    return (struct characters){.data = text + (is_ascii ? layout->ascii : layout->wide),
+                               .count = is_compact ? FIELD(size_t, text, OBJECT_LENGTH) : 0,
+                               .width = state >> 2 & 7};
+}
+
+/* A code object can be freed and its address used again, as with a notebook's cells, so more than that goes in. */
+SPECIALIZED uint64_t key_of(const struct layout *layout, const char *code, int offset) {
+    const char *file = POINTER(code, layout->file);
+    struct characters path = characters_of(layout, file);
+    uint64_t tail;
+    /* The path's last 8 bytes. Of a shorter path this reads the end of its object's header, which is safe. */
+    memcpy(&tail, path.data + path.count * path.width - sizeof tail, sizeof tail);
+    uint64_t place = (uint64_t)(uint32_t)offset << 32 | FIELD(uint32_t, code, layout->first_line);
+    uint64_t parts = (uintptr_t)POINTER(code, layout->name) * 3 + (uintptr_t)POINTER(code, layout->line_table) * 5 +
+                     (uintptr_t)file * 9;
+    return hash_step((uintptr_t)code, place) ^ hash_step(parts, tail);
+}
+
+/* In bytes from the code's first instruction. */
+SPECIALIZED int offset_in(const struct layout *layout, const char *frame, const char *code) {
+    if (layout->instructions)
+        return (int)(POINTER(frame, layout->instruction) - (code + layout->instructions));
+    return 2 * FIELD(int, frame, layout->instruction);
+}
+
+SPECIALIZED size_t read_in_layout(const struct layout *layout, const char *thread, struct script_frame *frames,
+                                  size_t room) {
+    const char *run = layout->run ? POINTER(thread, layout->run) : NULL;
+    const char *holder = layout->frame_is_in_run ? run : thread;
+    const void *code_type = python.code_type;
+    size_t count = 0, placed = 0;
+    for (const char *frame = holder ? POINTER(holder, layout->frame) : NULL; frame && count < room;
+         frame = POINTER(frame, layout->previous)) {
+        const char *code = (const char *)(FIELD(uintptr_t, frame, layout->code) & ~(uintptr_t)1);
+        if (layout->owner && FIELD(char, frame, layout->owner) >= FIRST_OWNER_ON_C_STACK) {
+            while (placed < count)
+                frames[placed++].stack_address = (uintptr_t)frame;
+        } else if (code && POINTER(code, OBJECT_TYPE) == code_type) {
+            int offset = offset_in(layout, frame, code);
+            /* Where frames have owners, the address is set above, once the run's extra frame is reached. */
+            uintptr_t stack_address = !layout->owner && run ? (uintptr_t)run : UINTPTR_MAX;
+            frames[count++] = (struct script_frame){
+                .key = key_of(layout, code, offset), .code = code, .offset = offset, .stack_address = stack_address};
+        }
+        if (!layout->owner && run && (!layout->is_entry || FIELD(bool, frame, layout->is_entry)))
+            run = POINTER(run, layout->run_previous);
+    }
+    return count;
+}
+
+/* Reading frames is a third of the cost of recording a tensor. A copy for each common release, in which the offsets
+ * are constants, halves that. */
+static size_t read_frames(struct script_frame *frames, size_t room) {
+    /* While it finalizes, the interpreter frees other threads' states under them. */
+    const char *thread = python.is_finalizing() ? NULL : python.thread_state();
+    if (!thread)
+        return 0;
+    switch (python.layout - layouts) {
+    case PYTHON_3_11:
+        return read_in_layout(&layouts[PYTHON_3_11], thread, frames, room);
+    case PYTHON_3_12:
+        return read_in_layout(&layouts[PYTHON_3_12], thread, frames, room);
+    case PYTHON_3_13:
+        return read_in_layout(&layouts[PYTHON_3_13], thread, frames, room);
+    default:
+        return read_in_layout(python.layout, thread, frames, room);
+    }
+}
+
+static uint32_t character_at(struct characters characters, size_t index) {
+    size_t offset = index * characters.width;
+    if (characters.width == 1)
+        return FIELD(uint8_t, characters.data, offset);
+    if (characters.width == 2)
+        return FIELD(uint16_t, characters.data, offset);
+    return FIELD(uint32_t, characters.data, offset);
+}
+
+static void copy_text(const char *text, char *out, size_t room) {
+    struct characters characters = characters_of(python.layout, text);
+    size_t used = 0;
+    for (size_t i = 0; i < characters.count && used + 5 < room; i++)
+        used += text_encode(character_at(characters, i), out + used);
+    out[used] = '\0';
+}
+
+static void describe(const struct script_frame *frame, struct script_place *place) {
+    copy_text(POINTER(frame->code, python.layout->name), place->name, sizeof place->name);
+    copy_text(POINTER(frame->code, python.layout->file), place->file, sizeof place->file);
+    int line = python.line_at(frame->code, frame->offset);
+    place->line = line > 0 ? (uint32_t)line : 0;
+}
+
+const struct script_reader python_reader = {.read = read_frames, .describe = describe};
+
+enum python_support python_find(void) {
+    if (python.layout)
+        return PYTHON_SUPPORTED;
+    void *program = loader_open(NULL);
+    const char *(*get_version)(void) = loader_symbol(program, "Py_GetVersion");
+    if (!get_version)
+        return PYTHON_ABSENT;
+    const char *version = get_version();
+    python.thread_state = loader_symbol(program, "PyGILState_GetThisThreadState");
+    python.line_at = loader_symbol(program, "PyCode_Addr2Line");
+    python.code_type = loader_symbol(program, "PyCode_Type");
+    python.is_finalizing = loader_symbol(program, "Py_IsFinalizing");
+    if (!python.is_finalizing)
+        python.is_finalizing = loader_symbol(program, "_Py_IsFinalizing");
+    /* Free-threaded builds lay their objects out differently. */
+    bool is_usual = text_starts(version, "3.") && !strstr(version, "free-threading") && sizeof(void *) == 8 &&
+                    python.thread_state && python.line_at && python.is_finalizing;
+    for (size_t i = 0; is_usual && i < COUNT_OF(layouts); i++)
+        if (layouts[i].minor == strtol(version + strlen("3."), NULL, 10))
+            python.layout = &layouts[i];
+    return python.layout ? PYTHON_SUPPORTED : PYTHON_UNSUPPORTED;
+}
