@@ -338,7 +338,7 @@ static void use_every_table(void) {
 /* An index that the child kept would stand for records that its own spool lacks. */
 TEST(a_forked_child_records_as_if_it_were_new) {
     start_afresh(100);
-    struct spool_table_state parents[SPOOL_TABLES];
+    struct spool_table_state parents[SPOOL_TABLES] = {0};
     pid_t parent = getpid();
     /* A loop, so that both make the same call, and so have the same stacks. */
     for (;;) {
