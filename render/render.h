@@ -1,9 +1,10 @@
 /* Pictures and pages. Each is added to a buffer. */
 #pragma once
 
-#include "analysis/compare/ranks.h"
+#include "analysis/compare/diff.h"
 #include "analysis/usage/timeline.h"
 #include "render/charts/canvas.h"
+#include "report/job.h"
 
 struct view {
     const struct profile *profile;
@@ -38,7 +39,7 @@ struct page *page_begin(void);
 /* `view` is the device to show of this process. The page opens on the process that was added with `is_first`. */
 bool page_add(struct page *page, const struct view *view, const char *label, bool is_first, struct error *error);
 /* The table of all processes, above everything else. */
-void page_add_processes(struct page *page, const struct processes *processes, struct findings findings, size_t shown);
+void page_add_processes(struct page *page, const struct job_report *job, size_t shown);
 /* Frees the page. */
 void page_finish(struct page *page, struct buffer *out);
 

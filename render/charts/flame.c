@@ -51,7 +51,7 @@ static void add_share(struct flame *flame, const struct view *view, const struct
     flame->nodes.items[0].bytes += share->bytes;
     for (size_t i = stack.count; i > 0 && flame->nodes.items[node].depth < MAX_DEPTH; i--) {
         frame_id frame = stack.ids[i - 1];
-        if (sites_frame_tells(view->sites, profile, frame, &flame->arena))
+        if (sites_frame_is_shown(view->sites, profile, frame, &flame->arena))
             node = add_to(flame, node, frame_label(profile, profile_frame(profile, frame), &flame->arena), share->bytes,
                           view->bands.of_site[site]);
     }

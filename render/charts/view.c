@@ -2,10 +2,12 @@
 #include "analysis/usage/peak.h"
 #include "base/units.h"
 #include "render/render.h"
+#include "report/sentences.h"
 
 struct view view_of(const struct profile *profile, const struct sites *sites, const struct device *device,
                     struct arena *arena) {
-    struct view view = {profile, sites, device, .window = window_of_history(profile, device)};
+    struct view view = {
+        .profile = profile, .sites = sites, .device = device, .window = window_of_history(profile, device)};
     if (device) {
         view.bands = bands_choose(profile, device, sites, arena);
         view.moment = peak_moment(profile, device);
@@ -40,9 +42,6 @@ const char *view_moment_label(const struct view *view, struct arena *arena) {
         return "when the snapshot was taken";
     if (view->moment == peak_moment(view->profile, device))
         return "at the peak";
-    return arena_format(
-        arena, "at %s",
-        moment_label(device,
-                     view->moment ? device->events.items[view->moment - 1].time_ns : view->profile->history_start_ns,
-                     arena));
+    int64_t time_ns = view->moment ? device->events.items[view->moment - 1].time_ns : view->profile->history_start_ns;
+    return arena_format(arena, "at %s", moment_label(device, time_ns, arena));
 }

@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "render/page/template.h"
 #include "render/render.h"
+#include "report/changes.h"
+#include "report/fields.h"
 
 EMBED(diff_markup, "render/viewer/diff.html");
 EMBED(diff_style, "render/viewer/page.css");
@@ -11,24 +13,32 @@ static json_t *path_json(const char *path) {
     return json_stringn(path, text_printable_size(path, strlen(path)));
 }
 
+static void put_change(json_t *row, const struct change *change, const struct change *largest, struct arena *arena) {
+    int64_t bytes = change_bytes(change);
+    double share = bytes ? (double)llabs(bytes) / (double)llabs(change_bytes(largest)) : 0;
+    field_text(row, "site", change->site);
+    field_text(row, "before", units_bytes(change->before_bytes).text);
+    field_text(row, "after", units_bytes(change->after_bytes).text);
+    field_signed(row, "bytes", bytes);
+    field_text(row, "change", change_text(change, arena));
+    field_text(row, "ratio", change_ratio_text(change, arena));
+    field_text(row, "direction", bytes < 0 ? "shrank" : "grew");
+    field_number(row, "percent", (uint64_t)(100 * share));
+}
+
 void render_diff_page(const struct diff *diff, const char *before, const char *after, struct buffer *out) {
     struct arena arena = {0};
-    json_t *rows = json_array(), *remarks = json_array();
+    json_t *values = json_object();
+    field_text(values, "style", diff_style);
+    field_text(values, "headline", diff_headline(diff, &arena));
+    field_put(values, "before", path_json(before));
+    field_put(values, "after", path_json(after));
+    json_t *rows = field_list(values, "rows"), *remarks = field_list(values, "remarks");
     vec_each (change, diff) {
-        double share =
-            change_bytes(change) ? (double)llabs(change_bytes(change)) / (double)llabs(change_bytes(diff->items)) : 0;
-        json_array_append_new(
-            rows, json_pack("{ss ss sI ss ss ss si ss}", "before", units_bytes(change->before_bytes).text, "after",
-                            units_bytes(change->after_bytes).text, "bytes", (json_int_t)change_bytes(change), "change",
-                            change_text(change, &arena), "ratio", change_ratio_text(change, &arena), "direction",
-                            change_bytes(change) < 0 ? "shrank" : "grew", "percent", (int)(100 * share), "site",
-                            change->site));
+        put_change(list_add_object(rows), change, &diff->items[0], &arena);
         if (change->stands_out)
-            json_array_append_new(remarks, json_pack("{ss}", "text", diff_remark(diff, change, &arena)));
+            field_text(list_add_object(remarks), "text", diff_remark(diff, change, &arena));
     }
-    json_t *values =
-        json_pack("{ss ss so so so so}", "style", diff_style, "headline", diff_headline(diff, &arena), "before",
-                  path_json(before), "after", path_json(after), "rows", rows, "remarks", remarks);
     template_fill(out, diff_markup, values);
     json_decref(values);
     arena_free(&arena);

@@ -1,33 +1,33 @@
 /* The HTML page: one file that makes no request. Its first screen is plain markup, and needs no script. */
-#include "analysis/training/phases.h"
 #include "base/numbers.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "render/charts/palette.h"
 #include "render/page/payload.h"
 #include "render/page/template.h"
+#include "report/fields.h"
 
 EMBED(page_markup, "render/viewer/page.html");
 EMBED(page_style, "render/viewer/page.css");
 EMBED(page_script, MEMPROF_VIEWER_SCRIPT);
 
-enum { SHOWN_FINDINGS = 5 };
-
 struct page {
     struct payload payload;
-    json_t *values, *views, *jobs, *start;
+    json_t *values;       /* for the markup's template */
+    json_t *views, *jobs; /* two lists in those */
+    json_t *start;        /* where the viewer opens */
 };
 
-static void add_text(json_t *list, const char *text) {
-    json_array_append_new(list, json_pack("{ss}", "text", text));
+static void add_text(json_t *rows, const char *text) {
+    field_text(list_add_object(rows), "text", text);
 }
 
-static void add_figure(json_t *figures, const char *name, const char *value) {
-    json_array_append_new(figures, json_pack("{ssss}", "name", name, "value", value));
+static void add_figure(json_t *rows, const char *name, const char *value) {
+    json_t *row = list_add_object(rows);
+    field_text(row, "name", name);
+    field_text(row, "value", value);
 }
 
-static json_t *figure_rows(const struct view *view, struct arena *arena) {
-    json_t *rows = json_array();
+static void add_figures(json_t *rows, const struct view *view, struct arena *arena) {
     if (view->device) {
         const struct figures *figures = &view->device->figures;
         bool has_history = !(view->device->unknown & UNKNOWN_HISTORY);
@@ -42,151 +42,159 @@ static json_t *figure_rows(const struct view *view, struct arena *arena) {
     }
     if (view->profile->activity.kernels)
         add_figure(rows, "Kernels", units_count(view->profile->activity.kernels).text);
-    return rows;
 }
 
-static json_t *band_rows(const struct view *view, struct arena *arena) {
-    json_t *rows = json_array();
+static void add_bands(json_t *rows, const struct view *view, struct arena *arena) {
     for (size_t i = 0; i < view->bands.count; i++) {
         const struct band *band = &view->bands.items[i];
-        json_array_append_new(rows,
-                              json_pack("{ss ss ss ss si}", "size", units_bytes(band->peak_bytes).text, "percent",
-                                        units_percent(band->peak_bytes, view->device->figures.peak_bytes).text, "color",
-                                        arena_format(arena, "#%06x", palette_band(&view->bands, i)), "label",
-                                        band_label(&view->bands, i, view->sites, arena), "site", (int)band->site));
+        json_t *row = list_add_object(rows);
+        field_text(row, "size", units_bytes(band->peak_bytes).text);
+        field_text(row, "percent", units_percent(band->peak_bytes, view->device->figures.peak_bytes).text);
+        field_text(row, "color", arena_format(arena, "#%06x", palette_band(&view->bands, i)));
+        field_text(row, "label", band_label(&view->bands, i, view->sites, arena));
+        field_signed(row, "site", band->site == OTHER_SITES ? -1 : (int64_t)band->site);
     }
-    return rows;
 }
 
-static json_t *warning_rows(const struct view *view) {
-    json_t *rows = json_array();
+static void add_warnings(json_t *rows, const struct view *view) {
     vec_each (warning, &view->profile->warnings)
         add_text(rows, profile_text(view->profile, *warning));
-    if (view->device && (view->device->unknown & UNKNOWN_HISTORY))
+    if (!view->device && view->profile->spans.count)
+        add_text(rows, "To see memory too, profile with profile_memory=True, or give memprof render a memory snapshot "
+                       "of the same run.");
+    else if (!view->device)
+        add_text(rows, "Nothing had been allocated on a GPU when this file was written.");
+    else if (view->device->unknown & UNKNOWN_HISTORY)
         add_text(rows, "This snapshot has no history, so the timeline is flat and the true peak is unknown. Call "
                        "torch.cuda.memory._record_memory_history() early, or run under memprof record.");
-    if (!view->device)
-        add_text(rows, view->profile->spans.count ? "To see memory too, profile with profile_memory=True, or give "
-                                                    "memprof render a memory snapshot of the same run."
-                                                  : "Nothing had been allocated on a GPU when this file was written.");
-    return rows;
 }
 
-static json_t *finding_rows(struct findings findings) {
-    json_t *rows = json_array();
-    for (size_t i = 0; i < findings.count && i < SHOWN_FINDINGS; i++) {
-        const struct finding *finding = &findings.items[i];
-        json_t *evidence = json_array();
-        for (size_t line = 0; line < finding->evidence_count; line++)
-            add_text(evidence, finding->evidence[line]);
-        json_array_append_new(rows,
-                              json_pack("{ss ss ss so ss}", "kind", finding->kind, "open", i ? "" : "open", "title",
-                                        finding->title, "evidence", evidence, "advice", finding->advice));
-    }
-    return rows;
+/* The first of a list starts unfolded. */
+static void add_finding(json_t *rows, const struct worded_finding *finding) {
+    bool is_first = json_array_size(rows) == 0;
+    json_t *row = list_add_object(rows);
+    field_text(row, "kind", finding->kind);
+    field_text(row, "open", is_first ? "open" : "");
+    field_text(row, "title", finding->title);
+    field_text(row, "advice", finding->advice);
+    json_t *evidence = field_list(row, "evidence");
+    for (size_t i = 0; i < finding->evidence_count; i++)
+        add_text(evidence, finding->evidence[i]);
 }
 
-static json_t *inference_rows(struct subject subject) {
-    json_t *rows = json_array();
-    const char *categories = subject.device ? categories_text(subject) : NULL;
-    const char *phases =
-        subject.device ? phase_peaks_text(phase_peaks(subject.profile, subject.device, subject.arena), subject.arena)
-                       : NULL;
-    if (categories)
-        add_text(rows, categories);
-    if (phases)
-        add_text(rows, phases);
-    return rows;
+/* `report` is NULL if the file has no memory data. */
+static void put_answers(json_t *row, const struct device_report *report) {
+    json_t *findings = field_list(row, "findings"), *inferences = field_list(row, "inferences");
+    if (!report)
+        return;
+    for (size_t i = 0; i < report->findings.count && i < SHOWN_FINDINGS; i++)
+        add_finding(findings, &report->findings.items[i]);
+    if (report->categories_line)
+        add_text(inferences, report->categories_line);
+    if (report->phases_line)
+        add_text(inferences, report->phases_line);
 }
 
-static void add_answer(struct page *page, const struct view *view, const char *process, bool is_shown,
-                       struct arena *arena) {
-    const struct device *device = view->device;
-    const char *label = device       ? arena_format(arena, "%s%s%s, %s", process, process[0] ? ", " : "",
-                                                    device_label(device->kind, device->index).text,
-                                                    units_bytes(device->figures.peak_bytes).text)
-                        : process[0] ? process
-                                     : "no memory data";
-    struct subject subject = {view->profile, view->sites, device, arena};
-    struct findings findings = device ? findings_of(subject) : (struct findings){0};
-    json_array_append_new(page->views,
-                          json_pack("{sI ss ss ss so so so so so}", "index", (json_int_t)json_array_size(page->views),
-                                    "label", label, "hidden", is_shown ? "" : "hidden", "subtitle",
-                                    view_subtitle(view, arena), "warnings", warning_rows(view), "figures",
-                                    figure_rows(view, arena), "bands", band_rows(view, arena), "findings",
-                                    finding_rows(findings), "inferences", inference_rows(subject)));
-    vec_free(&findings);
+static const char *menu_label(const struct device *device, const char *process, struct arena *arena) {
+    if (!device)
+        return process[0] ? process : "no memory data";
+    return arena_format(arena, "%s%s%s, %s", process, process[0] ? ", " : "",
+                        device_label(device->kind, device->index).text, units_bytes(device->figures.peak_bytes).text);
 }
 
+static void add_view(struct page *page, const struct view *view, const struct report *report, const char *process,
+                     bool is_shown, struct arena *arena) {
+    size_t index = json_array_size(page->views);
+    json_t *row = list_add_object(page->views);
+    field_number(row, "index", index);
+    field_text(row, "label", menu_label(view->device, process, arena));
+    field_text(row, "hidden", is_shown ? "" : "hidden");
+    field_text(row, "subtitle", view_subtitle(view, arena));
+    add_warnings(field_list(row, "warnings"), view);
+    add_figures(field_list(row, "figures"), view, arena);
+    add_bands(field_list(row, "bands"), view, arena);
+    put_answers(row, report_of_device(report, view->device));
+}
+
+/* The view must be the next to be added. To the viewer, -1 means that the user made no choice. */
 static bool open_on(struct page *page, const struct view *view, struct arena *arena, struct error *error) {
+    field_number(page->start, "view", json_array_size(page->views));
+    field_signed(page->start, "fromNs", view->is_narrowed ? view->window.from_ns : -1);
+    field_signed(page->start, "toNs", view->is_narrowed ? view->window.to_ns : -1);
+    field_signed(page->start, "events", view->is_narrowed && view->moment != NO_MOMENT ? (int64_t)view->moment : -1);
+    field_text(page->values, "headline", view_headline(view, arena));
+    field_number(page->values, "peak_bytes", view->device ? view->device->figures.peak_bytes : 0);
     struct buffer chart = {0};
-    bool drawn = render_timeline(view, PICTURE_SVG, &chart, error);
-    if (drawn)
-        json_object_update_new(page->values,
-                               json_pack("{ss sI ss}", "headline", view_headline(view, arena), "peak_bytes",
-                                         (json_int_t)(view->device ? view->device->figures.peak_bytes : 0), "chart",
-                                         strstr(buffer_string(&chart), "<svg")));
-    json_object_update_new(
-        page->start,
-        json_pack("{sI sI sI sI}", "view", (json_int_t)json_array_size(page->views), "fromNs",
-                  (json_int_t)(view->is_narrowed ? view->window.from_ns : -1), "toNs",
-                  (json_int_t)(view->is_narrowed ? view->window.to_ns : -1), "events",
-                  view->is_narrowed && view->moment != NO_MOMENT ? (json_int_t)view->moment : (json_int_t)-1));
+    bool is_drawn = render_timeline(view, PICTURE_SVG, &chart, error);
+    if (is_drawn)
+        field_text(page->values, "chart", strstr(buffer_string(&chart), "<svg"));
     vec_free(&chart);
-    return drawn;
+    return is_drawn;
 }
 
 struct page *page_begin(void) {
     struct page *page = xcalloc(1, sizeof *page);
     payload_init(&page->payload);
     page->start = json_object();
-    page->values = json_pack("{ss ss so so}", "style", page_style, "script", page_script, "views",
-                             page->views = json_array(), "jobs", page->jobs = json_array());
+    page->values = json_object();
+    field_text(page->values, "style", page_style);
+    field_text(page->values, "script", page_script);
+    page->views = field_list(page->values, "views");
+    page->jobs = field_list(page->values, "jobs");
     return page;
 }
 
 bool page_add(struct page *page, const struct view *shown, const char *label, bool is_first, struct error *error) {
     struct arena arena = {0};
+    struct report report = report_of(shown->profile, shown->sites, &arena);
     VEC(struct view) views = {0};
-    vec_each (device, &shown->profile->devices)
-        if (device_has_memory(device))
-            vec_push(&views, device == shown->device ? *shown : view_of(shown->profile, shown->sites, device, &arena));
+    vec_each (each, &report)
+        vec_push(&views,
+                 each->device == shown->device ? *shown : view_of(shown->profile, shown->sites, each->device, &arena));
     if (!views.count)
         vec_push(&views, *shown);
-    bool drawn = true;
+    bool is_drawn = true;
     vec_each (view, &views) {
         bool opens = is_first && view->device == shown->device;
         if (opens)
-            drawn = open_on(page, view, &arena, error);
-        add_answer(page, view, label, opens, &arena);
+            is_drawn = open_on(page, view, &arena, error);
+        add_view(page, view, &report, label, opens, &arena);
     }
     payload_add_process(&page->payload, views.items, views.count);
     vec_free(&views);
     arena_free(&arena);
-    return drawn;
+    return is_drawn;
 }
 
-void page_add_processes(struct page *page, const struct processes *processes, struct findings findings, size_t shown) {
-    json_t *rows = json_array();
-    uint64_t highest = 1;
-    vec_each (process, processes)
-        highest = GREATER(highest, process->peak_bytes);
-    vec_each (process, processes)
-        json_array_append_new(rows, json_pack("{ss ss ss si}", "label", process->label, "peak",
-                                              units_bytes(process->peak_bytes).text, "state",
-                                              process->failures ? "failed" : "", "percent",
-                                              (int)(100 * ((double)process->peak_bytes / (double)highest))));
-    /* The others are a process's own, and are shown with it. */
-    findings.count = findings.count && text_is(findings.items[0].kind, "outlier");
-    json_array_append_new(page->jobs,
-                          json_pack("{sI sI so so}", "count", (json_int_t)processes->count, "shown", (json_int_t)shown,
-                                    "processes", rows, "outliers", finding_rows(findings)));
+void page_add_processes(struct page *page, const struct job_report *job, size_t shown) {
+    struct arena arena = {0};
+    json_t *table = list_add_object(page->jobs);
+    field_number(table, "count", job->processes.count);
+    field_number(table, "shown", shown);
+    uint64_t highest_bytes = 1;
+    vec_each (process, &job->processes)
+        highest_bytes = GREATER(highest_bytes, process->footprint.peak_bytes);
+    json_t *rows = field_list(table, "processes");
+    vec_each (process, &job->processes) {
+        uint64_t peak_bytes = process->footprint.peak_bytes;
+        json_t *row = list_add_object(rows);
+        field_text(row, "label", job_process_label(job, process, &arena));
+        field_text(row, "peak", units_bytes(peak_bytes).text);
+        field_text(row, "state", process->failures ? "failed" : "");
+        field_number(row, "percent", (uint64_t)(100 * ((double)peak_bytes / (double)highest_bytes)));
+    }
+    /* The findings of the process that the page opens on are shown with it, just below. */
+    json_t *findings = field_list(table, "outliers");
+    vec_each (finding, &job->findings)
+        if (json_array_size(findings) < SHOWN_FINDINGS && !job_highest_has_cause(job, finding->cause))
+            add_finding(findings, finding);
+    arena_free(&arena);
 }
 
 void page_finish(struct page *page, struct buffer *out) {
     struct buffer packed = {0};
     payload_finish(&page->payload, page->start, &packed);
-    json_object_set_new(page->values, "payload", json_string_nocheck(buffer_string(&packed)));
+    field_put(page->values, "payload", json_string_nocheck(buffer_string(&packed)));
     vec_free(&packed);
     template_fill(out, page_markup, page->values);
     json_decref(page->values);
@@ -195,7 +203,7 @@ void page_finish(struct page *page, struct buffer *out) {
 
 bool render_page(const struct view *view, struct buffer *out, struct error *error) {
     struct page *page = page_begin();
-    bool drawn = page_add(page, view, "", true, error);
+    bool is_drawn = page_add(page, view, "", true, error);
     page_finish(page, out);
-    return drawn;
+    return is_drawn;
 }

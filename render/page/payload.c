@@ -108,7 +108,7 @@ static uint32_t stream_text(struct packer *packer, uint64_t stream) {
 static enum frame_display display_of_frame(struct packer *packer, frame_id id) {
     if (profile_frame(packer->profile, id)->flags & FRAME_NOTE)
         return DISPLAY_NOTE;
-    return sites_frame_tells(packer->sites, packer->profile, id, &packer->arena) ? DISPLAY_SHOWN : DISPLAY_FOLDED;
+    return sites_frame_is_shown(packer->sites, packer->profile, id, &packer->arena) ? DISPLAY_SHOWN : DISPLAY_FOLDED;
 }
 
 static uint32_t file_text(struct packer *packer, const struct frame *frame) {
@@ -282,8 +282,8 @@ static void add_bands(struct packer *packer, json_t *out, const struct view *vie
         json_array_append_new(list, band);
         json_array_append_new(order, json_integer(view->bands.order[i]));
     }
-    COLUMN(out, "bandOfSite", 0, &packer->sites->labels.all,
-           band_of_site(&view->bands, (size_t)(row - packer->sites->labels.all.items)));
+    COLUMN(out, "bandOfSite", 0, &packer->sites->keys.all,
+           band_of_site(&view->bands, (size_t)(row - packer->sites->keys.all.items)));
 }
 
 static void add_peak_holders(struct packer *packer, json_t *out, const struct device *device) {

@@ -1,7 +1,7 @@
 /* Which device, stretch of time and moment the command line asks for. */
 #pragma once
 
-#include "base/error.h"
+#include "cli/inputs.h"
 #include "render/render.h"
 
 /* Each is as typed, or NULL. */
@@ -17,8 +17,12 @@ struct choice {
         "at", 0, "TIME", "the moment to look at, or `end` (default: the stretch's peak)", &(choice)->at                \
     }
 
+static inline bool choice_is_narrowed(const struct choice *choice) {
+    return choice->from || choice->to || choice->range || choice->at;
+}
+
 /* By its label, its kind or its index. With no name, the fullest, which is NULL if none has memory. */
 bool choice_device(const struct profile *profile, const char *name, const struct device **chosen, struct arena *arena,
                    struct error *error);
-bool choice_view(const struct choice *choice, const struct profile *profile, const struct sites *sites,
-                 struct view *view, struct arena *arena, struct error *error);
+/* The view lives until loaded_free. */
+bool choice_view(const struct choice *choice, struct loaded *loaded, struct view *view, struct error *error);

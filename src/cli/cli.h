@@ -3,7 +3,6 @@
 
 #include <jansson.h>
 
-#include "analysis/naming/sites.h"
 #include "base/error.h"
 #include "base/say.h"
 #include "base/words.h"
@@ -21,6 +20,9 @@ extern const struct command record_command, stats_command, render_command, diff_
     export_command, bench_command, open_command, share_command, dump_command, trace_command, top_command,
     doctor_command;
 
+/* The value at `index` among those that a flag takes, or NULL after the last. */
+typedef const char *flag_choice(size_t index);
+
 struct flag {
     const char *name;
     char letter;
@@ -28,12 +30,17 @@ struct flag {
     const char *help;
     const char **value;
     struct words *values; /* for a flag that may be repeated; ends with NULL once it has any item */
+    flag_choice *choice;  /* if it takes only certain values */
 };
 
 /* `flags` ends with a zeroed one. With `stops_at_operand`, all that follows the first operand is an operand.
  * Prints help or a usage error and exits, when that is called for. */
 struct words cli_parse(const struct command *command, const struct flag *flags, bool stops_at_operand, int count,
                        char **arguments);
+
+/* For a shell: prints the command's flags or, if `flag` is given, the values that it takes. Then it exits. */
+int cli_complete(const struct command *command, const char *flag);
+bool cli_find_choice(flag_choice *choice, const char *name, size_t *index);
 
 /* Both say what is wrong, and give EXIT_BAD_INPUT. The second adds the usage line. */
 int cli_fail(const struct error *error);
@@ -47,21 +54,3 @@ bool cli_overwrites(const char *output, const struct words *inputs);
 
 /* Reads `given`, or else the file that the environment names, saying so. With neither it leaves `config` alone. */
 bool cli_read_config(const char *given, struct config *config, struct error *error);
-
-/* A profile and its sites, as the command line asks for them. */
-struct loaded {
-    struct words own, skip;
-    struct profile profile;
-    struct sites sites;
-    bool is_no_pair; /* loading failed because the files are those of several processes */
-};
-
-#define SITE_FLAGS(loaded)                                                                                             \
-    {"own",         0, "PATTERN", "treat frames whose file, library or function matches as your own code", NULL,       \
-     &(loaded)->own},                                                                                                  \
-    {                                                                                                                  \
-        "skip", 0, "PATTERN", "never name a site after a frame that matches", NULL, &(loaded)->skip                    \
-    }
-
-bool cli_load(struct loaded *loaded, const struct words *paths, struct error *error);
-void cli_unload(struct loaded *loaded);

@@ -19,31 +19,53 @@ static void print_overview(FILE *stream) {
           stream);
 }
 
+static const struct command *command_named(const char *name) {
+    for (size_t i = 0; name && i < COUNT_OF(commands); i++)
+        if (text_is(name, commands[i]->name))
+            return commands[i];
+    return NULL;
+}
+
+/* `memprof --complete [COMMAND [FLAG]]` prints the words that may come next. Only the shell's script calls it. */
+static int complete(char **words) {
+    const struct command *command = command_named(words[0]);
+    if (command)
+        return cli_complete(command, words[1]);
+    for (size_t i = 0; !words[0] && i < COUNT_OF(commands); i++)
+        puts(commands[i]->name);
+    return 0;
+}
+
+static int print_help(char *topic) {
+    const struct command *command = command_named(topic);
+    if (command)
+        return command->run(command, 2, (char *[]){topic, "--help", NULL});
+    print_overview(stdout);
+    return 0;
+}
+
 static int dispatch(int count, char **arguments) {
     static const char *const help[] = {"help", "--help", "-h", NULL};
     if (count < 2) {
         print_overview(stderr);
         return EXIT_BAD_INPUT;
     }
-    bool wants_help = text_is_any(arguments[1], help);
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (text_is(arguments[1], commands[i]->name))
-            return commands[i]->run(commands[i], count - 1, arguments + 1);
-        if (wants_help && count > 2 && text_is(arguments[2], commands[i]->name))
-            return commands[i]->run(commands[i], 2, (char *[]){arguments[2], "--help", NULL});
-    }
-    if (wants_help) {
-        print_overview(stdout);
-    } else if (text_is(arguments[1], "--version")) {
+    const struct command *command = command_named(arguments[1]);
+    if (command)
+        return command->run(command, count - 1, arguments + 1);
+    if (text_is_any(arguments[1], help))
+        return print_help(arguments[2]);
+    if (text_is(arguments[1], "--complete"))
+        return complete(arguments + 2);
+    if (text_is(arguments[1], "--version")) {
         puts("memprof " MEMPROF_VERSION);
-    } else {
-        say("there is no command `%s`; see `memprof --help`", arguments[1]);
-        return EXIT_BAD_INPUT;
+        return 0;
     }
-    return 0;
+    say("there is no command `%s`; see `memprof --help`", arguments[1]);
+    return EXIT_BAD_INPUT;
 }
 
-/* Or a file that we open would take the place of a closed stream, and our messages would go into it. The stand-ins
+/* A file that we open could take the place of a closed stream, and our messages would go into it. The stand-ins
  * refuse writes, as the closed ones would, and a program that we run does not inherit them. */
 static void fill_closed_streams(void) {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
@@ -56,7 +78,8 @@ int main(int count, char **arguments) {
     int status = dispatch(count, arguments);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
-    if (errno != EPIPE) /* as after `| head`, whose user needs no telling */
+    /* A reader that has gone, as after `| head`, is no trouble to report. */
+    if (errno != EPIPE)
         say("cannot write the output: %s", strerror(errno));
     return EXIT_BAD_INPUT;
 }

@@ -8,6 +8,7 @@
 #include "export/export.h"
 #include "profile/history.h"
 #include "profile/links.h"
+#include "profile/pools.h"
 
 /* Kineto gives a GPU its index as a process id, and sorts its rows after those of every real process. */
 enum { GPU_SORT_INDEX = 5000000, LEAST_HOST_PID = 256, TYPE_CPU = 0, TYPE_CUDA = 1 };
@@ -269,6 +270,14 @@ static void add_memory(struct writer *writer, const struct device *device) {
     vec_free(&pauses);
 }
 
+/* [memory] events are PyTorch's format, so a reader must be told when they are another allocator's. */
+static bool is_from_other_allocator(const struct profile *profile) {
+    vec_each (device, &profile->devices)
+        if (pools_owner(device) == OWNER_PYTORCH)
+            return false;
+    return device_to_show(profile) != NULL;
+}
+
 static void add_header(struct writer *writer) {
     const struct profile *profile = writer->profile;
     struct buffer *out = &writer->out;
@@ -282,6 +291,8 @@ static void add_header(struct writer *writer) {
         buffer_text(out, "}");
     }
     buffer_text(out, "],\n");
+    if (is_from_other_allocator(profile))
+        buffer_text(out, "\"memprofFromPyTorch\": false,\n");
     if (profile->rank >= 0)
         buffer_format(out, "\"distributedInfo\": {\"rank\": %lld},\n", (long long)profile->rank);
     if (profile->origin_unix_ns)

@@ -6,6 +6,7 @@
 #include "export/export.h"
 #include "export/pickler.h"
 #include "profile/layout.h"
+#include "profile/pools.h"
 
 enum { MAX_SLOTS = 1024, ENTRIES_PER_FLUSH = 1000 };
 
@@ -85,6 +86,14 @@ static void put_pool(struct writer *writer, const char *key, text_id pool) {
     pickler_pair(&writer->out, first, second);
 }
 
+/* Keys that PyTorch's tools ignore, and that memprof reads back. */
+static void put_own_flags(struct writer *writer, unsigned flags) {
+    if (flags & MEMORY_SAMPLED)
+        put_truth(writer, "sampled", true);
+    if (flags & MEMORY_PLAIN)
+        put_truth(writer, "plain", true);
+}
+
 static const char *state_of(const struct block *block) {
     if (!block)
         return "inactive";
@@ -131,8 +140,7 @@ static void write_segment(struct writer *writer, size_t slot, const struct layou
     put_text(writer, "segment_type", segment->flags & MEMORY_SMALL ? "small" : "large");
     put_pool(writer, "segment_pool_id", segment->pool);
     put_truth(writer, "is_expandable", segment->flags & MEMORY_MAPPED);
-    if (segment->flags & MEMORY_SAMPLED)
-        put_truth(writer, "sampled", true);
+    put_own_flags(writer, segment->flags);
     put_frames(writer, segment->stack);
     pickler_close_dict(&writer->out);
 }
@@ -161,8 +169,7 @@ static void write_entry(struct writer *writer, const struct device *device, cons
         put_time(writer, event->time_ns);
     if (subject.pool)
         put_pool(writer, "pool_id", subject.pool);
-    if (subject.flags & MEMORY_SAMPLED)
-        put_truth(writer, "sampled", true);
+    put_own_flags(writer, subject.flags);
     put_frames(writer, event->stack);
     pickler_close_dict(&writer->out);
 }
@@ -172,8 +179,11 @@ static void write_entry(struct writer *writer, const struct device *device, cons
 static void write_block_event(struct writer *writer, const struct device *device, const struct event *event,
                               bool *requested) {
     const struct block *block = &device->blocks.items[event->subject];
-    struct segment subject = {
-        .address = block->address, .size_bytes = block->size_bytes, .stream = block->stream, .pool = block->pool};
+    struct segment subject = {.address = block->address,
+                              .size_bytes = block->size_bytes,
+                              .stream = block->stream,
+                              .pool = block->pool,
+                              .flags = block->flags & MEMORY_PLAIN};
     bool is_plain = block->flags & MEMORY_PLAIN;
     if (event->kind == EVENT_ALLOC) {
         if (is_plain)
@@ -281,6 +291,7 @@ static void write_device_list(struct writer *writer) {
             put_number(writer, "index", (uint32_t)device->index);
             put_text(writer, "name", profile_text(writer->profile, device->name));
             put_number(writer, "unknown", device->unknown);
+            put_number(writer, "owner", pools_owner(device));
         }
         pickler_close_dict(&writer->out);
     }
@@ -314,7 +325,11 @@ static void write_traces(struct writer *writer) {
 
 static void write_settings(struct writer *writer) {
     const struct profile *profile = writer->profile;
-    text_id settings = profile->devices.count ? profile->devices.items[0].settings : 0;
+    text_id settings = 0;
+    vec_each (device, &profile->devices)
+        vec_each (pool, &device->pools)
+            if (!settings && pool->owner == OWNER_PYTORCH)
+                settings = pool->settings;
     pickler_text(&writer->out, "allocator_settings");
     pickler_open_dict(&writer->out);
     put_text(writer, "PYTORCH_CUDA_ALLOC_CONF", profile_text(profile, settings));

@@ -141,3 +141,22 @@ int64_t launch_rank(void) {
     }
     return -1;
 }
+
+void launch_job(char *job, size_t size) {
+    static const char *const variables[] = {"WORLD_SIZE",
+                                            "OMPI_COMM_WORLD_SIZE",
+                                            "PMI_SIZE",
+                                            "MASTER_PORT",
+                                            "SLURM_JOB_ID",
+                                            "SLURM_STEP_ID",
+                                            "TORCHELASTIC_RESTART_COUNT",
+                                            "TORCHELASTIC_RUN_ID",
+                                            "PMIX_NAMESPACE"};
+    job[0] = '\0';
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = secure_getenv(variables[i]);
+        size_t used = strlen(job);
+        if (value)
+            snprintf(job + used, size - used, "%s%s=%s", used ? " " : "", variables[i], value);
+    }
+}

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -35,6 +36,8 @@ bool launch_make_run_folder(const char *chosen, char folder[PATH_MAX], struct er
 
 /* As a launcher of many processes set it, or -1. */
 int64_t launch_rank(void);
+/* Writes a text that is the same in all ranks of one run, and differs between most runs. It may be empty. */
+void launch_job(char *job, size_t size);
 
 /* Whether a comma-separated `list` of back ends has `name`. A list that is NULL or empty stands for all. */
 bool launch_backend_chosen(const char *list, const char *name);

@@ -302,6 +302,7 @@ struct spool_header {
     uint32_t pid, launcher_pid;
     char host[72];
     char command[1024];
+    char job[256];      /* as launch_job gives it */
     int64_t rank;       /* -1 outside a parallel job */
     uint64_t copied_ns; /* in a copy of a running process's spool: when it was taken */
 

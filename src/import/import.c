@@ -22,13 +22,16 @@ static bool read_input(struct input *input, struct profile *profile, struct erro
         if (importers[i].matches(input))
             return importers[i].read(input, profile, error);
     foreign_describe(input, error);
+    input->is_other_data = input_size(input) > 0;
     return false;
 }
 
-bool import_file(const char *path, struct profile *profile, struct error *error) {
+enum import_result import_try(const char *path, struct profile *profile, struct error *error) {
     struct input input;
-    if (!input_open(&input, path, error))
-        return fail(error, "%s: %s", path, error->text);
+    if (!input_open(&input, path, error)) {
+        error_set(error, "%s: %s", path, error->text);
+        return IMPORT_FAILED;
+    }
     profile_init(profile);
     bool read = read_input(&input, profile, error);
     if (input.expands_too_far) {
@@ -37,9 +40,15 @@ bool import_file(const char *path, struct profile *profile, struct error *error)
                   EXPANSION_LIMIT);
         read = false;
     }
+    bool is_other_data = input.is_other_data;
     input_close(&input);
     if (read)
-        return true;
+        return IMPORTED;
     profile_free(profile);
-    return fail(error, "%s: %s", path, error->text);
+    error_set(error, "%s: %s", path, error->text);
+    return is_other_data ? IMPORT_OTHER_DATA : IMPORT_FAILED;
+}
+
+bool import_file(const char *path, struct profile *profile, struct error *error) {
+    return import_try(path, profile, error) == IMPORTED;
 }

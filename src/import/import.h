@@ -8,6 +8,10 @@
 /* On failure the error names the file and the cause, and there is no profile to free. */
 bool import_file(const char *path, struct profile *profile, struct error *error);
 
+/* The same, but it tells a file that is something else, such as a checkpoint, from a recording that is damaged. */
+enum import_result { IMPORTED, IMPORT_FAILED, IMPORT_OTHER_DATA };
+enum import_result import_try(const char *path, struct profile *profile, struct error *error);
+
 /* Adds a trace's activity to a snapshot of the same run, or a warning that says why it cannot be. */
 void import_merge(struct profile *memory, const struct profile *trace);
 

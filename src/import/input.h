@@ -16,6 +16,7 @@ struct input {
     bool ended;          /* there are none beyond these */
     struct error damage; /* why it ended early, if it did */
     bool is_plain_file, expands_too_far;
+    bool is_other_data;  /* a reader sets this when it fails because the file is no recording at all */
     uint64_t file_bytes; /* 0 for a pipe */
 
     struct pieces_reader *pieces;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "format/container.h"
 #include "import/readers.h"
+#include "import/snapshot_pools.h"
 #include "profile/schema.h"
 
 #define MOST_FILE_BYTES (4 * GIB)
@@ -344,5 +345,7 @@ bool snapshot_read(struct input *input, struct profile *profile, struct error *e
         return fail(error, "%s%s", damage.text, strstr(damage.text, "cut short") ? "; was it copied whole?" : "");
     if (damage.text[0])
         mark_partial(profile, read, damage.text);
+    if (!snapshot_settle_pools(profile))
+        return fail(error, "has a table of pools that contradicts itself");
     return true;
 }

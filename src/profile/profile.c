@@ -26,6 +26,7 @@ void profile_drop_history(struct device *device) {
 void profile_free(struct profile *profile) {
     vec_each (device, &profile->devices) {
         profile_drop_history(device);
+        vec_free(&device->pools);
         vec_free(&device->holders);
         vec_free(&device->floors);
         vec_free(&device->outline);
@@ -80,7 +81,7 @@ stack_id profile_add_stack(struct profile *profile, const frame_id *frames, size
     return intern(&profile->stacks, frames, count * sizeof *frames);
 }
 
-stack_id profile_add_excuse(struct profile *profile, const char *reason, stack_id freed_at) {
+stack_id profile_add_missing_stack(struct profile *profile, const char *reason, stack_id freed_at) {
     struct id_list freed = profile_stack(profile, profile_stack_is_known(profile, freed_at) ? freed_at : 0);
     frame_id *frames = xcalloc(freed.count + 1, sizeof *frames);
     frames[0] =

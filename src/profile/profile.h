@@ -87,6 +87,21 @@ struct holder {
     stack_id stack;
 };
 
+enum pool_model {
+    MODEL_NONE,
+    MODEL_PYTORCH_CACHING, /* PyTorch's allocator for GPUs, which analysis/replay/ imitates */
+    POOL_MODELS
+};
+
+/* What is known of the pool that blocks and segments name. profile/pools.h finds it. */
+struct pool {
+    text_id name;
+    uint32_t owner;   /* enum pool_owner */
+    uint32_t model;   /* enum pool_model */
+    text_id settings; /* of its allocator, as `key:value,...` */
+    uint32_t unknown; /* enum device_unknown: what its source could not tell of its blocks */
+};
+
 struct outline_bucket {
     uint64_t lowest_bytes, highest_bytes, reserved_bytes;
 };
@@ -113,10 +128,11 @@ struct device {
     uint64_t total_bytes; /* 0 if unknown */
     uint32_t unknown;     /* enum device_unknown */
     stack_id context_stack;
-    text_id settings; /* of its allocator, as `key:value,...` */
+    text_id old_settings; /* only while a snapshot that has no table of pools is read */
     struct figures figures;
     metadata_id peak_ranges; /* not pairs: the names of the ranges open at the peak, outermost first */
 
+    VEC(struct pool) pools; /* in the order of their names' ids */
     VEC(struct holder) holders;
     /* For each holder in turn, floor_count values: the least that it held in each span of floor_ns. */
     VEC(uint64_t) floors;
@@ -178,7 +194,9 @@ struct profile {
     text_id source; /* one of the above */
     text_id command, host;
     text_id ending; /* how the process ended, if not normally */
+    text_id job;    /* the same in all processes of one parallel run, if its launcher names it */
     uint32_t pid;
+    uint32_t launcher_pid;  /* of the `memprof record` above it, or 0 */
     int64_t rank;           /* -1 if none */
     int64_t origin_unix_ns; /* 0 if unknown */
     int64_t end_ns, history_start_ns;
@@ -208,7 +226,7 @@ text_id profile_add_text(struct profile *profile, const char *text);
 frame_id profile_add_frame(struct profile *profile, struct frame frame);
 stack_id profile_add_stack(struct profile *profile, const frame_id *frames, size_t count);
 /* For a block with no stack: a note of why, then the stack of its free, if it has one. */
-stack_id profile_add_excuse(struct profile *profile, const char *reason, stack_id freed_at);
+stack_id profile_add_missing_stack(struct profile *profile, const char *reason, stack_id freed_at);
 metadata_id profile_add_metadata(struct profile *profile, const text_id *texts, size_t count);
 uint32_t profile_add_lane(struct profile *profile, struct lane lane);
 /* Once for each text. */
@@ -240,7 +258,7 @@ static inline struct id_list profile_metadata(const struct profile *profile, met
     return id_list_in(&profile->metadata, id);
 }
 
-/* False for an empty stack and for an excuse. */
+/* False for an empty stack and for one that only says why it is missing. */
 bool profile_stack_is_known(const struct profile *profile, stack_id id);
 
 static inline bool span_is_gpu_work(const struct span *span) {

@@ -22,12 +22,13 @@ static const struct column run_columns[] = {
     PLAIN(profile, activity.kernel_ns, A_SIZE), PLAIN(profile, activity.copies, A_SIZE),
     PLAIN(profile, activity.fills, A_SIZE), PLAIN(profile, unfinished_entries, A_SIZE),
     PLAIN(profile, activity.untimed_kernels, A_SIZE), PLAIN(profile, activity.is_unknown, ANY_NUMBER),
+    PLAIN(profile, job, A_TEXT), PLAIN(profile, launcher_pid, ANY_NUMBER),
 };
 
 static const struct column device_columns[] = {
     PLAIN(device, kind, ANY_NUMBER), PLAIN(device, index, ANY_NUMBER), PLAIN(device, name, A_TEXT),
     PLAIN(device, uuid, A_TEXT), PLAIN(device, total_bytes, A_SIZE), PLAIN(device, unknown, ANY_NUMBER),
-    PLAIN(device, context_stack, A_STACK), PLAIN(device, settings, A_TEXT), PLAIN(device, peak_ranges, A_METADATA),
+    PLAIN(device, context_stack, A_STACK), PLAIN(device, old_settings, A_TEXT), PLAIN(device, peak_ranges, A_METADATA),
     PLAIN(device, floor_count, ANY_NUMBER), PLAIN(device, floor_ns, A_TIME), PLAIN(device, outline_ns, A_TIME),
     PLAIN(device, figures.peak_bytes, A_SIZE), PLAIN(device, figures.reserved_at_peak_bytes, A_SIZE),
     PLAIN(device, figures.peak_reserved_bytes, A_SIZE), PLAIN(device, figures.peak_ns, A_TIME),
@@ -45,6 +46,11 @@ static const struct column pause_columns[] = {PLAIN(pause, start_ns, A_TIME), PL
 static const struct column range_columns[] = {
     PLAIN(range_totals, name, A_TEXT), PLAIN(range_totals, count, A_SIZE), PLAIN(range_totals, total_ns, A_SIZE),
     PLAIN(range_totals, peak_bytes, A_SIZE), PLAIN(range_totals, peak_unknown, ANY_NUMBER),
+};
+
+static const struct column pool_columns[] = {
+    PLAIN(pool, name, A_TEXT), PLAIN(pool, owner, ANY_NUMBER), PLAIN(pool, model, ANY_NUMBER),
+    PLAIN(pool, settings, A_TEXT), PLAIN(pool, unknown, ANY_NUMBER),
 };
 
 static const struct column holder_columns[] = {
@@ -125,6 +131,7 @@ const struct table schema_tables[] = {
     {19, SECTION_HISTORY, OF_DEVICE, ROWS(device, samples, sample_columns)},
     {20, SECTION_ACTIVITY, OF_PROFILE, ROWS(profile, lanes, lane_columns)},
     {21, SECTION_ACTIVITY, OF_PROFILE, ROWS(profile, spans, span_columns)},
+    {22, SECTION_SUMMARY, OF_DEVICE, ROWS(device, pools, pool_columns)},
 };
 // clang-format on
 

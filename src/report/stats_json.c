@@ -1,36 +1,33 @@
 #include "report/stats_json.h"
 
-#include "report/answers_json.h"
+#include "report/fields.h"
+#include "report/moment.h"
 
 struct document {
     const struct profile *profile;
     const struct sites *sites;
     json_t **frames; /* each frame's object is made once, and shared by the stacks */
-    struct arena arena;
 };
 
-static void set_number(json_t *object, const char *key, uint64_t number) {
-    json_object_set_new(object, key, json_integer((json_int_t)number));
-}
-
-static void set_text(json_t *object, const char *key, const struct document *document, text_id text) {
-    json_object_set_new(object, key, json_string(profile_text(document->profile, text)));
+static const char *text_of(const struct document *document, text_id text) {
+    return profile_text(document->profile, text);
 }
 
 static json_t *frame_json(struct document *document, frame_id id) {
     if (document->frames[id])
         return document->frames[id];
     const struct frame *frame = profile_frame(document->profile, id);
-    json_t *object = document->frames[id] = json_object();
-    set_text(object, "name", document, frame->name);
-    set_text(object, "file", document, frame->file);
-    set_number(object, "line", frame->line);
+    json_t *object = json_object();
+    document->frames[id] = object;
+    field_text(object, "name", text_of(document, frame->name));
+    field_text(object, "file", text_of(document, frame->file));
+    field_number(object, "line", frame->line);
     if (frame->module)
-        set_text(object, "module", document, frame->module);
+        field_text(object, "module", text_of(document, frame->module));
     if (frame->module && !frame->line)
-        set_number(object, "offset", frame->offset);
+        field_signed(object, "offset", (int64_t)frame->offset);
     if (frame->flags & FRAME_INLINED)
-        json_object_set_new(object, "inlined", json_true());
+        field_truth(object, "inlined", true);
     return object;
 }
 
@@ -42,15 +39,24 @@ static json_t *stack_json(struct document *document, stack_id id) {
     return frames;
 }
 
-static json_t *shares_json(struct document *document, struct shares shares, bool are_sites) {
+static json_t *stack_shares_json(struct document *document, struct shares shares) {
     json_t *list = json_array();
     vec_each (share, &shares) {
-        json_t *object = are_sites ? json_pack("{ss}", "site", sites_label(document->sites, share->id)) : json_object();
-        set_number(object, "bytes", share->bytes);
-        set_number(object, "blocks", share->blocks);
-        if (!are_sites)
-            json_object_set_new(object, "frames", stack_json(document, share->id));
-        json_array_append_new(list, object);
+        json_t *object = list_add_object(list);
+        field_number(object, "bytes", share->bytes);
+        field_number(object, "blocks", share->blocks);
+        field_put(object, "frames", stack_json(document, share->id));
+    }
+    return list;
+}
+
+static json_t *site_shares_json(const struct document *document, struct shares shares) {
+    json_t *list = json_array();
+    vec_each (share, &shares) {
+        json_t *object = list_add_object(list);
+        field_text(object, "site", sites_label(document->sites, share->id));
+        field_number(object, "bytes", share->bytes);
+        field_number(object, "blocks", share->blocks);
     }
     return list;
 }
@@ -58,128 +64,176 @@ static json_t *shares_json(struct document *document, struct shares shares, bool
 static json_t *failures_json(struct document *document, const struct device *device) {
     json_t *list = json_array();
     vec_each (failure, &device->failures) {
-        json_t *object = json_pack("{sosososo}", "time_ns",
-                                   number_or_null(!(device->unknown & UNKNOWN_TIME), (uint64_t)failure->time_ns),
-                                   "size_bytes", number_or_null(failure->size_bytes, failure->size_bytes),
-                                   "device_free_bytes", number_or_null(failure->has_free_bytes, failure->free_bytes),
-                                   "device_total_bytes", number_or_null(failure->total_bytes, failure->total_bytes));
-        set_number(object, "live_bytes", failure->live_bytes);
-        set_number(object, "reserved_bytes", failure->reserved_bytes);
-        set_text(object, "detail", document, failure->detail);
-        json_object_set_new(object, "site",
-                            json_string(sites_label(document->sites, document->sites->of_stack[failure->stack])));
-        json_object_set_new(object, "frames", stack_json(document, failure->stack));
-        json_array_append_new(list, object);
+        json_t *object = list_add_object(list);
+        field_number_if(object, "time_ns", !(device->unknown & UNKNOWN_TIME), (uint64_t)failure->time_ns);
+        field_number_if(object, "size_bytes", failure->size_bytes, failure->size_bytes);
+        field_number_if(object, "device_free_bytes", failure->has_free_bytes, failure->free_bytes);
+        field_number_if(object, "device_total_bytes", failure->total_bytes, failure->total_bytes);
+        field_number(object, "live_bytes", failure->live_bytes);
+        field_number(object, "reserved_bytes", failure->reserved_bytes);
+        field_text(object, "detail", text_of(document, failure->detail));
+        field_text(object, "site", sites_label_of_stack(document->sites, failure->stack));
+        field_put(object, "frames", stack_json(document, failure->stack));
     }
     return list;
 }
 
 static json_t *unknown_json(const struct device *device) {
-    static const char *const names[] = {"asked_sizes", "streams",   "pools",   "segments",   "completed_frees",
-                                        "time",        "addresses", "history", "block_count"};
+    static const struct {
+        enum device_unknown flag;
+        const char *name;
+    } unknowns[] = {
+        {UNKNOWN_ASKED_SIZES, "asked_sizes"},
+        {UNKNOWN_STREAMS, "streams"},
+        {UNKNOWN_POOLS, "pools"},
+        {UNKNOWN_SEGMENTS, "segments"},
+        {UNKNOWN_COMPLETED_FREES, "completed_frees"},
+        {UNKNOWN_TIME, "time"},
+        {UNKNOWN_ADDRESSES, "addresses"},
+        {UNKNOWN_HISTORY, "history"},
+        {UNKNOWN_BLOCK_COUNT, "block_count"},
+    };
     json_t *list = json_array();
-    for (size_t bit = 0; bit < COUNT_OF(names); bit++)
-        if (device->unknown & 1U << bit)
-            json_array_append_new(list, json_string(names[bit]));
+    for (size_t i = 0; i < COUNT_OF(unknowns); i++)
+        if (device->unknown & unknowns[i].flag)
+            list_add_text(list, unknowns[i].name);
     return list;
 }
 
-static json_t *texts_json(const struct profile *profile, struct id_list texts) {
+static json_t *texts_json(const struct document *document, struct id_list texts) {
     json_t *list = json_array();
     for (size_t i = 0; i < texts.count; i++)
-        json_array_append_new(list, json_string(profile_text(profile, texts.ids[i])));
+        list_add_text(list, text_of(document, texts.ids[i]));
     return list;
 }
 
-static json_t *device_json(struct document *document, const struct device *device) {
-    const struct figures *figures = &device->figures;
-    json_t *object = json_pack("{sssi}", "kind", device_kind_name(device->kind), "index", device->index);
-    set_text(object, "name", document, device->name);
-    if (device->uuid)
-        set_text(object, "uuid", document, device->uuid);
-    json_object_set_new(object, "total_bytes", number_or_null(device->total_bytes, device->total_bytes));
-    set_number(object, "peak_bytes", figures->peak_bytes);
-    set_number(object, "peak_reserved_bytes", figures->peak_reserved_bytes);
-    json_object_set_new(
-        object, "peak_ns",
-        number_or_null(!(device->unknown & (UNKNOWN_TIME | UNKNOWN_HISTORY)), (uint64_t)figures->peak_ns));
-    json_object_set_new(object, "peak_ranges",
-                        texts_json(document->profile, profile_metadata(document->profile, device->peak_ranges)));
-    set_number(object, "live_bytes", figures->live_bytes);
-    json_object_set_new(object, "live_blocks",
-                        number_or_null(!(device->unknown & UNKNOWN_BLOCK_COUNT), figures->live_blocks));
-    set_number(object, "reserved_bytes", figures->reserved_bytes);
-    json_object_set_new(object, "segments", number_or_null(!(device->unknown & UNKNOWN_SEGMENTS), figures->segments));
-    set_number(object, "allocs", figures->allocs);
-    set_number(object, "frees", figures->frees);
-    set_number(object, "ooms", figures->failures);
-    if (figures->driver_used_bytes)
-        json_object_set_new(object, "driver",
-                            json_pack("{sIsI}", "used_bytes", (json_int_t)figures->driver_used_bytes, "tracked_bytes",
-                                      (json_int_t)figures->driver_tracked_bytes));
-    if (device->context_stack)
-        json_object_set_new(object, "context_frames", stack_json(document, device->context_stack));
-    json_object_set_new(object, "unknown", unknown_json(device));
-    json_object_set_new(object, "peak_stacks",
-                        shares_json(document, peak_by_stack(document->profile, device, &document->arena), false));
-    json_object_set_new(object, "peak_sites",
-                        shares_json(document, peak_by_site(device, document->sites, &document->arena), true));
-    json_object_set_new(object, "live_sites",
-                        shares_json(document, end_by_site(device, document->sites, &document->arena), true));
-    json_object_set_new(object, "failures", failures_json(document, device));
-    answers_add_json(object, (struct subject){document->profile, document->sites, device, &document->arena});
-    return object;
-}
-
-static json_t *ranges_json(const struct document *document) {
+static json_t *phases_json(const struct phase_peaks *peaks) {
     json_t *list = json_array();
-    vec_each (range, &document->profile->ranges) {
-        json_t *object = json_object();
-        set_text(object, "name", document, range->name);
-        set_number(object, "count", range->count);
-        json_object_set_new(object, "peak_bytes", number_or_null(!range->peak_unknown, range->peak_bytes));
-        set_number(object, "total_ns", range->total_ns);
-        json_array_append_new(list, object);
+    for (size_t i = 0; i < peaks->count; i++) {
+        json_t *object = list_add_object(list);
+        field_text(object, "name", peaks->items[i].name);
+        field_number(object, "peak_bytes", peaks->items[i].peak_bytes);
     }
     return list;
 }
 
-static json_t *process_json(const struct document *document) {
-    const struct profile *profile = document->profile;
-    json_t *object = json_pack("{soso}", "pid", number_or_null(profile->pid, profile->pid), "rank",
-                               number_or_null(profile->rank >= 0, (uint64_t)profile->rank));
-    set_text(object, "command", document, profile->command);
-    set_text(object, "host", document, profile->host);
-    set_text(object, "ending", document, profile->ending);
-    return object;
+static void put_usage(json_t *object, const struct usage *usage) {
+    field_number(object, "reserved_bytes", usage->reserved_bytes);
+    field_number(object, "used_bytes", usage->used_bytes);
+    field_number(object, "waiting_bytes", usage->waiting_bytes);
+    field_number(object, "rounding_bytes", usage->rounding_bytes);
+    field_number(object, "hole_bytes", usage->hole_bytes);
+    field_number(object, "free_segment_bytes", usage->free_segment_bytes);
 }
 
-static json_t *activity_json(const struct activity_totals *totals) {
-    bool is_known = !totals->is_unknown;
+static json_t *waste_json(const struct document *document, const struct device_report *report) {
+    if (!report->waste.is_known)
+        return json_null();
     json_t *object = json_object();
-    json_object_set_new(object, "kernels", number_or_null(is_known, totals->kernels));
-    json_object_set_new(object, "kernel_ns", number_or_null(is_known && !totals->untimed_kernels, totals->kernel_ns));
-    json_object_set_new(object, "copies", number_or_null(is_known, totals->copies));
-    json_object_set_new(object, "fills", number_or_null(is_known, totals->fills));
+    put_usage(object, &report->waste.total);
+    json_t *pools = field_list(object, "pools");
+    vec_each (usage, &report->waste) {
+        json_t *pool = list_add_object(pools);
+        put_usage(pool, usage);
+        field_number_if(pool, "stream", !(report->device->unknown & UNKNOWN_STREAMS), usage->stream);
+        field_text(pool, "pool", text_of(document, usage->pool));
+    }
     return object;
 }
 
-json_t *stats_json(const struct profile *profile, const struct sites *sites) {
-    struct document document = {.profile = profile, .sites = sites};
-    document.frames = arena_array(&document.arena, json_t *, profile->frames.all.count);
-    json_t *devices = json_array(), *activity = activity_json(&profile->activity), *entries = json_object();
-    vec_each (device, &profile->devices)
-        if (device_has_memory(device))
-            json_array_append_new(devices, device_json(&document, device));
-    set_number(entries, "kept", profile->kept_entries);
-    set_number(entries, "dropped", profile->dropped_entries);
-    set_number(entries, "unfinished", profile->unfinished_entries);
-    json_t *root = json_pack("{si ss so so so so so so}", "schema", 1, "source", profile_text(profile, profile->source),
-                             "process", process_json(&document), "devices", devices, "activity", activity, "ranges",
-                             ranges_json(&document), "entries", entries, "warnings",
-                             texts_json(profile, (struct id_list){profile->warnings.items, profile->warnings.count}));
+static void put_figures(json_t *object, const struct document *document, const struct device *device) {
+    const struct figures *figures = &device->figures;
+    field_number_if(object, "total_bytes", device->total_bytes, device->total_bytes);
+    field_number(object, "peak_bytes", figures->peak_bytes);
+    field_number(object, "peak_reserved_bytes", figures->peak_reserved_bytes);
+    field_number_if(object, "peak_ns", !(device->unknown & (UNKNOWN_TIME | UNKNOWN_HISTORY)),
+                    (uint64_t)figures->peak_ns);
+    field_put(object, "peak_ranges", texts_json(document, profile_metadata(document->profile, device->peak_ranges)));
+    field_number(object, "live_bytes", figures->live_bytes);
+    field_number_if(object, "live_blocks", !(device->unknown & UNKNOWN_BLOCK_COUNT), figures->live_blocks);
+    field_number(object, "reserved_bytes", figures->reserved_bytes);
+    field_number_if(object, "segments", !(device->unknown & UNKNOWN_SEGMENTS), figures->segments);
+    field_number(object, "allocs", figures->allocs);
+    field_number(object, "frees", figures->frees);
+    field_number(object, "ooms", figures->failures);
+    if (figures->driver_used_bytes) {
+        json_t *driver = field_object(object, "driver");
+        field_number(driver, "used_bytes", figures->driver_used_bytes);
+        field_number(driver, "tracked_bytes", figures->driver_tracked_bytes);
+    }
+}
+
+static void put_device(json_t *object, struct document *document, const struct device_report *report) {
+    const struct device *device = report->device;
+    field_text(object, "kind", device_kind_name(device->kind));
+    field_signed(object, "index", device->index);
+    field_text(object, "name", text_of(document, device->name));
+    if (device->uuid)
+        field_text(object, "uuid", text_of(document, device->uuid));
+    put_figures(object, document, device);
+    if (device->context_stack)
+        field_put(object, "context_frames", stack_json(document, device->context_stack));
+    field_put(object, "unknown", unknown_json(device));
+    field_put(object, "peak_stacks", stack_shares_json(document, report->peak_stacks));
+    field_put(object, "peak_sites", site_shares_json(document, report->peak_sites));
+    field_put(object, "live_sites", site_shares_json(document, report->end_sites));
+    field_put(object, "failures", failures_json(document, device));
+    field_put(object, "findings", worded_json(report->findings));
+    field_put(object, "peak_categories", report->categories.count ? groups_json(report->categories) : json_null());
+    field_put(object, "phases", phases_json(&report->phases));
+    field_put(object, "reserved_peak", waste_json(document, report));
+}
+
+static void put_ranges(json_t *list, const struct document *document) {
+    vec_each (range, &document->profile->ranges) {
+        json_t *object = list_add_object(list);
+        field_text(object, "name", text_of(document, range->name));
+        field_number(object, "count", range->count);
+        field_number_if(object, "peak_bytes", !range->peak_unknown, range->peak_bytes);
+        field_number(object, "total_ns", range->total_ns);
+    }
+}
+
+static void put_process(json_t *object, const struct document *document) {
+    const struct profile *profile = document->profile;
+    field_number_if(object, "pid", profile->pid, profile->pid);
+    field_number_if(object, "rank", profile->rank >= 0, (uint64_t)profile->rank);
+    field_text(object, "command", text_of(document, profile->command));
+    field_text(object, "host", text_of(document, profile->host));
+    field_text(object, "ending", text_of(document, profile->ending));
+}
+
+static void put_activity(json_t *object, const struct activity_totals *totals) {
+    bool is_known = !totals->is_unknown;
+    field_number_if(object, "kernels", is_known, totals->kernels);
+    field_number_if(object, "kernel_ns", is_known && !totals->untimed_kernels, totals->kernel_ns);
+    field_number_if(object, "copies", is_known, totals->copies);
+    field_number_if(object, "fills", is_known, totals->fills);
+}
+
+static void put_entries(json_t *object, const struct profile *profile) {
+    field_number(object, "kept", profile->kept_entries);
+    field_number(object, "dropped", profile->dropped_entries);
+    field_number(object, "unfinished", profile->unfinished_entries);
+}
+
+json_t *stats_json(const struct report *report) {
+    const struct profile *profile = report->profile;
+    struct document document = {.profile = profile, .sites = report->sites};
+    document.frames = xcalloc(profile->frames.all.count, sizeof(json_t *));
+    json_t *root = document_new();
+    field_text(root, "source", profile_text(profile, profile->source));
+    put_process(field_object(root, "process"), &document);
+    json_t *devices = field_list(root, "devices");
+    vec_each (device, report)
+        put_device(list_add_object(devices), &document, device);
+    put_activity(field_object(root, "activity"), &profile->activity);
+    put_ranges(field_list(root, "ranges"), &document);
+    put_entries(field_object(root, "entries"), profile);
+    field_put(root, "warnings",
+              texts_json(&document, (struct id_list){profile->warnings.items, profile->warnings.count}));
     for (size_t i = 0; i < profile->frames.all.count; i++)
         json_decref(document.frames[i]);
-    arena_free(&document.arena);
+    free(document.frames);
     return root;
 }

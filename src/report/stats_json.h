@@ -1,8 +1,6 @@
-/* The document that `memprof stats --json` prints. Its keys are a promise: see docs/reference.md. */
+/* The document that `memprof stats --json` prints. */
 #pragma once
 
-#include <jansson.h>
+#include "report/report.h"
 
-#include "analysis/naming/sites.h"
-
-json_t *stats_json(const struct profile *profile, const struct sites *sites);
+json_t *stats_json(const struct report *report);

@@ -1,10 +1,10 @@
 #include "report/summary.h"
 
-#include "analysis/training/phases.h"
+#include "analysis/naming/frames.h"
 #include "base/numbers.h"
 #include "base/units.h"
 
-enum { END_SITES = 3, SHOWN_RANGES = 10, SHOWN_FINDINGS = 5 };
+enum { END_SITES = 3, SHOWN_RANGES = 10 };
 
 struct summary {
     FILE *stream;
@@ -41,29 +41,13 @@ static void print_shares(struct summary *summary, struct shares shares, uint64_t
         fputc('\n', summary->stream);
 }
 
-void summary_print_findings(FILE *stream, struct findings findings) {
-    for (size_t i = 0; i < findings.count && i < SHOWN_FINDINGS; i++) {
-        const struct finding *finding = &findings.items[i];
-        fprintf(stream, "%s\n", finding->title);
-        for (size_t line = 0; line < finding->evidence_count; line++)
-            fprintf(stream, "  %s\n", finding->evidence[line]);
-        fprintf(stream, "  Try: %s\n\n", finding->advice);
-    }
-    if (findings.count > SHOWN_FINDINGS)
-        fprintf(stream, "`memprof stats --json` lists %zu smaller findings.\n\n", findings.count - SHOWN_FINDINGS);
-}
-
-static void print_answers(struct summary *summary, const struct device *device) {
-    struct subject subject = {summary->profile, summary->sites, device, &summary->arena};
-    const char *categories = categories_text(subject);
-    const char *phases = phase_peaks_text(phase_peaks(subject.profile, device, subject.arena), subject.arena);
-    if (categories)
-        fprintf(summary->stream, "%s\n%s", categories, phases ? "" : "\n");
-    if (phases)
-        fprintf(summary->stream, "%s\n\n", phases);
-    struct findings findings = findings_of(subject);
-    summary_print_findings(summary->stream, findings);
-    vec_free(&findings);
+static void print_inferences(FILE *stream, const struct device_report *report) {
+    if (report->categories_line)
+        fprintf(stream, "%s\n", report->categories_line);
+    if (report->phases_line)
+        fprintf(stream, "%s\n", report->phases_line);
+    if (report->categories_line || report->phases_line)
+        fputc('\n', stream);
 }
 
 static void print_driver_view(const struct summary *summary, const struct device *device) {
@@ -75,37 +59,45 @@ static void print_driver_view(const struct summary *summary, const struct device
             "code,\nrounding and other processes.",
             units_bytes(figures->driver_used_bytes).text,
             units_bytes(figures->driver_used_bytes - figures->driver_tracked_bytes).text);
-    fprintf(summary->stream, device->context_stack ? " The context was created at %s.\n\n" : "\n\n",
-            sites_label(summary->sites, summary->sites->of_stack[device->context_stack]));
+    if (device->context_stack)
+        fprintf(summary->stream, " The context was created at %s.",
+                sites_label_of_stack(summary->sites, device->context_stack));
+    fputs("\n\n", summary->stream);
 }
 
-static void print_device(struct summary *summary, const struct device *device) {
+static void print_end(struct summary *summary, const struct device_report *report) {
+    const struct device *device = report->device;
     const struct figures *figures = &device->figures;
     FILE *stream = summary->stream;
-    fprintf(stream, "%s\n\n", peak_headline(summary->profile, device, &summary->arena));
-    print_shares(summary, peak_by_site(device, summary->sites, &summary->arena), figures->peak_bytes,
-                 summary->options.site_count);
-    vec_each (pause, &summary->profile->pauses)
-        if (figures->peak_bytes && figures->peak_ns >= pause->start_ns && figures->peak_ns <= pause->end_ns)
-            fputs("This peak came while recording was off. For a region's own, call memprof_reset_peak() as it "
-                  "starts.\n\n",
-                  stream);
-    print_answers(summary, device);
+    fprintf(stream, "%s allocation%s and %s free%s", units_count(figures->allocs).text, units_plural(figures->allocs),
+            units_count(figures->frees).text, units_plural(figures->frees));
+    if (device->name)
+        fprintf(stream, " on %s", profile_text(summary->profile, device->name));
+    if (!figures->live_blocks) {
+        fputs(". Nothing was live at the end.\n\n", stream);
+        return;
+    }
+    fprintf(stream, ". Live at the end: %s", units_bytes(figures->live_bytes).text);
+    if (!(device->unknown & UNKNOWN_BLOCK_COUNT))
+        fprintf(stream, " in %s block%s", units_count(figures->live_blocks).text, units_plural(figures->live_blocks));
+    fputs("\n\n", stream);
+    print_shares(summary, report->end_sites, figures->live_bytes, END_SITES);
+}
+
+static void print_device(struct summary *summary, const struct device_report *report) {
+    const struct device *device = report->device;
+    FILE *stream = summary->stream;
+    fprintf(stream, "%s\n\n", report->headline);
+    print_shares(summary, report->peak_sites, device->figures.peak_bytes, summary->options.site_count);
+    if (report->peak_is_in_pause)
+        fputs("This peak came while recording was off. For a region's own, call memprof_reset_peak() as it starts.\n\n",
+              stream);
+    print_inferences(stream, report);
+    worded_print(stream, report->findings);
     if (summary->options.is_brief || (device->unknown & UNKNOWN_HISTORY))
         return;
     print_driver_view(summary, device);
-    fprintf(stream, "%s allocation%s and %s free%s", units_count(figures->allocs).text, units_plural(figures->allocs),
-            units_count(figures->frees).text, units_plural(figures->frees));
-    fprintf(stream, device->name ? " on %s. " : ". ", profile_text(summary->profile, device->name));
-    if (!figures->live_blocks) {
-        fputs("Nothing was live at the end.\n\n", stream);
-        return;
-    }
-    fprintf(stream,
-            device->unknown & UNKNOWN_BLOCK_COUNT ? "Live at the end: %s\n\n" : "Live at the end: %s in %s block%s\n\n",
-            units_bytes(figures->live_bytes).text, units_count(figures->live_blocks).text,
-            units_plural(figures->live_blocks));
-    print_shares(summary, end_by_site(device, summary->sites, &summary->arena), figures->live_bytes, END_SITES);
+    print_end(summary, report);
 }
 
 static int by_peak(const void *left, const void *right) {
@@ -158,16 +150,16 @@ static void print_run(struct summary *summary) {
         fputc('\n', stream);
 }
 
-void summary_print(FILE *stream, const struct profile *profile, const struct sites *sites,
-                   struct summary_options options) {
-    struct summary summary = {stream, profile, sites, options, {0}};
-    const struct device *first = device_to_show(profile);
+void summary_print(FILE *stream, const struct report *report, struct summary_options options) {
+    const struct profile *profile = report->profile;
+    struct summary summary = {.stream = stream, .profile = profile, .sites = report->sites, .options = options};
+    const struct device_report *first = report_of_device(report, device_to_show(profile));
     if (first)
         print_device(&summary, first);
     else
         fputs("No memory was allocated on any device, or this file does not record it.\n\n", stream);
-    vec_each (device, &profile->devices)
-        if (device != first && device_has_memory(device))
+    vec_each (device, report)
+        if (device != first)
             print_device(&summary, device);
     if (profile->peak_reset_ns)
         fprintf(stream, "The program reset its peak at %s; peaks are since then.\n\n",
@@ -177,7 +169,8 @@ void summary_print(FILE *stream, const struct profile *profile, const struct sit
         print_run(&summary);
     }
     vec_each (warning, &profile->warnings)
-        fprintf(stream, "Warning: %s\n%s", profile_text(profile, *warning),
-                warning == vec_last(&profile->warnings) ? "\n" : "");
+        fprintf(stream, "Warning: %s\n", profile_text(profile, *warning));
+    if (profile->warnings.count)
+        fputc('\n', stream);
     arena_free(&summary.arena);
 }

@@ -58,8 +58,9 @@ static void use_profile(const uint8_t *bytes, size_t size) {
     struct sites sites;
     sites_build(&sites, &profile, NULL);
     nowhere = nowhere ? nowhere : fopen("/dev/null", "w");
-    summary_print(nowhere, &profile, &sites, (struct summary_options){5, .with_stacks = true});
-    json_decref(stats_json(&profile, &sites));
+    struct report report = report_of(&profile, &sites, &sites.arena);
+    summary_print(nowhere, &report, (struct summary_options){5, .with_stacks = true});
+    json_decref(stats_json(&report));
     size_t choice = hash_bytes(bytes, size) % (4 + exporter_count);
     if (choice < 4)
         use_device(&profile, &sites, device_to_show(&profile), choice);

@@ -1,12 +1,12 @@
 #include "unit.h"
 
-#include "analysis/naming/frames.h"
 #include "base/clock.h"
 #include "base/clock_bridge.h"
 #include "base/map.h"
 #include "base/numbers.h"
 #include "base/units.h"
 #include "format/series.h"
+#include "frameworks/cpp_names.h"
 #include "profile/reserve.h"
 
 TEST(map_agrees_with_an_array_through_puts_and_takes) {
@@ -97,7 +97,7 @@ TEST(cpp_names_lose_return_types_templates_and_parameters) {
     };
     struct arena arena = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_string_equal(frame_short_name(cases[i][0], &arena), cases[i][1]);
+        assert_string_equal(cpp_short_name(cases[i][0], &arena), cases[i][1]);
     arena_free(&arena);
 }
 

@@ -1,54 +1,136 @@
 #include "analysis/compare/ranks.h"
 
-#include <string.h>
-
 #include "base/numbers.h"
-#include "base/units.h"
+#include "base/text.h"
 
-enum { OUTLIER_PERCENT = 10, NAMED_SITES = 3 };
+enum { OUTLIER_PERCENT = 10 };
+/* The nodes' clocks differ, and their ranks start at different times, but not by more than this. */
+#define LONGEST_GAP_IN_A_RUN_NS (60 * NS_PER_S)
+
+static bool overlap(const struct process *one, const struct process *other) {
+    return one->start_unix_ns && other->start_unix_ns && one->start_unix_ns <= other->end_unix_ns &&
+           other->start_unix_ns <= one->end_unix_ns;
+}
+
+/* Exports and other tools' files name no process, and some no rank. They are told by running at the same time. */
+static bool is_copy_of(const struct process *copy, const struct process *original) {
+    bool ranks_may_agree = copy->rank == original->rank || copy->rank < 0 || original->rank < 0;
+    return copy->detail < original->detail && ranks_may_agree && overlap(copy, original);
+}
+
+/* Whether both hold one rank under one `memprof record`, as a rank and its workers do. */
+static bool share_rank_and_launcher(const struct process *one, const struct process *other) {
+    return one->rank >= 0 && one->rank == other->rank && one->pid && other->pid && one->pid != other->pid &&
+           one->launcher_pid == other->launcher_pid && text_is(one->host, other->host);
+}
+
+/* A forked child has its parent's start, and nearly always the higher process id. */
+static bool started_before(const struct process *one, const struct process *other) {
+    if (one->start_unix_ns != other->start_unix_ns)
+        return one->start_unix_ns < other->start_unix_ns;
+    return one->pid < other->pid;
+}
+
+static bool is_worker_of(const struct process *worker, const struct process *rank) {
+    /* Without a launcher to tell by, the same rank at another time is another run. */
+    bool is_same_run = worker->launcher_pid || overlap(worker, rank);
+    return share_rank_and_launcher(worker, rank) && is_same_run && started_before(rank, worker);
+}
+
+static int by_latest_end(const void *left, const void *right) {
+    return ORDER((*(struct process *const *)right)->end_unix_ns, (*(struct process *const *)left)->end_unix_ns);
+}
+
+/* `run` holds the ranks that are known to be of the latest run, the first of which began at `start_unix_ns`. */
+static bool belongs_to_run(const struct process *process, struct process *const *run, size_t count,
+                           int64_t start_unix_ns) {
+    if (process->end_unix_ns >= start_unix_ns)
+        return true;
+    if (process->job[0] && run[0]->job[0] && !text_is(process->job, run[0]->job))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (run[i]->rank == process->rank && !share_rank_and_launcher(run[i], process))
+            return false;
+    return start_unix_ns - process->end_unix_ns <= LONGEST_GAP_IN_A_RUN_NS;
+}
+
+/* The latest run grows backwards in time from the rank that ended last. */
+static void mark_earlier_runs(struct processes *processes) {
+    VEC(struct process *) ranks = {0};
+    vec_each (process, processes)
+        if (process->rank >= 0 && process->start_unix_ns && !process->is_copy)
+            vec_push(&ranks, process);
+    vec_sort(&ranks, by_latest_end);
+    int64_t start_unix_ns = ranks.count ? ranks.items[0]->start_unix_ns : 0;
+    bool has_ended = false;
+    for (size_t i = 1; i < ranks.count; i++) {
+        struct process *process = ranks.items[i];
+        has_ended = has_ended || !belongs_to_run(process, ranks.items, i, start_unix_ns);
+        process->is_of_earlier_run = has_ended;
+        start_unix_ns = LESSER(start_unix_ns, process->start_unix_ns);
+    }
+    vec_free(&ranks);
+}
+
+void ranks_sort_out(struct processes *processes) {
+    vec_each (process, processes) {
+        vec_each (other, processes) {
+            if (is_copy_of(process, other))
+                process->is_copy = true;
+            if (is_worker_of(process, other))
+                process->is_worker = true;
+        }
+    }
+    mark_earlier_runs(processes);
+}
 
 static int by_rank(const void *left, const void *right) {
     const struct process *a = left, *b = right;
-    return a->rank != b->rank ? ORDER((uint64_t)a->rank, (uint64_t)b->rank) : strverscmp(a->path, b->path);
+    if ((a->rank < 0) != (b->rank < 0))
+        return a->rank < 0 ? 1 : -1;
+    if (a->rank != b->rank)
+        return ORDER(a->rank, b->rank);
+    return a->is_worker != b->is_worker ? ORDER(a->is_worker, b->is_worker) : ORDER(a->file, b->file);
 }
 
-static int by_peak(const void *left, const void *right, void *all) {
-    const struct process *processes = all;
-    size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    int order = ORDER(processes[b].peak_bytes, processes[a].peak_bytes);
+void ranks_sort(struct processes *processes) {
+    vec_sort(processes, by_rank);
+}
+
+static int by_peak(const void *left, const void *right) {
+    const struct process *a = *(const struct process *const *)left, *b = *(const struct process *const *)right;
+    int order = ORDER(b->footprint.peak_bytes, a->footprint.peak_bytes);
     return order ? order : ORDER(a, b);
 }
 
-struct extremes processes_compare(struct processes *processes) {
-    vec_sort(processes, by_rank);
-    size_t *order = xcalloc(processes->count, sizeof *order), count = 0;
-    for (; count < processes->count && (processes->items[count].rank >= 0 || processes->items[0].rank < 0); count++)
-        order[count] = count;
-    qsort_r(order, count, sizeof *order, by_peak, processes->items);
-    struct extremes extremes = {&processes->items[order[0]], count > 1 ? &processes->items[order[count / 2]] : NULL};
-    free(order);
+/* Only those of the best standing are compared. A process with no rank and no GPU is a launcher or a loader's worker.
+ */
+static int standing_of(const struct process *process) {
+    if (process->is_worker)
+        return 0;
+    if (process->rank >= 0)
+        return 3;
+    return device_kind_is_host(process->footprint.kind) ? 1 : 2;
+}
+
+struct extremes ranks_compare(const struct processes *processes) {
+    int best_standing = 0;
+    vec_each (process, processes)
+        best_standing = GREATER(best_standing, standing_of(process));
+    const struct process **peers = xcalloc(processes->count, sizeof *peers);
+    size_t count = 0;
+    vec_each (process, processes)
+        if (standing_of(process) == best_standing)
+            peers[count++] = process;
+    qsort(peers, count, sizeof *peers, by_peak);
+    struct extremes extremes = {.highest = peers[0], .typical = count > 1 ? peers[count / 2] : NULL};
+    free(peers);
     return extremes;
 }
 
 bool extremes_stand_apart(struct extremes extremes) {
-    return extremes.typical && extremes.highest->peak_bytes - extremes.typical->peak_bytes >
-                                   GREATER(extremes.typical->peak_bytes / 100 * OUTLIER_PERCENT, MIB);
-}
-
-struct finding outlier_finding(struct extremes extremes, const struct diff *diff, struct arena *arena) {
-    uint64_t excess = extremes.highest->peak_bytes - extremes.typical->peak_bytes;
-    struct finding finding = {"outlier",
-                              arena_format(arena, "The peak of %s is %s above the typical one, that of %s",
-                                           extremes.highest->label, units_bytes(excess).text, extremes.typical->label),
-                              "spread that work over the ranks; for every site, run memprof diff on "
-                              "the two files",
-                              .bytes = excess};
-    vec_each (change, diff) {
-        if (change_bytes(change) <= 0 || finding.evidence_count == NAMED_SITES)
-            continue;
-        finding.site = finding.site ? finding.site : change->site;
-        finding_add_evidence(&finding, arena, "%s (%s) at %s.", change_text(change, arena),
-                             change_ratio_text(change, arena), change->site);
-    }
-    return finding;
+    if (!extremes.typical)
+        return false;
+    uint64_t typical_bytes = extremes.typical->footprint.peak_bytes;
+    return extremes.highest->footprint.peak_bytes - typical_bytes > GREATER(typical_bytes / 100 * OUTLIER_PERCENT, MIB);
 }

@@ -1,13 +1,23 @@
-/* Which of many processes needs the most, and whether it stands apart. */
+/* Many processes: which belong to one run, which are ranks, and which needs the most. */
 #pragma once
 
-#include "analysis/compare/diff.h"
-#include "analysis/findings/findings.h"
+#include "analysis/compare/footprint.h"
 
+/* What is kept of one process's profile. Texts are never NULL. */
 struct process {
-    const char *path, *name, *label, *host; /* `name` is the path as valid text */
-    int64_t rank;                           /* -1 if none */
-    uint64_t peak_bytes, peak_reserved_bytes, failures;
+    size_t file; /* its place among the inputs */
+    const char *host, *job;
+    int64_t rank; /* -1 if none */
+    uint32_t pid, launcher_pid;
+    int64_t start_unix_ns, end_unix_ns; /* 0 and 0 if unknown */
+    unsigned detail;                    /* of two files of one process, the one with the greater is used */
+    uint64_t failures;
+    struct footprint footprint; /* of its fullest device; all zero if it has no memory data */
+
+    /* ranks_sort_out sets these. */
+    bool is_copy;           /* another file has the same process in more detail */
+    bool is_of_earlier_run; /* than the latest one's ranks */
+    bool is_worker;         /* it has its rank only from the process that started it */
 };
 
 struct processes {
@@ -15,14 +25,17 @@ struct processes {
     size_t count, capacity;
 };
 
-/* `typical` has the median peak of the others, or is NULL if there are none. If some processes have a rank, those with
- * none, such as a launcher, are left out. */
+/* Marks copies, the ranks of earlier runs and workers. The order is left as it is. */
+void ranks_sort_out(struct processes *processes);
+/* By rank, each before its workers; those with no rank last, in the order of their files. */
+void ranks_sort(struct processes *processes);
+
+/* `typical` has the median peak of the others, or is NULL if there are none. Workers are left out; so are processes
+ * with no rank, such as a launcher, if some have one. */
 struct extremes {
     const struct process *highest, *typical;
 };
 
-/* Also sorts the processes by rank. There must be one. */
-struct extremes processes_compare(struct processes *processes);
+/* There must be a process. */
+struct extremes ranks_compare(const struct processes *processes);
 bool extremes_stand_apart(struct extremes extremes);
-/* `diff` is from the typical process to the highest. */
-struct finding outlier_finding(struct extremes extremes, const struct diff *diff, struct arena *arena);

@@ -1,46 +1,43 @@
 #include "analysis/findings/findings.h"
 
-#include "analysis/training/categories.h"
-#include "analysis/training/phases.h"
 #include "base/numbers.h"
-#include "base/units.h"
+
+static finder *const finders[FINDING_KINDS] = {
+    [FINDING_OUT_OF_MEMORY] = find_out_of_memory,
+    [FINDING_RESERVED] = find_reserved,
+    [FINDING_LEAK] = find_leaks,
+    [FINDING_CHURN] = find_churn,
+};
 
 static int by_weight(const void *left, const void *right) {
     const struct finding *a = left, *b = right;
-    if (!a->verdict != !b->verdict)
-        return a->verdict ? -1 : 1;
-    return a->bytes != b->bytes ? ORDER(b->bytes, a->bytes) : strcmp(a->title, b->title);
+    if ((a->kind == FINDING_OUT_OF_MEMORY) != (b->kind == FINDING_OUT_OF_MEMORY))
+        return a->kind == FINDING_OUT_OF_MEMORY ? -1 : 1;
+    if (a->bytes != b->bytes)
+        return ORDER(b->bytes, a->bytes);
+    return a->site != b->site ? ORDER(a->site, b->site) : ORDER(a->kind, b->kind);
 }
 
-void findings_sort(struct findings *findings) {
-    vec_sort(findings, by_weight);
+/* Frees `found`. */
+static struct findings sorted_in(struct arena *arena, struct findings found) {
+    struct findings sorted = {.count = found.count};
+    vec_sort(&found, by_weight);
+    if (found.count)
+        sorted.items = arena_copy(arena, found.items, found.count * sizeof *found.items);
+    vec_free(&found);
+    return sorted;
 }
 
-struct findings findings_of(struct subject subject) {
-    struct findings findings = {0};
-    find_out_of_memory(subject, &findings);
-    find_waste(subject, &findings);
-    find_leaks(subject, &findings);
-    find_churn(subject, &findings);
-    findings_sort(&findings);
-    return findings;
+struct findings findings_of(const struct subject *subject) {
+    struct findings found = {0};
+    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
+        finders[kind](subject, &found);
+    return sorted_in(subject->arena, found);
 }
 
-struct groups peak_categories(struct subject subject) {
-    struct group_question question = {BY_CATEGORY, peak_moment(subject.profile, subject.device)};
-    if (question.moment == NO_MOMENT || !device_is_torch(subject.profile, subject.device))
-        return (struct groups){0};
-    struct groups groups = groups_at(subject.profile, subject.sites, subject.device, question, subject.arena);
-    return groups.count == 1 && groups.items[0].name == category_names[CATEGORY_UNKNOWN] ? (struct groups){0} : groups;
-}
-
-const char *categories_text(struct subject subject) {
-    struct groups groups = peak_categories(subject);
-    if (!groups.count)
-        return NULL;
-    const char *text = "Peak by category (inferred):";
-    vec_each (group, &groups)
-        text = arena_format(subject.arena, "%s %s %s%s", text, group->name, units_bytes(group->bytes).text,
-                            group == vec_last(&groups) ? "." : ",");
-    return text;
+bool findings_of_kind(const struct subject *subject, enum finding_kind kind, struct findings *findings) {
+    struct findings found = {0};
+    bool could_look = finders[kind](subject, &found);
+    *findings = sorted_in(subject->arena, found);
+    return could_look;
 }

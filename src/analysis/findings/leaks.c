@@ -1,8 +1,8 @@
 /* Sites that hold more and more. A site's floor is the least that it held in a stretch, which temporaries do not move.
  */
+#include "analysis/findings/finding.h"
 #include "analysis/training/steps.h"
 #include "base/numbers.h"
-#include "base/units.h"
 #include "profile/history.h"
 
 #define LEAST_LEAK (256 * KIB)
@@ -25,52 +25,60 @@ static bool keeps_rising(const struct holding *floors, size_t count, bool counts
         if (floors[i].bytes < floors[i - 1].bytes)
             return false;
         rose = floors[i].bytes > floors[i - 1].bytes && (!counts_blocks || floors[i].blocks > floors[i - 1].blocks);
-        rises += rose;
+        if (rose)
+            rises++;
     }
     return rose && 4 * rises >= 3 * (count - 1);
 }
 
-static void follow_event(struct subject subject, struct trend *trends, const struct event *event, size_t stretch) {
+static void follow_event(const struct subject *subject, struct trend *trends, const struct event *event,
+                         size_t stretch) {
     if (event->kind != EVENT_ALLOC && event->kind != EVENT_FREE)
         return;
-    const struct block *block = &subject.device->blocks.items[event->subject];
-    struct trend *trend = &trends[subject.sites->of_stack[block->stack]];
-    trend->now.bytes += event->kind == EVENT_ALLOC ? block->size_bytes : -block->size_bytes;
-    trend->now.blocks += event->kind == EVENT_ALLOC ? 1 : UINT64_MAX;
+    const struct block *block = &subject->device->blocks.items[event->subject];
+    struct trend *trend = &trends[subject->sites->of_stack[block->stack]];
+    if (event->kind == EVENT_ALLOC) {
+        trend->now.bytes += block->size_bytes;
+        trend->now.blocks++;
+    } else {
+        trend->now.bytes -= block->size_bytes;
+        trend->now.blocks--;
+    }
     if (trend->now.bytes < trend->floors[stretch].bytes)
         trend->floors[stretch] = trend->now;
 }
 
-/* The first step is warm-up, and the last has no known end. */
-static size_t follow_steps(struct subject subject, struct step_starts steps, struct trend *trends) {
+/* Gives the number of stretches. The first step is warm-up, and the last has no known end, so both are left out. */
+static size_t follow_steps(const struct subject *subject, struct step_starts steps, struct trend *trends) {
     size_t whole = steps.count - 2, count = LESSER(whole, MOST_STRETCHES), at = steps.items[1];
-    vec_each (block, &subject.device->blocks) {
-        struct holding *now = &trends[subject.sites->of_stack[block->stack]].now;
+    vec_each (block, &subject->device->blocks) {
+        struct holding *now = &trends[subject->sites->of_stack[block->stack]].now;
         if (block_is_live(block, at))
             *now = (struct holding){now->bytes + block->size_bytes, now->blocks + 1};
     }
     for (size_t stretch = 0; stretch < count; stretch++) {
-        for (struct trend *trend = trends; trend < trends + sites_count(subject.sites); trend++) {
+        for (struct trend *trend = trends; trend < trends + sites_count(subject->sites); trend++) {
             trend->floors[stretch] = trend->now;
-            trend->first_bytes = stretch ? trend->first_bytes : trend->now.bytes;
+            if (stretch == 0)
+                trend->first_bytes = trend->now.bytes;
         }
         for (; at < steps.items[1 + whole * (stretch + 1) / count]; at++)
-            follow_event(subject, trends, &subject.device->events.items[at], stretch);
+            follow_event(subject, trends, &subject->device->events.items[at], stretch);
     }
-    for (struct trend *trend = trends; trend < trends + sites_count(subject.sites); trend++)
+    for (struct trend *trend = trends; trend < trends + sites_count(subject->sites); trend++)
         trend->last_bytes = trend->now.bytes;
     return count;
 }
 
-/* From the recorder's own series, which cover the whole run. The last bucket may hold the frees at exit. */
-static size_t follow_floors(struct subject subject, struct trend *trends, double *seconds) {
-    const struct device *device = subject.device;
+/* The same from the recorder's own series, which cover the whole run. The last bucket may hold the frees at exit. */
+static size_t follow_floors(const struct subject *subject, struct trend *trends, double *seconds) {
+    const struct device *device = subject->device;
     size_t usable = device->floor_count ? device->floor_count - 1 : 0, width = usable / MOST_STRETCHES;
     if (!width)
         return 0;
     size_t first = usable - 1 - width * (MOST_STRETCHES - 1);
     for (size_t i = 0; i < device->holders.count; i++) {
-        struct trend *trend = &trends[subject.sites->of_stack[device->holders.items[i].stack]];
+        struct trend *trend = &trends[subject->sites->of_stack[device->holders.items[i].stack]];
         for (size_t stretch = 0; stretch < MOST_STRETCHES; stretch++)
             trend->floors[stretch].bytes += device->floors.items[i * device->floor_count + first + stretch * width];
         trend->first_bytes = trend->floors[0].bytes;
@@ -80,54 +88,50 @@ static size_t follow_floors(struct subject subject, struct trend *trends, double
     return MOST_STRETCHES;
 }
 
-/* `periods` is a number of steps or of seconds. */
-static struct finding describe(struct subject subject, site_id site, const struct trend *trend, double periods,
-                               bool are_steps) {
-    const struct device *device = subject.device;
-    const char *label = sites_label(subject.sites, site), *unit = are_steps ? "step" : "second";
-    uint64_t rate = GREATER((uint64_t)((double)(trend->last_bytes - trend->first_bytes) / periods), 1);
-    struct finding finding = {"leak",
-                              arena_format(subject.arena, "%s grows by %s a %s", label, units_bytes(rate).text, unit),
-                              "free these blocks in each step; in Python, look for a list or cache that keeps tensors, "
-                              "or a loss that is kept without .detach()",
-                              .site = label,
-                              .bytes = trend->last_bytes,
-                              .bytes_per_step = are_steps ? rate : 0};
-    uint64_t final_bytes = 0;
-    vec_each (holder, &device->holders)
-        final_bytes += subject.sites->of_stack[holder->stack] == site ? holder->live_bytes : 0;
-    finding.bytes = GREATER(finding.bytes, final_bytes);
-    finding_add_evidence(&finding, subject.arena, "It went from %s to %s in %.*f %ss.",
-                         units_bytes(trend->first_bytes).text, units_bytes(trend->last_bytes).text, are_steps ? 0 : 2,
-                         periods, unit);
-    uint64_t taken = GREATER(device->figures.peak_reserved_bytes, device->figures.driver_used_bytes);
-    if (device->total_bytes > taken && !device->failures.count) {
-        uint64_t left = (device->total_bytes - taken) / rate;
-        finding.steps_left = are_steps ? left : 0;
-        finding_add_evidence(&finding, subject.arena,
-                             "At that rate it alone fills the device's %s in about %s more %s%s.",
-                             units_bytes(device->total_bytes).text, units_count(left).text, unit, units_plural(left));
-    }
-    return finding;
+static uint64_t bytes_at_end(const struct subject *subject, site_id site) {
+    uint64_t bytes = 0;
+    vec_each (holder, &subject->device->holders)
+        if (subject_site(subject, holder->stack) == site)
+            bytes += holder->live_bytes;
+    return bytes;
 }
 
-bool find_leaks(struct subject subject, struct findings *findings) {
-    size_t site_count = sites_count(subject.sites);
+/* `periods` is a number of steps or of seconds. */
+static struct finding leak_of(const struct subject *subject, site_id site, const struct trend *trend, double periods,
+                              bool is_per_step) {
+    const struct device *device = subject->device;
+    struct leak_facts facts = {
+        .is_per_step = is_per_step,
+        .periods = periods,
+        .first_bytes = trend->first_bytes,
+        .last_bytes = trend->last_bytes,
+        .rate_bytes = GREATER((uint64_t)((double)(trend->last_bytes - trend->first_bytes) / periods), 1),
+    };
+    uint64_t taken_bytes = GREATER(device->figures.peak_reserved_bytes, device->figures.driver_used_bytes);
+    facts.knows_time_left = device->total_bytes > taken_bytes && !device->failures.count;
+    if (facts.knows_time_left)
+        facts.periods_left = (device->total_bytes - taken_bytes) / facts.rate_bytes;
+    uint64_t final_bytes = bytes_at_end(subject, site);
+    return (struct finding){
+        .kind = FINDING_LEAK, .site = site, .bytes = GREATER(trend->last_bytes, final_bytes), .leak = facts};
+}
+
+bool find_leaks(const struct subject *subject, struct findings *findings) {
+    size_t site_count = sites_count(subject->sites);
     struct step_starts steps = steps_find(subject);
     struct trend *by_step = xcalloc(site_count, sizeof *by_step), *by_time = xcalloc(site_count, sizeof *by_time);
     double seconds = 0;
     size_t stretches = steps.count ? follow_steps(subject, steps, by_step) : 0;
-    size_t buckets = subject.profile->dropped_entries ? follow_floors(subject, by_time, &seconds) : 0;
+    size_t buckets = subject->profile->dropped_entries ? follow_floors(subject, by_time, &seconds) : 0;
     for (site_id site = 0; site < site_count; site++) {
         const struct trend *stepped = &by_step[site], *timed = &by_time[site];
         if (stepped->last_bytes >= LEAST_LEAK && stepped->last_bytes > stepped->first_bytes &&
             keeps_rising(stepped->floors, stretches, true))
-            vec_push(findings, describe(subject, site, stepped, (double)(steps.count - 2), true));
+            vec_push(findings, leak_of(subject, site, stepped, (double)(steps.count - 2), true));
         else if (timed->last_bytes >= LEAST_LEAK && keeps_rising(timed->floors, buckets, false))
-            vec_push(findings, describe(subject, site, timed, seconds, false));
+            vec_push(findings, leak_of(subject, site, timed, seconds, false));
     }
     free(by_step);
     free(by_time);
-    vec_free(&steps);
     return stretches || buckets;
 }

@@ -1,18 +1,9 @@
 /* A model of PyTorch's caching allocator. It hands out addresses, and holds no memory. */
 #pragma once
 
-#include "base/error.h"
 #include "base/map.h"
 #include "base/vec.h"
-
-struct allocator_settings {
-    bool expandable;
-    uint64_t max_split_bytes; /* 0 for no limit */
-    uint64_t divisions;       /* roundup_power2_divisions, or 0 */
-};
-
-/* Applies `key:value,...`, as PYTORCH_CUDA_ALLOC_CONF is written. Fails on a key that the model lacks. */
-bool allocator_settings_parse(struct allocator_settings *settings, const char *text, struct error *error);
+#include "frameworks/pytorch_settings.h"
 
 /* A block or a hole. */
 struct chunk {

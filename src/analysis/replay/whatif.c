@@ -1,9 +1,9 @@
 #include "analysis/replay/whatif.h"
 
-#include "analysis/training/phases.h"
 #include "base/numbers.h"
 #include "profile/history.h"
 #include "profile/layout.h"
+#include "profile/pools.h"
 
 #define CAPACITY_STEP (2 * MIB)
 
@@ -11,7 +11,9 @@ struct player {
     const struct profile *profile;
     const struct sites *sites;
     const struct device *device;
-    bool has_model, keeps_start, follows_driver;
+    const struct pool *modelled; /* NULL if only live bytes are replayed */
+    bool keeps_start;            /* the segments that were there at the start are laid out as they were */
+    bool follows_driver;         /* new segments get the addresses that the driver gave */
     const bool *is_left_out;
     struct allocator allocator;
     struct layout start;
@@ -22,7 +24,7 @@ struct player {
 };
 
 static uint64_t pool_number(struct player *player, uint64_t stream, text_id pool) {
-    if (player->device->unknown & UNKNOWN_STREAMS)
+    if (player->modelled->unknown & UNKNOWN_STREAMS)
         return 1;
     uint64_t key = hash_step(hash_step(1, stream), pool);
     if (!map_get(&player->pools, key))
@@ -31,7 +33,7 @@ static uint64_t pool_number(struct player *player, uint64_t stream, text_id pool
 }
 
 static bool is_cached(const struct player *player, const struct block *block) {
-    return player->has_model && !(block->flags & MEMORY_PLAIN);
+    return player->modelled && pool_of_block(player->device, block)->model == MODEL_PYTORCH_CACHING;
 }
 
 static bool is_left_out(const struct player *player, stack_id stack) {
@@ -50,7 +52,8 @@ static bool take(struct player *player, const struct block *block) {
         *chunk = allocator_take(&player->allocator, pool_number(player, block->stream, block->pool), block->size_bytes);
     if (block->alloc_event != NO_EVENT) {
         player->result.allocs++;
-        player->result.same_addresses += *chunk && (*chunk)->address == block->address;
+        if (*chunk && (*chunk)->address == block->address)
+            player->result.same_addresses++;
     }
     return *chunk;
 }
@@ -82,14 +85,22 @@ static void lay_segment(struct player *player, const struct laid_segment *laid) 
 static bool begin(struct player *player) {
     struct allocator *allocator = &player->allocator;
     vec_each (laid, &player->start.segments)
-        if (player->keeps_start && !(laid->segment.flags & MEMORY_PLAIN))
+        if (player->keeps_start && pool_of_segment(player->device, &laid->segment)->model == MODEL_PYTORCH_CACHING)
             lay_segment(player, laid);
+    /* Reserving nothing asks whether those segments alone are within the capacity. */
     if (!allocator_reserve(allocator, 0))
         allocator_empty_cache(allocator);
-    bool fits = allocator_reserve(allocator, 0);
+    if (!allocator_reserve(allocator, 0))
+        return false;
     vec_each (laid, &player->start.blocks)
-        fits = fits && take(player, laid->block);
-    return fits;
+        if (!take(player, laid->block))
+            return false;
+    return true;
+}
+
+static bool starts_giving_back(const struct device *device, const struct event *event) {
+    bool is_first = event == device->events.items || event[-1].kind != EVENT_SEGMENT_FREE;
+    return event->kind == EVENT_SEGMENT_FREE && is_first;
 }
 
 /* Segments go back when the program empties the cache, or when a request that the driver refused is tried again. */
@@ -103,9 +114,10 @@ static bool was_forced(const struct device *device, const struct event *event) {
 
 static bool retry_failure(struct player *player, const struct failure *failure) {
     struct allocator *allocator = &player->allocator;
-    if (!player->has_model) {
+    if (!player->modelled) {
         bool fits = allocator_reserve(allocator, failure->size_bytes);
-        allocator->reserved_bytes -= fits ? failure->size_bytes : 0;
+        if (fits)
+            allocator->reserved_bytes -= failure->size_bytes;
         return fits;
     }
     struct chunk *chunk = allocator_take(allocator, pool_number(player, failure->stream, 0), failure->size_bytes);
@@ -126,8 +138,7 @@ static bool play_event(struct player *player, const struct event *event) {
         give(player, event->subject);
     if (event->kind == EVENT_SEGMENT_ALLOC && player->follows_driver && !player->allocator.next_address)
         player->allocator.next_address = device->segments.items[event->subject].address;
-    if (event->kind == EVENT_SEGMENT_FREE && (event == device->events.items || event[-1].kind != EVENT_SEGMENT_FREE) &&
-        !(has_limit && was_forced(device, event)))
+    if (starts_giving_back(device, event) && !(has_limit && was_forced(device, event)))
         allocator_empty_cache(&player->allocator);
     if (event->kind == EVENT_FAILURE && has_limit && !is_left_out(player, event->stack))
         return retry_failure(player, &device->failures.items[event->subject]);
@@ -143,7 +154,8 @@ static struct replay play(struct player player, uint64_t capacity_bytes) {
         if (!player.result.fits)
             break;
         player.result.fits = play_event(&player, event);
-        player.result.refused = player.result.fits ? NULL : event;
+        if (!player.result.fits)
+            player.result.refused = event;
     }
     player.result.peak_reserved_bytes = player.allocator.peak_reserved_bytes;
     allocator_free(&player.allocator);
@@ -154,89 +166,113 @@ static struct replay play(struct player player, uint64_t capacity_bytes) {
 
 /* By bisection: the run fits in the result, and not in one step less. */
 static uint64_t least_capacity(struct player player) {
-    uint64_t step = player.has_model ? CAPACITY_STEP : 1;
+    uint64_t step = player.modelled ? CAPACITY_STEP : 1;
     struct replay roomy = play(player, UINT64_MAX);
     if (!roomy.fits)
         return NO_CAPACITY;
     uint64_t enough = round_up(roomy.peak_reserved_bytes, step) / step;
     uint64_t too_little = roomy.peak_bytes ? (roomy.peak_bytes - 1) / step : 0;
-    while (player.has_model && too_little + 1 < enough) {
+    while (player.modelled && too_little + 1 < enough) {
         uint64_t middle = too_little + (enough - too_little) / 2;
-        *(play(player, middle * step).fits ? &enough : &too_little) = middle;
+        if (play(player, middle * step).fits)
+            enough = middle;
+        else
+            too_little = middle;
     }
     return enough * step;
 }
 
-static void add_caveat(struct whatif *answer, bool applies, const char *text) {
-    if (applies)
-        answer->caveats[answer->caveat_count++] = text;
+const struct pool *whatif_modelled_pool(const struct device *device) {
+    vec_each (pool, &device->pools)
+        if (pool->model == MODEL_PYTORCH_CACHING)
+            return pool;
+    return NULL;
+}
+
+bool whatif_own_settings(const struct profile *profile, const struct device *device,
+                         struct allocator_settings *settings) {
+    const struct pool *pool = whatif_modelled_pool(device);
+    struct error ignored;
+    *settings = (struct allocator_settings){0};
+    bool are_all_known = !pool || allocator_settings_parse(settings, profile_text(profile, pool->settings), &ignored);
+    /* A recording does not have the settings, but shows this one. */
+    vec_each (segment, &device->segments)
+        if (segment->flags & MEMORY_MAPPED)
+            settings->expandable = true;
+    return are_all_known;
+}
+
+static void measure_recorded(const struct device *device, struct whatif *answer) {
+    struct level level = level_at_start(device);
+    answer->recorded_peak_bytes = level.live_bytes;
+    answer->recorded_reserved_bytes = level.reserved_bytes;
+    vec_each (event, &device->events) {
+        level_apply(&level, device, event);
+        answer->recorded_peak_bytes = GREATER(answer->recorded_peak_bytes, level.live_bytes);
+        answer->recorded_reserved_bytes = GREATER(answer->recorded_reserved_bytes, level.reserved_bytes);
+    }
+}
+
+/* Releases of PyTorch choose differently between equal free blocks. The player keeps the way that matches better. */
+static struct replay play_unchanged(struct player *player) {
+    struct replay usual = play(*player, 0);
+    if (usual.same_addresses == usual.allocs)
+        return usual;
+    player->allocator.prefers_older = true;
+    struct replay other = play(*player, 0);
+    if (other.same_addresses > usual.same_addresses)
+        return other;
+    player->allocator.prefers_older = false;
+    return usual;
+}
+
+static bool are_same_settings(const struct allocator_settings *one, const struct allocator_settings *other) {
+    return one->expandable == other->expandable && one->max_split_bytes == other->max_split_bytes &&
+           one->divisions == other->divisions;
 }
 
 static void list_caveats(const struct player *player, struct whatif_question question, struct whatif *answer) {
-    const struct device *device = player->device;
+    const struct pool *modelled = player->modelled;
+    const struct replay *same = &answer->unchanged;
     bool moves_blocks = question.settings || question.capacity_bytes || question.wants_least_capacity;
-    add_caveat(answer, player->profile->dropped_entries || player->profile->pauses.count,
-               "the timeline holds only a part of the run");
-    add_caveat(answer, moves_blocks && answer->has_model && player->start.segments.count,
-               "memory was in use before the history starts, and how it got there is not known");
-    add_caveat(answer, answer->has_model && (device->unknown & (UNKNOWN_ASKED_SIZES | UNKNOWN_STREAMS)),
-               "the source has neither streams nor the sizes that were asked for; PyTorch's own snapshot has both");
-    add_caveat(answer, device->failures.count,
-               "the run met an out-of-memory error, and what it would have asked for next is not known");
-    add_caveat(answer,
-               answer->has_model && (answer->unchanged.same_addresses < answer->unchanged.allocs ||
-                                     answer->unchanged.peak_reserved_bytes != answer->recorded_reserved_bytes),
-               "the model does not reproduce this recording exactly");
-    add_caveat(answer, moves_blocks && !answer->has_model, "the driver's rounding and pools are not modelled");
+    bool is_exact =
+        same->same_addresses == same->allocs && same->peak_reserved_bytes == answer->recorded_reserved_bytes;
+    answer->caveats[CAVEAT_PARTIAL_RUN] = player->profile->dropped_entries || player->profile->pauses.count;
+    answer->caveats[CAVEAT_OLDER_MEMORY] = moves_blocks && modelled && player->start.segments.count;
+    answer->caveats[CAVEAT_COARSE_SOURCE] = modelled && (modelled->unknown & (UNKNOWN_ASKED_SIZES | UNKNOWN_STREAMS));
+    answer->caveats[CAVEAT_RAN_OUT] = player->device->failures.count > 0;
+    answer->caveats[CAVEAT_INEXACT_MODEL] = modelled && !is_exact;
+    answer->caveats[CAVEAT_NO_MODEL] = moves_blocks && !modelled;
 }
 
-bool whatif_answer(const struct profile *profile, const struct sites *sites, const struct device *device,
-                   struct whatif_question question, struct whatif *answer, struct error *error) {
-    *answer = (struct whatif){.has_model = device_is_torch(profile, device) && device->kind <= DEVICE_HIP};
-    if (!device->events.count)
-        return fail(error, "this file has no history to replay");
-    if (question.settings && !answer->has_model)
-        return fail(error, "those are settings of PyTorch's GPU allocator, which this device's memory is not from");
-    struct player player = {profile, sites, device, answer->has_model, .follows_driver = true};
-    struct allocator_settings *own = &player.allocator.settings;
-    add_caveat(answer, !allocator_settings_parse(own, profile_text(profile, device->settings), error),
-               "the run had allocator settings that the model lacks");
-    vec_each (segment, &device->segments)
-        own->expandable |= (segment->flags & MEMORY_MAPPED) != 0;
-    struct allocator_settings asked = *own;
-    if (question.settings && !allocator_settings_parse(&asked, question.settings, error))
-        return false;
-
-    struct level level = level_at_start(device);
-    for (size_t i = 0; i <= device->events.count; i++) {
-        answer->recorded_peak_bytes = GREATER(answer->recorded_peak_bytes, level.live_bytes);
-        answer->recorded_reserved_bytes = GREATER(answer->recorded_reserved_bytes, level.reserved_bytes);
-        if (i < device->events.count)
-            level_apply(&level, device, &device->events.items[i]);
-    }
-    player.start = layout_after(device, 0);
-    player.keeps_start = answer->has_model && !own->expandable && !(device->unknown & UNKNOWN_SEGMENTS);
-    answer->unchanged = play(player, 0);
-    if (answer->unchanged.same_addresses < answer->unchanged.allocs) {
-        player.allocator.prefers_older = true;
-        struct replay newer = play(player, 0);
-        player.allocator.prefers_older = newer.same_addresses > answer->unchanged.same_addresses;
-        answer->unchanged = player.allocator.prefers_older ? newer : answer->unchanged;
-    }
+struct whatif whatif_answer(const struct profile *profile, const struct sites *sites, const struct device *device,
+                            struct whatif_question question) {
+    struct player player = {.profile = profile,
+                            .sites = sites,
+                            .device = device,
+                            .modelled = whatif_modelled_pool(device),
+                            .follows_driver = true,
+                            .start = layout_after(device, 0)};
+    struct whatif answer = {.has_model = player.modelled != NULL};
+    struct allocator_settings *settings = &player.allocator.settings;
+    answer.caveats[CAVEAT_UNKNOWN_SETTINGS] = !whatif_own_settings(profile, device, settings);
+    player.keeps_start = player.modelled && !settings->expandable && !(player.modelled->unknown & UNKNOWN_SEGMENTS);
+    measure_recorded(device, &answer);
+    answer.unchanged = play_unchanged(&player);
 
     /* Under other settings the recorded segments would not have been made, so the blocks are allocated afresh. */
-    bool is_same = asked.expandable == own->expandable && asked.max_split_bytes == own->max_split_bytes &&
-                   asked.divisions == own->divisions;
-    player.keeps_start &= is_same;
-    player.follows_driver = is_same;
+    bool changes_settings = question.settings && !are_same_settings(question.settings, settings);
+    if (changes_settings) {
+        *settings = *question.settings;
+        player.keeps_start = false;
+        player.follows_driver = false;
+    }
     player.is_left_out = question.is_left_out;
-    *own = asked;
-    answer->changed = is_same && !question.is_left_out && !question.capacity_bytes
-                          ? answer->unchanged
-                          : play(player, question.capacity_bytes);
+    bool changes = changes_settings || question.is_left_out || question.capacity_bytes;
+    answer.changed = changes ? play(player, question.capacity_bytes) : answer.unchanged;
     if (question.wants_least_capacity)
-        answer->least_capacity_bytes = least_capacity(player);
-    list_caveats(&player, question, answer);
+        answer.least_capacity_bytes = least_capacity(player);
+    list_caveats(&player, question, &answer);
     layout_free(&player.start);
-    return true;
+    return answer;
 }

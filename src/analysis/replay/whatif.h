@@ -5,9 +5,9 @@
 #include "analysis/replay/allocator.h"
 
 struct whatif_question {
-    const char *settings;    /* as in PYTORCH_CUDA_ALLOC_CONF, applied over the run's own; or NULL */
-    uint64_t capacity_bytes; /* 0 if not asked */
-    const bool *is_left_out; /* for each site, or NULL */
+    const struct allocator_settings *settings; /* in place of the run's own, or NULL; they need a model */
+    uint64_t capacity_bytes;                   /* 0 if not asked */
+    const bool *is_left_out;                   /* for each site, or NULL */
     bool wants_least_capacity;
 };
 
@@ -22,17 +22,33 @@ struct replay {
     bool fits;
 };
 
-enum { MOST_CAVEATS = 8 };
+/* Why an answer is an estimate. */
+enum whatif_caveat {
+    CAVEAT_UNKNOWN_SETTINGS,
+    CAVEAT_PARTIAL_RUN,
+    CAVEAT_OLDER_MEMORY,
+    CAVEAT_COARSE_SOURCE,
+    CAVEAT_RAN_OUT,
+    CAVEAT_INEXACT_MODEL,
+    CAVEAT_NO_MODEL,
+    CAVEATS
+};
+
 #define NO_CAPACITY UINT64_MAX
 
 struct whatif {
-    bool has_model; /* if not, the device is not PyTorch's, and only live bytes are replayed */
+    bool has_model;                                        /* if not, only live bytes are replayed */
     uint64_t recorded_peak_bytes, recorded_reserved_bytes; /* of the history */
     struct replay unchanged, changed;
-    uint64_t least_capacity_bytes;     /* NO_CAPACITY if none would do */
-    const char *caveats[MOST_CAVEATS]; /* why the answer is an estimate */
-    size_t caveat_count;
+    uint64_t least_capacity_bytes; /* NO_CAPACITY if none would do */
+    bool caveats[CAVEATS];
 };
 
-bool whatif_answer(const struct profile *profile, const struct sites *sites, const struct device *device,
-                   struct whatif_question question, struct whatif *answer, struct error *error);
+/* The device's pool that the model imitates, or NULL. */
+const struct pool *whatif_modelled_pool(const struct device *device);
+/* Those that the run had. False if it had others too, which the model lacks. */
+bool whatif_own_settings(const struct profile *profile, const struct device *device,
+                         struct allocator_settings *settings);
+/* The device must have a history. */
+struct whatif whatif_answer(const struct profile *profile, const struct sites *sites, const struct device *device,
+                            struct whatif_question question);

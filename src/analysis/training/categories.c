@@ -1,7 +1,7 @@
 #include "analysis/training/categories.h"
 
-#include "analysis/training/phases.h"
 #include "base/numbers.h"
+#include "profile/pools.h"
 
 const char *const category_names[CATEGORIES] = {"unknown",     "parameters",  "optimizer state",      "gradients",
                                                 "activations", "temporaries", "outside the allocator"};
@@ -16,9 +16,9 @@ struct inference {
 };
 
 static unsigned traits_at_free(const struct inference *inference, const struct block *block) {
-    return block->free_event == NO_EVENT
-               ? 0
-               : inference->phases.traits[inference->device->events.items[block->free_event].stack];
+    if (block->free_event == NO_EVENT)
+        return 0;
+    return inference->phases.traits[inference->device->events.items[block->free_event].stack];
 }
 
 /* Frees that follow a run's last allocation are still a part of it if their stack says so, or they have none. */
@@ -26,7 +26,8 @@ static bool dies_in_its_run(const struct inference *inference, const struct bloc
     if (block->free_event == NO_EVENT)
         return false;
     size_t run = phases_run_at(&inference->phases, block->free_event);
-    if (block->alloc_event == NO_EVENT ? run > 0 : run != phases_run_at(&inference->phases, block->alloc_event))
+    size_t run_of_birth = block->alloc_event == NO_EVENT ? 0 : phases_run_at(&inference->phases, block->alloc_event);
+    if (run != run_of_birth)
         return false;
     return block->free_event < inference->phases.items[run].last_alloc_event ||
            (traits_at_free(inference, block) & trait);
@@ -42,9 +43,16 @@ static bool is_lasting(const struct inference *inference, const struct block *bl
            !(traits_at_free(inference, block) & IN_BACKWARD);
 }
 
+/* For a block that is older than the history, whose free is all that is known. */
+static enum category by_free(unsigned freed) {
+    if (freed & IN_ZERO_GRAD)
+        return CATEGORY_GRADIENTS;
+    return freed & IN_OPTIMIZER ? CATEGORY_OPTIMIZER_STATE : CATEGORY_UNKNOWN;
+}
+
 static enum category by_life(const struct inference *inference, const struct block *block) {
     unsigned traits = inference->phases.traits[block->stack], freed = traits_at_free(inference, block);
-    if ((block->flags & MEMORY_PLAIN) && inference->device->kind != DEVICE_CPU)
+    if (pool_of_block(inference->device, block)->owner == OWNER_NO_FRAMEWORK)
         return CATEGORY_OUTSIDE;
     if ((traits & IN_WORKSPACE) || !inference->phases.count)
         return traits & IN_MODULE_SETUP ? CATEGORY_PARAMETERS : CATEGORY_UNKNOWN;
@@ -55,9 +63,7 @@ static enum category by_life(const struct inference *inference, const struct blo
     if ((traits & IN_MODULE_SETUP) && !(traits & IN_MODULE_CALL))
         return CATEGORY_PARAMETERS;
     if (block->alloc_event == NO_EVENT && !(traits & IN_MODULE_CALL))
-        return freed & IN_ZERO_GRAD   ? CATEGORY_GRADIENTS
-               : freed & IN_OPTIMIZER ? CATEGORY_OPTIMIZER_STATE
-                                      : CATEGORY_UNKNOWN;
+        return by_free(freed);
     if (dies_in_its_run(inference, block, 0))
         return CATEGORY_TEMPORARIES;
     return (traits & IN_MODULE_CALL) || (freed & IN_BACKWARD) ? CATEGORY_ACTIVATIONS : CATEGORY_UNKNOWN;
@@ -75,39 +81,55 @@ static struct map count_gradients(const struct inference *inference) {
     return counts;
 }
 
-/* Each gradient has one parameter of its size. Further lasting copies with no stack are the optimizer's. */
-static void match_sizes(struct inference *inference) {
+/* Each gradient has one parameter of its size. Further lasting copies with no stack are the optimizer's.
+ * `unmatched` is as count_gradients gives it, and `lasting` gains the size of each block that is looked at. */
+static void match_with_gradients(struct inference *inference, enum category which, struct map *unmatched,
+                                 struct map *lasting) {
     const struct device *device = inference->device;
-    struct map unmatched = count_gradients(inference), lasting = {0};
-    for (int by_stack = 1; by_stack >= 0; by_stack--) {
-        for (size_t i = 0; i < device->blocks.count; i++) {
-            const struct block *block = &device->blocks.items[i];
-            uint8_t *category = &inference->categories[i];
-            if (*category != (by_stack ? CATEGORY_PARAMETERS : CATEGORY_UNKNOWN) || !is_lasting(inference, block))
-                continue;
-            uint64_t left = map_get(&unmatched, block->size_bytes);
-            map_put(&lasting, block->size_bytes, 1);
-            if (left > 1) {
-                map_put(&unmatched, block->size_bytes, left - 1);
-                *category = CATEGORY_PARAMETERS;
-            } else if (left && !by_stack && inference->has_optimizer &&
-                       !profile_stack_is_known(inference->profile, block->stack)) {
-                *category = CATEGORY_OPTIMIZER_STATE;
-            }
+    for (size_t i = 0; i < device->blocks.count; i++) {
+        const struct block *block = &device->blocks.items[i];
+        if (inference->categories[i] != which || !is_lasting(inference, block))
+            continue;
+        map_put(lasting, block->size_bytes, 1);
+        uint64_t count_plus_one = map_get(unmatched, block->size_bytes);
+        if (count_plus_one > 1) {
+            map_put(unmatched, block->size_bytes, count_plus_one - 1);
+            inference->categories[i] = CATEGORY_PARAMETERS;
+        } else if (count_plus_one && which == CATEGORY_UNKNOWN && inference->has_optimizer &&
+                   !profile_stack_is_known(inference->profile, block->stack)) {
+            inference->categories[i] = CATEGORY_OPTIMIZER_STATE;
         }
     }
-    bool sizes_are_exact = !(device->unknown & (UNKNOWN_ASKED_SIZES | UNKNOWN_BLOCK_COUNT));
-    for (size_t i = 0; sizes_are_exact && lasting.count && i < device->blocks.count; i++)
-        if (inference->categories[i] == CATEGORY_GRADIENTS && !map_get(&lasting, device->blocks.items[i].size_bytes))
+}
+
+/* Where sizes are exact, what has the size of no lasting block is not a parameter's gradient. */
+static void doubt_unmatched_gradients(struct inference *inference, const struct map *lasting) {
+    const struct device *device = inference->device;
+    if (!lasting->count || (device->unknown & (UNKNOWN_ASKED_SIZES | UNKNOWN_BLOCK_COUNT)))
+        return;
+    for (size_t i = 0; i < device->blocks.count; i++)
+        if (inference->categories[i] == CATEGORY_GRADIENTS && !map_get(lasting, device->blocks.items[i].size_bytes))
             inference->categories[i] = CATEGORY_UNKNOWN;
+}
+
+static void match_sizes(struct inference *inference) {
+    struct map unmatched = count_gradients(inference), lasting = {0};
+    /* Those that their stacks show to be parameters have the first claim. */
+    match_with_gradients(inference, CATEGORY_PARAMETERS, &unmatched, &lasting);
+    match_with_gradients(inference, CATEGORY_UNKNOWN, &unmatched, &lasting);
+    doubt_unmatched_gradients(inference, &lasting);
     map_free(&unmatched);
     map_free(&lasting);
 }
 
-uint8_t *categories_infer(const struct profile *profile, const struct device *device, struct arena *arena) {
-    struct inference inference = {
-        profile,  device,  phases_find(profile, device, arena), arena_array(arena, uint8_t, device->blocks.count + 1),
-        SIZE_MAX, SIZE_MAX};
+const uint8_t *categories_infer(const struct subject *subject) {
+    const struct device *device = subject->device;
+    struct inference inference = {.profile = subject->profile,
+                                  .device = device,
+                                  .phases = subject->phases,
+                                  .categories = arena_array(subject->arena, uint8_t, device->blocks.count + 1),
+                                  .first_backward = SIZE_MAX,
+                                  .last_backward = SIZE_MAX};
     for (size_t run = 0; run < inference.phases.count; run++) {
         inference.has_optimizer |= inference.phases.items[run].phase == PHASE_OPTIMIZER;
         if (inference.phases.items[run].phase == PHASE_BACKWARD) {

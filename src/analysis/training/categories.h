@@ -1,7 +1,7 @@
-/* What each of a PyTorch program's blocks is for, inferred from stacks, lifetimes and sizes. See docs/numbers.md. */
+/* What each of a training program's blocks is for, inferred from stacks, lifetimes and sizes. See docs/numbers.md. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/subject.h"
 
 enum category {
     CATEGORY_UNKNOWN,
@@ -15,5 +15,5 @@ enum category {
 };
 extern const char *const category_names[CATEGORIES];
 
-/* One for each of the device's blocks. */
-uint8_t *categories_infer(const struct profile *profile, const struct device *device, struct arena *arena);
+/* One enum category for each of the device's blocks. The subject must have training frames. */
+const uint8_t *categories_infer(const struct subject *subject);

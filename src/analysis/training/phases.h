@@ -1,19 +1,10 @@
-/* The phases of a PyTorch program, told from the stacks of its allocations. */
+/* The phases of a training program, told from the stacks of its allocations. */
 #pragma once
 
-#include "analysis/naming/sites.h"
+#include "frameworks/framework.h"
 
 enum phase { PHASE_FORWARD, PHASE_BACKWARD, PHASE_OPTIMIZER, PHASES };
 extern const char *const phase_names[PHASES];
-
-enum stack_trait {
-    IN_BACKWARD = 1,
-    IN_OPTIMIZER = 2,
-    IN_ZERO_GRAD = 4,
-    IN_MODULE_CALL = 8,
-    IN_MODULE_SETUP = 16, /* making, moving or loading a module */
-    IN_WORKSPACE = 32,
-};
 
 /* Lasts from its first allocation until that of the next. */
 struct phase_run {
@@ -23,12 +14,11 @@ struct phase_run {
 
 /* They live as long as the arena. */
 struct phases {
-    uint8_t *traits; /* enum stack_trait, for each stack */
+    uint8_t *traits; /* enum frame_trait, for each stack */
     struct phase_run *items;
     size_t count;
 };
 
-bool device_is_torch(const struct profile *profile, const struct device *device);
 struct phases phases_find(const struct profile *profile, const struct device *device, struct arena *arena);
 /* The run that an event lies in; the first, for one before all. There must be a run. */
 size_t phases_run_at(const struct phases *phases, uint32_t event);
@@ -45,6 +35,4 @@ struct phase_peaks {
 };
 
 /* Empty unless the history holds the peak and more than one phase. */
-struct phase_peaks phase_peaks(const struct profile *profile, const struct device *device, struct arena *arena);
-/* Names the runner-up, which bounds what trimming the highest phase can save. NULL if there are no phases. */
-const char *phase_peaks_text(struct phase_peaks peaks, struct arena *arena);
+struct phase_peaks phase_peaks(const struct device *device, const struct phases *phases);

@@ -1,8 +1,8 @@
 #include "analysis/training/steps.h"
 
 #include <ctype.h>
+#include <string.h>
 
-#include "analysis/training/phases.h"
 #include "base/numbers.h"
 #include "profile/history.h"
 
@@ -14,12 +14,12 @@ struct recurrence {
 };
 
 /* From the first allocation to the last allocation or kernel. */
-static struct pause working_time(struct subject subject) {
+static struct pause working_time(const struct subject *subject) {
     struct pause time = {INT64_MAX, 0};
-    vec_each (event, &subject.device->events)
+    vec_each (event, &subject->device->events)
         if (event->kind == EVENT_ALLOC)
             time = (struct pause){LESSER(time.start_ns, event->time_ns), event->time_ns};
-    vec_each (span, &subject.profile->spans)
+    vec_each (span, &subject->profile->spans)
         if (span->kind == SPAN_KERNEL)
             time.end_ns = GREATER(time.end_ns, span->start_ns);
     return time;
@@ -32,7 +32,9 @@ static bool runs_to_the_end(const struct recurrence *seen, struct pause time) {
 }
 
 static void note(struct recurrence *seen, int64_t time_ns) {
-    seen->first_ns = seen->count++ ? seen->first_ns : time_ns;
+    if (!seen->count)
+        seen->first_ns = time_ns;
+    seen->count++;
     seen->last_ns = time_ns;
 }
 
@@ -45,27 +47,27 @@ static uint64_t family_of(const struct profile *profile, const struct span *span
     return hash_bytes(name, size);
 }
 
-static bool is_step_range(struct subject subject, const struct span *span, bool is_torch, int64_t *covered_until_ns) {
-    if (span->kind != SPAN_RANGE || span->start_ns < subject.profile->history_start_ns)
+static bool is_step_range(const struct subject *subject, const struct span *span, int64_t *covered_until_ns) {
+    if (span->kind != SPAN_RANGE || span->start_ns < subject->profile->history_start_ns)
         return false;
-    const char *name = profile_text(subject.profile, span->name);
+    const char *name = profile_text(subject->profile, span->name);
     if (strcasestr(name, "step") || strcasestr(name, "iter"))
         return true;
-    /* Otherwise only an outermost one will do, since an inner one may be a layer. In PyTorch any may be. */
+    /* A range with another name counts only if no range is around it, since an inner one may be a layer. A framework
+     * puts ranges around layers and operators with nothing around them, so there none counts. */
     bool is_outermost = span->start_ns >= *covered_until_ns;
     *covered_until_ns = GREATER(*covered_until_ns, span->end_ns);
-    return is_outermost && !is_torch && !strcasestr(name, "layer") && !strcasestr(name, "load");
+    return is_outermost && !subject->framework && !strcasestr(name, "layer") && !strcasestr(name, "load");
 }
 
-static void from_ranges(struct subject subject, struct pause time, struct step_starts *steps) {
+static void from_ranges(const struct subject *subject, struct pause time, struct step_starts *steps) {
     VEC(struct recurrence) families = {0};
     struct map places = {0};
-    bool is_torch = device_is_torch(subject.profile, subject.device);
     int64_t covered_until_ns = 0;
-    vec_each (span, &subject.profile->spans) {
-        if (!is_step_range(subject, span, is_torch, &covered_until_ns))
+    vec_each (span, &subject->profile->spans) {
+        if (!is_step_range(subject, span, &covered_until_ns))
             continue;
-        uint64_t family = family_of(subject.profile, span);
+        uint64_t family = family_of(subject->profile, span);
         if (!map_get(&places, family)) {
             vec_push(&families, (struct recurrence){0});
             map_put(&places, family, families.count);
@@ -79,10 +81,10 @@ static void from_ranges(struct subject subject, struct pause time, struct step_s
         if (runs_to_the_end(seen, time) && (!best || seen->covered_ns > best->covered_ns))
             best = seen;
     covered_until_ns = 0;
-    vec_each (span, &subject.profile->spans)
-        if (best && is_step_range(subject, span, is_torch, &covered_until_ns) &&
-            map_get(&places, family_of(subject.profile, span)) == (size_t)(best - families.items) + 1)
-            vec_push(steps, history_events_until(subject.device, span->start_ns - 1));
+    vec_each (span, &subject->profile->spans)
+        if (best && is_step_range(subject, span, &covered_until_ns) &&
+            map_get(&places, family_of(subject->profile, span)) == (size_t)(best - families.items) + 1)
+            vec_push(steps, history_events_until(subject->device, span->start_ns - 1));
     map_free(&places);
     vec_free(&families);
 }
@@ -90,38 +92,44 @@ static void from_ranges(struct subject subject, struct pause time, struct step_s
 static size_t kernels_during(const struct profile *profile, const struct recurrence *seen) {
     size_t count = 0;
     vec_each (span, &profile->spans)
-        count += span->kind == SPAN_KERNEL && span->start_ns >= seen->first_ns && span->start_ns <= seen->last_ns;
+        if (span->kind == SPAN_KERNEL && span->start_ns >= seen->first_ns && span->start_ns <= seen->last_ns)
+            count++;
     return count;
 }
 
-/* The rarest stack that recurs to the end. A loop that neither frees nor runs kernels is only loading. */
-static stack_id choose_marker(struct subject subject, struct pause time) {
-    struct recurrence *of_stack = arena_array(subject.arena, struct recurrence, subject.profile->stacks.all.count);
+static bool marks_steps_better(const struct recurrence *seen, const struct recurrence *other) {
+    return seen->frees != other->frees ? seen->frees : seen->count < other->count;
+}
+
+/* The rarest stack that recurs to the end, or 0. Loading a model also allocates in a loop; it is told from steps by
+ * freeing nothing and running no kernel between its allocations. */
+static stack_id choose_marker(const struct subject *subject, struct pause time) {
+    struct recurrence *of_stack = arena_array(subject->arena, struct recurrence, subject->profile->stacks.all.count);
     const struct recurrence *best = NULL;
     int64_t last_alloc_ns = 0;
-    vec_each (block, &subject.device->blocks)
+    vec_each (block, &subject->device->blocks)
         if (block->alloc_event != NO_EVENT)
             last_alloc_ns = GREATER(last_alloc_ns, block->born_ns);
-    vec_each (event, &subject.device->events) {
+    vec_each (event, &subject->device->events) {
         if (event->kind == EVENT_ALLOC)
-            note(&of_stack[subject.device->blocks.items[event->subject].stack], event->time_ns);
+            note(&of_stack[subject->device->blocks.items[event->subject].stack], event->time_ns);
         if (event->kind == EVENT_FREE && event->time_ns < last_alloc_ns)
-            of_stack[subject.device->blocks.items[event->subject].stack].frees = true;
+            of_stack[subject->device->blocks.items[event->subject].stack].frees = true;
     }
-    for (const struct recurrence *seen = of_stack + 1; seen < of_stack + subject.profile->stacks.all.count; seen++)
-        if (runs_to_the_end(seen, time) && profile_stack_is_known(subject.profile, (stack_id)(seen - of_stack)) &&
-            (!best || seen->frees > best->frees || (seen->frees == best->frees && seen->count < best->count)))
+    for (const struct recurrence *seen = of_stack + 1; seen < of_stack + subject->profile->stacks.all.count; seen++)
+        if (runs_to_the_end(seen, time) && profile_stack_is_known(subject->profile, (stack_id)(seen - of_stack)) &&
+            (!best || marks_steps_better(seen, best)))
             best = seen;
-    return best && (best->frees || kernels_during(subject.profile, best) >= best->count - 1)
-               ? (stack_id)(best - of_stack)
-               : 0;
+    if (!best || (!best->frees && kernels_during(subject->profile, best) < best->count - 1))
+        return 0;
+    return (stack_id)(best - of_stack);
 }
 
 /* A model's layers recur too, but its first and last operations come once in a pass. The history may start or stop in
  * the middle of one, so this is the rarer of the two; 0 if no model was called. */
 static stack_id edge_of_model(const struct device *device, const uint8_t *traits) {
     stack_id first = 0, last = 0;
-    int64_t lead = 0;
+    size_t first_count = 0, last_count = 0;
     vec_each (block, &device->blocks) {
         if (block->alloc_event != NO_EVENT &&
             (traits[block->stack] & (IN_MODULE_CALL | IN_WORKSPACE)) == IN_MODULE_CALL) {
@@ -129,22 +137,25 @@ static stack_id edge_of_model(const struct device *device, const uint8_t *traits
             first = first ? first : last;
         }
     }
-    vec_each (block, &device->blocks)
-        lead += (block->stack == first) - (block->stack == last);
-    return lead < 0 ? first : last;
+    vec_each (block, &device->blocks) {
+        if (block->stack == first)
+            first_count++;
+        if (block->stack == last)
+            last_count++;
+    }
+    return first_count < last_count ? first : last;
 }
 
-static void from_stacks(struct subject subject, struct pause time, struct step_starts *steps) {
-    const struct device *device = subject.device;
+static void from_stacks(const struct subject *subject, struct pause time, struct step_starts *steps) {
+    const struct device *device = subject->device;
     stack_id marker = 0;
-    if (device_is_torch(subject.profile, device)) {
-        struct phases phases = phases_find(subject.profile, device, subject.arena);
-        vec_each (run, &phases)
+    if (subject_has_training_frames(subject)) {
+        vec_each (run, &subject->phases)
             if (run->phase == PHASE_BACKWARD)
                 vec_push(steps, run->first_event);
         if (steps->count)
             return;
-        marker = edge_of_model(device, phases.traits);
+        marker = edge_of_model(device, subject->phases.traits);
     }
     marker = marker ? marker : choose_marker(subject, time);
     vec_each (event, &device->events)
@@ -152,13 +163,17 @@ static void from_stacks(struct subject subject, struct pause time, struct step_s
             vec_push(steps, (size_t)(event - device->events.items));
 }
 
-struct step_starts steps_find(struct subject subject) {
+struct step_starts steps_find(const struct subject *subject) {
     struct step_starts steps = {0};
     struct pause time = working_time(subject);
     from_ranges(subject, time, &steps);
     if (!steps.count)
         from_stacks(subject, time, &steps);
-    if (steps.count < LEAST_STEPS)
-        vec_free(&steps);
-    return steps;
+    struct step_starts kept = {0};
+    if (steps.count >= LEAST_STEPS) {
+        kept.items = arena_copy(subject->arena, steps.items, steps.count * sizeof *steps.items);
+        kept.count = steps.count;
+    }
+    vec_free(&steps);
+    return kept;
 }

@@ -1,17 +1,19 @@
 /* What was live at one moment, grouped as the user asks. */
 #pragma once
 
+#include "analysis/subject.h"
 #include "analysis/usage/peak.h"
 
 enum grouping { BY_SITE, BY_STACK, BY_FILE, BY_RANGE, BY_SIZE, BY_CATEGORY, GROUPINGS };
-extern const char *const grouping_names[GROUPINGS];
+/* Ends with NULL. */
+extern const char *const grouping_names[GROUPINGS + 1];
 
 struct group {
     const char *name;
     uint64_t bytes, blocks;
 };
 
-/* Largest first. They add up to `bytes`, and live as long as the arena. */
+/* Largest first. They add up to `bytes`, and live as long as the subject's arena. */
 struct groups {
     struct group *items;
     size_t count;
@@ -27,8 +29,10 @@ struct group_question {
 
 /* The others need single blocks, and so cannot be asked for at NO_MOMENT. */
 static inline bool grouping_needs_only_stacks(enum grouping by) {
-    return by <= BY_FILE;
+    return by == BY_SITE || by == BY_STACK || by == BY_FILE;
 }
 
-struct groups groups_at(const struct profile *profile, const struct sites *sites, const struct device *device,
-                        struct group_question question, struct arena *arena);
+/* BY_CATEGORY needs a subject that has training frames. */
+struct groups groups_at(const struct subject *subject, struct group_question question);
+/* Empty unless the subject has training frames, its history holds the peak and some category is known. */
+struct groups groups_of_categories_at_peak(const struct subject *subject);

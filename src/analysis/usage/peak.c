@@ -1,9 +1,7 @@
 #include "analysis/usage/peak.h"
 
-#include "base/buffer.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "profile/history.h"
 
 static int compare_shares(const void *left, const void *right) {
@@ -21,7 +19,8 @@ static struct shares group(struct shares stacks, const uint32_t *group_of, struc
         uint64_t place = map_get(&places, id);
         if (!place) {
             groups.items[groups.count++] = (struct share){id, stack->stack};
-            map_put(&places, id, place = groups.count);
+            place = groups.count;
+            map_put(&places, id, place);
         }
         groups.items[place - 1].bytes += stack->bytes;
         groups.items[place - 1].blocks += stack->blocks;
@@ -31,11 +30,15 @@ static struct shares group(struct shares stacks, const uint32_t *group_of, struc
     return groups;
 }
 
-static struct shares held(const struct device *device, bool at_peak, struct arena *arena) {
+enum when { AT_THE_PEAK, AT_THE_END };
+
+static struct shares held(const struct device *device, enum when when, struct arena *arena) {
     struct shares shares = {arena_array(arena, struct share, device->holders.count), 0};
     vec_each (holder, &device->holders) {
-        struct share share = {holder->stack, holder->stack, at_peak ? holder->peak_bytes : holder->live_bytes,
-                              at_peak ? holder->peak_blocks : holder->live_blocks};
+        struct share share = {.id = holder->stack,
+                              .stack = holder->stack,
+                              .bytes = when == AT_THE_PEAK ? holder->peak_bytes : holder->live_bytes,
+                              .blocks = when == AT_THE_PEAK ? holder->peak_blocks : holder->live_blocks};
         if (share.bytes || share.blocks)
             shares.items[shares.count++] = share;
     }
@@ -47,7 +50,7 @@ struct shares peak_by_stack(const struct profile *profile, const struct device *
     stack_id *known = xcalloc(profile->stacks.all.count, sizeof *known);
     vec_each (holder, &device->holders)
         known[holder->stack] = profile_stack_is_known(profile, holder->stack) ? holder->stack : 0;
-    struct shares shares = group(held(device, true, arena), known, arena);
+    struct shares shares = group(held(device, AT_THE_PEAK, arena), known, arena);
     free(known);
     return shares;
 }
@@ -57,11 +60,11 @@ struct shares shares_by_site(struct shares stacks, const struct sites *sites, st
 }
 
 struct shares peak_by_site(const struct device *device, const struct sites *sites, struct arena *arena) {
-    return shares_by_site(held(device, true, arena), sites, arena);
+    return shares_by_site(held(device, AT_THE_PEAK, arena), sites, arena);
 }
 
 struct shares end_by_site(const struct device *device, const struct sites *sites, struct arena *arena) {
-    return shares_by_site(held(device, false, arena), sites, arena);
+    return shares_by_site(held(device, AT_THE_END, arena), sites, arena);
 }
 
 const struct span *fullest_run(const struct profile *profile, const struct device *device, const char *name) {
@@ -72,9 +75,10 @@ const struct span *fullest_run(const struct profile *profile, const struct devic
         if (span->kind != SPAN_RANGE || !text_is(profile_text(profile, span->name), name) ||
             span->end_ns < profile->history_start_ns)
             continue;
-        uint64_t bytes = device ? levels_highest(&levels, history_events_until(device, span->start_ns - 1),
-                                                 history_events_until(device, span->end_ns))
-                                : 0;
+        uint64_t bytes = 0;
+        if (device)
+            bytes = levels_highest(&levels, history_events_until(device, span->start_ns - 1),
+                                   history_events_until(device, span->end_ns));
         if (!best || bytes > best_bytes) {
             best = span;
             best_bytes = bytes;
@@ -87,7 +91,7 @@ const struct span *fullest_run(const struct profile *profile, const struct devic
 struct shares live_by_stack(const struct profile *profile, const struct device *device, size_t moment,
                             struct arena *arena) {
     if (moment == NO_MOMENT)
-        return held(device, true, arena);
+        return held(device, AT_THE_PEAK, arena);
     struct shares shares = {arena_array(arena, struct share, profile->stacks.all.count), 0};
     vec_each (block, &device->blocks) {
         struct share *share = &shares.items[block->stack];
@@ -101,7 +105,7 @@ struct shares live_by_stack(const struct profile *profile, const struct device *
     return shares;
 }
 
-/* Gives the level too. */
+/* The fullest moment from `first` to `last`, and its live bytes. */
 static size_t find_fullest(const struct device *device, size_t first, size_t last, uint64_t *bytes) {
     struct level level = level_at_start(device);
     size_t best = first;
@@ -127,9 +131,8 @@ size_t peak_moment(const struct profile *profile, const struct device *device) {
     uint64_t bytes;
     size_t moment =
         find_fullest(device, history_events_until(device, time_ns - 1), history_events_until(device, time_ns), &bytes);
-    return bytes == device->figures.peak_bytes && (time_ns >= profile->history_start_ns || !profile->dropped_entries)
-               ? moment
-               : NO_MOMENT;
+    bool was_dropped = profile->dropped_entries && time_ns < profile->history_start_ns;
+    return bytes == device->figures.peak_bytes && !was_dropped ? moment : NO_MOMENT;
 }
 
 bool device_has_memory(const struct device *device) {
@@ -138,41 +141,16 @@ bool device_has_memory(const struct device *device) {
            figures->peak_reserved_bytes || figures->segments || device->events.count;
 }
 
+static bool is_shown_before(const struct device *device, const struct device *other) {
+    if (device_kind_is_host(device->kind) != device_kind_is_host(other->kind))
+        return device_kind_is_host(other->kind);
+    return device->figures.peak_bytes > other->figures.peak_bytes;
+}
+
 const struct device *device_to_show(const struct profile *profile) {
     const struct device *best = NULL;
     vec_each (device, &profile->devices)
-        if (device_has_memory(device) &&
-            (!best || device_kind_is_host(device->kind) < device_kind_is_host(best->kind) ||
-             (device_kind_is_host(device->kind) == device_kind_is_host(best->kind) &&
-              device->figures.peak_bytes > best->figures.peak_bytes)))
+        if (device_has_memory(device) && (!best || is_shown_before(device, best)))
             best = device;
     return best;
-}
-
-const char *moment_label(const struct device *device, int64_t time_ns, struct arena *arena) {
-    if (device->unknown & UNKNOWN_TIME)
-        return arena_format(arena, "entry %s", units_count((uint64_t)time_ns).text);
-    return arena_format(arena, "%s", units_duration(time_ns).text);
-}
-
-const char *peak_headline(const struct profile *profile, const struct device *device, struct arena *arena) {
-    const struct figures *figures = &device->figures;
-    bool has_history = !(device->unknown & UNKNOWN_HISTORY);
-    struct buffer line = {0};
-    buffer_format(&line, has_history ? "Peak %s on %s" : "%s in use on %s", units_bytes(figures->peak_bytes).text,
-                  device_label(device->kind, device->index).text);
-    if (!has_history)
-        buffer_text(&line, " when the snapshot was taken");
-    else if (figures->peak_bytes)
-        buffer_format(&line, " at %s", moment_label(device, figures->peak_ns, arena));
-    struct id_list ranges = profile_metadata(profile, device->peak_ranges);
-    for (size_t i = ranges.count > 3 ? ranges.count - 3 : 0, first = i; i < ranges.count; i++)
-        buffer_format(&line, "%s%s", i == first ? ", during " : " > ", profile_text(profile, ranges.ids[i]));
-    if (figures->peak_reserved_bytes != figures->peak_bytes)
-        buffer_format(&line, " (%s %s)",
-                      figures->peak_reserved_bytes == figures->reserved_at_peak_bytes ? "reserved" : "reserved up to",
-                      units_bytes(figures->peak_reserved_bytes).text);
-    const char *headline = arena_copy(arena, line.items, line.count);
-    vec_free(&line);
-    return headline;
 }

@@ -37,8 +37,3 @@ struct shares shares_by_site(struct shares stacks, const struct sites *sites, st
 bool device_has_memory(const struct device *device);
 /* The one to show first: the fullest, GPUs before host memory. NULL if none has memory. */
 const struct device *device_to_show(const struct profile *profile);
-
-/* "Peak 6.53 GiB on cuda:0 at 1.204 s, during backward (reserved 6.74 GiB)" */
-const char *peak_headline(const struct profile *profile, const struct device *device, struct arena *arena);
-/* "1.204 s", or "entry 512" where the source has no time. */
-const char *moment_label(const struct device *device, int64_t time_ns, struct arena *arena);

@@ -12,10 +12,10 @@ struct candidate {
     bool has_no_stack;
 };
 
-static void change(struct candidate *site, int64_t time_ns, uint64_t bytes) {
+static void change(struct candidate *site, int64_t time_ns, int64_t bytes) {
     site->byte_ns += (double)site->live_bytes * (double)(time_ns - site->changed_ns);
     site->changed_ns = time_ns;
-    site->live_bytes += bytes;
+    site->live_bytes += (uint64_t)bytes;
     site->highest_bytes = GREATER(site->highest_bytes, site->live_bytes);
 }
 
@@ -28,12 +28,12 @@ static struct candidate *measure_sites(const struct profile *profile, const stru
     }
     vec_each (block, &device->blocks)
         if (block->alloc_event == NO_EVENT)
-            change(&all[sites->of_stack[block->stack]], profile->history_start_ns, block->size_bytes);
+            change(&all[sites->of_stack[block->stack]], profile->history_start_ns, (int64_t)block->size_bytes);
     vec_each (event, &device->events) {
         if (event->kind == EVENT_ALLOC || event->kind == EVENT_FREE) {
             const struct block *block = &device->blocks.items[event->subject];
-            change(&all[sites->of_stack[block->stack]], event->time_ns,
-                   event->kind == EVENT_ALLOC ? block->size_bytes : -block->size_bytes);
+            int64_t bytes = (int64_t)block->size_bytes;
+            change(&all[sites->of_stack[block->stack]], event->time_ns, event->kind == EVENT_ALLOC ? bytes : -bytes);
         }
     }
     for (site_id site = 0; site < sites_count(sites); site++) {
@@ -56,6 +56,7 @@ static int by_peak(const void *left, const void *right) {
     return a->peak_bytes != b->peak_bytes ? ORDER(b->peak_bytes, a->peak_bytes) : by_weight(left, right);
 }
 
+/* The nearer a site stays to its highest, the greater this is. */
 static double steadiness(const struct candidate *site) {
     return site->highest_bytes ? site->byte_ns / (double)site->highest_bytes : 0;
 }
@@ -80,7 +81,8 @@ struct bands bands_choose(const struct profile *profile, const struct device *de
     struct band others = {.site = OTHER_SITES};
     for (size_t i = 0; i < sites_count(sites); i++) {
         bands.of_site[all[i].site] = (uint8_t)LESSER(i, bands.count);
-        others.peak_bytes += i >= bands.count ? all[i].peak_bytes : 0;
+        if (i >= bands.count)
+            others.peak_bytes += all[i].peak_bytes;
     }
     bands.other_count = used - bands.count;
     if (bands.other_count) {
@@ -98,8 +100,8 @@ const char *band_label(const struct bands *bands, size_t band, const struct site
 }
 
 struct window window_of_history(const struct profile *profile, const struct device *device) {
-    int64_t first_ns = device && device->events.count ? device->events.items[0].time_ns : profile->end_ns,
-            last_ns = profile->end_ns;
+    int64_t first_ns = device && device->events.count ? device->events.items[0].time_ns : profile->end_ns;
+    int64_t last_ns = profile->end_ns;
     if (profile->spans.count)
         first_ns = LESSER(first_ns, profile->spans.items[0].start_ns);
     if (profile->pauses.count && vec_last(&profile->pauses)->end_ns == profile->end_ns)
@@ -125,10 +127,10 @@ static void apply(struct replay *replay, const struct event *event) {
     uint64_t before = replay->level.live_bytes;
     level_apply(&replay->level, replay->device, event);
     replay->now.reserved_bytes = replay->level.reserved_bytes;
-    if (replay->level.live_bytes != before)
-        replay->now.bytes[replay->bands
-                              ->of_site[replay->sites->of_stack[replay->device->blocks.items[event->subject].stack]]] +=
-            replay->level.live_bytes - before;
+    if (replay->level.live_bytes == before)
+        return;
+    site_id site = replay->sites->of_stack[replay->device->blocks.items[event->subject].stack];
+    replay->now.bytes[replay->bands->of_site[site]] += replay->level.live_bytes - before;
 }
 
 static void add_step(struct steps *steps, struct step step, double x) {
@@ -145,8 +147,8 @@ struct steps timeline_steps(const struct device *device, const struct sites *sit
     struct replay replay = {device, sites, bands, level_at_start(device), {0}};
     replay.now.reserved_bytes = replay.level.reserved_bytes;
     vec_each (block, &device->blocks)
-        replay.now.bytes[bands->of_site[sites->of_stack[block->stack]]] +=
-            block->alloc_event == NO_EVENT ? block->size_bytes : 0;
+        if (block->alloc_event == NO_EVENT)
+            replay.now.bytes[bands->of_site[sites->of_stack[block->stack]]] += block->size_bytes;
     size_t next = 0;
     for (; next < device->events.count && device->events.items[next].time_ns < window.from_ns; next++)
         apply(&replay, &device->events.items[next]);

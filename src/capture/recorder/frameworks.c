@@ -8,17 +8,17 @@
 enum { MAX_FRAMEWORKS = 16 };
 
 /* Filled from the start and never emptied, so it needs no lock, and is whole in a forked child. It ends with NULL. */
-static const struct framework *_Atomic frameworks[MAX_FRAMEWORKS + 1];
+static const struct recorded_framework *_Atomic frameworks[MAX_FRAMEWORKS + 1];
 
-void recorder_add_framework(const struct framework *framework) {
+void recorder_add_framework(const struct recorded_framework *framework) {
     for (size_t i = 0; i < MAX_FRAMEWORKS; i++) {
-        const struct framework *holder = NULL;
+        const struct recorded_framework *holder = NULL;
         if (atomic_compare_exchange_strong(&frameworks[i], &holder, framework) || holder == framework)
             return;
     }
 }
 
-static size_t list_loaded(const struct framework *loaded[MAX_FRAMEWORKS]) {
+static size_t list_loaded(const struct recorded_framework *loaded[MAX_FRAMEWORKS]) {
     size_t count = 0;
     for (size_t i = 0; frameworks[i]; i++)
         if (frameworks[i]->is_loaded())
@@ -30,7 +30,7 @@ __attribute__((noinline)) const char *recorder_framework_pool(void) {
     if (this_thread.inside)
         return NULL;
     KEEP_ERRNO;
-    const struct framework *loaded[MAX_FRAMEWORKS];
+    const struct recorded_framework *loaded[MAX_FRAMEWORKS];
     size_t loaded_count = list_loaded(loaded);
     if (!loaded_count || !thread_workspace())
         return NULL;

@@ -42,6 +42,7 @@ static void describe_process(struct spool_header *header) {
     header->pid = (uint32_t)getpid();
     header->launcher_pid = settings.launcher_pid;
     header->rank = launch_rank();
+    launch_job(header->job, sizeof header->job);
     header->first_start_ns = UINT64_MAX;
     header->activity.is_unknown = settings.choices.no_kernels;
     gethostname(header->host, sizeof header->host - 1);

@@ -99,7 +99,7 @@ void recorder_failure(const struct failed_allocation *failure);
 
 /* ---- Frameworks, whose pools a driver feeds ---- */
 
-struct framework {
+struct recorded_framework {
     bool (*is_loaded)(void);
     /* The pool that it is growing, if this return address lies in its allocator; else NULL. */
     const char *(*pool_at)(uint64_t address);
@@ -110,7 +110,7 @@ struct framework {
 /* Says whose a pool is, and what its owner cannot tell of it (enum device_unknown). `pool` is as in its allocations. */
 void recorder_describe_pool(struct device_key device, const char *pool, enum pool_owner owner, unsigned unknown);
 /* `framework` must last. One that has been added already is not added again. */
-void recorder_add_framework(const struct framework *framework);
+void recorder_add_framework(const struct recorded_framework *framework);
 /* The pool of the framework whose allocator is innermost on this thread's stack, or NULL if none is there. */
 const char *recorder_framework_pool(void);
 /* A driver's back end can no longer see its calls. */

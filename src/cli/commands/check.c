@@ -1,14 +1,12 @@
 #include <math.h>
 
-#include "analysis/compare/budget.h"
+#include "analysis/usage/peak.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/choice.h"
-#include "cli/many.h"
-#include "report/answers_json.h"
-
-static const char *const limit_flags[LIMIT_KINDS] = {"max-peak", "max-reserved", "max-leaked",
-                                                     "max-live", "max-range",    "max-growth"};
+#include "cli/cli.h"
+#include "cli/processes.h"
+#include "report/checks.h"
 
 struct check {
     struct loaded loaded;
@@ -18,14 +16,19 @@ struct check {
     VEC(struct limit) limits;
     json_t *results;
     bool has_failed;
+    struct intern_table store; /* holds the baseline */
     struct arena arena;
 };
 
-static bool add_limit(struct check *check, struct limit limit, const char *size, struct error *error) {
+static bool parse_percent(const char *text, double *percent) {
     char *end;
-    double percent = strtod(size, &end);
-    if (limit.kind == LIMIT_GROWTH && end > size && text_is(end + strspn(end, " "), "%") && percent >= 0 &&
-        percent <= 1e6)
+    *percent = strtod(text, &end);
+    return end > text && text_is(end + strspn(end, " "), "%") && *percent >= 0 && *percent <= 1e6;
+}
+
+static bool add_limit(struct check *check, struct limit limit, const char *size, struct error *error) {
+    double percent;
+    if (limit.kind == LIMIT_GROWTH && parse_percent(size, &percent))
         limit.most_bytes = (uint64_t)floor((double)check->baseline.peak_bytes * percent / 100);
     else if (!units_parse_bytes(size, &limit.most_bytes))
         return fail(error, "--%s takes a size such as 8GiB%s, not `%s`", limit_flags[limit.kind],
@@ -34,89 +37,101 @@ static bool add_limit(struct check *check, struct limit limit, const char *size,
     return true;
 }
 
-static bool read_limits(struct check *check, struct error *error) {
-    const char **growth = &check->typed[LIMIT_GROWTH];
-    if (*growth && !check->baseline_path)
-        return fail(error, "--max-growth needs --baseline FILE");
-    if (check->baseline_path &&
-        !load_footprint(&check->loaded, check->baseline_path, check->device, &check->baseline, &check->arena, error))
+static bool add_range_limit(struct check *check, const char *typed, struct error *error) {
+    const char *equals = strrchr(typed, '=');
+    if (!equals)
+        return fail(error, "--max-range takes NAME=SIZE, not `%s`", typed);
+    struct limit limit = {.kind = LIMIT_RANGE,
+                          .range = arena_copy(&check->arena, typed, (size_t)(equals - typed)),
+                          .names_device = check->device != NULL};
+    return add_limit(check, limit, equals + 1, error);
+}
+
+static bool read_baseline(struct check *check, struct error *error) {
+    struct footprints devices;
+    if (!load_footprints(&check->loaded, check->baseline_path, check->device, &devices, &check->store, error))
         return false;
-    *growth = check->baseline_path && !*growth ? "0" : *growth;
-    for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
-        if (check->typed[kind] &&
-            !add_limit(check, (struct limit){kind, .baseline = &check->baseline}, check->typed[kind], error))
-            return false;
-    vec_each (range, &check->ranges) {
-        const char *equals = strrchr(*range, '=');
-        if (!equals)
-            return fail(error, "--max-range takes NAME=SIZE, not `%s`", *range);
-        struct limit limit = {LIMIT_RANGE, .range = arena_copy(&check->arena, *range, (size_t)(equals - *range)),
-                              .names_device = check->device};
-        if (!add_limit(check, limit, equals + 1, error))
-            return false;
-    }
-    return check->limits.count || fail(error, "give a limit, such as --max-peak 8GiB; see `memprof check --help`");
+    check->baseline = devices.items[0];
+    if (!check->typed[LIMIT_GROWTH])
+        check->typed[LIMIT_GROWTH] = "0";
+    return true;
 }
 
-static void report(struct check *check, const char *path, struct subject subject, const struct limit *limit,
-                   const struct measurement *measured) {
-    struct device_label device = device_label(subject.device->kind, subject.device->index);
-    bool passed = measured->bytes <= limit->most_bytes;
-    json_t *sites = json_array();
-    check->has_failed |= !passed;
-    if (!check->json)
-        printf("%-4s  --%s%s%s: %s (%llu bytes) against a limit of %s, on %s of %s\n", passed ? "ok" : "FAIL",
-               limit_flags[limit->kind], limit->range ? " " : "", limit->range ? limit->range : "",
-               units_bytes(measured->bytes).text, (unsigned long long)measured->bytes,
-               units_bytes(limit->most_bytes).text, device.text, path);
-    for (const struct blamed *blamed = measured->items; !passed && blamed < measured->items + measured->count;
-         blamed++) {
-        json_array_append_new(sites,
-                              json_pack("{ss so}", "site", blamed->site, "bytes", number_or_null(true, blamed->bytes)));
-        if (!check->json)
-            printf("%16s  %s\n", units_bytes(blamed->bytes).text, blamed->site);
+static bool read_limits(struct check *check, struct error *error) {
+    if (check->typed[LIMIT_GROWTH] && !check->baseline_path)
+        return fail(error, "--max-growth needs --baseline FILE");
+    if (check->baseline_path && !read_baseline(check, error))
+        return false;
+    for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++) {
+        struct limit limit = {.kind = kind, .baseline = &check->baseline};
+        if (check->typed[kind] && !add_limit(check, limit, check->typed[kind], error))
+            return false;
     }
-    json_array_append_new(check->results,
-                          json_pack("{ss ss ss ss* so so sb so}", "file", path, "device", device.text, "limit",
-                                    limit_flags[limit->kind], "range", limit->range, "limit_bytes",
-                                    number_or_null(true, limit->most_bytes), "bytes",
-                                    number_or_null(true, measured->bytes), "passed", passed, "sites", sites));
+    vec_each (range, &check->ranges)
+        if (!add_range_limit(check, *range, error))
+            return false;
+    if (!check->limits.count)
+        return fail(error, "give a limit, such as --max-peak 8GiB; see `memprof check --help`");
+    return true;
 }
 
-/* A range's peak and a baseline are of one device. The other limits hold on every device, but for the host's memory. */
-static bool applies(const struct check *check, const struct limit *limit, const struct device *device,
-                    const struct device *chosen) {
-    return device == chosen ||
-           (!check->device && limit->kind < LIMIT_RANGE && device_has_memory(device) && device->kind < DEVICE_PINNED);
+/* Every limit holds on the chosen device. Unless the user named that, most hold on the other GPUs too. */
+static bool check_device(struct check *check, const char *file, const struct device *device, bool is_chosen,
+                         struct error *error) {
+    struct loaded *loaded = &check->loaded;
+    const struct subject *subject = subject_of(&loaded->profile, &loaded->sites, device, &loaded->arena);
+    vec_each (limit, &check->limits) {
+        if (!is_chosen && limit_is_of_one_device(limit))
+            continue;
+        struct check_result result = {
+            .file = file, .device = device, .limit = limit, .measurement = limit_measure(subject, limit)};
+        if (!check_was_measured(&result, error))
+            return false;
+        if (!check_passed(&result))
+            check->has_failed = true;
+        if (check->json)
+            json_array_append_new(check->results, check_json(&result));
+        else
+            check_print(stdout, &result);
+    }
+    return true;
 }
 
 static bool check_loaded(struct check *check, const char *path, struct error *error) {
-    struct subject subject = {&check->loaded.profile, &check->loaded.sites, NULL, &check->loaded.sites.arena};
+    struct loaded *loaded = &check->loaded;
+    const char *file = loaded_printable(loaded, path);
     const struct device *chosen;
-    if (!choice_device(subject.profile, check->device, &chosen, subject.arena, error))
+    profile_say_warnings(&loaded->profile);
+    if (!choice_device(&loaded->profile, check->device, &chosen, &loaded->arena, error))
         return false;
-    vec_each (device, &subject.profile->devices) {
-        subject.device = device;
-        vec_each (limit, &check->limits) {
-            struct measurement measured;
-            if (!applies(check, limit, device, chosen))
-                continue;
-            if (!limit_measure(subject, limit, &measured, error))
-                return false;
-            report(check, path, subject, limit, &measured);
-        }
+    if (!chosen)
+        return fail(error, "it has no memory data");
+    vec_each (device, &loaded->profile.devices) {
+        bool is_other_gpu = !check->device && device_has_memory(device) && !device_kind_is_host(device->kind);
+        if ((device == chosen || is_other_gpu) && !check_device(check, file, device, device == chosen, error))
+            return false;
     }
-    return chosen || fail(error, "it has no memory data");
+    return true;
 }
 
-static bool check_file(struct check *check, const char *path, struct error *error) {
-    struct profile *profile = &check->loaded.profile;
-    if (!cli_load(&check->loaded, &(struct words){&path, 1}, error))
-        return false;
-    profile_say_warnings(profile);
-    bool checked = check_loaded(check, profile_text(profile, profile_add_text(profile, path)), error);
-    cli_unload(&check->loaded);
-    return checked || fail(error, "%s: %s", path, error->text);
+/* Every recording is checked, even one of an earlier run: a pass must not rest on a guess of which files count. */
+static bool check_files(struct check *check, struct inputs *inputs, struct error *error) {
+    size_t checked_count = 0;
+    vec_each (file, &inputs->files) {
+        enum load_result result = inputs_load_file(file, &check->loaded, error);
+        if (result == LOAD_FAILED)
+            return false;
+        if (result == LOAD_LEFT_OUT)
+            continue;
+        bool is_checked = check_loaded(check, file->path, error);
+        loaded_free(&check->loaded);
+        if (!is_checked)
+            return fail(error, "%s: %s", file->path, error->text);
+        checked_count++;
+    }
+    if (!checked_count)
+        return fail(error, "none of those files is a recording");
+    return true;
 }
 
 static int run(const struct command *command, int count, char **arguments) {
@@ -126,7 +141,7 @@ static int run(const struct command *command, int count, char **arguments) {
         {limit_flags[LIMIT_RESERVED], 0, "SIZE", "the most reserved at once", &check.typed[LIMIT_RESERVED]},
         {limit_flags[LIMIT_LEAKED], 0, "SIZE", "held by sites that grow from step to step", &check.typed[LIMIT_LEAKED]},
         {limit_flags[LIMIT_LIVE], 0, "SIZE", "still live at the end", &check.typed[LIMIT_LIVE]},
-        {limit_flags[LIMIT_RANGE], 0, "NAME=SIZE", "the peak during that range", NULL, &check.ranges},
+        {limit_flags[LIMIT_RANGE], 0, "NAME=SIZE", "the peak during that range", .values = &check.ranges},
         {"baseline", 0, "FILE", "an earlier run, to compare the peak with", &check.baseline_path},
         {limit_flags[LIMIT_GROWTH], 0, "SIZE", "over the baseline; or a share, such as 5% (default: 0)",
          &check.typed[LIMIT_GROWTH]},
@@ -139,19 +154,27 @@ static int run(const struct command *command, int count, char **arguments) {
     if (!files.count)
         return cli_misuse(command, "which file?");
     struct error error;
-    bool had_folder = false,
-         checked = many_expand(&files, &had_folder, &check.arena, &error) && read_limits(&check, &error);
+    struct inputs inputs;
     check.results = json_array();
-    vec_each (file, &files)
-        checked = checked && check_file(&check, *file, &error);
-    if (checked && check.json)
-        cli_print_json(json_pack("{si sb sO}", "schema", 1, "passed", !check.has_failed, "checks", check.results));
-    json_decref(check.results);
+    bool is_checked =
+        inputs_list(&inputs, &files, &error) && read_limits(&check, &error) && check_files(&check, &inputs, &error);
+    if (is_checked && check.json)
+        cli_print_json(checks_json(check.results, !check.has_failed));
+    else
+        json_decref(check.results);
+    inputs_free(&inputs);
     vec_free(&check.limits);
+    intern_free(&check.store);
     arena_free(&check.arena);
-    return !checked ? cli_fail(&error) : check.has_failed ? EXIT_CHECK_FAILED : 0;
+    if (!is_checked)
+        return cli_fail(&error);
+    return check.has_failed ? EXIT_CHECK_FAILED : 0;
 }
 
 const struct command check_command = {
-    "check", "FILE... --max-peak SIZE [LIMITS]", "Fail if a run is over a limit; for CI.",
-    "It exits with 1 if a limit is exceeded, and with 2 if the file cannot tell.", run};
+    .name = "check",
+    .usage = "FILE... --max-peak SIZE [LIMITS]",
+    .summary = "Fail if a run is over a limit; for CI.",
+    .details = "It exits with 1 if a limit is exceeded, and with 2 if the file cannot tell.",
+    .run = run,
+};

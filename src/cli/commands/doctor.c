@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "base/vec.h"
 #include "cli/cli.h"
 #include "format/launch.h"
 #include "launch/examine.h"

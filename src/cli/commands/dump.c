@@ -1,7 +1,9 @@
 #include "analysis/usage/peak.h"
 #include "cli/cli.h"
+#include "cli/inputs.h"
 #include "export/export.h"
 #include "launch/job.h"
+#include "report/sentences.h"
 
 static int run(const struct command *command, int count, char **arguments) {
     const char *output = NULL;
@@ -16,19 +18,19 @@ static int run(const struct command *command, int count, char **arguments) {
     if (!job_find_spool(pids.items[0], path, &error))
         return cli_fail(&error);
     const char *paths[] = {path};
-    if (!cli_load(&loaded, &(struct words){.items = paths, .count = 1}, &error))
+    if (!load_run(&loaded, &(struct words){.items = paths, .count = 1}, &error))
         return cli_fail(&error);
     struct profile *profile = &loaded.profile;
     const struct device *device = device_to_show(profile);
     profile->ending = profile_add_text(profile, "was still running");
     if (!output)
-        output = arena_format(&loaded.sites.arena, "dump.%u.bin", profile->pid);
+        output = arena_format(&loaded.arena, "dump.%u.bin", profile->pid);
     bool written = snapshot_write(profile, output, &error);
     if (written && device)
-        say("wrote %s. %s", output, peak_headline(profile, device, &loaded.sites.arena));
+        say("wrote %s. %s", output, peak_headline(profile, device, &loaded.arena));
     else if (written)
         say("wrote %s", output);
-    cli_unload(&loaded);
+    loaded_free(&loaded);
     return written ? 0 : cli_fail(&error);
 }
 

@@ -1,7 +1,11 @@
 #include "export/export.h"
 #include "base/buffer.h"
-#include "base/text.h"
 #include "cli/cli.h"
+#include "cli/inputs.h"
+
+static const char *format_choice(size_t index) {
+    return index < exporter_count ? exporters[index].name : NULL;
+}
 
 static int unknown_format(const struct command *command, const char *format) {
     struct buffer known = {0};
@@ -17,34 +21,39 @@ static int run(const struct command *command, int count, char **arguments) {
     struct loaded loaded = {0};
     const char *format = NULL, *output = NULL;
     const struct flag flags[] = {
-        {"format", 'f', "FORMAT", "snapshot, pickle, chrome, sqlite, csv or folded", &format},
+        {"format", 'f', "FORMAT", "snapshot, pickle, chrome, sqlite, csv or folded", &format, .choice = format_choice},
         {"output", 'o', "FILE", "where to write it", &output},
         SITE_FLAGS(&loaded),
         {0},
     };
     struct words files = cli_parse(command, flags, false, count, arguments);
-    if (!files.count || !output)
-        return cli_misuse(command, files.count ? "name the output with -o" : "which file?");
-    const struct exporter *exporter = exporters;
-    while (exporter < exporters + exporter_count && !(format && text_is(format, exporter->name)))
-        exporter++;
-    if (exporter == exporters + exporter_count)
+    size_t index;
+    if (!files.count)
+        return cli_misuse(command, "which file?");
+    if (!output)
+        return cli_misuse(command, "name the output with -o");
+    if (!format || !cli_find_choice(format_choice, format, &index))
         return unknown_format(command, format);
+    const struct exporter *exporter = &exporters[index];
     if (cli_overwrites(output, &files))
         return cli_misuse(command, "%s is the input; name another output", output);
 
     struct error error;
-    if (!cli_load(&loaded, &files, &error))
+    if (!load_run(&loaded, &files, &error))
         return cli_fail(&error);
     profile_say_warnings(&loaded.profile);
     if (exporter->only_timeline && (loaded.profile.dropped_entries || loaded.profile.pauses.count))
         say("warning: this format holds only the timeline, which covers a part of the run; its peak and counts may "
             "be lower than the whole run's");
     bool written = exporter->write(&loaded.profile, &loaded.sites, output, &error);
-    cli_unload(&loaded);
+    loaded_free(&loaded);
     return written ? 0 : cli_fail(&error);
 }
 
 const struct command export_command = {
-    "export", "FILE --format FORMAT -o OUT", "Convert to another format.",
-    "pickle is for PyTorch's memory viewer, chrome for Perfetto, and folded for flame graphs of the peak.", run};
+    .name = "export",
+    .usage = "FILE --format FORMAT -o OUT",
+    .summary = "Convert to another format.",
+    .details = "pickle is for PyTorch's memory viewer, chrome for Perfetto, and folded for flame graphs of the peak.",
+    .run = run,
+};

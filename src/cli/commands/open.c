@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "cli/cli.h"
+#include "cli/inputs.h"
 #include "export/export.h"
 #include "render/render.h"
 #include "share/handoff.h"
@@ -12,8 +13,7 @@
 enum { PERFETTO_PORT = 9001 };
 
 static bool make_page(struct loaded *loaded, struct buffer *out, struct error *error) {
-    struct view view =
-        view_of(&loaded->profile, &loaded->sites, device_to_show(&loaded->profile), &loaded->sites.arena);
+    struct view view = view_of(&loaded->profile, &loaded->sites, device_to_show(&loaded->profile), &loaded->arena);
     return render_page(&view, out, error);
 }
 
@@ -71,7 +71,7 @@ static int run(const struct command *command, int count, char **arguments) {
     if (!units_parse_duration(timeout, &timeout_ns))
         return cli_misuse(command, "--timeout takes a time such as 30s, not `%s`", timeout);
     struct error error;
-    if (!cli_load(&loaded, &files, &error))
+    if (!load_run(&loaded, &files, &error))
         return cli_fail(&error);
     profile_say_warnings(&loaded.profile);
     struct buffer content = {0};
@@ -80,7 +80,7 @@ static int run(const struct command *command, int count, char **arguments) {
         content = chrome_text(&loaded.profile);
     else
         done = make_page(&loaded, &content, &error);
-    cli_unload(&loaded);
+    loaded_free(&loaded);
     struct arena arena = {0};
     if (done && perfetto)
         done = serve_trace(&content, timeout_ns, &arena, &error);

@@ -12,6 +12,7 @@
 #include "launch/run.h"
 #include "launch/seal.h"
 #include "launch/watch.h"
+#include "report/sentences.h"
 #include "report/summary.h"
 
 enum { SUMMARY_SITES = 5 };
@@ -28,7 +29,8 @@ static void print_result(const struct profile *profile, const char *path, bool i
     struct sites sites;
     sites_build(&sites, profile, NULL);
     say("wrote %s%s%s\n", path, profile->ending ? "; the program " : "", profile_text(profile, profile->ending));
-    summary_print(stderr, profile, &sites, (struct summary_options){.site_count = SUMMARY_SITES, .is_brief = true});
+    struct report report = report_of(profile, &sites, arena);
+    summary_print(stderr, &report, (struct summary_options){.site_count = SUMMARY_SITES, .is_brief = true});
     sites_free(&sites);
 }
 

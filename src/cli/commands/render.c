@@ -4,24 +4,29 @@
 
 #include "base/file.h"
 #include "base/progress.h"
-#include "base/text.h"
 #include "cli/choice.h"
-#include "cli/many.h"
+#include "cli/cli.h"
+#include "cli/processes.h"
+
+enum { PAGE_PROCESSES = 8 };
 
 static const struct output_type {
     const char *extension;
     bool is_page;
     enum picture_format format;
-} output_types[] = {{".html", true, 0},
-                    {".htm", true, 0},
-                    {".svg", false, PICTURE_SVG},
-                    {".png", false, PICTURE_PNG},
-                    {".pdf", false, PICTURE_PDF}};
+} output_types[] = {
+    {".html", .is_page = true},      {".htm", .is_page = true},       {".svg", .format = PICTURE_SVG},
+    {".png", .format = PICTURE_PNG}, {".pdf", .format = PICTURE_PDF},
+};
 
 static const struct chart {
     const char *name;
     picture_renderer *draw;
 } charts[] = {{"timeline", render_timeline}, {"segments", render_segments}, {"flame", render_flame}};
+
+static const char *chart_choice(size_t index) {
+    return index < COUNT_OF(charts) ? charts[index].name : NULL;
+}
 
 static const struct output_type *type_of(const char *path) {
     const char *extension = strrchr(path, '.');
@@ -31,105 +36,102 @@ static const struct output_type *type_of(const char *path) {
     return NULL;
 }
 
-static const struct chart *chart_named(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(charts); i++)
-        if (text_is(name, charts[i].name))
-            return &charts[i];
-    return NULL;
-}
-
-enum { PAGE_PROCESSES = 8 };
-
-struct job {
+struct drawing {
     struct loaded loaded;
     struct choice choice;
     const struct output_type *type;
     const struct chart *chart;
-    struct page *page;
+    struct page *page; /* NULL for a picture */
     struct buffer bytes;
 };
 
-static bool draw_process(struct job *job, const struct words *files, const char *label, bool is_first,
-                         struct error *error) {
-    struct loaded *loaded = &job->loaded;
-    if (!cli_load(loaded, files, error))
-        return false;
-    if (!label[0])
-        profile_say_warnings(&loaded->profile);
+/* The user's choice of device and time holds for the process that is shown first. Frees what was loaded. */
+static bool draw_loaded(struct drawing *drawing, const char *label, bool is_first, struct error *error) {
     progress_show("drawing", 0, 0);
+    struct choice choice = is_first ? drawing->choice : (struct choice){0};
     struct view view;
-    bool drawn = choice_view(is_first ? &job->choice : &(struct choice){0}, &loaded->profile, &loaded->sites, &view,
-                             &loaded->sites.arena, error) &&
-                 (job->page ? page_add(job->page, &view, label, is_first, error)
-                            : job->chart->draw(&view, job->type->format, &job->bytes, error));
-    cli_unload(loaded);
-    return drawn;
+    bool is_drawn = choice_view(&choice, &drawing->loaded, &view, error);
+    if (is_drawn && drawing->page)
+        is_drawn = page_add(drawing->page, &view, label, is_first, error);
+    else if (is_drawn)
+        is_drawn = drawing->chart->draw(&view, drawing->type->format, &drawing->bytes, error);
+    loaded_free(&drawing->loaded);
+    return is_drawn;
 }
 
-static bool draw_one(struct job *job, const struct process *process, bool is_first, struct error *error) {
-    const char *path = process->path;
-    return draw_process(job, &(struct words){&path, 1}, process->label, is_first, error);
-}
-
-/* A page holds the highest process, the typical one, those that ran out of memory, and then the first ranks. */
-static bool draw_many(struct job *job, const struct words *files, struct error *error) {
-    struct many many = {0};
-    bool drawn = many_read(&many, &job->loaded, files, job->choice.device, error) &&
-                 draw_one(job, many.extremes.highest, true, error);
-    size_t shown = 1;
-    for (int urgency = 2; drawn && job->page && urgency >= 0; urgency--) {
-        vec_each (process, &many.processes) {
-            int own = process == many.extremes.typical ? 2 : process->failures > 0;
-            if (drawn && own == urgency && process != many.extremes.highest && shown < PAGE_PROCESSES) {
-                drawn = draw_one(job, process, false, error);
-                shown++;
-            }
-        }
+/* Which processes to draw is known only when all have been read, and all would not fit in memory. So these few files
+ * are read a second time. */
+static bool draw_job(struct drawing *drawing, struct job_inputs *job, struct error *error) {
+    const struct process *shown[PAGE_PROCESSES];
+    size_t count = job_report_choose(&job->report, shown, drawing->page ? PAGE_PROCESSES : 1);
+    for (size_t i = 0; i < count; i++) {
+        const char *label = job_process_label(&job->report, shown[i], &job->report.arena);
+        if (!load_path(&drawing->loaded, job->paths.items[shown[i]->file], error) ||
+            !draw_loaded(drawing, label, i == 0, error))
+            return false;
     }
-    if (drawn && job->page)
-        page_add_processes(job->page, &many.processes, many.findings, shown);
-    many_free(&many);
-    return drawn;
+    if (drawing->page)
+        page_add_processes(drawing->page, &job->report, count);
+    return true;
+}
+
+static bool draw(struct drawing *drawing, struct inputs *inputs, struct error *error) {
+    if (inputs->shape == MANY_PROCESSES) {
+        struct job_inputs job;
+        bool is_drawn = job_inputs_read(&job, inputs, &drawing->loaded, drawing->choice.device, error) &&
+                        draw_job(drawing, &job, error);
+        job_inputs_free(&job);
+        return is_drawn;
+    }
+    if (!inputs_load_run(inputs, &drawing->loaded, error))
+        return false;
+    profile_say_warnings(&drawing->loaded.profile);
+    return draw_loaded(drawing, "", true, error);
 }
 
 static int run(const struct command *command, int count, char **arguments) {
-    struct job job = {0};
-    const char *output = "mem.html", *chart = "timeline";
+    struct drawing drawing = {0};
+    const char *output = "mem.html", *chart_name = "timeline";
     const struct flag flags[] = {
         {"output", 'o', "FILE", "a page (.html) or a picture (.svg, .png, .pdf); default: mem.html", &output},
-        {"chart", 0, "CHART", "for a picture: timeline (the default), segments or flame", &chart},
-        CHOICE_FLAGS(&job.choice),
-        SITE_FLAGS(&job.loaded),
+        {"chart", 0, "CHART", "for a picture: timeline (the default), segments or flame", &chart_name,
+         .choice = chart_choice},
+        CHOICE_FLAGS(&drawing.choice),
+        SITE_FLAGS(&drawing.loaded),
         {0},
     };
     struct words files = cli_parse(command, flags, false, count, arguments);
+    size_t chart;
     if (!files.count)
         return cli_misuse(command, "which file?");
-    if (!(job.type = type_of(output)))
+    drawing.type = type_of(output);
+    if (!drawing.type)
         return cli_misuse(command, "%s: the output's name must end in .html, .svg, .png or .pdf", output);
-    if (!(job.chart = chart_named(chart)))
-        return cli_misuse(command, "--chart takes timeline, segments or flame, not `%s`", chart);
+    if (!cli_find_choice(chart_choice, chart_name, &chart))
+        return cli_misuse(command, "--chart takes timeline, segments or flame, not `%s`", chart_name);
     if (cli_overwrites(output, &files))
         return cli_misuse(command, "%s is the input; name another output", output);
+    drawing.chart = &charts[chart];
 
     struct error error;
-    job.page = job.type->is_page ? page_begin() : NULL;
-    struct arena paths = {0};
-    bool is_many = false, done = many_expand(&files, &is_many, &paths, &error);
-    if (done && !is_many) {
-        done = draw_process(&job, &files, "", true, &error);
-        done |= is_many = !done && job.loaded.is_no_pair;
-    }
-    done = done && (!is_many || draw_many(&job, &files, &error));
-    arena_free(&paths);
-    if (job.page)
-        page_finish(job.page, &job.bytes);
-    done = done && file_save(output, job.bytes.items, job.bytes.count, &error);
-    if (done)
-        say("wrote %s", output);
-    vec_free(&job.bytes);
-    return done ? 0 : cli_fail(&error);
+    struct inputs inputs;
+    if (drawing.type->is_page)
+        drawing.page = page_begin();
+    bool is_drawn = inputs_classify(&inputs, &files, &error) && draw(&drawing, &inputs, &error);
+    inputs_free(&inputs);
+    if (drawing.page)
+        page_finish(drawing.page, &drawing.bytes);
+    bool is_saved = is_drawn && file_save(output, drawing.bytes.items, drawing.bytes.count, &error);
+    vec_free(&drawing.bytes);
+    if (!is_saved)
+        return cli_fail(&error);
+    say("wrote %s", output);
+    return 0;
 }
 
-const struct command render_command = {"render", "FILE... -o mem.html", "Draw the timeline, as a page or a picture.",
-                                       NULL, run};
+const struct command render_command = {
+    .name = "render",
+    .usage = "FILE... -o mem.html",
+    .summary = "Draw the timeline, as a page or a picture.",
+    .run = run,
+};

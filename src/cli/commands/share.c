@@ -1,5 +1,6 @@
 #include "share/share.h"
 #include "cli/cli.h"
+#include "cli/inputs.h"
 
 static int run(const struct command *command, int count, char **arguments) {
     struct loaded loaded = {0};
@@ -16,14 +17,14 @@ static int run(const struct command *command, int count, char **arguments) {
     if (!destination.to)
         return cli_misuse(command, "say where with --to; there is no default destination");
     struct error error;
-    if (!cli_load(&loaded, &files, &error))
+    if (!load_run(&loaded, &files, &error))
         return cli_fail(&error);
     profile_say_warnings(&loaded.profile);
     const char *link = NULL;
-    bool sent = share_profile(&loaded.profile, files.items[0], destination, &link, &loaded.sites.arena, &error);
+    bool sent = share_profile(&loaded.profile, files.items[0], destination, &link, &loaded.arena, &error);
     if (link)
         puts(link);
-    cli_unload(&loaded);
+    loaded_free(&loaded);
     return sent ? 0 : cli_fail(&error);
 }
 

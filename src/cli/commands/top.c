@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "cli/inputs.h"
 #include "launch/job.h"
 #include "launch/program.h"
 
@@ -22,7 +23,7 @@ static void print_screen(struct loaded *loaded) {
         printf("%s: %s live, %s reserved, peak %s\n", device_label(device->kind, device->index).text,
                units_bytes(figures->live_bytes).text, units_bytes(figures->reserved_bytes).text,
                units_bytes(figures->peak_bytes).text);
-        struct shares sites = end_by_site(device, &loaded->sites, &loaded->sites.arena);
+        struct shares sites = end_by_site(device, &loaded->sites, &loaded->arena);
         for (size_t i = 0; i < sites.count && i < SHOWN_SITES; i++)
             printf("%11s %4s  %s\n", units_bytes(sites.items[i].bytes).text,
                    units_percent(sites.items[i].bytes, figures->live_bytes).text,
@@ -30,6 +31,30 @@ static void print_screen(struct loaded *loaded) {
         putchar('\n');
     }
     fflush(stdout);
+}
+
+/* Prints a screen, and gives the id of the spool's process. */
+static bool show(struct loaded *loaded, const char *path, bool clears_screen, uint32_t *pid, struct error *error) {
+    if (!load_path(loaded, path, error))
+        return false;
+    *pid = loaded->profile.pid;
+    if (clears_screen)
+        fputs("\033[H\033[J", stdout);
+    print_screen(loaded);
+    loaded_free(loaded);
+    return true;
+}
+
+static bool watch(struct loaded *loaded, const char *path, int64_t interval_ns, struct error *error) {
+    uint32_t pid = 0;
+    do {
+        if (show(loaded, path, isatty(STDOUT_FILENO), &pid, error))
+            clock_sleep_ns(interval_ns);
+        else if (!pid || program_still_runs(pid))
+            return false;
+    } while (program_still_runs(pid));
+    say("the process has ended");
+    return true;
 }
 
 static int run(const struct command *command, int count, char **arguments) {
@@ -51,25 +76,14 @@ static int run(const struct command *command, int count, char **arguments) {
     struct error error;
     if (!job_find_spool(pids.items[0], path, &error))
         return cli_fail(&error);
-    uint32_t pid = 0;
-    do {
-        if (!cli_load(&loaded, &(struct words){(const char *[]){path}, 1}, &error)) {
-            if (!pid || program_still_runs(pid))
-                return cli_fail(&error);
-            break;
-        }
-        pid = loaded.profile.pid;
-        if (!once && isatty(STDOUT_FILENO))
-            fputs("\033[H\033[J", stdout);
-        print_screen(&loaded);
-        cli_unload(&loaded);
-        if (once)
-            return 0;
-        clock_sleep_ns(interval_ns);
-    } while (program_still_runs(pid));
-    say("the process has ended");
-    return 0;
+    uint32_t pid;
+    bool is_shown = once ? show(&loaded, path, false, &pid, &error) : watch(&loaded, path, interval_ns, &error);
+    return is_shown ? 0 : cli_fail(&error);
 }
 
-const struct command top_command = {"top", "PID [--interval TIME] [--once]", "Watch a running job's memory.", NULL,
-                                    run};
+const struct command top_command = {
+    .name = "top",
+    .usage = "PID [--interval TIME] [--once]",
+    .summary = "Watch a running job's memory.",
+    .run = run,
+};

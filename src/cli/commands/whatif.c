@@ -3,117 +3,113 @@
 #include "base/units.h"
 #include "cli/choice.h"
 #include "cli/cli.h"
-#include "report/answers_json.h"
+#include "report/prediction.h"
 
-static bool mark_sites(struct loaded *loaded, const struct words *patterns, const bool **marks, struct error *error) {
-    struct sites *sites = &loaded->sites;
-    bool *is_left_out = arena_array(&sites->arena, bool, sites_count(sites));
-    vec_each (pattern, patterns) {
-        bool found = false;
-        /* A line number must match whole: train.py:8 is not train.py:80. */
-        const char *inside = arena_format(&sites->arena, "*%s[!0-9]*", *pattern),
-                   *last = arena_format(&sites->arena, "*%s", *pattern);
-        for (site_id site = 0; site < sites_count(sites); site++) {
-            const char *label = sites_label(sites, site);
-            bool matches = !strcmp(label, *pattern) || !fnmatch(inside, label, 0) || !fnmatch(last, label, 0);
-            is_left_out[site] |= matches;
-            found |= matches;
+struct request {
+    struct loaded loaded;
+    struct words settings, without;
+    const char *json, *device;
+    uint64_t capacity_bytes;
+};
+
+static bool mark_matching_sites(struct loaded *loaded, const char *pattern, bool *marks, struct error *error) {
+    /* A line number must match whole: train.py:8 is not train.py:80. */
+    const char *inside = arena_format(&loaded->arena, "*%s[!0-9]*", pattern);
+    const char *at_end = arena_format(&loaded->arena, "*%s", pattern);
+    bool is_found = false;
+    for (site_id site = 0; site < sites_count(&loaded->sites); site++) {
+        const char *label = sites_label(&loaded->sites, site);
+        if (strcmp(label, pattern) == 0 || fnmatch(inside, label, 0) == 0 || fnmatch(at_end, label, 0) == 0) {
+            marks[site] = true;
+            is_found = true;
         }
-        if (!found)
-            return fail(error, "no site matches `%s`; `memprof stats` lists them", *pattern);
     }
-    *marks = patterns->count ? is_left_out : NULL;
+    if (!is_found)
+        return fail(error, "no site matches `%s`; `memprof stats` lists them", pattern);
     return true;
 }
 
-static void print_change(const char *name, uint64_t before, uint64_t after) {
-    printf("  %-14s %s", name, units_bytes(after).text);
-    if (before == after)
-        puts(", as recorded");
-    else
-        printf(", %s %s than the recorded %s\n", units_bytes(after < before ? before - after : after - before).text,
-               after < before ? "less" : "more", units_bytes(before).text);
+static bool ask_without(struct request *request, struct whatif_question *question, struct error *error) {
+    bool *marks = arena_array(&request->loaded.arena, bool, sites_count(&request->loaded.sites));
+    vec_each (pattern, &request->without)
+        if (!mark_matching_sites(&request->loaded, *pattern, marks, error))
+            return false;
+    question->is_left_out = marks;
+    return true;
 }
 
-static void print_capacity(struct subject subject, const struct whatif *answer, uint64_t capacity_bytes) {
-    const struct event *refused = answer->changed.refused;
-    const struct figures *figures = &subject.device->figures;
-    if (capacity_bytes)
-        printf("  It %s in %s", answer->changed.fits ? "fits" : "does not fit", units_bytes(capacity_bytes).text);
-    if (refused)
-        printf(": it runs out at %s, in %s", moment_label(subject.device, refused->time_ns, subject.arena),
-               subject_site(subject, refused->stack));
-    fputs(capacity_bytes ? ".\n" : "", stdout);
-    if (answer->least_capacity_bytes == NO_CAPACITY) {
-        puts("  No capacity would do: the program asks for more than 1 PiB at once.");
-        return;
-    }
-    printf("  The least capacity that would do is %s (%llu bytes).\n", units_bytes(answer->least_capacity_bytes).text,
-           (unsigned long long)answer->least_capacity_bytes);
-    if (figures->driver_used_bytes > figures->driver_tracked_bytes)
-        printf("  The device also needs room for the driver and other processes: %s in this run.\n",
-               units_bytes(figures->driver_used_bytes - figures->driver_tracked_bytes).text);
-    else
-        puts("  The device also needs room for the driver's context and code, which this file does not record.");
+/* The settings that were typed are applied on top of the run's own. */
+static bool ask_settings(struct request *request, const struct device *device, struct whatif_question *question,
+                         struct error *error) {
+    if (!whatif_modelled_pool(device))
+        return fail(error, "those are settings of PyTorch's GPU allocator, which this device's memory is not from");
+    struct allocator_settings *settings = arena_array(&request->loaded.arena, struct allocator_settings, 1);
+    whatif_own_settings(&request->loaded.profile, device, settings);
+    vec_each (typed, &request->settings)
+        if (!allocator_settings_parse(settings, *typed, error))
+            return false;
+    question->settings = settings;
+    return true;
 }
 
-static void print_answer(struct subject subject, struct whatif_question question, const struct whatif *answer) {
-    const struct replay *same = &answer->unchanged;
-    if (answer->has_model)
-        printf("With nothing changed, the model gives %s of %s addresses as recorded, and reserves %s where the run "
-               "reserved %s.\n\n",
-               units_count(same->same_addresses).text, units_count(same->allocs).text,
-               units_bytes(same->peak_reserved_bytes).text, units_bytes(answer->recorded_reserved_bytes).text);
-    puts(answer->caveat_count ? "Estimate:" : "Prediction:");
-    if (answer->changed.fits && question.is_left_out)
-        print_change("Peak", answer->recorded_peak_bytes, answer->changed.peak_bytes);
-    if (answer->changed.fits && answer->has_model && whatif_asks_for_change(question))
-        print_change("Peak reserved", answer->recorded_reserved_bytes, answer->changed.peak_reserved_bytes);
-    print_capacity(subject, answer, question.capacity_bytes);
-    for (size_t i = 0; i < answer->caveat_count; i++)
-        printf("%s  - %s\n", i ? "" : "\nThis is an estimate because:\n", answer->caveats[i]);
+static bool predict(struct request *request, struct prediction *prediction, struct error *error) {
+    struct loaded *loaded = &request->loaded;
+    const struct device *device;
+    struct whatif_question question = {.capacity_bytes = request->capacity_bytes, .wants_least_capacity = true};
+    if (!choice_device(&loaded->profile, request->device, &device, &loaded->arena, error))
+        return false;
+    if (!device)
+        return fail(error, "this file has no memory data");
+    if (request->without.count && !ask_without(request, &question, error))
+        return false;
+    if (!device->events.count)
+        return fail(error, "this file has no history to replay");
+    if (request->settings.count && !ask_settings(request, device, &question, error))
+        return false;
+    *prediction = (struct prediction){.sites = &loaded->sites,
+                                      .device = device,
+                                      .question = question,
+                                      .answer = whatif_answer(&loaded->profile, &loaded->sites, device, question)};
+    return true;
 }
 
 static int run(const struct command *command, int count, char **arguments) {
-    struct loaded loaded = {0};
-    struct words settings = {0}, without = {0};
-    const char *json = NULL, *capacity = NULL, *name = NULL;
+    struct request request = {0};
+    const char *capacity = NULL;
     const struct flag flags[] = {
         {"capacity", 0, "SIZE", "would the run fit in this much, such as 24GiB?", &capacity},
-        {"allocator", 0, "KEY:VALUE", "expandable_segments, max_split_size_mb or roundup_power2_divisions", NULL,
-         &settings},
-        {"without", 0, "SITE", "leave out the blocks of sites that match, such as train.py:88", NULL, &without},
-        {"device", 0, "DEVICE", "such as cuda:1 (default: the fullest)", &name},
-        {"json", 0, NULL, "print the answer as JSON", &json},
-        SITE_FLAGS(&loaded),
+        {"allocator", 0, "KEY:VALUE", "expandable_segments, max_split_size_mb or roundup_power2_divisions",
+         .values = &request.settings},
+        {"without", 0, "SITE", "leave out the blocks of sites that match, such as train.py:88",
+         .values = &request.without},
+        {"device", 0, "DEVICE", "such as cuda:1 (default: the fullest)", &request.device},
+        {"json", 0, NULL, "print the answer as JSON", &request.json},
+        SITE_FLAGS(&request.loaded),
         {0},
     };
     struct words files = cli_parse(command, flags, false, count, arguments);
-    struct whatif_question question = {.wants_least_capacity = true};
     if (files.count != 1)
         return cli_misuse(command, "give one file");
-    if (capacity && (!units_parse_bytes(capacity, &question.capacity_bytes) || !question.capacity_bytes))
+    if (capacity && (!units_parse_bytes(capacity, &request.capacity_bytes) || !request.capacity_bytes))
         return cli_misuse(command, "--capacity takes a size such as 24GiB, not `%s`", capacity);
     struct error error;
-    if (!cli_load(&loaded, &files, &error))
+    if (!load_path(&request.loaded, files.items[0], &error))
         return cli_fail(&error);
-    struct subject subject = {&loaded.profile, &loaded.sites, NULL, &loaded.sites.arena};
-    vec_each (setting, &settings)
-        question.settings = arena_format(subject.arena, "%s,%s", question.settings ? question.settings : "", *setting);
-    struct whatif answer;
-    bool answered = choice_device(subject.profile, name, &subject.device, subject.arena, &error) &&
-                    (subject.device || fail(&error, "this file has no memory data")) &&
-                    mark_sites(&loaded, &without, &question.is_left_out, &error) &&
-                    whatif_answer(subject.profile, subject.sites, subject.device, question, &answer, &error);
-    profile_say_warnings(subject.profile);
-    if (answered && json)
-        cli_print_json(whatif_json(&answer, whatif_asks_for_change(question)));
-    else if (answered)
-        print_answer(subject, question, &answer);
-    cli_unload(&loaded);
-    return answered ? 0 : cli_fail(&error);
+    struct prediction prediction;
+    bool is_answered = predict(&request, &prediction, &error);
+    profile_say_warnings(&request.loaded.profile);
+    if (is_answered && request.json)
+        cli_print_json(prediction_json(&prediction));
+    else if (is_answered)
+        prediction_print(stdout, &prediction);
+    loaded_free(&request.loaded);
+    return is_answered ? 0 : cli_fail(&error);
 }
 
-const struct command whatif_command = {"whatif", "FILE [--capacity SIZE] [--allocator KEY:VALUE] [--without SITE]",
-                                       "Predict the peak under other settings, and what the run would fit in.",
-                                       "The history is replayed through a model of PyTorch's caching allocator.", run};
+const struct command whatif_command = {
+    .name = "whatif",
+    .usage = "FILE [--capacity SIZE] [--allocator KEY:VALUE] [--without SITE]",
+    .summary = "Predict the peak under other settings, and what the run would fit in.",
+    .details = "The history is replayed through a model of PyTorch's caching allocator.",
+    .run = run,
+};

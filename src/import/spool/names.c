@@ -208,5 +208,5 @@ stack_id spool_block_stack(struct spool_reader *reader, spool_ref ref) {
     stack_id stack = spool_stack(reader, ref);
     if (stack)
         return stack;
-    return profile_add_excuse(reader->profile, why_no_stack(reader->header), 0);
+    return profile_add_missing_stack(reader->profile, why_no_stack(reader->header), 0);
 }

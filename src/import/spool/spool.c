@@ -1,7 +1,7 @@
 /* Reads a spool, whose process may be running or dead. */
 #include "base/numbers.h"
 #include "base/units.h"
-#include "frameworks/foreign_pools.h"
+#include "frameworks/hidden_pools.h"
 #include "import/import.h"
 #include "import/readers.h"
 #include "import/spool/spool_reader.h"
@@ -41,7 +41,9 @@ static void read_run(struct spool_reader *reader) {
     profile->source = profile_add_text(profile, PROFILE_FROM_MEMPROF);
     profile->command = profile_add_bytes(profile, header->command, strnlen(header->command, sizeof header->command));
     profile->host = profile_add_bytes(profile, header->host, strnlen(header->host, sizeof header->host));
+    profile->job = profile_add_bytes(profile, header->job, strnlen(header->job, sizeof header->job));
     profile->pid = header->pid;
+    profile->launcher_pid = header->launcher_pid;
     profile->rank = header->rank;
     profile->origin_unix_ns = spool_number(reader, header->origin_unix_ns);
     profile->peak_reset_ns = spool_number(reader, header->peak_reset_ns);
@@ -76,22 +78,21 @@ static void read_warnings(struct spool_reader *reader) {
                      units_duration((int64_t)withheld_ns).text);
 }
 
-static void warn_of_foreign_pools(struct spool_reader *reader) {
+static void warn_of_hidden_pools(struct spool_reader *reader) {
     struct profile *profile = reader->profile;
-    uint8_t *verdicts = xcalloc(profile->frames.all.count, 1);
+    struct arena arena = {0};
+    const struct framework **of_stack = hidden_pools_of_stacks(profile, &arena);
     vec_each (device, &profile->devices) {
         vec_each (holder, &device->holders) {
-            if (!holder->peak_bytes || device->kind == DEVICE_CPU)
-                continue;
-            const struct foreign_pool *pool = foreign_pool_of(profile, holder->stack, verdicts);
-            if (pool)
+            const struct framework *framework = of_stack[holder->stack];
+            if (framework && holder->peak_bytes && device->kind != DEVICE_CPU)
                 profile_warn(profile,
                              "%s takes memory into a pool that memprof cannot see into, so its sites show what the "
                              "pool holds and not single arrays. To see those, %s.",
-                             pool->owner, pool->to_turn_off);
+                             framework->name, framework->to_turn_pool_off);
         }
     }
-    free(verdicts);
+    arena_free(&arena);
 }
 
 bool spool_matches(const struct input *input) {
@@ -128,7 +129,8 @@ bool spool_read(struct input *input, struct profile *profile, struct error *erro
     reader.damaged = copy.header->open_range_count > SPOOL_MAX_OPEN_RANGES ||
                      copy.header->tables[SPOOL_DEVICES].state.count > SPOOL_MAX_DEVICES;
     static void (*const steps[])(struct spool_reader *) = {
-        read_run, read_warnings, spool_read_figures, spool_read_history, spool_read_activity, warn_of_foreign_pools};
+        read_run,         read_warnings,       spool_read_figures, spool_read_history, spool_read_activity,
+        spool_read_pools, warn_of_hidden_pools};
     for (size_t i = 0; i < COUNT_OF(steps) && !reader.damaged; i++)
         steps[i](&reader);
     struct spool_window standing = copy.header->windows[WINDOW_STANDING];

@@ -55,3 +55,4 @@ struct segment spool_segment(struct spool_reader *reader, const struct spool_ent
 void spool_read_figures(struct spool_reader *reader);
 void spool_read_history(struct spool_reader *reader);
 void spool_read_activity(struct spool_reader *reader);
+void spool_read_pools(struct spool_reader *reader);

@@ -31,7 +31,8 @@ static struct block block_of(const struct entry *entry) {
                           .size_bytes = entry->size_bytes,
                           .stream = entry->stream,
                           .born_ns = NO_TIME,
-                          .pool = entry->pool};
+                          .pool = entry->pool,
+                          .flags = entry->flags & MEMORY_PLAIN};
 }
 
 static void add_alloc(struct builder *builder, const struct entry *entry, struct event event) {
@@ -54,6 +55,9 @@ static void add_free(struct builder *builder, const struct entry *entry, struct 
 
 static void add_segment_event(struct device *device, const struct entry *entry, struct event event,
                               enum event_kind kind) {
+    /* A plain block is its own segment. Its export has both entries only because PyTorch's tools need them. */
+    if (entry->flags & MEMORY_PLAIN)
+        return;
     struct segment segment = {.address = entry->address,
                               .size_bytes = entry->size_bytes,
                               .stream = entry->stream,
@@ -148,7 +152,8 @@ static bool add_final_block(struct builder *builder, struct values dict, const s
     struct block given = {.address = tree_number(dict, WORD_address, *address),
                           .size_bytes = size_bytes,
                           .stream = segment->stream,
-                          .born_ns = NO_TIME};
+                          .born_ns = NO_TIME,
+                          .flags = segment->flags & MEMORY_PLAIN};
     *address = given.address + held_bytes;
     if (value_is(state, WORD_inactive))
         return true;
@@ -182,7 +187,10 @@ static bool add_final_segment(struct builder *builder, struct values dict) {
         segment.flags |= MEMORY_SMALL;
     if (tree_number(dict, WORD_sampled, 0))
         segment.flags |= MEMORY_SAMPLED;
-    history_final_segment(&builder->history, segment);
+    if (tree_number(dict, WORD_plain, 0))
+        segment.flags |= MEMORY_PLAIN;
+    else
+        history_final_segment(&builder->history, segment);
     builder->final_reserved_bytes += segment.size_bytes;
     builder->device->figures.segments++;
     struct values blocks = tree_content(tree, tree_get(dict, WORD_blocks), OBJECT_LIST);
@@ -216,12 +224,12 @@ static bool any_event_has_stack(const struct device *device) {
 
 static void explain_missing_stacks(struct profile *profile, struct device *device) {
     bool has_free_stacks = frees_have_their_own_stacks(device);
-    stack_id unrecorded = profile_add_excuse(profile, "no stack: memory history was not being recorded", 0);
-    stack_id never_freed = profile_add_excuse(profile, "older than the trace, and never freed", 0);
+    stack_id unrecorded = profile_add_missing_stack(profile, "no stack: memory history was not being recorded", 0);
+    stack_id never_freed = profile_add_missing_stack(profile, "older than the trace, and never freed", 0);
     const char *why_no_frames = any_event_has_stack(device)
                                     ? "no stack: from a thread with no Python frames, as in backward"
                                     : "no stack: the history was recorded without stacks";
-    stack_id no_frames = profile_add_excuse(profile, why_no_frames, 0);
+    stack_id no_frames = profile_add_missing_stack(profile, why_no_frames, 0);
     vec_each (block, &device->blocks) {
         if (block->stack)
             continue;
@@ -235,7 +243,7 @@ static void explain_missing_stacks(struct profile *profile, struct device *devic
         else if (block->free_event == NO_EVENT)
             block->stack = never_freed;
         else
-            block->stack = profile_add_excuse(profile, "older than the trace", freed_at);
+            block->stack = profile_add_missing_stack(profile, "older than the trace", freed_at);
     }
 }
 

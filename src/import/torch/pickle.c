@@ -81,9 +81,11 @@ static bool push_long(struct machine *machine, const char *bytes, size_t size) {
 
 static bool push_bytes(struct machine *machine, uint64_t size, enum value_type type) {
     struct input *input = machine->input;
-    if (size > MOST_TEXT_BYTES)
+    if (size > MOST_TEXT_BYTES) {
+        input->is_other_data = true;
         return fail(machine->error,
                     "holds an item of over 64 MiB, which no memory snapshot does; is it a checkpoint or a data set?");
+    }
     if (input->at > input->end || !input_need(input, size))
         return cut_short(machine);
     const char *bytes = input->at;
@@ -277,6 +279,7 @@ static bool refuse_code(struct machine *machine, uint8_t code) {
     int length = (int)strspn(module, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.");
     if (!length)
         return malformed(machine);
+    machine->input->is_other_data = true;
     return fail(machine->error,
                 "is a pickle of Python objects (it asks for the module `%.*s`), such as a model checkpoint, not a "
                 "memory snapshot; memprof runs no code from a file",

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "import/readers.h"
 #include "import/torch/devices.h"
+#include "profile/pools.h"
 #include "profile/summarize.h"
 
 enum { MAX_DEVICES = 1024, MAX_SEGMENT_VALUES = 200 };
@@ -88,15 +89,30 @@ static struct torch_clock find_clock(struct tree *tree, const struct parts *part
 /* A file that memprof wrote says what kind of device each of its traces is. */
 static struct device *add_device(struct tree *tree, const struct parts *parts, size_t slot) {
     struct values own = content_at(tree, parts->own_devices, slot, OBJECT_DICT);
-    struct device device = {
-        .kind = (uint32_t)tree_number(own, WORD_kind, DEVICE_GPU) % DEVICE_KINDS,
-        .index = (int32_t)tree_number(own, WORD_index, slot),
-        .unknown = (uint32_t)tree_number(own, WORD_unknown, 0),
-        .name = profile_add_text(tree->profile, tree_string(tree, tree_get(own, WORD_name))),
-        .settings = profile_add_text(tree->profile,
-                                     tree_string(tree, tree_get(parts->settings, WORD_PYTORCH_CUDA_ALLOC_CONF)))};
+    struct device device = {.kind = (uint32_t)tree_number(own, WORD_kind, DEVICE_GPU) % DEVICE_KINDS,
+                            .index = (int32_t)tree_number(own, WORD_index, slot),
+                            .unknown = (uint32_t)tree_number(own, WORD_unknown, 0),
+                            .name = profile_add_text(tree->profile, tree_string(tree, tree_get(own, WORD_name)))};
     vec_push(&tree->profile->devices, device);
     return vec_last(&tree->profile->devices);
+}
+
+/* PyTorch's own snapshots give no kind of device. One that does is an export of release 0.1.0, in which PyTorch's
+ * devices are the CPU and those whose asked-for sizes are unknown. */
+static enum pool_owner owner_when_unsaid(const struct device *device) {
+    bool is_pytorch =
+        device->kind == DEVICE_GPU || device->kind == DEVICE_CPU || (device->unknown & UNKNOWN_ASKED_SIZES);
+    return is_pytorch ? OWNER_PYTORCH : OWNER_NO_FRAMEWORK;
+}
+
+static void add_pools(struct tree *tree, const struct parts *parts, size_t slot, struct device *device) {
+    struct values own = content_at(tree, parts->own_devices, slot, OBJECT_DICT);
+    uint64_t owner = tree_number(own, WORD_owner, owner_when_unsaid(device));
+    const char *settings = tree_string(tree, tree_get(parts->settings, WORD_PYTORCH_CUDA_ALLOC_CONF));
+    if (owner == OWNER_PYTORCH)
+        pools_add_missing(device, pool_of_pytorch(device, 0, profile_add_text(tree->profile, settings)));
+    else
+        pools_add_missing(device, (struct pool){.unknown = device->unknown});
 }
 
 static bool read_devices(struct tree *tree, const struct parts *parts, struct torch_clock clock) {
@@ -108,8 +124,11 @@ static bool read_devices(struct tree *tree, const struct parts *parts, struct to
     bool sane = true;
     for (size_t slot = 0; slot < MAX_DEVICES; slot++) {
         struct values trace = content_at(tree, parts->traces, slot, OBJECT_LIST);
-        if (sane && (trace.count || segments[slot].count))
-            sane = torch_read_device(tree, add_device(tree, parts, slot), trace, segments[slot], clock);
+        if (sane && (trace.count || segments[slot].count)) {
+            struct device *device = add_device(tree, parts, slot);
+            sane = torch_read_device(tree, device, trace, segments[slot], clock);
+            add_pools(tree, parts, slot, device);
+        }
         vec_free(&segments[slot]);
     }
     free(segments);
@@ -158,10 +177,14 @@ static void read_annotations(struct tree *tree, struct values annotations, struc
     free(opened_before);
 }
 
-static bool interpret(struct tree *tree, struct error *error) {
+static bool interpret(struct input *input, struct tree *tree, struct error *error) {
     struct profile *profile = tree->profile;
     struct parts parts;
-    if (!find_parts(tree, &parts, error) || !check_parts(tree, &parts, error))
+    if (!find_parts(tree, &parts, error)) {
+        input->is_other_data = true;
+        return false;
+    }
+    if (!check_parts(tree, &parts, error))
         return false;
     struct torch_clock clock = find_clock(tree, &parts);
     if (!read_devices(tree, &parts, clock))
@@ -197,7 +220,7 @@ static bool read_with(bool (*parse)(struct input *, struct tree *, struct error 
     if (read)
         read = check_rest_of_input(input, error);
     if (read)
-        read = interpret(&tree, error);
+        read = interpret(input, &tree, error);
     tree_free(&tree);
     if (read)
         summarize_ranges(profile);

@@ -165,6 +165,9 @@ static bool entry_from(struct tree *tree, struct values dict, struct entry *entr
             if (number)
                 entry->flags |= MEMORY_SAMPLED;
             break;
+        case WORD_plain:
+            entry->flags |= number ? MEMORY_PLAIN : 0;
+            break;
         default:
             break;
         }

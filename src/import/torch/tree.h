@@ -34,7 +34,7 @@ struct object {
     X(requested_size) X(segment_type) X(segment_pool_id) X(is_expandable) X(blocks) X(state) X(history) X(stage) \
     X(inactive) X(active_pending_free) X(active_awaiting_free) X(small) X(START) X(END) X(alloc) X(free) X(free_requested) \
     X(free_completed) X(segment_alloc) X(segment_free) X(segment_map) X(segment_unmap) X(oom) \
-    X(PYTORCH_CUDA_ALLOC_CONF) X(memprof_devices) X(kind) X(index) X(unknown) X(sampled)
+    X(PYTORCH_CUDA_ALLOC_CONF) X(memprof_devices) X(kind) X(index) X(unknown) X(owner) X(sampled) X(plain)
 #define WORD_NUMBER(word) WORD_##word,
 enum word { TORCH_WORDS(WORD_NUMBER) WORDS };
 // clang-format on

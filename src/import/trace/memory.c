@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "import/trace/trace_reader.h"
 #include "profile/history.h"
+#include "profile/pools.h"
 #include "profile/summarize.h"
 
 enum { MAX_DEPTH = 512, MAX_OPEN_SPANS = 8 * MAX_DEPTH };
@@ -98,7 +99,7 @@ static void set_unlisted(struct replay *replay, int64_t time_ns, uint64_t bytes)
     struct block block = {.address = UNLISTED_ADDRESS,
                           .size_bytes = bytes,
                           .born_ns = replay->started ? time_ns : NO_TIME,
-                          .stack = profile_add_excuse(replay->profile, reason, 0)};
+                          .stack = profile_add_missing_stack(replay->profile, reason, 0)};
     if (replay->unlisted_bytes)
         history_block_event(&replay->history, replay->device, (struct event){.time_ns = time_ns, .kind = EVENT_FREE},
                             block);
@@ -170,7 +171,7 @@ static void add_alloc(struct replay *replay, const struct memory_event *memory, 
                           .born_ns = event.time_ns,
                           .stack = event.stack};
     if (!block.stack)
-        block.stack = profile_add_excuse(replay->profile, "no stack: outside every span of the trace", 0);
+        block.stack = profile_add_missing_stack(replay->profile, "no stack: outside every span of the trace", 0);
     event.kind = EVENT_ALLOC;
     replay->device->figures.allocs++;
     replay->listed_bytes += block.size_bytes;
@@ -222,7 +223,7 @@ static void add_older_blocks(struct replay *replay, const struct trace_reader *r
         if (memory->change_bytes > 0)
             continue;
         stack_id stack =
-            profile_add_excuse(replay->profile, "older than the trace", stacks[memory - reader->memory.items]);
+            profile_add_missing_stack(replay->profile, "older than the trace", stacks[memory - reader->memory.items]);
         history_older_block(&replay->history, replay->device,
                             (struct block){.address = memory->address,
                                            .size_bytes = (uint64_t)-memory->change_bytes,
@@ -251,6 +252,10 @@ static void replay_device(struct trace_reader *reader, struct device *device, co
     if (device->kind == DEVICE_CPU)
         vec_each (block, &device->blocks)
             block->flags |= MEMORY_PLAIN;
+    if (reader->is_other_allocator)
+        pools_add_missing(device, (struct pool){.unknown = device->unknown});
+    else
+        pools_add_missing(device, pool_of_pytorch(device, 0, 0));
     summarize_device(profile, device);
     if (device->kind == DEVICE_CPU)
         device->figures.segments = device->figures.live_blocks;

@@ -162,6 +162,8 @@ static void take_member(struct stream *stream, struct slice key, struct slice va
         stream->base_ns = parse_base_time(value);
     if (slice_is(key, "roctracer_version") || slice_is(key, "hip_runtime_version"))
         stream->reader.is_amd = true;
+    if (slice_is(key, "memprofFromPyTorch"))
+        stream->reader.is_other_allocator = slice_is(value, "false");
     if (slice_is(key, "deviceProperties") && !stream->properties)
         stream->properties = json_loadb(value.text, value.size, 0, NULL);
     if (slice_is(key, "distributedInfo")) {
@@ -338,5 +340,6 @@ bool trace_read(struct input *input, struct profile *profile, struct error *erro
         return true;
     if (stream.is_cut)
         return fail(error, "is JSON that is cut short before any event");
+    input->is_other_data = true;
     return fail(error, "is JSON, but neither a trace (`traceEvents`) nor a memory snapshot (`segments`)");
 }

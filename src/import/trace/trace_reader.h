@@ -34,6 +34,7 @@ struct trace_reader {
     VEC(uint64_t) opened_before;
     struct buffer unescaped;
     bool is_amd;
+    bool is_other_allocator; /* memprof exported it, from a program that is not PyTorch's */
 };
 
 /* events.c */

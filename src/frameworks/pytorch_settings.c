@@ -1,7 +1,10 @@
+#include "frameworks/pytorch_settings.h"
+
 #include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 
-#include "analysis/replay/allocator.h"
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"

@@ -1,0 +1,75 @@
+#include "analysis/compare/footprint.h"
+
+#include <string.h>
+
+#include "analysis/naming/labels.h"
+#include "base/numbers.h"
+
+static const char *keep(struct intern_table *store, const char *text) {
+    uint32_t id = intern(store, text, strlen(text));
+    return store->all.items[id].bytes;
+}
+
+static const char *file_of(const struct place *place, struct arena *arena) {
+    return place ? place_file_label(place, 0, arena) : "";
+}
+
+static uint64_t position_of(const struct place *place) {
+    return place ? place_position(place) : 0;
+}
+
+static struct footprint_site describe(const struct sites *sites, site_id site, struct intern_table *store) {
+    const struct spelling only_functions = {0}, with_files = {.with_files = true};
+    const struct site_key *key = sites_key(sites, site);
+    struct site_key unsplit = {.place = key->place, .reason = key->reason, .hidden_pool = key->hidden_pool};
+    struct arena scratch = {0};
+    struct footprint_site described = {
+        .function = keep(store, label_of_key(&unsplit, only_functions, &scratch)),
+        .file = keep(store, file_of(key->place, &scratch)),
+        .family = keep(store, label_of_key(&unsplit, with_files, &scratch)),
+        .calls = keep(store, label_of_key(key, only_functions, &scratch)),
+        .caller_file = keep(store, file_of(key->caller, &scratch)),
+        .positions = {position_of(key->caller), position_of(key->place), position_of(key->callee)},
+        .label = keep(store, sites_label(sites, site)),
+    };
+    arena_free(&scratch);
+    return described;
+}
+
+static int by_members(const void *left, const void *right) {
+    const struct footprint_site *a = left, *b = right;
+    const char *const first[] = {a->function, a->file, a->calls, a->caller_file};
+    const char *const second[] = {b->function, b->file, b->calls, b->caller_file};
+    for (size_t i = 0; i < COUNT_OF(first); i++)
+        if (first[i] != second[i])
+            return strcmp(first[i], second[i]);
+    for (size_t i = 0; i < COUNT_OF(a->positions); i++)
+        if (a->positions[i] != b->positions[i])
+            return ORDER(a->positions[i], b->positions[i]);
+    return strcmp(a->label, b->label);
+}
+
+/* Sites that hold nothing at the peak are kept, since they help to tell which lines correspond. */
+struct footprint footprint_of(const struct sites *sites, const struct device *device, struct intern_table *store) {
+    VEC(struct footprint_site) found = {0};
+    size_t *numbers = xcalloc(sites_count(sites), sizeof *numbers); /* in `found`, from 1 */
+    vec_each (holder, &device->holders) {
+        site_id site = sites->of_stack[holder->stack];
+        if (!numbers[site]) {
+            vec_push(&found, describe(sites, site, store));
+            numbers[site] = found.count;
+        }
+        found.items[numbers[site] - 1].bytes += holder->peak_bytes; // NOLINT(clang-analyzer-core.NullDereference)
+    }
+    vec_sort(&found, by_members);
+    struct footprint footprint = {.peak_bytes = device->figures.peak_bytes,
+                                  .peak_reserved_bytes = device->figures.peak_reserved_bytes,
+                                  .count = found.count,
+                                  .kind = device->kind,
+                                  .index = device->index};
+    if (found.count)
+        footprint.items = arena_copy(&store->arena, found.items, found.count * sizeof *found.items);
+    vec_free(&found);
+    free(numbers);
+    return footprint;
+}

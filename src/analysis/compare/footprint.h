@@ -1,0 +1,28 @@
+/* All that a comparison needs of one device of one run, in a form that outlives the profile. */
+#pragma once
+
+#include "analysis/naming/sites.h"
+
+/* Lines and offsets move from build to build, and a build without -g has no files, so a site's key is kept in parts. */
+struct footprint_site {
+    const char *function; /* its key before any split, written with only the names of functions */
+    const char *file;     /* of that function, without its folder; "" if unknown */
+    const char *family;   /* the two together, for people */
+    const char *calls;    /* its whole key, written with only the names of functions */
+    const char *caller_file;
+    uint64_t positions[3]; /* the lines or offsets of its caller, its own place and its callee */
+    const char *label;
+    uint64_t bytes; /* at the peak */
+};
+
+/* The sites are in the order of their members. */
+struct footprint {
+    uint64_t peak_bytes, peak_reserved_bytes;
+    struct footprint_site *items;
+    size_t count;
+    uint32_t kind; /* of its device */
+    int32_t index;
+};
+
+/* It lives as long as `store`, in which the ranks of a job share their texts. */
+struct footprint footprint_of(const struct sites *sites, const struct device *device, struct intern_table *store);

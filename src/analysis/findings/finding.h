@@ -1,0 +1,83 @@
+/* What is wrong with a run, as facts. src/report/ puts them in words, and the manual's guides give each rule. */
+#pragma once
+
+#include "analysis/subject.h"
+
+enum finding_kind { FINDING_OUT_OF_MEMORY, FINDING_RESERVED, FINDING_LEAK, FINDING_CHURN, FINDING_KINDS };
+
+enum { MOST_NAMED = 3 };
+
+/* The segments that the fewest bytes keep from being given back, the emptiest first. */
+struct pins {
+    struct pin {
+        uint64_t segment_bytes, held_bytes;
+        size_t blocks;
+        site_id site; /* of the largest block */
+    } items[MOST_NAMED];
+    size_t count;
+};
+
+/* The sites that held the most, largest first. */
+struct top_sites {
+    struct site_bytes {
+        site_id site;
+        uint64_t bytes;
+    } items[MOST_NAMED];
+    size_t count;
+};
+
+enum failure_verdict { VERDICT_FULL, VERDICT_FRAGMENTED, VERDICT_OUTSIDE, VERDICT_UNKNOWN };
+
+struct out_of_memory_facts {
+    const struct failure *failure; /* the last */
+    enum failure_verdict verdict;
+    uint64_t total_bytes; /* of the device; 0 if unknown */
+    uint64_t idle_bytes, largest_hole_bytes;
+    bool layout_is_sampled;   /* some of the idle bytes are in a pool that tells only its size */
+    uint64_t others_bytes;    /* held by other processes and the driver */
+    uint64_t bypassing_bytes; /* taken by this process outside the framework's allocator */
+    struct top_sites holders;
+    struct pins pins;
+};
+
+struct reserved_facts {
+    /* The size of wholly free segment that holds the most; a count of 0 if those do not matter. */
+    uint64_t free_segment_bytes, free_segment_count;
+    uint64_t grown_bytes; /* of the last new segment, if the free ones were too small for it; else 0 */
+    struct pins pins, pins_at_end;
+};
+
+struct leak_facts {
+    bool is_per_step; /* else per second */
+    double periods;   /* the steps or seconds from `first_bytes` to `last_bytes` */
+    uint64_t first_bytes, last_bytes, rate_bytes;
+    bool knows_time_left;
+    uint64_t periods_left; /* until this site alone fills the device */
+};
+
+struct churn_facts {
+    bool is_of_segments;           /* a pool is emptied and filled again; else a site's own blocks come and go */
+    const struct framework *owner; /* of that pool, or NULL */
+    uint64_t times, driver_ns;
+};
+
+struct finding {
+    enum finding_kind kind;
+    site_id site;   /* to blame, or NO_SITE */
+    uint64_t bytes; /* at stake */
+    union {
+        struct out_of_memory_facts out_of_memory;
+        struct reserved_facts reserved;
+        struct leak_facts leak;
+        struct churn_facts churn;
+    };
+};
+
+struct findings {
+    struct finding *items;
+    size_t count, capacity;
+};
+
+/* Adds the findings of its own kind. False if the run is such that it could not look. */
+typedef bool finder(const struct subject *subject, struct findings *findings);
+finder find_out_of_memory, find_reserved, find_leaks, find_churn;

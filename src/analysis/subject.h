@@ -1,0 +1,28 @@
+/* One device of one run, with what several analyses need of it worked out once. */
+#pragma once
+
+#include "analysis/naming/sites.h"
+#include "analysis/training/phases.h"
+#include "analysis/usage/waste.h"
+
+struct subject {
+    const struct profile *profile;
+    const struct sites *sites;
+    const struct device *device;
+    const struct framework *framework; /* that owns a pool on the device, or NULL */
+    struct phases phases;              /* none, unless the framework's frames tell them */
+    struct waste waste;
+    struct arena *arena; /* holds this, and what is worked out from it */
+};
+
+const struct subject *subject_of(const struct profile *profile, const struct sites *sites, const struct device *device,
+                                 struct arena *arena);
+
+static inline site_id subject_site(const struct subject *subject, stack_id stack) {
+    return subject->sites->of_stack[stack];
+}
+
+/* Whether its stacks can tell modules, backward passes and optimizers. */
+static inline bool subject_has_training_frames(const struct subject *subject) {
+    return subject->framework && subject->framework->traits;
+}

@@ -1,0 +1,63 @@
+/* All that memprof knows of one framework, runtime or language: its frames, and its pools.
+ * Each has a file in this folder, and a row in the table of frameworks.c. Any member may be left out. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* What a frame shows that the program was doing. A stack has the traits of all its frames. */
+enum frame_trait {
+    IN_BACKWARD = 1,
+    IN_OPTIMIZER = 2,
+    IN_ZERO_GRAD = 4,
+    IN_MODULE_CALL = 8,
+    IN_MODULE_SETUP = 16, /* making, moving or loading a module */
+    IN_WORKSPACE = 32,
+};
+
+/* A list of texts ends with NULL. */
+typedef const char *const *text_list;
+#define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+struct framework {
+    const char *name;
+
+    /* Native frames that are only plumbing, and so never name a site. */
+    text_list plumbing_modules;   /* how the library's file name starts */
+    text_list plumbing_prefixes;  /* how the function's name starts, for code that is compiled into the program */
+    text_list plumbing_functions; /* the function's whole name */
+    text_list plumbing_headers;   /* a part of the source file's path */
+    text_list call_prefixes;      /* such as "cuda": with a capital next and no source file, a call of its API */
+
+    /* Python frames. */
+    text_list plumbing_paths;    /* a part of the file's path, wherever it is installed */
+    text_list plumbing_packages; /* how the path starts inside the folder of installed packages */
+    const char *package;         /* how the paths of its own layers and optimizers start, such as "torch/" */
+    const char *checkout;        /* the folder above that, where it is run from its source tree */
+    text_list library_paths;     /* a part of the path of code that it installs outside the folder of packages */
+
+    /* Each gives NULL, or 0, for a frame that is not this framework's. Texts live as long as the arena. */
+    const char *(*backward_node)(const char *function, struct arena *arena);
+    const char *(*operator_name)(const char *function, bool is_span, struct arena *arena);
+    unsigned (*traits)(const char *function, const char *file);
+    /* Of the many frames that a backward node runs through, the one to show. */
+    const char *node_entry;
+
+    /* A pool whose blocks we record. */
+    enum pool_owner owner;
+    const char *allocator_module; /* a part of the path of the library that takes its segments */
+    uint64_t rounding_bytes;      /* its GPU blocks are multiples of this */
+    const char *advice_on_holes, *advice_on_reserve, *advice_on_refills;
+
+    /* A pool that we cannot see into. */
+    text_list hidden_pool_signs; /* a part of the name of a function, or of its library */
+    const char *to_turn_pool_off;
+};
+
+extern const struct framework native_runtimes, python_runtime, pytorch_framework, hugging_face_framework, jax_framework,
+    tensorflow_framework, cupy_framework, rmm_framework;
+
+/* Ends with NULL. Where two match a frame, the first wins. */
+extern const struct framework *const frameworks[];
+
+/* NULL for OWNER_NO_FRAMEWORK. */
+const struct framework *framework_of_owner(enum pool_owner owner);

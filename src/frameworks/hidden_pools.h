@@ -1,0 +1,7 @@
+/* Pools that take memory from the driver and do not tell us what they do with it. */
+#pragma once
+
+#include "frameworks/framework.h"
+
+/* For each of the profile's stacks, the framework whose hidden pool it feeds, or NULL. It lives in the arena. */
+const struct framework **hidden_pools_of_stacks(const struct profile *profile, struct arena *arena);

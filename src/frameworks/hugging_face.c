@@ -1,0 +1,16 @@
+/* Transformers and Accelerate. Their memory is PyTorch's. */
+#include "base/text.h"
+#include "frameworks/framework.h"
+
+static unsigned traits(const char *function, const char *file) {
+    (void)file;
+    return text_is(function, "from_pretrained") ? IN_MODULE_SETUP : 0;
+}
+
+const struct framework hugging_face_framework = {
+    .name = "Hugging Face",
+    .plumbing_packages = TEXTS("accelerate/hooks.py", "accelerate/utils/operations.py", "transformers/utils/",
+                               "transformers/modeling_layers.py"),
+    .library_paths = TEXTS("/huggingface/modules/"),
+    .traits = traits,
+};

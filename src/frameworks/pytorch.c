@@ -1,0 +1,111 @@
+#include <ctype.h>
+
+#include "base/text.h"
+#include "frameworks/cpp_names.h"
+#include "frameworks/framework.h"
+
+#define AUTOGRAD "torch::autograd::"
+
+/* `text` without `prefix`, or NULL if it does not start with that. */
+static const char *after(const char *text, const char *prefix) {
+    return text_starts(text, prefix) ? text + strlen(prefix) : NULL;
+}
+
+static const char *identifier_at(const char *text, struct arena *arena) {
+    size_t length = 0;
+    while ((isalnum((unsigned char)text[length]) || text[length] == '_') &&
+           !text_starts(text + length, "_apply_functional"))
+        length++;
+    return arena_copy(arena, text, length);
+}
+
+/* `name` is that of a function inside PyTorch's autograd namespace. */
+static const char *node_of_native(const char *name, struct arena *arena) {
+    if (text_starts(name, "AccumulateGrad::"))
+        return "AccumulateGrad (parameters' gradients)";
+    if (text_starts(name, "Engine::evaluate_function"))
+        return "gradients being reshaped or summed";
+    if (text_starts(name, "InputBuffer::add"))
+        return "sum of gradients";
+    if (text_starts(name, "CppNode::apply") || text_is(name, "PyNode::apply"))
+        return "custom function";
+    const char *generated = after(name, "generated::");
+    const char *node = identifier_at(generated ? generated : name, arena);
+    if (text_is(node, "CopyBackwards") || text_is(node, "CopySlices") || (generated && strstr(node, "Backward")))
+        return node;
+    return NULL;
+}
+
+static const char *backward_node(const char *function, struct arena *arena) {
+    const char *traced = after(function, "autograd::engine::evaluate_function: ");
+    if (traced)
+        return text_starts(traced, AUTOGRAD) ? after(traced, AUTOGRAD) : traced;
+    if (!strstr(function, AUTOGRAD))
+        return NULL;
+    const char *native = after(cpp_short_name(function, arena), AUTOGRAD);
+    return native ? node_of_native(native, arena) : NULL;
+}
+
+static const char *operator_name(const char *function, bool is_span, struct arena *arena) {
+    if (is_span)
+        return strstr(function, "::") ? function : NULL;
+    const char *dispatched = after(function, "at::_ops::");
+    return dispatched ? arena_format(arena, "aten::%s", identifier_at(dispatched, arena)) : NULL;
+}
+
+static bool is_in_backward(const char *function, const char *file) {
+    /* The last is from the note on a block that has no stack. */
+    static const char *const engine[] = {"autograd::Engine::", "autograd::engine::", "as in backward", NULL};
+    static const char *const hooks[] = {"grad",
+                                        "_engine_run_backward",
+                                        "recompute_fn",
+                                        "_pre_backward_hook",
+                                        "_post_backward_hook",
+                                        "pre_backward",
+                                        "post_backward",
+                                        NULL};
+    return text_has_any(function, engine) || text_is(function, "backward") ||
+           (strstr(file, "torch/") && text_is_any(function, hooks));
+}
+
+static unsigned traits(const char *function, const char *file) {
+    static const char *const setup[] = {"__init__", "_apply", "load_state_dict", NULL};
+    static const char *const workspace[] = {"Workspace", "BlasHandle", NULL};
+    bool is_in_module = strstr(file, "nn/modules/");
+    if (is_in_backward(function, file))
+        return IN_BACKWARD;
+    if (text_is(function, "zero_grad") || text_starts(function, "Optimizer.zero_grad"))
+        return IN_ZERO_GRAD;
+    if (strstr(file, "torch/optim/") || text_starts(function, "Optimizer.step"))
+        return IN_OPTIMIZER;
+    if ((is_in_module && text_is(function, "_call_impl")) || text_starts(function, "nn.Module: "))
+        return IN_MODULE_CALL;
+    if (is_in_module && text_is_any(function, setup))
+        return IN_MODULE_SETUP;
+    return text_has_any(function, workspace) ? IN_WORKSPACE : 0;
+}
+
+const struct framework pytorch_framework = {
+    .name = "PyTorch",
+    .plumbing_modules = TEXTS("libtorch", "libc10", "libshm."),
+    .plumbing_prefixes = TEXTS("c10::", "at::", "torch::"),
+    .plumbing_paths = TEXTS("torchinductor_", "<eval_with_key>", "/.triton/"),
+    .plumbing_packages =
+        TEXTS("torch/nn/modules/module.py", "torch/nn/modules/container.py", "torch/optim/optimizer.py",
+              "torch/optim/lr_scheduler.py", "torch/autograd/", "torch/utils/_", "torch/amp/",
+              "torch/cuda/amp/autocast", "torch/_", "torch/fx/", "torch/overrides.py", "torch/profiler/", "torch/jit/",
+              "torch/distributed/elastic/", "torch/multiprocessing/", "deepspeed/utils/nvtx.py"),
+    .package = "torch/",
+    .checkout = "/pytorch/",
+    .backward_node = backward_node,
+    .operator_name = operator_name,
+    .traits = traits,
+    .node_entry = "::apply(",
+    .owner = OWNER_PYTORCH,
+    .allocator_module = "libc10",
+    .rounding_bytes = 512,
+    .advice_on_holes = "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or allocate long-lived tensors first",
+    .advice_on_reserve =
+        "see what expandable segments would save: memprof whatif FILE --allocator expandable_segments:True",
+    .advice_on_refills = "take empty_cache() out of the loop; if there is none, the device is nearly full",
+};

@@ -1,0 +1,159 @@
+#include "frameworks/recognize.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "frameworks/cpp_names.h"
+
+/* Where systems and package managers install code. */
+static const char *const library_folders[] = {"/usr/lib",       "/lib/",           "/lib64/",
+                                              "/usr/local/lib", "/usr/local/cuda", "/opt/rocm",
+                                              "/opt/conda/",    "/nix/store/",     NULL};
+static const char *const environment_folders[] = {"/envs/", "conda3/lib/", "forge3/lib/", NULL};
+static const char *const package_folders[] = {"site-packages/", "dist-packages/", "site-packages\\", NULL};
+static const char *const standard_library[] = {"/lib/python", "/lib64/python", "\\Lib\\", "\\lib\\", NULL};
+
+typedef bool text_matcher(const char *text, text_list list);
+
+/* Whether the list at `list_offset` matches the text, in any framework. */
+static bool any_list_matches(size_t list_offset, text_matcher *matches, const char *text) {
+    for (const struct framework *const *each = frameworks; *each; each++) {
+        text_list list = *(const text_list *)((const char *)*each + list_offset);
+        if (list && matches(text, list))
+            return true;
+    }
+    return false;
+}
+
+#define ANY(list, matches, text) any_list_matches(offsetof(struct framework, list), matches, text)
+
+/* The part of a path inside a framework's source tree, or NULL. */
+static const char *inside_checkout(const struct framework *framework, const char *file) {
+    const char *checkout = framework->checkout ? strstr(file, framework->checkout) : NULL;
+    for (; checkout; checkout = strstr(checkout + 1, framework->checkout))
+        if (text_starts(checkout + strlen(framework->checkout), framework->package))
+            return checkout + strlen(framework->checkout);
+    return NULL;
+}
+
+/* The part of a path inside the folder of installed packages, or NULL. */
+static const char *inside_packages(const char *file) {
+    const char *inside = NULL;
+    for (text_list folder = package_folders; *folder; folder++)
+        if (strstr(file, *folder))
+            inside = strstr(file, *folder) + strlen(*folder);
+    for (const struct framework *const *each = frameworks; *each && !inside; each++) {
+        /* Traces give paths from that folder on. */
+        bool is_relative = (*each)->package && text_starts(file, (*each)->package);
+        inside = is_relative ? file : inside_checkout(*each, file);
+    }
+    return inside;
+}
+
+static enum frame_role package_role(const char *inside) {
+    char *path = xstrdup(inside);
+    for (char *at = strchr(path, '\\'); at; at = strchr(at, '\\'))
+        *at = '/';
+    enum frame_role role = ROLE_LIBRARY;
+    for (const struct framework *const *each = frameworks; *each; each++)
+        if ((*each)->package && text_starts(path, (*each)->package))
+            role = ROLE_FRAMEWORK;
+    if (ANY(plumbing_packages, text_starts_any, path))
+        role = ROLE_PLUMBING;
+    free(path);
+    return role;
+}
+
+static enum frame_role script_role(const char *file) {
+    if (!file[0] || ANY(plumbing_paths, text_has_any, file))
+        return ROLE_PLUMBING;
+    const char *inside = inside_packages(file);
+    if (inside)
+        return package_role(inside);
+    if (text_has_any(file, standard_library))
+        return ROLE_PLUMBING;
+    return ANY(library_paths, text_has_any, file) ? ROLE_LIBRARY : ROLE_OWN;
+}
+
+/* cudaMalloc, hipMalloc and their like, which a static runtime puts in the program itself. */
+static bool is_api_call(const char *function, text_list prefixes) {
+    for (; *prefixes; prefixes++)
+        if (text_starts(function, *prefixes) && isupper((unsigned char)function[strlen(*prefixes)]))
+            return true;
+    return false;
+}
+
+static bool is_plumbing_function(const char *function, const char *file) {
+    struct arena arena = {0};
+    const char *name = cpp_short_name(function, &arena);
+    bool is_plumbing = ANY(plumbing_prefixes, text_starts_any, name) || ANY(plumbing_functions, text_is_any, name) ||
+                       (!file[0] && ANY(call_prefixes, is_api_call, name));
+    arena_free(&arena);
+    return is_plumbing;
+}
+
+static bool is_installed_library(const char *module) {
+    return strstr(text_base_name(module), ".so") &&
+           (text_starts_any(module, library_folders) || text_has_any(module, package_folders) ||
+            text_has_any(module, environment_folders) || ANY(library_paths, text_has_any, module));
+}
+
+static enum frame_role native_role(const char *function, const char *file, const char *module) {
+    /* PyTorch's snapshots name no module, and nearly all their native frames are its own or the interpreter's. */
+    if (!module[0])
+        return ROLE_PLUMBING;
+    if (ANY(plumbing_modules, text_starts_any, text_base_name(module)) || ANY(plumbing_headers, text_has_any, file) ||
+        is_plumbing_function(function, file))
+        return ROLE_PLUMBING;
+    return is_installed_library(module) ? ROLE_LIBRARY : ROLE_OWN;
+}
+
+enum frame_role recognize_role(const struct profile *profile, const struct frame *frame) {
+    if (frame->flags & (FRAME_NOTE | FRAME_SPAN))
+        return ROLE_PLUMBING;
+    const char *file = profile_text(profile, frame->file);
+    if (frame->flags & FRAME_PYTHON)
+        return script_role(file);
+    return native_role(profile_text(profile, frame->name), file, profile_text(profile, frame->module));
+}
+
+unsigned recognize_traits(const struct profile *profile, const struct frame *frame) {
+    const char *function = profile_text(profile, frame->name), *file = profile_text(profile, frame->file);
+    unsigned traits = 0;
+    for (const struct framework *const *each = frameworks; *each && !traits; each++)
+        if ((*each)->traits)
+            traits = (*each)->traits(function, file);
+    return traits;
+}
+
+const char *recognize_backward_node(const struct profile *profile, const struct frame *frame, struct arena *arena) {
+    const char *node = NULL;
+    for (const struct framework *const *each = frameworks; *each && !node; each++)
+        if ((*each)->backward_node)
+            node = (*each)->backward_node(profile_text(profile, frame->name), arena);
+    return node;
+}
+
+bool recognize_node_entry(const struct profile *profile, const struct frame *frame, struct arena *arena) {
+    const char *function = profile_text(profile, frame->name);
+    for (const struct framework *const *each = frameworks; *each; each++)
+        if ((*each)->node_entry && strstr(function, (*each)->node_entry) && (*each)->backward_node(function, arena))
+            return true;
+    return false;
+}
+
+const char *recognize_operator(const struct profile *profile, const struct frame *frame, struct arena *arena) {
+    const char *name = NULL;
+    for (const struct framework *const *each = frameworks; *each && !name; each++)
+        if ((*each)->operator_name)
+            name = (*each)->operator_name(profile_text(profile, frame->name), frame->flags & FRAME_SPAN, arena);
+    return name;
+}
+
+bool recognize_notebook_cell(const char *file) {
+    return strstr(file, "/ipykernel_") != NULL;
+}
+
+bool recognize_built_in(const char *function) {
+    return text_starts(function, "<built-in");
+}

@@ -1,0 +1,26 @@
+/* What the table of frameworks makes of a frame. Texts that are not the profile's live as long as the arena. */
+#pragma once
+
+#include "frameworks/framework.h"
+
+/* Whose code a frame is, from the least to the most worth showing. */
+enum frame_role {
+    ROLE_PLUMBING,  /* the runtime, the interpreter, a dispatcher, generated code */
+    ROLE_FRAMEWORK, /* a framework's own layers and optimizers */
+    ROLE_LIBRARY,
+    ROLE_OWN,
+};
+
+enum frame_role recognize_role(const struct profile *profile, const struct frame *frame);
+/* enum frame_trait */
+unsigned recognize_traits(const struct profile *profile, const struct frame *frame);
+/* The backward node that this frame runs, such as "MmBackward0", or NULL. */
+const char *recognize_backward_node(const struct profile *profile, const struct frame *frame, struct arena *arena);
+/* Whether it is the one frame of its backward node that is worth showing. */
+bool recognize_node_entry(const struct profile *profile, const struct frame *frame, struct arena *arena);
+/* The operator that this frame runs, such as "aten::addmm", or NULL. */
+const char *recognize_operator(const struct profile *profile, const struct frame *frame, struct arena *arena);
+/* Whether a source file is a cell of a notebook. */
+bool recognize_notebook_cell(const char *file);
+/* Whether a function's name only says that it is built into the interpreter. */
+bool recognize_built_in(const char *function);

@@ -1,0 +1,68 @@
+#include "profile/pools.h"
+
+#include "base/numbers.h"
+
+static struct pool *find_by_name(const struct device *device, text_id name) {
+    size_t count = vec_count_up_to(&device->pools, name, name);
+    return count && device->pools.items[count - 1].name == name ? &device->pools.items[count - 1] : NULL;
+}
+
+static int by_name(const void *left, const void *right) {
+    return ORDER(((const struct pool *)left)->name, ((const struct pool *)right)->name);
+}
+
+void pools_put(struct device *device, struct pool pool) {
+    struct pool *known = find_by_name(device, pool.name);
+    if (known) {
+        *known = pool;
+        return;
+    }
+    vec_push(&device->pools, pool);
+    vec_sort(&device->pools, by_name);
+}
+
+static void add_if_new(struct device *device, struct map *known, struct pool pattern, text_id name) {
+    if (map_get(known, name))
+        return;
+    map_put(known, name, 1);
+    pattern.name = name;
+    vec_push(&device->pools, pattern);
+}
+
+void pools_add_missing(struct device *device, struct pool pattern) {
+    struct map known = {0};
+    vec_each (pool, &device->pools)
+        map_put(&known, pool->name, 1);
+    add_if_new(device, &known, pattern, pattern.name);
+    vec_each (block, &device->blocks)
+        add_if_new(device, &known, pattern, block->pool);
+    vec_each (segment, &device->segments)
+        add_if_new(device, &known, pattern, segment->pool);
+    map_free(&known);
+    vec_sort(&device->pools, by_name);
+}
+
+struct pool pool_of_pytorch(const struct device *device, text_id name, text_id settings) {
+    bool is_gpu = device->kind == DEVICE_GPU || device->kind == DEVICE_CUDA || device->kind == DEVICE_HIP;
+    return (struct pool){.name = name,
+                         .owner = OWNER_PYTORCH,
+                         .model = is_gpu ? MODEL_PYTORCH_CACHING : MODEL_NONE,
+                         .settings = settings,
+                         .unknown = device->unknown};
+}
+
+const struct pool *pools_find(const struct device *device, text_id name, unsigned flags) {
+    static const struct pool no_pool = {0};
+    const struct pool *pool = find_by_name(device, name);
+    /* A caching pool that has no name shares it with the plain blocks beside it. */
+    if (!pool || (pool->model != MODEL_NONE && (flags & MEMORY_PLAIN)))
+        return &no_pool;
+    return pool;
+}
+
+const struct pool *pools_of_framework(const struct device *device) {
+    vec_each (pool, &device->pools)
+        if (pool->owner != OWNER_NO_FRAMEWORK)
+            return pool;
+    return NULL;
+}

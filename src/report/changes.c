@@ -1,0 +1,107 @@
+#include "report/changes.h"
+
+#include "base/units.h"
+#include "report/fields.h"
+
+const char *change_text(const struct change *change, struct arena *arena) {
+    int64_t bytes = change_bytes(change);
+    const char *sign = "";
+    if (bytes)
+        sign = bytes < 0 ? "-" : "+";
+    return arena_format(arena, "%s%s", sign, units_bytes((uint64_t)llabs(bytes)).text);
+}
+
+const char *change_ratio_text(const struct change *change, struct arena *arena) {
+    if (!change->before_bytes)
+        return "new";
+    if (!change->after_bytes)
+        return "gone";
+    return arena_format(arena, "%.2fx", change_ratio(change));
+}
+
+const char *diff_headline(const struct diff *diff, struct arena *arena) {
+    struct change whole = {.before_bytes = diff->before.peak_bytes, .after_bytes = diff->after.peak_bytes};
+    if (!change_bytes(&whole))
+        return arena_format(arena, "The peak is %s in both", units_bytes(whole.after_bytes).text);
+    return arena_format(arena, "The peak went from %s to %s: %s (%s)", units_bytes(whole.before_bytes).text,
+                        units_bytes(whole.after_bytes).text, change_text(&whole, arena),
+                        change_ratio_text(&whole, arena));
+}
+
+const char *diff_remark(const struct diff *diff, const struct change *change, struct arena *arena) {
+    return arena_format(arena, "%s grew %.1f times, where the typical site that changed grew %.1f times.", change->site,
+                        change_ratio(change), diff->typical_ratio);
+}
+
+static void print_change(FILE *stream, const struct change *change, struct arena *arena) {
+    fprintf(stream, "%11s %7s %11s %11s  %s\n", change_text(change, arena), change_ratio_text(change, arena),
+            units_bytes(change->before_bytes).text, units_bytes(change->after_bytes).text, change->site);
+}
+
+static void print_diff(FILE *stream, const struct diff *diff, size_t most_sites, struct arena *arena) {
+    fprintf(stream, "%s\n\n%11s %7s %11s %11s  site\n", diff_headline(diff, arena), "change", "ratio", "before",
+            "after");
+    for (size_t i = 0; i < diff->count && i < most_sites; i++)
+        print_change(stream, &diff->items[i], arena);
+    if (diff->count > most_sites) {
+        struct change rest = {.site = arena_format(arena, "%zu more sites", diff->count - most_sites)};
+        for (size_t i = most_sites; i < diff->count; i++) {
+            rest.before_bytes += diff->items[i].before_bytes;
+            rest.after_bytes += diff->items[i].after_bytes;
+        }
+        print_change(stream, &rest, arena);
+    }
+    fputc('\n', stream);
+    vec_each (change, diff)
+        if (change->stands_out)
+            fprintf(stream, "%s\n", diff_remark(diff, change, arena));
+}
+
+void diffs_print(FILE *stream, struct diffs diffs, size_t most_sites) {
+    struct arena arena = {0};
+    vec_each (diff, &diffs) {
+        if (diff > diffs.items)
+            fputc('\n', stream);
+        if (diffs.count > 1)
+            fprintf(stream, "%s: ", device_label(diff->after.kind, diff->after.index).text);
+        print_diff(stream, diff, most_sites, &arena);
+    }
+    arena_free(&arena);
+}
+
+static void put_change(json_t *object, const struct change *change) {
+    field_text(object, "site", change->site);
+    field_number(object, "before_bytes", change->before_bytes);
+    field_number(object, "after_bytes", change->after_bytes);
+    field_signed(object, "bytes_delta", change_bytes(change));
+    field_put(object, "ratio", change->before_bytes ? json_real(change_ratio(change)) : json_null());
+    field_truth(object, "stands_out", change->stands_out);
+}
+
+static void put_peaks(json_t *object, const struct footprint *footprint) {
+    field_number(object, "peak_bytes", footprint->peak_bytes);
+    field_number(object, "peak_reserved_bytes", footprint->peak_reserved_bytes);
+}
+
+static void put_diff(json_t *object, const struct diff *diff) {
+    const struct footprint *before = &diff->before, *after = &diff->after;
+    field_text(object, "kind", device_kind_name(after->kind));
+    field_signed(object, "index", after->index);
+    put_peaks(field_object(object, "before"), before);
+    put_peaks(field_object(object, "after"), after);
+    field_signed(object, "peak_bytes_delta", (int64_t)(after->peak_bytes - before->peak_bytes));
+    field_signed(object, "peak_reserved_bytes_delta",
+                 (int64_t)(after->peak_reserved_bytes - before->peak_reserved_bytes));
+    field_put(object, "typical_ratio", diff->typical_ratio > 0 ? json_real(diff->typical_ratio) : json_null());
+    json_t *sites = field_list(object, "sites");
+    vec_each (change, diff)
+        put_change(list_add_object(sites), change);
+}
+
+json_t *diffs_json(struct diffs diffs) {
+    json_t *document = document_new();
+    json_t *devices = field_list(document, "devices");
+    vec_each (diff, &diffs)
+        put_diff(list_add_object(devices), diff);
+    return document;
+}

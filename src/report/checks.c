@@ -1,0 +1,81 @@
+#include "report/checks.h"
+
+#include "analysis/training/steps.h"
+#include "base/units.h"
+#include "report/fields.h"
+
+const char *const limit_flags[LIMIT_KINDS] = {
+    [LIMIT_PEAK] = "max-peak", [LIMIT_RESERVED] = "max-reserved", [LIMIT_LEAKED] = "max-leaked",
+    [LIMIT_LIVE] = "max-live", [LIMIT_RANGE] = "max-range",       [LIMIT_GROWTH] = "max-growth",
+};
+
+static struct device_label label_of(const struct check_result *result) {
+    return device_label(result->device->kind, result->device->index);
+}
+
+bool check_was_measured(const struct check_result *result, struct error *error) {
+    const char *range = result->limit->range;
+    switch (result->measurement.outcome) {
+    case MEASURED:
+        break;
+    case LACKS_HISTORY:
+        return fail(error, "it has no history, so only --max-live can be checked");
+    case LACKS_STEPS:
+        return fail(error,
+                    "leaks cannot be told on %s, which has fewer than %d steps; --max-live limits what is never freed",
+                    label_of(result).text, LEAST_STEPS);
+    case LACKS_RANGE:
+        return fail(error, "there is no range named `%s`", range);
+    case LACKS_RANGES_PEAK:
+        return fail(error, "the peak of the range `%s` is not known", range);
+    case LACKS_RANGES_DEVICE:
+        return fail(error,
+                    "the timeline is not whole, so the peak of `%s` is known only for all devices; leave out --device",
+                    range);
+    }
+    return true;
+}
+
+/* Sites are named only where a limit was exceeded. */
+static size_t blamed_count(const struct check_result *result) {
+    return check_passed(result) ? 0 : result->measurement.count;
+}
+
+void check_print(FILE *stream, const struct check_result *result) {
+    const struct limit *limit = result->limit;
+    const struct measurement *measured = &result->measurement;
+    fprintf(stream, "%-4s  --%s", check_passed(result) ? "ok" : "FAIL", limit_flags[limit->kind]);
+    if (limit->range)
+        fprintf(stream, " %s", limit->range);
+    fprintf(stream, ": %s (%llu bytes) against a limit of %s, on %s of %s\n", units_bytes(measured->bytes).text,
+            (unsigned long long)measured->bytes, units_bytes(limit->most_bytes).text, label_of(result).text,
+            result->file);
+    for (size_t i = 0; i < blamed_count(result); i++)
+        fprintf(stream, "%16s  %s\n", units_bytes(measured->items[i].bytes).text, measured->items[i].site);
+}
+
+json_t *check_json(const struct check_result *result) {
+    json_t *object = json_object();
+    field_text(object, "file", result->file);
+    field_text(object, "device", label_of(result).text);
+    field_text(object, "limit", limit_flags[result->limit->kind]);
+    if (result->limit->range)
+        field_text(object, "range", result->limit->range);
+    field_number(object, "limit_bytes", result->limit->most_bytes);
+    field_number(object, "bytes", result->measurement.bytes);
+    field_truth(object, "passed", check_passed(result));
+    json_t *sites = field_list(object, "sites");
+    for (size_t i = 0; i < blamed_count(result); i++) {
+        json_t *site = list_add_object(sites);
+        field_text(site, "site", result->measurement.items[i].site);
+        field_number(site, "bytes", result->measurement.items[i].bytes);
+    }
+    return object;
+}
+
+json_t *checks_json(json_t *results, bool all_passed) {
+    json_t *document = document_new();
+    field_truth(document, "passed", all_passed);
+    field_put(document, "checks", results);
+    return document;
+}

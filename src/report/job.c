@@ -1,0 +1,253 @@
+#include "report/job.h"
+
+#include "base/buffer.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "report/changes.h"
+#include "report/fields.h"
+
+enum { LISTED_PROCESSES = 32, NAMED_PROCESSES = 6, OUTLIER_SITES = 3 };
+
+static const char *keep(struct job_report *job, const char *text) {
+    return text ? arena_copy(&job->arena, text, strlen(text)) : NULL;
+}
+
+/* A recording knows more than a PyTorch snapshot of the same process, and that more than a trace. */
+static unsigned detail_of(const struct profile *profile) {
+    const char *source = profile_text(profile, profile->source);
+    if (text_is(source, PROFILE_FROM_MEMPROF))
+        return 2;
+    return text_is(source, PROFILE_FROM_PYTORCH) ? 1 : 0;
+}
+
+static void keep_findings(struct job_report *job, const struct device_report *report, bool names_device) {
+    struct device_label label = device_label(report->device->kind, report->device->index);
+    vec_each (finding, &report->findings) {
+        struct worded_finding kept = *finding;
+        kept.title = keep(job, finding->title);
+        if (names_device && !finding->verdict)
+            kept.title = arena_format(&job->arena, "%s, on %s", finding->title, label.text);
+        kept.site = keep(job, finding->site);
+        for (size_t i = 0; i < kept.evidence_count; i++)
+            kept.evidence[i] = keep(job, finding->evidence[i]);
+        kept.cause = hash_step(finding->cause, report->device->kind);
+        vec_push(&vec_last(&job->files)->findings, kept);
+    }
+}
+
+void job_report_add(struct job_report *job, const char *name, const struct report *report, const struct device *device,
+                    bool is_only_device) {
+    const struct profile *profile = report->profile;
+    struct process process = {.file = job->files.count,
+                              .host = keep(job, profile_text(profile, profile->host)),
+                              .job = keep(job, profile_text(profile, profile->job)),
+                              .rank = profile->rank,
+                              .pid = profile->pid,
+                              .launcher_pid = profile->launcher_pid,
+                              .detail = detail_of(profile)};
+    if (profile->origin_unix_ns) {
+        process.start_unix_ns = profile->origin_unix_ns;
+        process.end_unix_ns = profile->origin_unix_ns + profile->end_ns;
+    }
+    if (device) {
+        process.footprint = footprint_of(report->sites, device, &job->store);
+        process.failures = device->figures.failures;
+    }
+    vec_push(&job->processes, process);
+    vec_push(&job->files, (struct job_file){.name = keep(job, name)});
+    vec_each (each, report)
+        if (each->device == device || !is_only_device)
+            keep_findings(job, each, each->device != device);
+}
+
+const char *job_process_label(const struct job_report *job, const struct process *process, struct arena *arena) {
+    if (process->rank < 0)
+        return text_base_name(job->files.items[process->file].name);
+    return arena_format(arena, "%srank %lld", process->is_worker ? "worker of " : "", (long long)process->rank);
+}
+
+/* The processes that have one trouble. The worst of them stands for all. */
+struct cause {
+    const struct worded_finding *finding;
+    const struct process *worst;
+    VEC(const struct process *) processes;
+};
+
+static struct worded_finding word_cause(struct job_report *job, const struct cause *cause) {
+    struct worded_finding finding = *cause->finding;
+    finding.title =
+        arena_format(&job->arena, "%s: %s", job_process_label(job, cause->worst, &job->arena), finding.title);
+    struct buffer others = {0};
+    size_t count = 0;
+    vec_each (process, &cause->processes)
+        if (*process != cause->worst && count++ < NAMED_PROCESSES)
+            buffer_format(&others, "%s%s", others.count ? ", " : "", job_process_label(job, *process, &job->arena));
+    if (count > NAMED_PROCESSES)
+        buffer_format(&others, " and %zu more", count - NAMED_PROCESSES);
+    if (count)
+        worded_add_evidence(&finding, &job->arena, "The same was found in %s.", buffer_string(&others));
+    vec_free(&others);
+    return finding;
+}
+
+static void add_causes(struct job_report *job) {
+    VEC(struct cause) causes = {0};
+    struct map places = {0}; /* from a finding's cause to its place in `causes`, + 1 */
+    vec_each (process, &job->processes) {
+        vec_each (finding, &job->files.items[process->file].findings) {
+            if (!map_get(&places, finding->cause)) {
+                vec_push(&causes, (struct cause){0});
+                map_put(&places, finding->cause, causes.count);
+            }
+            struct cause *cause = &causes.items[map_get(&places, finding->cause) - 1];
+            if (!cause->finding || finding->bytes > cause->finding->bytes) {
+                cause->finding = finding;
+                cause->worst = process;
+            }
+            if (!cause->processes.count || *vec_last(&cause->processes) != process)
+                vec_push(&cause->processes, process);
+        }
+    }
+    vec_each (cause, &causes) {
+        vec_push(&job->findings, word_cause(job, cause));
+        vec_free(&cause->processes);
+    }
+    vec_free(&causes);
+    map_free(&places);
+}
+
+static struct worded_finding word_outlier(struct job_report *job) {
+    const struct process *highest = job->extremes.highest, *typical = job->extremes.typical;
+    struct arena *arena = &job->arena;
+    struct worded_finding finding = {
+        .kind = "outlier",
+        .advice = "spread that work over the ranks; for every site, run memprof diff on the two files",
+        .bytes = highest->footprint.peak_bytes - typical->footprint.peak_bytes};
+    finding.title = arena_format(arena, "The peak of %s is %s above the typical one, that of %s",
+                                 job_process_label(job, highest, arena), units_bytes(finding.bytes).text,
+                                 job_process_label(job, typical, arena));
+    struct diff diff = diff_of(typical->footprint, highest->footprint, arena);
+    vec_each (change, &diff) {
+        if (change_bytes(change) <= 0 || finding.evidence_count == OUTLIER_SITES)
+            continue;
+        if (!finding.site)
+            finding.site = change->site;
+        worded_add_evidence(&finding, arena, "%s (%s) at %s.", change_text(change, arena),
+                            change_ratio_text(change, arena), change->site);
+    }
+    return finding;
+}
+
+static int urgency_of(const struct worded_finding *finding) {
+    if (finding->verdict)
+        return 2;
+    return text_is(finding->kind, "outlier") ? 1 : 0;
+}
+
+static int by_urgency(const void *left, const void *right) {
+    const struct worded_finding *a = left, *b = right;
+    if (urgency_of(a) != urgency_of(b))
+        return ORDER(urgency_of(b), urgency_of(a));
+    return a->bytes != b->bytes ? ORDER(b->bytes, a->bytes) : strverscmp(a->title, b->title);
+}
+
+void job_report_finish(struct job_report *job) {
+    ranks_sort(&job->processes);
+    job->extremes = ranks_compare(&job->processes);
+    add_causes(job);
+    if (extremes_stand_apart(job->extremes))
+        vec_push(&job->findings, word_outlier(job));
+    vec_sort(&job->findings, by_urgency);
+}
+
+enum interest { IS_HIGHEST, IS_TYPICAL, RAN_OUT, HAS_FINDINGS, IS_ANY_OTHER, INTERESTS };
+
+static enum interest interest_in(const struct job_report *job, const struct process *process) {
+    if (process == job->extremes.highest)
+        return IS_HIGHEST;
+    if (process == job->extremes.typical)
+        return IS_TYPICAL;
+    if (process->failures)
+        return RAN_OUT;
+    return job->files.items[process->file].findings.count ? HAS_FINDINGS : IS_ANY_OTHER;
+}
+
+size_t job_report_choose(const struct job_report *job, const struct process **chosen, size_t most) {
+    size_t count = 0;
+    for (enum interest interest = 0; interest < INTERESTS; interest++)
+        vec_each (process, &job->processes)
+            if (count < most && interest_in(job, process) == interest)
+                chosen[count++] = process;
+    return count;
+}
+
+bool job_highest_has_cause(const struct job_report *job, uint64_t cause) {
+    vec_each (finding, &job->files.items[job->extremes.highest->file].findings)
+        if (finding->cause == cause)
+            return true;
+    return false;
+}
+
+void job_report_free(struct job_report *job) {
+    vec_each (file, &job->files)
+        vec_free(&file->findings);
+    vec_free(&job->files);
+    vec_free(&job->processes);
+    vec_free(&job->findings);
+    intern_free(&job->store);
+    arena_free(&job->arena);
+}
+
+static bool has_own_rank(const struct process *process) {
+    return process->rank >= 0 && !process->is_worker;
+}
+
+static void print_process(FILE *stream, const struct job_report *job, const struct process *process) {
+    fprintf(stream, "%11s %11s %6s  %s", units_bytes(process->footprint.peak_bytes).text,
+            units_bytes(process->footprint.peak_reserved_bytes).text,
+            has_own_rank(process) ? units_count((uint64_t)process->rank).text : "",
+            job->files.items[process->file].name);
+    if (process->is_worker)
+        fprintf(stream, ", a worker of rank %lld", (long long)process->rank);
+    if (process->host[0])
+        fprintf(stream, ", from %s", process->host);
+    fputs(process->failures ? "; ran out of memory\n" : "\n", stream);
+}
+
+void job_report_print(FILE *stream, const struct job_report *job) {
+    const struct process *highest = job->extremes.highest;
+    size_t count = job->processes.count, listed = 0;
+    struct arena arena = {0};
+    fprintf(stream, "Peak %s, in %s, of %zu process%s\n\n", units_bytes(highest->footprint.peak_bytes).text,
+            job_process_label(job, highest, &arena), count, count == 1 ? "" : "es");
+    fprintf(stream, "%11s %11s %6s  %s\n", "peak", "reserved", "rank", "file");
+    vec_each (process, &job->processes) {
+        if (listed < LISTED_PROCESSES || process == highest || process->failures) {
+            print_process(stream, job, process);
+            listed++;
+        }
+    }
+    if (listed < count)
+        fprintf(stream, "%32s%zu more, which --json lists\n", "", count - listed);
+    fputc('\n', stream);
+    worded_print(stream, job->findings);
+    arena_free(&arena);
+}
+
+json_t *job_report_json(const struct job_report *job) {
+    json_t *document = document_new();
+    json_t *list = field_list(document, "processes");
+    vec_each (process, &job->processes) {
+        json_t *object = list_add_object(list);
+        field_text(object, "file", job->files.items[process->file].name);
+        field_number_if(object, "rank", has_own_rank(process), (uint64_t)process->rank);
+        field_number_if(object, "worker_of", process->is_worker, (uint64_t)process->rank);
+        field_text(object, "host", process->host);
+        field_number(object, "peak_bytes", process->footprint.peak_bytes);
+        field_number(object, "peak_reserved_bytes", process->footprint.peak_reserved_bytes);
+        field_number(object, "ooms", process->failures);
+    }
+    field_put(document, "findings", worded_json(job->findings));
+    return document;
+}

@@ -1,0 +1,128 @@
+#include "report/prediction.h"
+
+#include "base/units.h"
+#include "report/fields.h"
+#include "report/sentences.h"
+
+static const char *const caveat_texts[CAVEATS] = {
+    [CAVEAT_UNKNOWN_SETTINGS] = "the run had allocator settings that the model lacks",
+    [CAVEAT_PARTIAL_RUN] = "the timeline holds only a part of the run",
+    [CAVEAT_OLDER_MEMORY] = "memory was in use before the history starts, and how it got there is not known",
+    [CAVEAT_COARSE_SOURCE] =
+        "the source has neither streams nor the sizes that were asked for; PyTorch's own snapshot has both",
+    [CAVEAT_RAN_OUT] = "the run met an out-of-memory error, and what it would have asked for next is not known",
+    [CAVEAT_INEXACT_MODEL] = "the model does not reproduce this recording exactly",
+    [CAVEAT_NO_MODEL] = "the driver's rounding and pools are not modelled",
+};
+
+static bool is_estimate(const struct whatif *answer) {
+    for (enum whatif_caveat caveat = 0; caveat < CAVEATS; caveat++)
+        if (answer->caveats[caveat])
+            return true;
+    return false;
+}
+
+static void print_change(FILE *stream, const char *name, uint64_t before, uint64_t after) {
+    fprintf(stream, "  %-14s %s", name, units_bytes(after).text);
+    if (after < before)
+        fprintf(stream, ", %s less than the recorded %s\n", units_bytes(before - after).text, units_bytes(before).text);
+    else if (after > before)
+        fprintf(stream, ", %s more than the recorded %s\n", units_bytes(after - before).text, units_bytes(before).text);
+    else
+        fputs(", as recorded\n", stream);
+}
+
+static void print_whether_it_fits(FILE *stream, const struct prediction *prediction) {
+    const struct replay *changed = &prediction->answer.changed;
+    fprintf(stream, "  It %s in %s", changed->fits ? "fits" : "does not fit",
+            units_bytes(prediction->question.capacity_bytes).text);
+    if (changed->refused) {
+        struct arena arena = {0};
+        fprintf(stream, ": it runs out at %s, in %s",
+                moment_label(prediction->device, changed->refused->time_ns, &arena),
+                sites_label_of_stack(prediction->sites, changed->refused->stack));
+        arena_free(&arena);
+    }
+    fputs(".\n", stream);
+}
+
+static void print_least_capacity(FILE *stream, const struct prediction *prediction) {
+    const struct figures *figures = &prediction->device->figures;
+    uint64_t least_bytes = prediction->answer.least_capacity_bytes;
+    if (least_bytes == NO_CAPACITY) {
+        fputs("  No capacity would do: the program asks for more than 1 PiB at once.\n", stream);
+        return;
+    }
+    fprintf(stream, "  The least capacity that would do is %s (%llu bytes).\n", units_bytes(least_bytes).text,
+            (unsigned long long)least_bytes);
+    if (figures->driver_used_bytes > figures->driver_tracked_bytes)
+        fprintf(stream, "  The device also needs room for the driver and other processes: %s in this run.\n",
+                units_bytes(figures->driver_used_bytes - figures->driver_tracked_bytes).text);
+    else
+        fputs("  The device also needs room for the driver's context and code, which this file does not record.\n",
+              stream);
+}
+
+void prediction_print(FILE *stream, const struct prediction *prediction) {
+    const struct whatif *answer = &prediction->answer;
+    const struct replay *same = &answer->unchanged, *changed = &answer->changed;
+    if (answer->has_model)
+        fprintf(stream,
+                "With nothing changed, the model gives %s of %s addresses as recorded, and reserves %s where the run "
+                "reserved %s.\n\n",
+                units_count(same->same_addresses).text, units_count(same->allocs).text,
+                units_bytes(same->peak_reserved_bytes).text, units_bytes(answer->recorded_reserved_bytes).text);
+    fputs(is_estimate(answer) ? "Estimate:\n" : "Prediction:\n", stream);
+    if (changed->fits && prediction->question.is_left_out)
+        print_change(stream, "Peak", answer->recorded_peak_bytes, changed->peak_bytes);
+    if (changed->fits && answer->has_model && whatif_asks_for_change(prediction->question))
+        print_change(stream, "Peak reserved", answer->recorded_reserved_bytes, changed->peak_reserved_bytes);
+    if (prediction->question.capacity_bytes)
+        print_whether_it_fits(stream, prediction);
+    print_least_capacity(stream, prediction);
+    if (is_estimate(answer))
+        fputs("\nThis is an estimate because:\n", stream);
+    for (enum whatif_caveat caveat = 0; caveat < CAVEATS; caveat++)
+        if (answer->caveats[caveat])
+            fprintf(stream, "  - %s\n", caveat_texts[caveat]);
+}
+
+static json_t *replay_json(const struct whatif *answer) {
+    if (!answer->has_model)
+        return json_null();
+    json_t *object = json_object();
+    field_number(object, "allocs", answer->unchanged.allocs);
+    field_number(object, "addresses_matched", answer->unchanged.same_addresses);
+    field_number(object, "peak_reserved_bytes", answer->unchanged.peak_reserved_bytes);
+    return object;
+}
+
+static json_t *scenario_json(const struct prediction *prediction) {
+    if (!whatif_asks_for_change(prediction->question))
+        return json_null();
+    const struct replay *changed = &prediction->answer.changed;
+    json_t *object = json_object();
+    field_truth(object, "fits", changed->fits);
+    field_number_if(object, "peak_bytes", changed->fits, changed->peak_bytes);
+    field_number_if(object, "peak_reserved_bytes", changed->fits && prediction->answer.has_model,
+                    changed->peak_reserved_bytes);
+    return object;
+}
+
+json_t *prediction_json(const struct prediction *prediction) {
+    const struct whatif *answer = &prediction->answer;
+    json_t *document = document_new();
+    json_t *recorded = field_object(document, "recorded");
+    field_number(recorded, "peak_bytes", answer->recorded_peak_bytes);
+    field_number(recorded, "peak_reserved_bytes", answer->recorded_reserved_bytes);
+    field_put(document, "replay", replay_json(answer));
+    field_put(document, "scenario", scenario_json(prediction));
+    field_number_if(document, "least_capacity_bytes", answer->least_capacity_bytes != NO_CAPACITY,
+                    answer->least_capacity_bytes);
+    field_truth(document, "is_estimate", is_estimate(answer));
+    json_t *caveats = field_list(document, "caveats");
+    for (enum whatif_caveat caveat = 0; caveat < CAVEATS; caveat++)
+        if (answer->caveats[caveat])
+            list_add_text(caveats, caveat_texts[caveat]);
+    return document;
+}
