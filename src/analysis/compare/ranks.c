@@ -21,11 +21,18 @@ static bool is_copy_of(const struct process *copy, const struct process *origina
 /* Whether both hold one rank under one `memprof record`, as a rank and its workers do. */
 static bool share_rank_and_launcher(const struct process *one, const struct process *other) {
     return one->rank >= 0 && one->rank == other->rank && one->pid && other->pid && one->pid != other->pid &&
-           one->launcher_pid == other->launcher_pid && text_is(one->host, other->host);
+           one->launcher_pid == other->launcher_pid && text_is(one->host, other->host) && text_is(one->job, other->job);
 }
 
-/* A forked child has its parent's start, and nearly always the higher process id. */
-static bool started_before(const struct process *one, const struct process *other) {
+static bool uses_gpu(const struct process *process) {
+    return process->footprint.peak_bytes && !device_kind_is_host(process->footprint.kind);
+}
+
+/* Of two processes that have one rank, it is the one that uses a GPU, or else the one that started first. A forked
+ * child has its parent's start, and nearly always the higher process id. */
+static bool has_better_claim(const struct process *one, const struct process *other) {
+    if (uses_gpu(one) != uses_gpu(other))
+        return uses_gpu(one);
     if (one->start_unix_ns != other->start_unix_ns)
         return one->start_unix_ns < other->start_unix_ns;
     return one->pid < other->pid;
@@ -34,7 +41,7 @@ static bool started_before(const struct process *one, const struct process *othe
 static bool is_worker_of(const struct process *worker, const struct process *rank) {
     /* Without a launcher to tell by, the same rank at another time is another run. */
     bool is_same_run = worker->launcher_pid || overlap(worker, rank);
-    return share_rank_and_launcher(worker, rank) && is_same_run && started_before(rank, worker);
+    return share_rank_and_launcher(worker, rank) && is_same_run && has_better_claim(rank, worker);
 }
 
 static int by_latest_end(const void *left, const void *right) {
@@ -110,7 +117,7 @@ static int standing_of(const struct process *process) {
         return 0;
     if (process->rank >= 0)
         return 3;
-    return device_kind_is_host(process->footprint.kind) ? 1 : 2;
+    return uses_gpu(process) ? 2 : 1;
 }
 
 struct extremes ranks_compare(const struct processes *processes) {
