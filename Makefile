@@ -44,7 +44,6 @@ INCLUDES += -DMEMPROF_BACKENDS='"$(BACKENDS)"' -DMEMPROF_ROCPROFILER=$(if $(ROCP
 # The viewer's modules as one script, since a page that opens from a file cannot import. `make generate` writes it, and
 # it is committed, so that a build needs no bundler.
 VIEWER_BUNDLE := render/viewer/generated/bundle.js
-INCLUDES += -DMEMPROF_VIEWER_SCRIPT='"$(VIEWER_BUNDLE)"'
 BACKEND_FOLDERS := $(BACKENDS) python machine $(if $(filter cuda hip,$(BACKENDS)),gpu) $(if $(ROCPROFILER),hip/sdk)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

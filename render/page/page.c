@@ -8,7 +8,7 @@
 
 EMBED(page_markup, "render/viewer/page.html");
 EMBED(page_style, "render/viewer/page.css");
-EMBED(page_script, MEMPROF_VIEWER_SCRIPT);
+EMBED(page_script, "render/viewer/generated/bundle.js");
 
 struct page {
     struct payload payload;

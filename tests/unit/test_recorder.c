@@ -400,10 +400,10 @@ static APART const char *driver(const void *const *callees) {
     static void name##_switched(void) {                                                                                \
         name.times_switched++;                                                                                         \
     }                                                                                                                  \
-    static const struct recorded_framework name##_framework = {.is_loaded = name##_is_loaded,                                   \
-                                                      .pool_at = name##_pool_at,                                       \
-                                                      .driver_is_unseen = name##_unseen,                               \
-                                                      .switches_changed = name##_switched};
+    static const struct recorded_framework name##_framework = {.is_loaded = name##_is_loaded,                          \
+                                                               .pool_at = name##_pool_at,                              \
+                                                               .driver_is_unseen = name##_unseen,                      \
+                                                               .switches_changed = name##_switched};
 FAKE_FRAMEWORK(first)
 FAKE_FRAMEWORK(second)
 

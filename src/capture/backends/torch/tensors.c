@@ -242,9 +242,9 @@ static void note_problem(void) {
 
 static void load(void) {
     static const struct recorded_framework framework = {.is_loaded = is_loaded,
-                                               .pool_at = pool_at,
-                                               .driver_is_unseen = driver_is_unseen,
-                                               .switches_changed = agent_follow};
+                                                        .pool_at = pool_at,
+                                                        .driver_is_unseen = driver_is_unseen,
+                                                        .switches_changed = agent_follow};
     recorder_add_framework(&framework);
     atexit(note_problem);
 }
