@@ -150,6 +150,7 @@ bool spool_copy_file(struct spool_copy *copy, const char *path, struct error *er
     struct stat status;
     /* A running writer can outgrow our mapping; then the file is longer than it was, and we start again. */
     off_t mapped = 0;
+    error_set(error, "is empty");
     while (!taken) {
         if (fstat(descriptor, &status) != 0 || status.st_size <= mapped)
             break;

@@ -295,11 +295,11 @@ static enum table_section section_tagged(const char *tag) {
     return section;
 }
 
-static bool unpack_and_read(const struct container *container, const struct section *section, struct profile *profile,
-                            struct error *damage) {
+static bool unpack_and_read(const struct container *container, const struct section *section, enum table_section which,
+                            struct profile *profile, struct error *damage) {
     struct buffer content = {0};
     bool read = container_unpack(container, section, &content, damage);
-    if (read && !read_section(profile, section_tagged(section->tag), &content))
+    if (read && !read_section(profile, which, &content))
         read = fail(damage, "has a section at byte %zu that contradicts itself", section->at);
     vec_free(&content);
     return read;
@@ -318,7 +318,7 @@ static bool read_sections(struct container *container, struct profile *profile, 
         if (seen[which] || (which != SECTION_SUMMARY && !read[SECTION_SUMMARY]))
             return fail(damage, "has its sections out of order at byte %zu", section.at);
         seen[which] = true;
-        read[which] = unpack_and_read(container, &section, profile, damage);
+        read[which] = unpack_and_read(container, &section, which, profile, damage);
         if (!read[SECTION_SUMMARY])
             return false;
     }

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, ROOT
 
-CHECKED_FOLDERS = ["src/capture"]
+CHECKED_FOLDERS = ["src", "render"]
 # The second is built with ROCprofiler-SDK, and so has files that the first may lack.
 OBJECT_FOLDERS = [BUILD / "obj", BUILD / "rocm7/obj"]
 
