@@ -1,6 +1,8 @@
 #include "cli/inputs.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/progress.h"
 #include "base/say.h"
@@ -19,6 +21,13 @@ static int may_be_recording(const struct dirent *entry) {
     return 0;
 }
 
+/* As in `memprof stats run --json > run/stats.json`, where the shell has made the file already. */
+static bool is_our_output(const char *path) {
+    struct stat file, output;
+    return stat(path, &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 && file.st_dev == output.st_dev &&
+           file.st_ino == output.st_ino;
+}
+
 static bool add_file_or_folder(struct inputs *inputs, const char *path, struct error *error) {
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, may_be_recording, versionsort);
@@ -29,7 +38,8 @@ static bool add_file_or_folder(struct inputs *inputs, const char *path, struct e
     for (int i = 0; i < count; i++) {
         const char *inside =
             arena_format(&inputs->arena, "%s%s%s", path, text_ends(path, "/") ? "" : "/", entries[i]->d_name);
-        vec_push(&inputs->files, (struct input_file){.path = inside, .is_from_folder = true});
+        if (!is_our_output(inside))
+            vec_push(&inputs->files, (struct input_file){.path = inside, .is_from_folder = true});
         free(entries[i]);
     }
     free(entries);

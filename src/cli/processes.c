@@ -33,9 +33,9 @@ static void drop_strays(struct job_report *report, const bool *is_from_folder) {
         const char *name = report->files.items[process->file].name;
         const char *flaw = NULL;
         if (process->is_copy)
-            flaw = "seems to be of the same process as a file that has more detail";
+            flaw = "seems to be of the same process as another file";
         else if (process->is_of_earlier_run)
-            flaw = "is of an earlier run than the other ranks";
+            flaw = "is of an earlier run than the latest ranks";
         if (flaw && is_from_folder[process->file]) {
             say("left out %s, which %s", name, flaw);
             continue;
@@ -92,10 +92,10 @@ static bool take_footprints(struct loaded *loaded, const char *path, const char 
     if (!chosen)
         return fail(error, "%s has no memory data", path);
     *footprints = (struct footprints){arena_array(&store->arena, struct footprint, loaded->profile.devices.count)};
-    footprints->items[footprints->count++] = footprint_of(&loaded->sites, chosen, store);
+    footprints->items[footprints->count++] = footprint_of(&loaded->profile, &loaded->sites, chosen, store);
     vec_each (device, &loaded->profile.devices)
         if (!name && device != chosen && device_has_memory(device))
-            footprints->items[footprints->count++] = footprint_of(&loaded->sites, device, store);
+            footprints->items[footprints->count++] = footprint_of(&loaded->profile, &loaded->sites, device, store);
     return true;
 }
 

@@ -16,9 +16,12 @@ static struct sign sign_of(const struct profile *profile, const struct frame *fr
     struct sign sign = {.ends_search = !frame->module, .is_known = true};
     for (const struct framework *const *each = frameworks; *each && !sign.ends_search; each++) {
         text_list signs = (*each)->hidden_pool_signs;
-        if (signs && (text_has_any(module, signs) || text_has_any(function, signs)))
+        if (signs && (text_has_any(module, signs) || text_has_any(function, signs))) {
             sign.framework = *each;
-        sign.ends_search = sign.framework || ((*each)->allocator_module && strstr(module, (*each)->allocator_module));
+            sign.ends_search = true;
+        } else if ((*each)->allocator_module && strstr(module, (*each)->allocator_module)) {
+            sign.ends_search = true;
+        }
     }
     return sign;
 }

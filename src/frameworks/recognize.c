@@ -29,7 +29,9 @@ static bool any_list_matches(size_t list_offset, text_matcher *matches, const ch
 
 /* The part of a path inside a framework's source tree, or NULL. */
 static const char *inside_checkout(const struct framework *framework, const char *file) {
-    const char *checkout = framework->checkout ? strstr(file, framework->checkout) : NULL;
+    if (!framework->checkout || !framework->package)
+        return NULL;
+    const char *checkout = strstr(file, framework->checkout);
     for (; checkout; checkout = strstr(checkout + 1, framework->checkout))
         if (text_starts(checkout + strlen(framework->checkout), framework->package))
             return checkout + strlen(framework->checkout);

@@ -20,7 +20,7 @@ bool input_open(struct input *input, const char *path, struct error *error) {
         return fail(error, "%s", strerror(errno));
     if (fstat(descriptor, &status) != 0 || S_ISDIR(status.st_mode)) {
         close(descriptor);
-        return fail(error, "is a folder, not a file");
+        return fail(error, "is a folder, not a file; give one of the files in it");
     }
     input->pieces = pieces_open(descriptor, !S_ISREG(status.st_mode));
     input->file_bytes = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;

@@ -51,14 +51,15 @@ void job_report_add(struct job_report *job, const char *name, const struct repor
         process.end_unix_ns = profile->origin_unix_ns + profile->end_ns;
     }
     if (device) {
-        process.footprint = footprint_of(report->sites, device, &job->store);
+        process.footprint = footprint_of(profile, report->sites, device, &job->store);
         process.failures = device->figures.failures;
     }
     vec_push(&job->processes, process);
     vec_push(&job->files, (struct job_file){.name = keep(job, name)});
+    const struct device_report *chosen = report_of_device(report, device);
     vec_each (each, report)
-        if (each->device == device || !is_only_device)
-            keep_findings(job, each, each->device != device);
+        if (each == chosen || !is_only_device)
+            keep_findings(job, each, each != chosen);
 }
 
 const char *job_process_label(const struct job_report *job, const struct process *process, struct arena *arena) {
@@ -215,6 +216,13 @@ static void print_process(FILE *stream, const struct job_report *job, const stru
     fputs(process->failures ? "; ran out of memory\n" : "\n", stream);
 }
 
+static bool has_higher_bystander(const struct job_report *job) {
+    vec_each (process, &job->processes)
+        if (process->footprint.peak_bytes > job->extremes.highest->footprint.peak_bytes)
+            return true;
+    return false;
+}
+
 void job_report_print(FILE *stream, const struct job_report *job) {
     const struct process *highest = job->extremes.highest;
     size_t count = job->processes.count, listed = 0;
@@ -231,6 +239,11 @@ void job_report_print(FILE *stream, const struct job_report *job) {
     if (listed < count)
         fprintf(stream, "%32s%zu more, which --json lists\n", "", count - listed);
     fputc('\n', stream);
+    if (has_higher_bystander(job))
+        fputs("The peak above is the highest of those that were compared. Workers were not, nor were processes that "
+              "have no "
+              "rank or no GPU where others have.\n\n",
+              stream);
     worded_print(stream, job->findings);
     arena_free(&arena);
 }

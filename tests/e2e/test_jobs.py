@@ -29,12 +29,13 @@ def test_exports_and_other_files_in_a_folder_are_left_out_and_named():
     memprof("export", "run/snap.rank1.bin", "--format=chrome", "-o", "run/trace.json")
     memprof("export", "run/snap.rank0.bin", "--format=pickle", "-o", "run/memory.pickle")
     Path("run/stats.json").write_text(memprof("stats", "run/snap.rank0.bin", "--json").stdout)
-    Path("run/all.json").write_text(memprof("stats", "run", "--json").stdout)
+    memprof("export", "run/snap.rank0.bin", "--format=snapshot", "-o", "run/twin.bin")
+    run("sh", "-c", '"$0" stats run --json > run/all.json', SANITIZED)
     Path("run/model.bin").write_bytes(b"PK\3\4 weights")
     Path("run/options.pkl").write_bytes(pickle.dumps(Path("an object")))
     figures, said = job("run")
     assert [process["file"] for process in figures["processes"]] == ["run/snap.rank0.bin", "run/snap.rank1.bin"]
-    for name in "trace.json", "memory.pickle", "stats.json", "all.json", "model.bin", "options.pkl":
+    for name in "trace.json", "memory.pickle", "twin.bin", "stats.json", "all.json", "model.bin", "options.pkl":
         assert f"left out run/{name}, which" in said
     memprof("check", "run", "--max-peak=1GiB")
     memprof("render", "run", "-o", "job.html")

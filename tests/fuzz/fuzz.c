@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "bench/plan.h"
 #include "export/export.h"
+#include "format/config.h"
 #include "format/container.h"
 #include "format/spool_copy.h"
 #include "import/import.h"
@@ -33,17 +34,23 @@ static void put_file(const void *bytes, size_t size) {
 static void use_device(const struct profile *profile, struct sites *sites, const struct device *device, size_t choice) {
     struct error error;
     struct buffer out = {0};
-    struct whatif answer;
     struct view view = view_of(profile, sites, device, &sites->arena);
-    if (choice == 0)
+    if (choice == 0) {
         render_page(&view, &out, &error);
-    else if (choice == 1 && device)
-        whatif_answer(profile, sites, device, (struct whatif_question){"expandable_segments:True", GIB, NULL, true},
-                      &answer, &error);
-    else if (choice == 2 && device)
-        whatif_answer(profile, sites, device, (struct whatif_question){.wants_least_capacity = true}, &answer, &error);
-    else if (choice == 3 && device)
-        diff_of(footprint_of(sites, device, &sites->arena), footprint_of(sites, device, &sites->arena), &sites->arena);
+    } else if (choice == 3 && device) {
+        struct intern_table store = {0};
+        struct footprint footprint = footprint_of(profile, sites, device, &store);
+        diff_of(footprint, footprint, &store.arena);
+        intern_free(&store);
+    } else if (device && device->events.count) {
+        static const struct allocator_settings expandable = {.expandable = true};
+        struct whatif_question question = {.wants_least_capacity = true};
+        if (choice == 1 && whatif_modelled_pool(device)) {
+            question.settings = &expandable;
+            question.capacity_bytes = GIB;
+        }
+        whatif_answer(profile, sites, device, question);
+    }
     vec_free(&out);
 }
 

@@ -10,7 +10,7 @@ static struct footprint footprint_with(const char *const stacks[3], uint64_t fir
     for (size_t i = 0; i < 3; i++)
         build_plain(builder, i ? 10 * MIB : first_bytes, stacks[i]);
     build_finish(builder, NULL);
-    struct footprint footprint = footprint_of(&builder->sites, builder->device, store);
+    struct footprint footprint = footprint_of(&builder->profile, &builder->sites, builder->device, store);
     build_end(builder);
     return footprint;
 }
@@ -35,6 +35,21 @@ TEST(a_diff_follows_sites_through_an_edit_or_a_rebuild) {
         assert_row(row->after[0], change_bytes(&diff.items[1]) == 0);
         intern_free(&store);
     }
+}
+
+TEST(ranks_that_take_different_branches_are_compared_line_by_line) {
+    struct intern_table store = {0};
+    struct footprint one = footprint_with((const char *[]){"t.py:4 f", "t.py:1 f", "t.py:2 f"}, 5 * MIB, &store);
+    struct footprint other = footprint_with((const char *[]){"t.py:3 f", "t.py:1 f", "t.py:2 f"}, 16 * MIB, &store);
+    one.rank = 0;
+    other.rank = 1;
+    one.unix_time = other.unix_time = (struct pause){10, 20};
+    struct diff diff = diff_of(one, other, &store.arena);
+    assert_string_equal(diff.items[0].site, "t.py:3 f");
+    assert_int_equal(change_bytes(&diff.items[0]), 16 * MIB);
+    assert_string_equal(diff.items[1].site, "t.py:4 f");
+    assert_true(change_bytes(&diff.items[1]) == -5 * (int64_t)MIB);
+    intern_free(&store);
 }
 
 TEST(a_limit_is_measured_or_says_what_the_file_lacks) {
@@ -108,6 +123,8 @@ TEST(files_are_told_apart_as_ranks_workers_copies_and_earlier_runs) {
         {"a larger run, an hour before", "..e", {{0, 4000, 4010, 1}, {1, 4000, 4010, 2}, {2, 10, 20, 3}}},
         {"another job, just before", "..e", {{0, 30, 40, 1, "b"}, {1, 30, 40, 2, "b"}, {2, 10, 20, 3, "a"}}},
         {"the same rank, just before", "..e", {{0, 30, 40, 1}, {1, 30, 40, 2}, {1, 10, 20, 3}}},
+        {"no rank, an hour before", "..e", {{0, 4000, 4010, 1}, {1, 4000, 4010, 2}, {-1, 10, 20, .is_trace = true}}},
+        {"no ranks at all", "...", {{-1, 4000, 4010, 1}, {-1, 2000, 2010, 2}, {-1, 10, 20, 3}}},
         {"a loader's worker", ".w.", {{0, 10, 20, 1}, {0, 12, 18, 1, .has_no_gpu = true}, {1, 10, 20, 1}}},
         {"a wrapper around the rank", "w..", {{0, 10, 20, 1, .has_no_gpu = true}, {0, 12, 18, 1}, {1, 10, 20, 1}}},
         {"a restart by torchrun", "e..", {{0, 10, 20, 1, "try 0"}, {0, 30, 40, 1, "try 1"}, {1, 30, 40, 1, "try 1"}}},
@@ -148,6 +165,7 @@ TEST(an_outlier_is_a_tenth_above_the_median_of_the_other_ranks) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_diff_follows_sites_through_an_edit_or_a_rebuild),
+        cmocka_unit_test(ranks_that_take_different_branches_are_compared_line_by_line),
         cmocka_unit_test(a_limit_is_measured_or_says_what_the_file_lacks),
         cmocka_unit_test(files_are_told_apart_as_ranks_workers_copies_and_earlier_runs),
         cmocka_unit_test(an_outlier_is_a_tenth_above_the_median_of_the_other_ranks),

@@ -80,7 +80,8 @@ static struct measurement measure_range(const struct subject *subject, const str
 
 static struct measurement measure_growth(const struct subject *subject, const struct footprint *baseline) {
     struct intern_table store = {0};
-    struct diff diff = diff_of(*baseline, footprint_of(subject->sites, subject->device, &store), subject->arena);
+    struct diff diff =
+        diff_of(*baseline, footprint_of(subject->profile, subject->sites, subject->device, &store), subject->arena);
     struct measurement measurement = {.bytes = diff.after.peak_bytes -
                                                LESSER(diff.before.peak_bytes, diff.after.peak_bytes)};
     vec_each (change, &diff)

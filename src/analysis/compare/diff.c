@@ -117,6 +117,32 @@ static void compare_functions(struct diff *diff, struct stretch before, struct s
     }
 }
 
+/* Ranks that ran at the same time ran the same code, so a site on another line is another site. */
+static bool are_ranks_of_one_run(const struct footprint *one, const struct footprint *other) {
+    return one->rank >= 0 && other->rank >= 0 && one->rank != other->rank && one->unix_time.start_ns &&
+           one->unix_time.start_ns <= other->unix_time.end_ns && other->unix_time.start_ns <= one->unix_time.end_ns;
+}
+
+static bool are_all_unsplit(struct stretch sites) {
+    vec_each (site, &sites)
+        if (!text_is(site->calls, site->function))
+            return false;
+    return true;
+}
+
+static void compare_unmoved(struct diff *diff, struct stretch before, struct stretch after) {
+    size_t i = 0, j = 0;
+    while (i < before.count || j < after.count) {
+        int order = i == before.count ? 1 : -1;
+        if (i < before.count && j < after.count)
+            order = footprint_site_order(&before.items[i], &after.items[j]);
+        const char *label = order < 0 ? before.items[i].label : after.items[j].label;
+        uint64_t before_bytes = order <= 0 ? before.items[i++].bytes : 0;
+        uint64_t after_bytes = order >= 0 ? after.items[j++].bytes : 0;
+        add_change(diff, label, before_bytes, after_bytes);
+    }
+}
+
 static int by_change(const void *left, const void *right) {
     const struct change *a = left, *b = right;
     int order = ORDER(llabs(change_bytes(b)), llabs(change_bytes(a)));
@@ -150,8 +176,13 @@ struct diff diff_of(struct footprint before, struct footprint after, struct aren
     struct stretch earlier = {before.items, before.count}, later = {after.items, after.count};
     while (earlier.count || later.count) {
         const char *function = first_text(earlier, later, function_of);
-        compare_functions(&diff, take_those_with(&earlier, function_of, function),
-                          take_those_with(&later, function_of, function));
+        struct stretch in_earlier = take_those_with(&earlier, function_of, function);
+        struct stretch in_later = take_those_with(&later, function_of, function);
+        /* A split site has its caller or callee in its key, and one rank may split a site that the other does not. */
+        if (are_ranks_of_one_run(&before, &after) && are_all_unsplit(in_earlier) && are_all_unsplit(in_later))
+            compare_unmoved(&diff, in_earlier, in_later);
+        else
+            compare_functions(&diff, in_earlier, in_later);
     }
     vec_sort(&diff, by_change);
     mark_outliers(&diff);

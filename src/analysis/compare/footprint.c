@@ -36,21 +36,27 @@ static struct footprint_site describe(const struct sites *sites, site_id site, s
     return described;
 }
 
-static int by_members(const void *left, const void *right) {
-    const struct footprint_site *a = left, *b = right;
+int footprint_site_order(const struct footprint_site *a, const struct footprint_site *b) {
     const char *const first[] = {a->function, a->file, a->calls, a->caller_file};
     const char *const second[] = {b->function, b->file, b->calls, b->caller_file};
     for (size_t i = 0; i < COUNT_OF(first); i++)
-        if (first[i] != second[i])
+        if (first[i] != second[i] && strcmp(first[i], second[i]) != 0)
             return strcmp(first[i], second[i]);
     for (size_t i = 0; i < COUNT_OF(a->positions); i++)
         if (a->positions[i] != b->positions[i])
             return ORDER(a->positions[i], b->positions[i]);
-    return strcmp(a->label, b->label);
+    return 0;
+}
+
+static int by_members(const void *left, const void *right) {
+    const struct footprint_site *a = left, *b = right;
+    int order = footprint_site_order(a, b);
+    return order ? order : strcmp(a->label, b->label);
 }
 
 /* Sites that hold nothing at the peak are kept, since they help to tell which lines correspond. */
-struct footprint footprint_of(const struct sites *sites, const struct device *device, struct intern_table *store) {
+struct footprint footprint_of(const struct profile *profile, const struct sites *sites, const struct device *device,
+                              struct intern_table *store) {
     VEC(struct footprint_site) found = {0};
     size_t *numbers = xcalloc(sites_count(sites), sizeof *numbers); /* in `found`, from 1 */
     vec_each (holder, &device->holders) {
@@ -66,7 +72,10 @@ struct footprint footprint_of(const struct sites *sites, const struct device *de
                                   .peak_reserved_bytes = device->figures.peak_reserved_bytes,
                                   .count = found.count,
                                   .kind = device->kind,
-                                  .index = device->index};
+                                  .index = device->index,
+                                  .rank = profile->rank};
+    if (profile->origin_unix_ns)
+        footprint.unix_time = (struct pause){profile->origin_unix_ns, profile->origin_unix_ns + profile->end_ns};
     if (found.count)
         footprint.items = arena_copy(&store->arena, found.items, found.count * sizeof *found.items);
     vec_free(&found);

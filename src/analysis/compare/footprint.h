@@ -15,6 +15,9 @@ struct footprint_site {
     uint64_t bytes; /* at the peak */
 };
 
+/* By their members, but for the label and the bytes. */
+int footprint_site_order(const struct footprint_site *a, const struct footprint_site *b);
+
 /* The sites are in the order of their members. */
 struct footprint {
     uint64_t peak_bytes, peak_reserved_bytes;
@@ -22,7 +25,10 @@ struct footprint {
     size_t count;
     uint32_t kind; /* of its device */
     int32_t index;
+    int64_t rank;           /* of its process; -1 if none */
+    struct pause unix_time; /* when that ran; 0 and 0 if unknown */
 };
 
 /* It lives as long as `store`, in which the ranks of a job share their texts. */
-struct footprint footprint_of(const struct sites *sites, const struct device *device, struct intern_table *store);
+struct footprint footprint_of(const struct profile *profile, const struct sites *sites, const struct device *device,
+                              struct intern_table *store);

@@ -12,8 +12,14 @@ static bool overlap(const struct process *one, const struct process *other) {
            other->start_unix_ns <= one->end_unix_ns;
 }
 
-/* Exports and other tools' files name no process, and some no rank. They are told by running at the same time. */
+/* Of two snapshots of one process, the later stands. Other formats name no process, and some no rank, so they are told
+ * by running at the same time. */
 static bool is_copy_of(const struct process *copy, const struct process *original) {
+    bool is_same_process = copy->pid && copy->pid == original->pid && copy->start_unix_ns == original->start_unix_ns &&
+                           text_is(copy->host, original->host);
+    if (is_same_process && copy->detail == original->detail)
+        return copy->end_unix_ns != original->end_unix_ns ? copy->end_unix_ns < original->end_unix_ns
+                                                          : copy->file > original->file;
     bool ranks_may_agree = copy->rank == original->rank || copy->rank < 0 || original->rank < 0;
     return copy->detail < original->detail && ranks_may_agree && overlap(copy, original);
 }
@@ -74,8 +80,13 @@ static void mark_earlier_runs(struct processes *processes) {
         struct process *process = ranks.items[i];
         has_ended = has_ended || !belongs_to_run(process, ranks.items, i, start_unix_ns);
         process->is_of_earlier_run = has_ended;
-        start_unix_ns = LESSER(start_unix_ns, process->start_unix_ns);
+        if (!has_ended)
+            start_unix_ns = LESSER(start_unix_ns, process->start_unix_ns);
     }
+    vec_each (process, processes)
+        if (process->rank < 0 && process->start_unix_ns &&
+            start_unix_ns - process->end_unix_ns > LONGEST_GAP_IN_A_RUN_NS)
+            process->is_of_earlier_run = true;
     vec_free(&ranks);
 }
 
