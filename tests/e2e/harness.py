@@ -134,3 +134,8 @@ def shared(path):
     if not found.exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"../shared/{path} is not there")
     return found
+
+
+def slow(*values):
+    """A row of a parametrized test that only `make test-full` runs."""
+    return pytest.param(*values, marks=pytest.mark.full)

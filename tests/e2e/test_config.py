@@ -21,6 +21,7 @@ from harness import (
     only_device,
     pick,
     run,
+    slow,
     start,
     stats,
 )
@@ -117,8 +118,8 @@ def test_memory_and_stacks_can_be_turned_off():
     ("key", "field", "value"),
     [
         ("PROFILE_REPORT_INPUT_SHAPES", "Input Dims", [[2048], [1024, 512], [512, 2048]]),
-        ("PROFILE_WITH_FLOPS", "flops", FORWARD_FLOPS),
-        ("PROFILE_WITH_MODULES", "Module Hierarchy", "Sequential.0"),
+        slow("PROFILE_WITH_FLOPS", "flops", FORWARD_FLOPS),
+        slow("PROFILE_WITH_MODULES", "Module Hierarchy", "Sequential.0"),
     ],
 )
 def test_each_operator_switch_adds_its_own_field_or_says_that_it_cannot(key, field, value):
@@ -228,9 +229,7 @@ print(_get_current_dispatch_mode())
     assert [each["args"]["flops"] for each in events("cpu_op", "aten::addmm")] == [2 * 2 * 8 * 4] * 2
 
 
-@pytest.mark.parametrize(
-    "window", ["", pytest.param("PROFILE_START_ITERATION=1\nACTIVITIES_ITERATIONS=2", marks=pytest.mark.full)]
-)
+@pytest.mark.parametrize("window", ["", slow("PROFILE_START_ITERATION=1\nACTIVITIES_ITERATIONS=2")])
 def test_operators_leave_a_demanding_program_alone(window):
     script = ROOT / "tests/programs/modes.py"
     flag = config(window, PROFILE_WITH_FLOPS=1, PROFILE_WITH_MODULES=1, PROFILE_REPORT_INPUT_SHAPES=1)

@@ -64,6 +64,7 @@ def test_a_leak_in_a_training_loop(entries):
     assert is_at(leak, FAULTS, "# the leak")
 
 
+@pytest.mark.full
 def test_layers_are_not_steps_but_requests_are():
     memprof("record", sys.executable, FAULTS, "one_pass")
     assert findings() == []

@@ -75,6 +75,7 @@ def test_the_man_page_and_completion_know_every_flag(moved):
         assert [flag for flag in [f"memprof {name}", *flags] if flag not in page.stdout] == []
 
 
+@pytest.mark.full
 def test_the_debian_package(checkout):
     run("make", "-C", checkout, "deb", env=AS_A_USER)
     (package,) = checkout.glob(f"build/memprof_{VERSION}_*.deb")

@@ -7,6 +7,7 @@ import socket
 import sys
 from pathlib import Path
 
+import pytest
 from harness import MIB, PLANTED, PLANTED_SOURCE, SANITIZED, line_of, memprof, pick, run
 
 
@@ -99,6 +100,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.full
 def test_a_loaders_workers_are_not_ranks():
     Path("train.py").write_text(LOADER)
     with socket.create_server(("127.0.0.1", 0)) as free:

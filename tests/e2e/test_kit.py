@@ -94,6 +94,7 @@ def test_cases_that_the_clock_cuts_off_are_marked_as_unfinished():
     )
 
 
+@pytest.mark.full
 def test_a_case_that_the_clock_cuts_short_is_nobodys_fault():
     waits = Case("waits", lambda trial: trial.record("sleep", 100), limit_s=200)
     cases, _ = run_cases(waits, seconds=schedule.LEAST_USEFUL_S + 0.5)

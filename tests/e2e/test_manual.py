@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, compile_linked, memprof, run, start
+from harness import BUILD, ROOT, compile_linked, memprof, run, slow, start
 from made_files import made
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,7 +42,11 @@ def job():
     launcher.communicate()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [slow(page) if page.name == "ranks.md" else page for page in PAGES if commands_of(page)],
+    ids=lambda page: page.name,
+)
 def test_the_commands_of_a_page_work(page, request):
     Path("train.py").write_text(TRAIN)
     Path("app.c").write_text(APP)

@@ -21,6 +21,7 @@ from harness import (
     only_device,
     pick,
     run,
+    slow,
     stats,
 )
 
@@ -67,9 +68,9 @@ def live_memory(path):
     [
         ("default", ""),
         ("default", "expandable_segments:True"),
-        ("streams", ""),
-        ("outside", ""),
-        ("caught", ""),
+        slow("streams", ""),
+        slow("outside", ""),
+        slow("caught", ""),
         ("uncaught", ""),
     ],
 )

@@ -20,6 +20,7 @@ from harness import (
     only_device,
     pick,
     run,
+    slow,
     start,
     stats,
 )
@@ -180,7 +181,9 @@ def test_xla_is_not_told_to_annotate_everything():
     assert CUDA.play("experiments", "domains").stdout == "0 1\n"
 
 
-@pytest.mark.parametrize("env", [{"SIM_NO_DEVICE": 1}, {"CUDA_VISIBLE_DEVICES": ""}, {"CUDA_VISIBLE_DEVICES": "-1"}])
+@pytest.mark.parametrize(
+    "env", [{"SIM_NO_DEVICE": 1}, slow({"CUDA_VISIBLE_DEVICES": ""}), slow({"CUDA_VISIBLE_DEVICES": "-1"})]
+)
 def test_a_driver_with_no_device_is_not_blamed_on_cupti_and_cpu_tensors_are_recorded(env):
     script = """
 import ctypes, torch

@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import BUILD, memprof, shared, stats
+from harness import BUILD, memprof, shared, slow, stats
 from made_files import TRAIN_PEAK, Job, frames, made
 from playwright.sync_api import expect, sync_playwright
 
@@ -104,7 +104,7 @@ def drag(page, start, end):
     settle(page)
 
 
-@pytest.mark.parametrize("name", ["recording", TRAIN, TRACE, *CORPUS])
+@pytest.mark.parametrize("name", ["recording", TRAIN, TRACE, *map(slow, CORPUS)])
 def test_figures_are_the_commands_at_the_peak_and_at_random_moments(show, name):
     source = source_named(name)
     page = show(source)

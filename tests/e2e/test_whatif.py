@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import CUDA, FAULTS, MIB, PLANTED, SANITIZED, SIMULATED_TORCH, memprof, only_device, run, shared
+from harness import CUDA, FAULTS, MIB, PLANTED, SANITIZED, SIMULATED_TORCH, memprof, only_device, run, shared, slow
 from made_files import made
 
 CONTEXT_MIB = 256
@@ -52,7 +52,7 @@ def test_the_replay_matches_every_address(name):
     }
 
 
-@pytest.mark.parametrize("settings", SETTINGS)
+@pytest.mark.parametrize("settings", [SETTINGS[0], *map(slow, SETTINGS[1:])])
 def test_a_setting_is_predicted_exactly(default_run, settings):
     answer = whatif(default_run, "--allocator", settings)
     real = int(run_mixed(settings).stdout)
@@ -62,7 +62,7 @@ def test_a_setting_is_predicted_exactly(default_run, settings):
     assert (replay["addresses_matched"], replay["peak_reserved_bytes"]) == (replay["allocs"], real)
 
 
-@pytest.mark.parametrize("settings", ["", *(pytest.param(each, marks=pytest.mark.full) for each in SETTINGS)])
+@pytest.mark.parametrize("settings", ["", *(slow(each) for each in SETTINGS)])
 def test_the_script_runs_at_the_least_capacity_and_fails_below(default_run, settings):
     least = whatif(default_run, "--allocator", settings)["least_capacity_bytes"] // MIB
     run_mixed(settings, least + CONTEXT_MIB)
