@@ -130,17 +130,19 @@ static bool are_all_unsplit(struct stretch sites) {
     return true;
 }
 
+/* Both are in order, so they are merged. A site that only one of them has is new, or gone. */
 static void compare_unmoved(struct diff *diff, struct stretch before, struct stretch after) {
-    size_t i = 0, j = 0;
-    while (i < before.count || j < after.count) {
-        int order = i == before.count ? 1 : -1;
-        if (i < before.count && j < after.count)
-            order = footprint_site_order(&before.items[i], &after.items[j]);
-        const char *label = order < 0 ? before.items[i].label : after.items[j].label;
-        uint64_t before_bytes = order <= 0 ? before.items[i++].bytes : 0;
-        uint64_t after_bytes = order >= 0 ? after.items[j++].bytes : 0;
-        add_change(diff, label, before_bytes, after_bytes);
+    size_t i = 0;
+    vec_each (site, &after) {
+        for (; i < before.count && footprint_site_order(&before.items[i], site) < 0; i++)
+            add_change(diff, before.items[i].label, before.items[i].bytes, 0);
+        uint64_t before_bytes = 0;
+        if (i < before.count && footprint_site_order(&before.items[i], site) == 0)
+            before_bytes = before.items[i++].bytes;
+        add_change(diff, site->label, before_bytes, site->bytes);
     }
+    for (; i < before.count; i++)
+        add_change(diff, before.items[i].label, before.items[i].bytes, 0);
 }
 
 static int by_change(const void *left, const void *right) {

@@ -121,18 +121,19 @@ static int by_peak(const void *left, const void *right) {
     return order ? order : ORDER(a, b);
 }
 
-/* Only those of the best standing are compared. A process with no rank and no GPU is a launcher or a loader's worker.
- */
-static int standing_of(const struct process *process) {
+/* From the worst to the best. Only the processes of the best standing are compared. */
+enum standing { A_WORKER, NO_RANK_AND_NO_GPU, NO_RANK, A_RANK };
+
+static enum standing standing_of(const struct process *process) {
     if (process->is_worker)
-        return 0;
+        return A_WORKER;
     if (process->rank >= 0)
-        return 3;
-    return uses_gpu(process) ? 2 : 1;
+        return A_RANK;
+    return uses_gpu(process) ? NO_RANK : NO_RANK_AND_NO_GPU;
 }
 
 struct extremes ranks_compare(const struct processes *processes) {
-    int best_standing = 0;
+    enum standing best_standing = A_WORKER;
     vec_each (process, processes)
         best_standing = GREATER(best_standing, standing_of(process));
     const struct process **peers = xcalloc(processes->count, sizeof *peers);
