@@ -1,6 +1,7 @@
 #include "frameworks/recognize.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 #include "base/text.h"
 #include "frameworks/cpp_names.h"
@@ -10,8 +11,34 @@ static const char *const library_folders[] = {"/usr/lib",       "/lib/",        
                                               "/usr/local/lib", "/usr/local/cuda", "/opt/rocm",
                                               "/opt/conda/",    "/nix/store/",     NULL};
 static const char *const environment_folders[] = {"/envs/", "conda3/lib/", "forge3/lib/", NULL};
-static const char *const package_folders[] = {"site-packages/", "dist-packages/", "site-packages\\", NULL};
-static const char *const standard_library[] = {"/lib/python", "/lib64/python", "\\Lib\\", "\\lib\\", NULL};
+static const char *const package_folders[] = {"site-packages/", "dist-packages/", NULL};
+static const char *const standard_library[] = {"/lib/python", "/lib64/python", NULL};
+
+/* Every list spells its paths with slashes. A path from Windows is copied into the arena and spelled so too. */
+static const char *with_slashes(const char *path, struct arena *arena) {
+    if (!strchr(path, '\\'))
+        return path;
+    char *copy = arena_copy(arena, path, strlen(path));
+    for (char *at = strchr(copy, '\\'); at; at = strchr(at, '\\'))
+        *at = '/';
+    return copy;
+}
+
+/* On Windows the standard library is the folder Lib, or lib, of an installation or of a conda environment. A project
+ * may have a folder of that name too, so the one above it decides. */
+static bool is_windows_standard_library(const char *path) {
+    static const char *const installations[] = {"python",    "cpython",   "anaconda",
+                                                "miniconda", "miniforge", "mambaforge"};
+    const char *library = strcasestr(path, "\\lib\\");
+    const char *parent = library ? memrchr(path, '\\', (size_t)(library - path)) : NULL;
+    if (!parent)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(installations); i++)
+        if (strncasecmp(parent + 1, installations[i], strlen(installations[i])) == 0)
+            return true;
+    const char *environments = strstr(path, "\\envs\\");
+    return text_starts(library, "\\Lib\\") || (environments && environments + strlen("\\envs") == parent);
+}
 
 typedef bool text_matcher(const char *text, text_list list);
 
@@ -52,27 +79,24 @@ static const char *inside_packages(const char *file) {
     return inside;
 }
 
-static enum frame_role package_role(const char *inside) {
-    char *path = xstrdup(inside);
-    for (char *at = strchr(path, '\\'); at; at = strchr(at, '\\'))
-        *at = '/';
+static enum frame_role package_role(const char *path) {
     enum frame_role role = ROLE_LIBRARY;
     for (const struct framework *const *each = frameworks; *each; each++)
         if ((*each)->package && text_starts(path, (*each)->package))
             role = ROLE_FRAMEWORK;
     if (ANY(plumbing_packages, text_starts_any, path))
         role = ROLE_PLUMBING;
-    free(path);
     return role;
 }
 
-static enum frame_role script_role(const char *file) {
+static enum frame_role script_role(const char *written, struct arena *arena) {
+    const char *file = with_slashes(written, arena);
     if (!file[0] || ANY(plumbing_paths, text_has_any, file))
         return ROLE_PLUMBING;
     const char *inside = inside_packages(file);
     if (inside)
         return package_role(inside);
-    if (text_has_any(file, standard_library))
+    if (text_has_any(file, standard_library) || is_windows_standard_library(written))
         return ROLE_PLUMBING;
     return ANY(library_paths, text_has_any, file) ? ROLE_LIBRARY : ROLE_OWN;
 }
@@ -114,17 +138,23 @@ enum frame_role recognize_role(const struct profile *profile, const struct frame
     if (frame->flags & (FRAME_NOTE | FRAME_SPAN))
         return ROLE_PLUMBING;
     const char *file = profile_text(profile, frame->file);
-    if (frame->flags & FRAME_PYTHON)
-        return script_role(file);
-    return native_role(profile_text(profile, frame->name), file, profile_text(profile, frame->module));
+    if (!(frame->flags & FRAME_PYTHON))
+        return native_role(profile_text(profile, frame->name), file, profile_text(profile, frame->module));
+    struct arena arena = {0};
+    enum frame_role role = script_role(file, &arena);
+    arena_free(&arena);
+    return role;
 }
 
 unsigned recognize_traits(const struct profile *profile, const struct frame *frame) {
-    const char *function = profile_text(profile, frame->name), *file = profile_text(profile, frame->file);
+    struct arena arena = {0};
+    const char *function = profile_text(profile, frame->name);
+    const char *file = with_slashes(profile_text(profile, frame->file), &arena);
     unsigned traits = 0;
     for (const struct framework *const *each = frameworks; *each && !traits; each++)
         if ((*each)->traits)
             traits = (*each)->traits(function, file);
+    arena_free(&arena);
     return traits;
 }
 
@@ -153,7 +183,7 @@ const char *recognize_operator(const struct profile *profile, const struct frame
 }
 
 bool recognize_notebook_cell(const char *file) {
-    return strstr(file, "/ipykernel_") != NULL;
+    return strstr(file, "/ipykernel_") || strstr(file, "\\ipykernel_");
 }
 
 bool recognize_built_in(const char *function) {
