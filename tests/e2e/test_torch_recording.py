@@ -162,8 +162,8 @@ main()
 
 @pytest.mark.parametrize(
     "python",
-    [sys.executable, *full(*(TOOLS / f"python3.{minor}/bin/python" for minor in (10, 12, 13, 14)))],
-    ids=["3.11", "3.10", "3.12", "3.13", "3.14"],
+    [sys.executable, *full(*(TOOLS / f"python3.{minor}/bin/python" for minor in (10, 12, 13, 14, 15)))],
+    ids=["3.11", "3.10", "3.12", "3.13", "3.14", "3.15"],
 )
 def test_python_frames_are_merged_in_order_with_native_ones(python):
     path = Path("скрипт.py").resolve()

@@ -1,4 +1,3 @@
-/* The offsets are those of CPython's own headers on 64-bit systems; tests run every release listed. */
 #include "capture/stacks/python.h"
 
 #include <stdbool.h>
@@ -9,63 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "capture/stacks/loader.h"
-
-struct layout {
-    int minor;
-    /* Of the thread's state. Up to 3.12 it points to a record on the C stack for each run of the interpreter. */
-    uint8_t frame, run, run_previous;
-    bool frame_is_in_run;
-    /* Of a frame. Before 3.12 a flag marks the first of a run; since then an extra frame on the C stack does. */
-    uint8_t previous, code, instruction, is_entry, owner;
-    /* Of a code object. 3.10 has an instruction's index, and the others its address. */
-    uint8_t file, name, first_line, line_table, instructions;
-    /* Of a string: where its characters start. */
-    uint8_t ascii, wide;
-};
-
-enum { PYTHON_3_10, PYTHON_3_11, PYTHON_3_12, PYTHON_3_13, PYTHON_3_14 };
-
-// clang-format off
-static const struct layout layouts[] = {
-    [PYTHON_3_10] = {
-        .minor = 10,
-        .frame = 24, .run = 48, .run_previous = 8,
-        .previous = 24, .code = 32, .instruction = 96,
-        .file = 104, .name = 112, .first_line = 40, .line_table = 120,
-        .ascii = 48, .wide = 72,
-    },
-    [PYTHON_3_11] = {
-        .minor = 11,
-        .frame = 8, .run = 56, .run_previous = 16, .frame_is_in_run = true,
-        .previous = 48, .code = 32, .instruction = 56, .is_entry = 68,
-        .file = 112, .name = 128, .first_line = 72, .line_table = 136, .instructions = 184,
-        .ascii = 48, .wide = 72,
-    },
-    [PYTHON_3_12] = {
-        .minor = 12,
-        .frame = 0, .run = 56, .run_previous = 8, .frame_is_in_run = true,
-        .previous = 8, .code = 0, .instruction = 56, .owner = 70,
-        .file = 112, .name = 128, .first_line = 68, .line_table = 136, .instructions = 192,
-        .ascii = 40, .wide = 56,
-    },
-    [PYTHON_3_13] = {
-        .minor = 13,
-        .frame = 72,
-        .previous = 8, .code = 0, .instruction = 56, .owner = 70,
-        .file = 112, .name = 128, .first_line = 68, .line_table = 136, .instructions = 200,
-        .ascii = 40, .wide = 56,
-    },
-    [PYTHON_3_14] = {
-        .minor = 14,
-        .frame = 72,
-        .previous = 8, .code = 0, .instruction = 56, .owner = 74,
-        .file = 112, .name = 128, .first_line = 68, .line_table = 136, .instructions = 208,
-        .ascii = 40, .wide = 56,
-    },
-};
-// clang-format on
-
-enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, TEXT_STATE = 32, FIRST_OWNER_ON_C_STACK = 3 };
+#include "capture/stacks/python_layouts.h"
 
 static struct {
     const struct layout *layout;
@@ -87,11 +30,11 @@ struct characters {
 
 SPECIALIZED struct characters characters_of(const struct layout *layout, const char *text) {
     uint32_t state = FIELD(uint32_t, text, TEXT_STATE);
-    bool is_compact = state >> 5 & 1;
-    bool is_ascii = state >> 6 & 1;
+    bool is_compact = state >> TEXT_COMPACT_BIT & 1;
+    bool is_ascii = state >> TEXT_ASCII_BIT & 1;
     return (struct characters){.data = text + (is_ascii ? layout->ascii : layout->wide),
                                .count = is_compact ? FIELD(size_t, text, OBJECT_LENGTH) : 0,
-                               .width = state >> 2 & 7};
+                               .width = state >> TEXT_WIDTH_BIT & 7};
 }
 
 /* A code object can be freed and its address used again, as with a notebook's cells, so more than that goes in. */
@@ -111,7 +54,20 @@ SPECIALIZED uint64_t key_of(const struct layout *layout, const char *code, int o
 SPECIALIZED int offset_in(const struct layout *layout, const char *frame, const char *code) {
     if (layout->instructions)
         return (int)(POINTER(frame, layout->instruction) - (code + layout->instructions));
-    return 2 * FIELD(int, frame, layout->instruction);
+    return INSTRUCTION_BYTES * FIELD(int, frame, layout->instruction);
+}
+
+/* The object, or NULL, that a frame holds at this offset. */
+SPECIALIZED const char *object_in(const struct layout *layout, const char *frame, size_t offset) {
+    return (const char *)(FIELD(uintptr_t, frame, offset) & ~(uintptr_t)layout->reference_tag);
+}
+
+/* As in Python's own tracebacks, a frame counts only from its first traceable instruction on. The frame that 3.13 and
+ * later put under a class's __init__, to check what it returns, never gets there. */
+SPECIALIZED bool has_started(const struct layout *layout, const char *frame, const char *code) {
+    if (!layout->first_traceable)
+        return true;
+    return offset_in(layout, frame, code) >= INSTRUCTION_BYTES * FIELD(int, code, layout->first_traceable);
 }
 
 SPECIALIZED size_t read_in_layout(const struct layout *layout, const char *thread, struct script_frame *frames,
@@ -122,11 +78,11 @@ SPECIALIZED size_t read_in_layout(const struct layout *layout, const char *threa
     size_t count = 0, placed = 0;
     for (const char *frame = holder ? POINTER(holder, layout->frame) : NULL; frame && count < room;
          frame = POINTER(frame, layout->previous)) {
-        const char *code = (const char *)(FIELD(uintptr_t, frame, layout->code) & ~(uintptr_t)1);
+        const char *code = object_in(layout, frame, layout->code);
         if (layout->owner && FIELD(char, frame, layout->owner) >= FIRST_OWNER_ON_C_STACK) {
             while (placed < count)
                 frames[placed++].stack_address = (uintptr_t)frame;
-        } else if (code && POINTER(code, OBJECT_TYPE) == code_type) {
+        } else if (code && POINTER(code, OBJECT_TYPE) == code_type && has_started(layout, frame, code)) {
             int offset = offset_in(layout, frame, code);
             /* Where frames have owners, the address is set above, once the run's extra frame is reached. */
             uintptr_t stack_address = !layout->owner && run ? (uintptr_t)run : UINTPTR_MAX;
@@ -184,6 +140,16 @@ static void describe(const struct script_frame *frame, struct script_place *plac
 
 const struct script_reader python_reader = {.read = read_frames, .describe = describe};
 
+/* A prerelease, a fork or a build that traces references can have a known version and other offsets. The size of its
+ * code objects usually gives that away. */
+static const struct layout *find_layout(long minor) {
+    size_t code_bytes = FIELD(size_t, python.code_type, TYPE_OBJECT_BYTES);
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        if (layouts[i].minor == minor && layouts[i].code_bytes == code_bytes)
+            return &layouts[i];
+    return NULL;
+}
+
 enum python_support python_find(void) {
     if (python.layout)
         return PYTHON_SUPPORTED;
@@ -198,11 +164,10 @@ enum python_support python_find(void) {
     python.is_finalizing = loader_symbol(program, "Py_IsFinalizing");
     if (!python.is_finalizing)
         python.is_finalizing = loader_symbol(program, "_Py_IsFinalizing");
-    /* Free-threaded builds lay their objects out differently. */
+    /* Free-threaded builds lay their objects out differently, and in some PyCode_Addr2Line takes a lock. */
     bool is_usual = text_starts(version, "3.") && !strstr(version, "free-threading") && sizeof(void *) == 8 &&
-                    python.thread_state && python.line_at && python.is_finalizing;
-    for (size_t i = 0; is_usual && i < COUNT_OF(layouts); i++)
-        if (layouts[i].minor == strtol(version + strlen("3."), NULL, 10))
-            python.layout = &layouts[i];
+                    python.thread_state && python.line_at && python.code_type && python.is_finalizing;
+    if (is_usual)
+        python.layout = find_layout(strtol(version + strlen("3."), NULL, 10));
     return python.layout ? PYTHON_SUPPORTED : PYTHON_UNSUPPORTED;
 }

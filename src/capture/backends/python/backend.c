@@ -7,7 +7,7 @@ static void load(void) {
     if (support == PYTHON_SUPPORTED)
         recorder_set_script_reader(&python_reader);
     else if (support == PYTHON_UNSUPPORTED)
-        recorder_note_if_used("Stacks have no Python frames: memprof reads those of CPython 3.10 to 3.14, built with "
+        recorder_note_if_used("Stacks have no Python frames: memprof reads those of CPython 3.10 to 3.15, built with "
                               "the GIL, and this is another.");
 }
 
