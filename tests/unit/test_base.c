@@ -4,6 +4,7 @@
 #include "base/clock_bridge.h"
 #include "base/map.h"
 #include "base/numbers.h"
+#include "base/ordered.h"
 #include "base/units.h"
 #include "format/series.h"
 #include "frameworks/cpp_names.h"
@@ -25,6 +26,30 @@ TEST(map_agrees_with_an_array_through_puts_and_takes) {
         }
     }
     map_free(&map);
+}
+
+TEST(ordered_map_finds_the_same_neighbours_as_a_scan) {
+    enum { KEYS = 1500 };
+    static uint64_t model[KEYS];
+    struct ordered map = {0};
+    uint64_t seed = 2;
+    for (uint64_t step = 1; step < 50000; step++) {
+        int64_t key = (int64_t)random_below(&seed, KEYS), below = key, above = key;
+        while (below >= 0 && !model[below])
+            below--;
+        while (above < KEYS && !model[above])
+            above++;
+        assert_int_equal(ordered_at_or_below(&map, (uint64_t)key).value, below >= 0 ? model[below] : 0);
+        assert_int_equal(ordered_at_or_above(&map, (uint64_t)key).value, above < KEYS ? model[above] : 0);
+        if (random_below(&seed, 2)) {
+            model[key] = step;
+            assert_true(ordered_try_put(&map, (uint64_t)key, step));
+        } else {
+            assert_int_equal(ordered_take(&map, (uint64_t)key), model[key]);
+            model[key] = 0;
+        }
+    }
+    ordered_free(&map);
 }
 
 TEST(sizes_print_in_binary_units_and_never_round_up_to_1024) {
@@ -132,6 +157,7 @@ TEST(times_from_before_and_after_the_other_clock_was_set_both_convert) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_agrees_with_an_array_through_puts_and_takes),
+        cmocka_unit_test(ordered_map_finds_the_same_neighbours_as_a_scan),
         cmocka_unit_test(sizes_print_in_binary_units_and_never_round_up_to_1024),
         cmocka_unit_test(sizes_parse_as_people_type_them),
         cmocka_unit_test(series_keeps_each_buckets_true_maximum_as_it_doubles),
