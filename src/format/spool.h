@@ -16,7 +16,7 @@
 #define SPOOL_MAGIC "MPSPOOL\n"
 
 enum {
-    SPOOL_VERSION = 3,
+    SPOOL_VERSION = 4,
     SPOOL_PAGE_BYTES = 4096,
     SPOOL_STAMPS = 16384,
     SPOOL_UNDO_BYTES = 128 * 1024,
@@ -33,7 +33,8 @@ enum {
 /* Text and stacks lie on the heap; they are named by their offset in words, and 0 means none. */
 typedef uint32_t spool_ref;
 
-/* A block or segment in the live table, or an event in a ring. */
+/* An event in a ring, or a block or segment in the live table. There, one that has been freed has the kind and the time
+ * of its free. */
 struct spool_entry {
     uint64_t time_ns;
     uint64_t born_ns;
@@ -52,6 +53,17 @@ struct spool_entry {
 };
 
 enum { SPOOL_VACANT = 0xff };
+
+/* These two are for entries of the live table. */
+static inline bool spool_is_live(const struct spool_entry *entry) {
+    return entry->kind == EVENT_ALLOC || entry->kind == EVENT_SEGMENT_ALLOC;
+}
+
+static inline bool spool_was_live_at(const struct spool_entry *entry, uint64_t time_ns) {
+    if (entry->kind == SPOOL_VACANT || entry->born_ns > time_ns)
+        return false;
+    return spool_is_live(entry) || entry->time_ns > time_ns;
+}
 
 /* Followed by `depth` words: return addresses and script frames, innermost first. */
 struct spool_stack {
@@ -200,16 +212,15 @@ enum spool_table_id {
     SPOOL_FAILURES, /* ring of spool_failure */
     SPOOL_SAMPLES,  /* ring of spool_sample */
     SPOOL_PAUSES,   /* ring of spool_pause */
-    SPOOL_LIVE,
+    SPOOL_LIVE,     /* also has what was live at each peak, at the first failure and at the latest */
     SPOOL_ACCOUNTS,
     SPOOL_DEVICES,
     SPOOL_POOLS,
     SPOOL_MODULES,
     SPOOL_SCRIPT_FRAMES,
     SPOOL_RANGE_TOTALS,
-    SPOOL_NOTES,         /* spool_ref of a warning's text */
-    SPOOL_FAILURE_STATE, /* three copies of live entries: at the first failure, at the latest, and a spare */
-    SPOOL_TABLES = SPOOL_FAILURE_STATE + 3
+    SPOOL_NOTES, /* spool_ref of a warning's text */
+    SPOOL_TABLES
 };
 
 /* Chunk k holds 2^(shift + k) records, so a table grows without moving.
@@ -328,10 +339,7 @@ struct spool_header {
         uint64_t is_unknown;        /* the user asked for none to be recorded */
         uint64_t withheld_since_ns; /* the runtime still holds records from this time on; 0 if it holds none */
     } activity;
-    struct spool_failure_state {
-        struct spool_failure failure;
-        uint64_t table; /* 0 if the live table was not copied */
-    } first_failure, latest_failure;
+    struct spool_failure first_failure, latest_failure;
     struct spool_table tables[SPOOL_TABLES];
     uint64_t open_range_count;
     struct spool_open_range open_ranges[SPOOL_MAX_OPEN_RANGES];

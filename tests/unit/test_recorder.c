@@ -321,6 +321,55 @@ TEST(a_copy_taken_while_threads_allocate_is_consistent) {
         pthread_join(threads[i], NULL);
 }
 
+enum { FAILURE_SLOTS = 40 };
+
+/* `sizes` has the size of the block at each address, or 0. */
+static void check_failure_state(const struct device *device, const struct failure *failure, const uint64_t *sizes) {
+    uint64_t found[FAILURE_SLOTS] = {0};
+    for (uint32_t i = 0; i < failure->block_count; i++) {
+        const struct block *block = &device->failure_blocks.items[failure->first_block + i];
+        found[block->address / 4096 - 1] += block->size_bytes;
+    }
+    assert_memory_equal(found, sizes, sizeof found);
+}
+
+TEST(the_blocks_at_the_first_and_latest_failures_are_kept_in_a_bounded_table) {
+    for (uint64_t first_seed = 1; first_seed <= 8; first_seed++) {
+        start_afresh(16);
+        uint64_t seed = first_seed, failures = 0;
+        uint64_t sizes[FAILURE_SLOTS] = {0}, at_first[FAILURE_SLOTS], at_latest[FAILURE_SLOTS];
+        for (uint64_t step = 1; step < 4000; step++) {
+            uint64_t slot = random_below(&seed, FAILURE_SLOTS);
+            struct allocation block = {.device = {DEVICE_CUSTOM, 0}, .address = (slot + 1) * 4096, .size_bytes = step};
+            if (step < 3500 && random_below(&seed, 50) == 0) {
+                memprof_track_failure(0, 1);
+                memcpy(at_latest, sizes, sizeof sizes);
+                if (!failures++)
+                    memcpy(at_first, sizes, sizeof sizes);
+            } else if (sizes[slot]) {
+                struct free_receipt receipt;
+                bool succeeds = random_below(&seed, 8) != 0;
+                recorder_free(&block, &receipt);
+                recorder_free_returned(&receipt, succeeds, 0);
+                if (succeeds)
+                    sizes[slot] = 0;
+            } else {
+                recorder_alloc(&block);
+                sizes[slot] = step;
+            }
+        }
+        /* What is live now, at the peak and at two failures, and a few entries of frees that failed. */
+        assert_in_range(store_count(store, SPOOL_LIVE), 1, 4 * FAILURE_SLOTS);
+        struct profile profile;
+        read_back(&profile);
+        const struct device *device = &profile.devices.items[0];
+        assert_int_equal(device->failures.count, failures);
+        check_failure_state(device, &device->failures.items[0], at_first);
+        check_failure_state(device, vec_last(&device->failures), at_latest);
+        profile_free(&profile);
+    }
+}
+
 /* Leaves something in every table that has an index of its own. */
 static void use_every_table(void) {
     const char *segment = (const char *)0x10000;
@@ -435,6 +484,7 @@ int main(void) {
         cmocka_unit_test(figures_are_exact_however_small_the_ring),
         cmocka_unit_test(racing_threads_lose_nothing),
         cmocka_unit_test(a_copy_taken_while_threads_allocate_is_consistent),
+        cmocka_unit_test(the_blocks_at_the_first_and_latest_failures_are_kept_in_a_bounded_table),
         cmocka_unit_test(a_forked_child_records_as_if_it_were_new),
         cmocka_unit_test(each_of_two_frameworks_gets_its_own_segments_and_hears_the_news),
     };

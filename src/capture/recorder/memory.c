@@ -48,7 +48,9 @@ static void add_declared_segment(struct transaction *transaction, struct tracked
                                  const struct allocation *segment, const char *pool_name) {
     spool_ref pool = store_text(transaction->store, pool_name);
     blocks_add(transaction, device, segment, pool);
-    pools_declare(transaction->store, device, segment, pool);
+    pools_declare(transaction->store,
+                  &(struct pool_segment){
+                      .address = segment->address, .size_bytes = segment->size_bytes, .device = device, .pool = pool});
 }
 
 void recorder_alloc(const struct allocation *allocation) {
@@ -136,11 +138,11 @@ void recorder_track_alloc(struct allocation *block) {
     struct transaction transaction;
     if (!recorder_enter(&transaction, WITH_STACK | OPENS_SPOOL))
         return;
-    struct pool_segment *segment = pools_segment_holding(block);
-    if (segment) {
+    struct pool_segment segment = pools_segment_holding(block);
+    if (segment.device) {
         block->role = ROLE_BLOCK;
-        segment->blocks++;
-        blocks_add(&transaction, segment->device, block, segment->pool);
+        pools_add_block(transaction.store, &segment, block->address);
+        blocks_add(&transaction, segment.device, block, segment.pool);
     } else {
         block->role = ROLE_PLAIN;
         struct tracked_device *device = devices_get(transaction.store, block->device);
@@ -154,10 +156,9 @@ void recorder_track_free(const struct allocation *block) {
     struct transaction transaction;
     if (!recorder_enter(&transaction, WITH_STACK))
         return;
-    struct pool_segment *segment = pools_segment_holding(block);
-    if (segment && blocks_remove(&transaction, segment->device, block->address, NULL)) {
-        if (segment->blocks)
-            segment->blocks--;
+    struct pool_segment segment = pools_segment_holding(block);
+    if (segment.device && blocks_remove(&transaction, segment.device, block->address, NULL)) {
+        pools_remove_block(&segment, block->address);
     } else {
         struct tracked_device *device = devices_find(block->device);
         if (!device || !blocks_remove(&transaction, device, block->address, NULL))

@@ -74,7 +74,8 @@ void recorder_alloc(const struct allocation *allocation);
 struct free_receipt {
     bool found;
     struct spool_entry entry;
-    uint64_t position;
+    uint32_t place;    /* in the live table */
+    uint64_t position; /* in the ring */
     enum spool_table_id ring;
 };
 

@@ -157,15 +157,15 @@ struct segment spool_segment(struct spool_reader *reader, const struct spool_ent
                             .flags = entry->flags};
 }
 
-static void read_failure_state(struct spool_reader *reader, uint64_t table, struct device *device,
+static void read_failure_state(struct spool_reader *reader, const struct spool_failure *recorded, struct device *device,
                                struct failure *failure) {
-    if (table < SPOOL_FAILURE_STATE || table >= SPOOL_TABLES)
-        return;
     failure->has_state = true;
     failure->first_block = (uint32_t)device->failure_blocks.count;
     failure->first_segment = (uint32_t)device->failure_segments.count;
-    spool_each (spool_entry, entry, reader, table) {
-        if (entry->kind == EVENT_ALLOC)
+    spool_each (spool_entry, entry, reader, SPOOL_LIVE) {
+        if (entry->device != recorded->device || !spool_was_live_at(entry, recorded->time_ns))
+            continue;
+        if (entry->kind == EVENT_ALLOC || entry->kind == EVENT_FREE)
             vec_push(&device->failure_blocks, spool_block(reader, entry));
         else
             vec_push(&device->failure_segments, spool_segment(reader, entry));
@@ -190,18 +190,15 @@ static void read_failure(struct spool_reader *reader, const struct spool_failure
         .stack = spool_stack(reader, recorded->stack),
         .detail = spool_text(reader, recorded->detail),
     };
-    const struct spool_failure_state *first = &reader->header->first_failure;
-    const struct spool_failure_state *latest = &reader->header->latest_failure;
-    if (recorded->time_ns == first->failure.time_ns)
-        read_failure_state(reader, first->table, device, &failure);
-    else if (recorded->time_ns == latest->failure.time_ns)
-        read_failure_state(reader, latest->table, device, &failure);
+    const struct spool_header *header = reader->header;
+    if (recorded->time_ns == header->first_failure.time_ns || recorded->time_ns == header->latest_failure.time_ns)
+        read_failure_state(reader, recorded, device, &failure);
     vec_push(&device->failures, failure);
 }
 
 /* The first failure is kept in the header, since the ring may have dropped it. */
 static void read_failures(struct spool_reader *reader) {
-    const struct spool_failure *first = &reader->header->first_failure.failure;
+    const struct spool_failure *first = &reader->header->first_failure;
     if (first->time_ns)
         read_failure(reader, first);
     spool_each (spool_failure, failure, reader, SPOOL_FAILURES)

@@ -61,7 +61,8 @@ static struct moments gather(struct spool_reader *reader, uint64_t start_ns) {
         if (entry->kind != SPOOL_VACANT && entry->time_ns >= start_ns)
             add_entry(&moments, entry, start_ns);
     spool_each (spool_entry, entry, reader, SPOOL_LIVE)
-        add_birth(&moments, entry, start_ns);
+        if (spool_is_live(entry))
+            add_birth(&moments, entry, start_ns);
     /* The main ring alone is already in order. */
     if (moments.count > profile->kept_entries)
         vec_sort(&moments, compare_moments);
@@ -111,7 +112,7 @@ static void add_moment(struct spool_reader *reader, struct builder *builders, co
 
 static void add_final_state(struct spool_reader *reader, struct builder *builders) {
     spool_each (spool_entry, entry, reader, SPOOL_LIVE) {
-        if (entry->kind == SPOOL_VACANT)
+        if (!spool_is_live(entry))
             continue;
         struct device *device = spool_device(reader, entry->device);
         if (!device)

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "base/ordered.h"
 #include "capture/backends/gpu/devices.h"
 #include "capture/backends/gpu/lock.h"
 
@@ -19,8 +20,8 @@ struct mapping {
     bool is_segment;
 };
 
-/* Handle -> physical, and address -> mapping. */
-static struct map physicals, mappings;
+static struct map physicals;    /* handle -> physical */
+static struct ordered mappings; /* address -> mapping */
 
 static void *pointer_in(uint64_t value) {
     return (void *)(uintptr_t)value;
@@ -79,7 +80,7 @@ static void map(const struct gpu_request *request) {
                                 .size_bytes = request->size_bytes,
                                 .is_segment = physical->feeds_pool && !physical->mappings};
     physical->mappings++;
-    map_try_put(&mappings, request->address, (uintptr_t)mapping);
+    ordered_try_put(&mappings, request->address, (uintptr_t)mapping);
     struct allocation segment = segment_at(physical, request->address, request->size_bytes);
     if (mapping->is_segment)
         recorder_alloc(&segment);
@@ -89,7 +90,7 @@ static void map(const struct gpu_request *request) {
 static void unmap(uint64_t address, uint64_t size_bytes) {
     uint64_t end = address + size_bytes;
     while (address < end) {
-        struct mapping *mapping = pointer_in(map_take(&mappings, address));
+        struct mapping *mapping = pointer_in(ordered_take(&mappings, address));
         if (!mapping)
             return;
         struct allocation segment = segment_at(mapping->physical, address, mapping->size_bytes);
@@ -103,14 +104,12 @@ static void unmap(uint64_t address, uint64_t size_bytes) {
 }
 
 static void retain(const struct gpu_request *request) {
-    for (size_t i = 0; i < mappings.capacity; i++) {
-        const struct mapping *mapping = pointer_in(mappings.slots[i].value);
-        if (mapping && request->address - mappings.slots[i].key < mapping->size_bytes) {
-            mapping->physical->handles++;
-            map_try_put(&physicals, gpu_result(request), (uintptr_t)mapping->physical);
-            return;
-        }
-    }
+    struct ordered_item below = ordered_at_or_below(&mappings, request->address);
+    const struct mapping *mapping = pointer_in(below.value);
+    if (!mapping || request->address - below.key >= mapping->size_bytes)
+        return;
+    mapping->physical->handles++;
+    map_try_put(&physicals, gpu_result(request), (uintptr_t)mapping->physical);
 }
 
 void gpu_mapped_releasing(struct gpu_call *call) {
@@ -141,5 +140,6 @@ void gpu_mapped_changed(const struct gpu_call *call) {
 }
 
 void gpu_mapped_forked(void) {
-    physicals = mappings = (struct map){0};
+    physicals = (struct map){0};
+    mappings = (struct ordered){0};
 }

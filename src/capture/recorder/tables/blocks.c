@@ -1,12 +1,13 @@
 #include "capture/recorder/tables/blocks.h"
 
 #include "capture/recorder/tables/ledger.h"
+#include "capture/recorder/tables/live.h"
 #include "capture/recorder/tables/pools.h"
 #include "capture/recorder/tables/stacks.h"
 #include "capture/recorder/tables/windows.h"
 #include "capture/recorder/thread.h"
 
-/* A device's map gives a `place`: a slot of the live table, plus one. When the spool has no room for a slot, the place
+/* A device's map gives a `place`, which is a live_place. When the spool has no room for a slot, the place
  * holds the size and flags instead, under this bit, so that the totals stay exact. */
 #define UNSTORED (UINT64_C(1) << 63)
 enum { SIZE_BITS = 56 };
@@ -24,42 +25,24 @@ static struct map *map_for(struct tracked_device *device, bool is_segment) {
     return is_segment ? &device->segments : &device->blocks;
 }
 
-/* Vacant slots form a list: `first_vacant` is a place or 0, and each one's `account` holds the next. */
 static uint64_t put_live(struct store *store, const struct spool_entry *memory) {
-    uint64_t place = store->first_vacant;
-    struct spool_entry *slot;
-    if (place) {
-        slot = store_record(store, SPOOL_LIVE, place - 1);
-        store_save(store, slot, sizeof *slot);
-        store->first_vacant = slot->account;
-    } else {
-        slot = store_append(store, SPOOL_LIVE);
-        place = store_count(store, SPOOL_LIVE);
-    }
-    if (!slot) {
-        store_lose(store, LOST_BLOCK_DETAIL, 1);
-        return UNSTORED | (uint64_t)memory->flags << SIZE_BITS | memory->size_bytes;
-    }
-    *slot = *memory;
-    return place;
+    live_place place = live_add(store, memory);
+    if (place)
+        return place;
+    store_lose(store, LOST_BLOCK_DETAIL, 1);
+    return UNSTORED | (uint64_t)memory->flags << SIZE_BITS | memory->size_bytes;
 }
 
-static inline struct spool_entry take_live(struct store *store, const struct tracked_device *device, uint64_t place,
-                                           bool is_segment, uint64_t address) {
-    if (place & UNSTORED)
-        return (struct spool_entry){.address = address,
-                                    .size_bytes = place & SIZE_MASK,
-                                    .account = device->unknown_account,
-                                    .device = device->slot,
-                                    .kind = is_segment ? EVENT_SEGMENT_ALLOC : EVENT_ALLOC,
-                                    .flags = (uint8_t)((place & ~UNSTORED) >> SIZE_BITS)};
-    struct spool_entry *slot = store_record(store, SPOOL_LIVE, place - 1);
-    store_save(store, slot, sizeof *slot);
-    struct spool_entry memory = *slot;
-    slot->kind = SPOOL_VACANT;
-    slot->account = store->first_vacant;
-    store->first_vacant = (uint32_t)place;
-    return memory;
+static inline struct spool_entry take_live(const struct transaction *transaction, struct tracked_device *device,
+                                           uint64_t place, bool is_segment, uint64_t address) {
+    if (!(place & UNSTORED))
+        return live_end(transaction, device, (live_place)place);
+    return (struct spool_entry){.address = address,
+                                .size_bytes = place & SIZE_MASK,
+                                .account = device->unknown_account,
+                                .device = device->slot,
+                                .kind = is_segment ? EVENT_SEGMENT_ALLOC : EVENT_ALLOC,
+                                .flags = (uint8_t)((place & ~UNSTORED) >> SIZE_BITS)};
 }
 
 /* False if the memory is counted in the totals only, or not at all. */
@@ -69,7 +52,7 @@ static bool make_live(const struct transaction *transaction, struct tracked_devi
     bool is_segment = memory->kind != EVENT_ALLOC;
     uint64_t place = put_live(store, memory);
     if (!map_try_put(map_for(device, is_segment), memory->address, place)) {
-        take_live(store, device, place, is_segment, memory->address);
+        take_live(transaction, device, place, is_segment, memory->address);
         store_lose(store, LOST_EVENTS, 1);
         return false;
     }
@@ -133,7 +116,7 @@ static inline __attribute__((always_inline)) bool remove_live(const struct trans
     uint64_t place = map_take(map_for(device, is_segment), address);
     if (!place)
         return false;
-    struct spool_entry memory = take_live(store, device, place, is_segment, address);
+    struct spool_entry memory = take_live(transaction, device, place, is_segment, address);
     struct spool_entry event = memory;
     ledger_post(transaction, device, &memory, LEDGER_FREE, 0);
     event.kind = is_segment ? EVENT_SEGMENT_FREE : EVENT_FREE;
@@ -143,7 +126,11 @@ static inline __attribute__((always_inline)) bool remove_live(const struct trans
     enum spool_table_id ring = place & UNSTORED ? NO_RING : log_event(store, &event);
     if (receipt) {
         uint64_t position = ring == NO_RING ? 0 : store_count(store, ring) - 1;
-        *receipt = (struct free_receipt){.found = true, .entry = memory, .position = position, .ring = ring};
+        *receipt = (struct free_receipt){.found = true,
+                                         .entry = memory,
+                                         .place = place & UNSTORED ? 0 : (live_place)place,
+                                         .position = position,
+                                         .ring = ring};
     }
     return true;
 }
@@ -153,25 +140,16 @@ bool blocks_remove(const struct transaction *transaction, struct tracked_device 
     return remove_live(transaction, device, false, address, receipt);
 }
 
-static void remove_blocks_in(struct transaction *transaction, struct tracked_device *device,
-                             struct pool_segment *segment) {
-    for (uint64_t i = 0; segment->blocks && i < store_count(transaction->store, SPOOL_LIVE); i++) {
-        const struct spool_entry *block = store_record(transaction->store, SPOOL_LIVE, i);
-        if (block->kind == EVENT_ALLOC && block->device == device->slot && block->pool == segment->pool &&
-            block->address - segment->address < segment->size_bytes) {
-            blocks_remove(transaction, device, block->address, NULL);
-            transaction_next(transaction);
-            segment->blocks--;
-        }
-    }
-}
-
 bool blocks_remove_segment(struct transaction *transaction, struct tracked_device *device, uint64_t address,
                            struct free_receipt *receipt) {
-    struct pool_segment *declared = pools_segment_starting_at(device, address);
-    if (declared) {
-        remove_blocks_in(transaction, device, declared);
-        pools_remove(declared);
+    struct pool_segment declared = pools_segment_starting_at(device, address);
+    if (declared.device) {
+        uint64_t block_address;
+        while (pools_take_block(&declared, &block_address)) {
+            blocks_remove(transaction, declared.device, block_address, NULL);
+            transaction_next(transaction);
+        }
+        pools_remove(&declared);
     }
     return remove_live(transaction, device, true, address, receipt);
 }
@@ -212,6 +190,8 @@ void blocks_undo_free(const struct transaction *transaction, const struct free_r
     struct tracked_device *device = devices_at(memory.device);
     if (map_get(map_for(device, memory.kind != EVENT_ALLOC), memory.address))
         return; /* handed out again, so it was freed after all */
+    if (receipt->place)
+        live_forget_end(store, receipt->place, &memory);
     make_live(transaction, device, &memory, LEDGER_UNDO_FREE, 0);
     if (receipt->ring == NO_RING)
         return;
@@ -235,15 +215,18 @@ static uint64_t sampled_pool_address(const struct tracked_device *device, spool_
     return SAMPLED_BASE + number * SAMPLED_POOL_LIMIT_BYTES;
 }
 
-/* The live segment takes the size of `whole`, and the ring gets the piece that came or went. */
-static void resize_segment(const struct transaction *transaction, struct tracked_device *device,
-                           struct spool_entry *live, const struct allocation *whole, spool_ref pool) {
+/* The live segment gives way to one of the size of `whole`, and the ring gets the piece that came or went. */
+static void resize_segment(const struct transaction *transaction, struct tracked_device *device, uint64_t place,
+                           const struct allocation *whole, spool_ref pool) {
+    struct spool_entry live = take_live(transaction, device, place, true, whole->address);
     struct allocation change = *whole;
-    change.address += LESSER(whole->size_bytes, live->size_bytes);
-    change.size_bytes = GREATER(whole->size_bytes, live->size_bytes) - LESSER(whole->size_bytes, live->size_bytes);
-    bool grows = whole->size_bytes > live->size_bytes;
+    change.address += LESSER(whole->size_bytes, live.size_bytes);
+    change.size_bytes = GREATER(whole->size_bytes, live.size_bytes) - LESSER(whole->size_bytes, live.size_bytes);
+    bool grows = whole->size_bytes > live.size_bytes;
     struct spool_entry piece = describe(transaction, device, &change, pool);
-    *store_edit(transaction->store, &live->size_bytes) = whole->size_bytes;
+    live.size_bytes = whole->size_bytes;
+    live.born_ns = transaction->time_ns;
+    map_try_put(&device->segments, whole->address, put_live(transaction->store, &live));
     /* The ledger counts the piece as a segment of its own, which it is not. */
     if (grows) {
         ledger_post(transaction, device, &piece, LEDGER_ALLOC, 0);
@@ -269,15 +252,12 @@ void blocks_resize_pool(struct transaction *transaction, struct tracked_device *
         blocks_add(transaction, device, &whole, pool);
         return;
     }
-    if (place & UNSTORED)
+    if ((place & UNSTORED) || live_at(transaction->store, (live_place)place)->size_bytes == size_bytes)
         return;
-    struct spool_entry *live = store_record(transaction->store, SPOOL_LIVE, place - 1);
-    if (live->size_bytes == size_bytes)
-        return;
-    resize_segment(transaction, device, live, &whole, pool);
+    resize_segment(transaction, device, place, &whole, pool);
     if (!size_bytes) {
-        map_take(&device->segments, whole.address);
-        struct spool_entry empty = take_live(transaction->store, device, place, true, whole.address);
+        place = map_take(&device->segments, whole.address);
+        struct spool_entry empty = take_live(transaction, device, place, true, whole.address);
         ledger_post(transaction, device, &empty, LEDGER_FREE, 0);
     }
 }

@@ -9,6 +9,12 @@ struct region_usage {
     uint64_t start_bytes, live_bytes, peak_bytes, peak_reserved_bytes, allocs, frees;
 };
 
+/* The live table's slots of freed memory that was live at one moment. */
+struct kept_slots {
+    uint64_t moment_ns;
+    uint32_t first;
+};
+
 struct tracked_device {
     struct device_key key;
     uint8_t slot;             /* its number in the spool */
@@ -16,4 +22,6 @@ struct tracked_device {
     struct spool_device *record;
     struct map blocks, segments; /* kept by blocks.c */
     struct region_usage region;  /* kept by ledger.c */
+    /* Kept by live.c. */
+    struct kept_slots kept_for_peak, kept_for_failure;
 };

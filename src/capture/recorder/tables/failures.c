@@ -8,30 +8,10 @@
 /* A refusal that is older than this belongs to an earlier request, which the pool recovered from. */
 #define REFUSAL_LASTS_NS (10 * NS_PER_S)
 
-/* Into the copy that no committed failure refers to. Gives its table, or 0 if there is no room. */
-static uint64_t copy_live_table(struct store *store, uint32_t device) {
-    enum spool_table_id table = SPOOL_FAILURE_STATE;
-    while (table == store->header->first_failure.table || table == store->header->latest_failure.table)
-        table++;
-    *store_edit(store, &store->header->tables[table].state.count) = 0;
-    for (uint64_t i = 0; i < store_count(store, SPOOL_LIVE); i++) {
-        const struct spool_entry *memory = store_record(store, SPOOL_LIVE, i);
-        if (memory->kind == SPOOL_VACANT || memory->device != device)
-            continue;
-        struct spool_entry *copy = store_append(store, table);
-        if (!copy)
-            return 0;
-        *copy = *memory;
-        store_commit(store); /* the undo log could not hold them all */
-    }
-    return table;
-}
-
 static void add_failure(const struct transaction *transaction, struct tracked_device *device,
                         const struct failed_allocation *failure) {
     struct store *store = transaction->store;
-    struct spool_failure_state state = {.table = copy_live_table(store, device->slot)};
-    state.failure = (struct spool_failure){
+    struct spool_failure kept = {
         .time_ns = transaction->time_ns,
         .size_bytes = failure->size_bytes,
         .stream = failure->stream,
@@ -46,11 +26,11 @@ static void add_failure(const struct transaction *transaction, struct tracked_de
     };
     struct spool_failure *record = store_push(store, SPOOL_FAILURES);
     if (record)
-        *record = state.failure;
+        *record = kept;
     (*store_edit(store, &device->record->failures))++;
-    if (!store->header->first_failure.failure.time_ns)
-        *store_edit(store, &store->header->first_failure) = state;
-    *store_edit(store, &store->header->latest_failure) = state;
+    if (!store->header->first_failure.time_ns)
+        *store_edit(store, &store->header->first_failure) = kept;
+    *store_edit(store, &store->header->latest_failure) = kept;
 }
 
 /* A pool knows what was asked of it, but only the driver's refusal just before knew the state of the device. */

@@ -1,86 +1,94 @@
 #include "capture/recorder/tables/pools.h"
 
-#include <sys/mman.h>
+#include "base/ordered.h"
 
-/* Custom devices each have an address space of their own, numbered by their slots; the drivers' devices share one. */
-enum { DRIVERS_SPACE = -1 };
-enum { MAX_SEGMENTS = 1 << 20 };
+struct address_space {
+    struct ordered sizes;  /* a segment's address -> its size */
+    struct map owners;     /* a segment's address -> union owner */
+    struct ordered blocks; /* a block's address -> 1 */
+};
 
+union owner {
+    uint64_t bits;
+    struct {
+        spool_ref pool;
+        uint32_t device_slot_plus_one;
+    };
+};
+
+/* Each custom device has an address space of its own. The drivers' devices share one. */
 static struct {
-    struct pool_segment *segments; /* by space, then by address */
-    size_t count;
+    struct address_space of_drivers, of_custom[SPOOL_MAX_DEVICES];
+    bool is_used;
 } pools;
 
-static int32_t space_of(const struct tracked_device *device) {
-    return device->key.kind == DEVICE_CUSTOM ? device->slot : DRIVERS_SPACE;
+static struct address_space *space_of(const struct tracked_device *device) {
+    return device->key.kind == DEVICE_CUSTOM ? &pools.of_custom[device->slot] : &pools.of_drivers;
 }
 
-/* How many segments sort at or before this address. */
-static size_t count_up_to(int32_t space, uint64_t address) {
-    size_t low = 0, high = pools.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const struct pool_segment *segment = &pools.segments[middle];
-        if (segment->space < space || (segment->space == space && segment->address <= address))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+static struct pool_segment segment_at(const struct address_space *space, uint64_t address) {
+    struct ordered_item below = ordered_at_or_below(&space->sizes, address);
+    if (address - below.key >= below.value)
+        return (struct pool_segment){0};
+    union owner owner = {.bits = map_get(&space->owners, below.key)};
+    return (struct pool_segment){.address = below.key,
+                                 .size_bytes = below.value,
+                                 .device = devices_at(owner.device_slot_plus_one - 1),
+                                 .pool = owner.pool};
 }
 
-static struct pool_segment *segment_at(int32_t space, uint64_t address) {
-    size_t count = count_up_to(space, address);
-    if (!count)
-        return NULL;
-    struct pool_segment *segment = &pools.segments[count - 1];
-    return segment->space == space && address - segment->address < segment->size_bytes ? segment : NULL;
-}
-
-void pools_declare(struct store *store, struct tracked_device *device, const struct allocation *segment,
-                   spool_ref pool) {
-    if (!pools.segments) {
-        void *room = mmap(NULL, MAX_SEGMENTS * sizeof(struct pool_segment), PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (room != MAP_FAILED)
-            pools.segments = room;
-    }
-    if (!pools.segments || pools.count == MAX_SEGMENTS) {
-        store_lose(store, LOST_EVENTS, 1);
+void pools_declare(struct store *store, const struct pool_segment *segment) {
+    if (!segment->size_bytes)
         return;
-    }
-    size_t at = count_up_to(space_of(device), segment->address);
-    struct pool_segment *slot = &pools.segments[at];
-    memmove(slot + 1, slot, (pools.count - at) * sizeof *slot);
-    *slot = (struct pool_segment){.address = segment->address,
-                                  .size_bytes = segment->size_bytes,
-                                  .device = device,
-                                  .space = space_of(device),
-                                  .pool = pool};
-    pools.count++;
+    struct address_space *space = space_of(segment->device);
+    union owner owner = {.pool = segment->pool, .device_slot_plus_one = segment->device->slot + 1U};
+    pools.is_used = true;
+    if (!map_try_put(&space->owners, segment->address, owner.bits) ||
+        !ordered_try_put(&space->sizes, segment->address, segment->size_bytes))
+        store_lose(store, LOST_EVENTS, 1);
 }
 
-void pools_remove(struct pool_segment *segment) {
-    pools.count--;
-    size_t after = pools.count - (size_t)(segment - pools.segments);
-    memmove(segment, segment + 1, after * sizeof *segment);
+void pools_remove(const struct pool_segment *segment) {
+    struct address_space *space = space_of(segment->device);
+    ordered_take(&space->sizes, segment->address);
+    map_take(&space->owners, segment->address);
 }
 
-struct pool_segment *pools_segment_holding(const struct allocation *block) {
-    if (!pools.count)
-        return NULL;
+struct pool_segment pools_segment_holding(const struct allocation *block) {
+    struct pool_segment segment = {0};
+    if (!pools.is_used)
+        return segment;
     const struct tracked_device *custom = devices_find(block->device);
-    struct pool_segment *segment = custom ? segment_at(custom->slot, block->address) : NULL;
-    return segment ? segment : segment_at(DRIVERS_SPACE, block->address);
+    if (custom)
+        segment = segment_at(space_of(custom), block->address);
+    return segment.device ? segment : segment_at(&pools.of_drivers, block->address);
 }
 
-struct pool_segment *pools_segment_starting_at(const struct tracked_device *device, uint64_t address) {
-    struct pool_segment *segment = segment_at(space_of(device), address);
-    return segment && segment->address == address ? segment : NULL;
+struct pool_segment pools_segment_starting_at(struct tracked_device *device, uint64_t address) {
+    struct pool_segment segment = segment_at(space_of(device), address);
+    return segment.address == address ? segment : (struct pool_segment){0};
 }
 
 bool pools_came_from_driver(uint64_t address) {
-    return segment_at(DRIVERS_SPACE, address) != NULL;
+    return segment_at(&pools.of_drivers, address).device != NULL;
+}
+
+void pools_add_block(struct store *store, const struct pool_segment *segment, uint64_t address) {
+    if (!ordered_try_put(&space_of(segment->device)->blocks, address, 1))
+        store_lose(store, LOST_EVENTS, 1);
+}
+
+void pools_remove_block(const struct pool_segment *segment, uint64_t address) {
+    ordered_take(&space_of(segment->device)->blocks, address);
+}
+
+bool pools_take_block(const struct pool_segment *segment, uint64_t *address) {
+    struct ordered_item first = ordered_at_or_above(&space_of(segment->device)->blocks, segment->address);
+    if (!first.value || first.key - segment->address >= segment->size_bytes)
+        return false;
+    pools_remove_block(segment, first.key);
+    *address = first.key;
+    return true;
 }
 
 void pools_reset(void) {

@@ -1,0 +1,58 @@
+/* The slots of the live table.
+ *
+ * Copying the table at each failure or peak would be quadratic. Instead, memory that is freed leaves its entry behind,
+ * with the time of the free, and the slot is not used again while it was live at one of three moments: its device's
+ * peak, the first failure and the latest failure. A reader finds the state at those from the times. */
+#pragma once
+
+#include "capture/recorder/tables/device.h"
+#include "capture/recorder/tables/transaction.h"
+
+/* A slot's index, plus one. */
+typedef uint32_t live_place;
+
+static inline struct spool_entry *live_at(const struct store *store, live_place place) {
+    return store_record(store, SPOOL_LIVE, place - 1);
+}
+
+/* 0 if there is no room. */
+static inline live_place live_add(struct store *store, const struct spool_entry *memory) {
+    live_place place = store->first_vacant;
+    struct spool_entry *slot;
+    if (place) {
+        slot = live_at(store, place);
+        store_save(store, slot, sizeof *slot);
+        store->first_vacant = slot->account;
+    } else {
+        slot = store_append(store, SPOOL_LIVE);
+        if (!slot)
+            return 0;
+        place = (live_place)store_count(store, SPOOL_LIVE);
+    }
+    *slot = *memory;
+    return place;
+}
+
+/* For live_end. */
+void live_keep_if_needed(struct store *store, struct tracked_device *device, live_place place);
+
+/* Marks the memory as freed, and gives its entry as it was. */
+static inline struct spool_entry live_end(const struct transaction *transaction, struct tracked_device *device,
+                                          live_place place) {
+    struct store *store = transaction->store;
+    struct spool_entry *slot = live_at(store, place);
+    store_save(store, slot, sizeof *slot);
+    struct spool_entry memory = *slot;
+    slot->kind = memory.kind == EVENT_ALLOC ? EVENT_FREE : EVENT_SEGMENT_FREE;
+    slot->time_ns = transaction->time_ns;
+    if (memory.born_ns <= GREATER(device->record->peak.time_ns, store->header->latest_failure.time_ns)) {
+        live_keep_if_needed(store, device, place);
+    } else {
+        slot->account = store->first_vacant;
+        store->first_vacant = place;
+    }
+    return memory;
+}
+
+/* For a free that has failed: wipes the entry that it left behind, since the memory gets a new one. */
+void live_forget_end(struct store *store, live_place place, const struct spool_entry *memory);
