@@ -17,6 +17,7 @@ static struct {
     bool in_region;
     char run_folder[PATH_MAX]; /* the one that we made; the launcher's is not ours to remove */
     char log_file[PATH_MAX];   /* of the present or latest region */
+    bool logs_pickle;
 } session;
 
 static int no_spool(struct error *error) {
@@ -38,9 +39,17 @@ static bool keep_on_disk(struct store *store, const char *spool_dir, struct erro
 }
 
 /* `config` may be NULL. */
+static void choose_log_file(const struct config *config) {
+    session.logs_pickle = config && (config->request.switches & TRACE_PICKLE);
+    if (session.logs_pickle && !config->log_file[0])
+        snprintf(session.log_file, sizeof session.log_file, CONFIG_USUAL_PICKLE("%d"), getpid());
+    else
+        snprintf(session.log_file, sizeof session.log_file, "%s", config ? config->log_file : "");
+}
+
 static void begin_region(const struct transaction *transaction, const struct config *config) {
     session.in_region = true;
-    snprintf(session.log_file, sizeof session.log_file, "%s", config ? config->log_file : "");
+    choose_log_file(config);
     windows_set_recording(true);
     if (config)
         windows_set_standing(transaction->store, &config->request, transaction->time_ns);
@@ -67,7 +76,7 @@ int session_start(const struct memprof_options *options, struct error *error) {
     /* The launcher has already read the configuration that the environment names. */
     const char *path = settings.launched ? options->config : config_path(options->config);
     struct config config;
-    if (path && !config_read(path, &config, recorder_note, error))
+    if (path && !config_read(path, CONFIG_STANDING, &config, recorder_note, error))
         return MEMPROF_ERROR_ARGUMENT;
     struct transaction transaction;
     if (!recorder_enter(&transaction, OPENS_SPOOL))
@@ -104,7 +113,7 @@ int session_stop(struct error *error) {
     recorder_leave(&transaction);
     if (!was_started)
         return MEMPROF_ERROR_STATE;
-    if (session.log_file[0] && !seal_as("chrome", session.log_file, error))
+    if (session.log_file[0] && !seal_as(session.logs_pickle ? "pickle" : "chrome", session.log_file, error))
         return MEMPROF_ERROR_IO;
     return 0;
 }

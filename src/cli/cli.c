@@ -26,11 +26,11 @@ bool cli_overwrites(const char *output, const struct words *inputs) {
     return false;
 }
 
-bool cli_read_config(const char *given, struct config *config, struct error *error) {
+bool cli_read_config(const char *given, enum config_use use, struct config *config, struct error *error) {
     const char *path = config_path(given);
     if (!path)
         return true;
     if (!given)
         say("using %s, which " CONFIG_VARIABLE " names; `--config /dev/null` leaves it out", path);
-    return config_read(path, config, say, error);
+    return config_read(path, use, config, say, error);
 }

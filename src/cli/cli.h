@@ -53,4 +53,4 @@ void cli_print_json(json_t *document);
 bool cli_overwrites(const char *output, const struct words *inputs);
 
 /* Reads `given`, or else the file that the environment names, saying so. With neither it leaves `config` alone. */
-bool cli_read_config(const char *given, struct config *config, struct error *error);
+bool cli_read_config(const char *given, enum config_use use, struct config *config, struct error *error);

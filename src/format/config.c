@@ -15,10 +15,15 @@
 #define MOST_NS (UINT64_C(1) << 62)
 /* Kineto's own allowance, for the time that a request takes to reach every host. */
 #define MOST_LATE_NS (10 * NS_PER_S)
+/* Kineto's default too. */
+#define USUAL_PICKLE_NS NS_PER_S
 
 struct reader {
     struct config *config;
+    const char *path;
+    config_remark *remark;
     uint64_t start_unix_ns;
+    uint64_t pickle_ns; /* 0 if the file gives none */
     bool names_operators;
     struct error *error;
 };
@@ -72,13 +77,20 @@ static bool read_number(struct reader *reader, const char *value, uint64_t unit,
     return true;
 }
 
-static bool read_duration(struct reader *reader, const struct key *key, char *value) {
-    uint64_t *duration_ns = &reader->config->request.duration_ns;
-    if (!read_number(reader, value, key->unit, duration_ns))
+static bool read_above_zero(struct reader *reader, const char *value, uint64_t unit, uint64_t *number) {
+    if (!read_number(reader, value, unit, number))
         return false;
-    if (*duration_ns == 0)
+    if (*number == 0)
         return fail(reader->error, "takes a number above 0");
     return true;
+}
+
+static bool read_duration(struct reader *reader, const struct key *key, char *value) {
+    return read_above_zero(reader, value, key->unit, &reader->config->request.duration_ns);
+}
+
+static bool read_pickle_duration(struct reader *reader, const struct key *key, char *value) {
+    return read_above_zero(reader, value, key->unit, &reader->pickle_ns);
 }
 
 static bool read_warmup(struct reader *reader, const struct key *key, char *value) {
@@ -93,12 +105,12 @@ static bool read_start_time(struct reader *reader, const struct key *key, char *
     return true;
 }
 
-/* Kineto's defaults, -1 for the start and 0 for the others, ask for no window of steps. */
+/* Kineto's defaults, -1 for the start and its multiple and 0 for the others, ask for no window of steps. */
 static bool read_steps(struct reader *reader, const struct key *key, char *value) {
     struct trace_request *request = &reader->config->request;
     uint64_t *number = (uint64_t *)((char *)request + key->offset);
     bool is_start = number == &request->first_step;
-    if (is_start && text_is(value, "-1"))
+    if ((is_start || number == &request->step_multiple) && text_is(value, "-1"))
         return true;
     if (!read_number(reader, value, 1, number))
         return false;
@@ -165,6 +177,9 @@ static const struct key keys[] = {
     {"PROFILE_REPORT_INPUT_SHAPES", "CLIENT_INTERFACE_ENABLE_OP_INPUTS_COLLECTION", read_switch, TRACE_SHAPES},
     {"PROFILE_WITH_FLOPS", NULL, read_switch, TRACE_FLOPS},
     {"PROFILE_WITH_MODULES", NULL, read_switch, TRACE_MODULES},
+    {"ACTIVITIES_ENABLED", NULL, read_switch, TRACE_ACTIVITY},
+    {"PROFILE_MEMORY", NULL, read_switch, TRACE_PICKLE},
+    {"PROFILE_MEMORY_DURATION_MSECS", NULL, read_pickle_duration, NS_PER_MS},
     {"ACTIVITIES_LOG_FILE", NULL, read_log_file},
     {"ACTIVITY_TYPES", NULL, read_types},
     {"ACTIVITIES_WARMUP_PERIOD_SECS", NULL, read_warmup, NS_PER_S},
@@ -174,9 +189,10 @@ static const struct key keys[] = {
     {"ACTIVITIES_WARMUP_ITERATIONS", NULL, read_steps, 1, offsetof(struct trace_request, warmup_steps)},
     {"ACTIVITIES_ITERATIONS", NULL, read_steps, 1, offsetof(struct trace_request, steps)},
     {"PROFILE_START_ITERATION", NULL, read_steps, 1, offsetof(struct trace_request, first_step)},
+    {"PROFILE_START_ITERATION_ROUNDUP", NULL, read_steps, 1, offsetof(struct trace_request, step_multiple)},
 };
 
-static bool read_line(struct reader *reader, char *line, const char *place, config_remark *remark) {
+static bool read_line(struct reader *reader, char *line, const char *place) {
     line[strcspn(line, "#")] = '\0';
     char *value = line;
     char *name = trimmed(strsep(&value, "="));
@@ -190,14 +206,14 @@ static bool read_line(struct reader *reader, char *line, const char *place, conf
     for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
         bool is_older = key->older_name && strcasecmp(name, key->older_name) == 0;
         if (is_older)
-            remark("%s: %s is now spelled %s", place, name, key->name);
+            reader->remark("%s: %s is now spelled %s", place, name, key->name);
         else if (strcasecmp(name, key->name) != 0)
             continue;
         if (!key->read(reader, key, value))
             return fail(reader->error, "%s: %s %s, not `%s`", place, name, reader->error->text, shown);
         return true;
     }
-    remark("%s: memprof has no use for the key %s, and ignores it", place, name);
+    reader->remark("%s: memprof has no use for the key %s, and ignores it", place, name);
     return true;
 }
 
@@ -211,7 +227,7 @@ static char *cut_line(char *line) {
     return end + break_size;
 }
 
-static bool read_text(struct reader *reader, char *text, const char *path, config_remark *remark) {
+static bool read_text(struct reader *reader, char *text) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     if (text_starts(text, byte_order_mark))
         text += strlen(byte_order_mark);
@@ -219,14 +235,14 @@ static bool read_text(struct reader *reader, char *text, const char *path, confi
         char *line = text;
         text = cut_line(line);
         char place[256];
-        snprintf(place, sizeof place, "%.240s:%u", path, number);
-        if (!read_line(reader, line, place, remark))
+        snprintf(place, sizeof place, "%.240s:%u", reader->path, number);
+        if (!read_line(reader, line, place))
             return false;
     }
     return true;
 }
 
-static void finish(const struct reader *reader) {
+static void settle_trace(const struct reader *reader) {
     struct trace_request *request = &reader->config->request;
     if (reader->names_operators || (request->switches & (TRACE_SHAPES | TRACE_FLOPS | TRACE_MODULES)))
         request->switches |= TRACE_OPERATORS;
@@ -236,11 +252,62 @@ static void finish(const struct reader *reader) {
     /* As in Kineto, steps take precedence. */
     if (request->switches & TRACE_STEPS)
         request->start_ns = request->warmup_ns = 0;
+    if (reader->pickle_ns)
+        reader->remark("%s: PROFILE_MEMORY_DURATION_MSECS does nothing without PROFILE_MEMORY=true", reader->path);
 }
 
-bool config_read(const char *path, struct config *config, config_remark *remark, struct error *error) {
+/* As in Kineto, a memory snapshot takes the place of the trace, begins at once, and heeds none of the trace's keys. */
+static void settle_pickle(const struct reader *reader) {
+    struct trace_request *request = &reader->config->request;
+    if (request_has_window(request) || reader->start_unix_ns)
+        reader->remark("%s: PROFILE_MEMORY begins at once and lasts for PROFILE_MEMORY_DURATION_MSECS, so the other "
+                       "times and steps are ignored",
+                       reader->path);
+    *request = (struct trace_request){.switches = TRACE_PICKLE | TRACE_MEMORY | TRACE_STACKS,
+                                      .span_kinds = UINT64_MAX,
+                                      .duration_ns = reader->pickle_ns ? reader->pickle_ns : USUAL_PICKLE_NS};
+}
+
+/* What is left is what `record --no-kernels` keeps. */
+static void settle_disabled(const struct reader *reader) {
+    struct config *config = reader->config;
+    if (config->log_file[0] || (config->request.switches & TRACE_PICKLE))
+        reader->remark("%s: ACTIVITIES_ENABLED is off, so no trace or pickle is written", reader->path);
+    config->log_file[0] = '\0';
+    config->request = (struct trace_request){.switches = config->request.switches & (TRACE_MEMORY | TRACE_STACKS),
+                                             .span_kinds = UINT64_MAX};
+}
+
+/* Kineto declines a request that is switched off, unless that also says how long to trace or where to write. */
+static bool enable_demand(const struct reader *reader) {
+    struct trace_request *request = &reader->config->request;
+    if (!request->duration_ns && !request->steps && !reader->config->log_file[0])
+        return fail(reader->error, "%s: ACTIVITIES_ENABLED is off, so there is nothing to trace", reader->path);
+    reader->remark("%s: ACTIVITIES_ENABLED is off, but as in Kineto a request with a duration, a number of iterations "
+                   "or a log file is traced all the same",
+                   reader->path);
+    request->switches |= TRACE_ACTIVITY;
+    return true;
+}
+
+/* Works out what the keys mean together. */
+static bool settle(const struct reader *reader, enum config_use use) {
+    const struct trace_request *request = &reader->config->request;
+    if (use == CONFIG_ON_DEMAND && !(request->switches & TRACE_ACTIVITY) && !enable_demand(reader))
+        return false;
+    if (!(request->switches & TRACE_ACTIVITY))
+        settle_disabled(reader);
+    else if (request->switches & TRACE_PICKLE)
+        settle_pickle(reader);
+    else
+        settle_trace(reader);
+    return true;
+}
+
+bool config_read(const char *path, enum config_use use, struct config *config, config_remark *remark,
+                 struct error *error) {
     *config = (struct config){.request = TRACE_EVERYTHING};
-    struct reader reader = {.config = config, .error = error};
+    struct reader reader = {.config = config, .path = path, .remark = remark, .error = error};
     FILE *file = fopen(path, "re");
     char *text = file ? calloc(MOST_BYTES + 2, 1) : NULL;
     size_t size = text ? fread(text, 1, MOST_BYTES + 1, file) : 0;
@@ -252,11 +319,10 @@ bool config_read(const char *path, struct config *config, config_remark *remark,
     else if (strlen(text) < size)
         error_set(error, "%s: this is UTF-16, or not text; save it as UTF-8", path);
     else
-        read = read_text(&reader, text, path, remark);
+        read = read_text(&reader, text) && settle(&reader, use);
     if (file)
         fclose(file);
     free(text);
-    finish(&reader);
     return read;
 }
 

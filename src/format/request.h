@@ -16,7 +16,9 @@ enum trace_switch {
     TRACE_SHAPES = 8,
     TRACE_FLOPS = 16,
     TRACE_MODULES = 32,
-    TRACE_STEPS = 64, /* the window is one of steps, which must therefore be counted */
+    TRACE_STEPS = 64,     /* the window is one of steps, which must therefore be counted */
+    TRACE_ACTIVITY = 128, /* GPU work, the calls that queue it, and operators */
+    TRACE_PICKLE = 256,   /* what is written is a PyTorch memory snapshot of the window, and not a trace */
 };
 
 /* Every member is a whole word, since it lies in the spool. Times are those of clock_now_ns(). */
@@ -26,17 +28,24 @@ struct trace_request {
     uint64_t start_ns, warmup_ns; /* with no start, the warm-up counts from when the recorder takes the request */
     uint64_t duration_ns;         /* 0: with no end */
     uint64_t first_step, warmup_steps, steps; /* 0 steps: for `duration_ns` */
+    uint64_t step_multiple; /* a first step that has passed gives way to the next multiple of this; 0 for none */
 };
 
-#define TRACE_EVERYTHING ((struct trace_request){.switches = TRACE_MEMORY | TRACE_STACKS, .span_kinds = UINT64_MAX})
+#define TRACE_EVERYTHING                                                                                               \
+    ((struct trace_request){.switches = TRACE_MEMORY | TRACE_STACKS | TRACE_ACTIVITY, .span_kinds = UINT64_MAX})
 
 static inline bool request_has_window(const struct trace_request *request) {
     return request->start_ns || request->warmup_ns || request->duration_ns || (request->switches & TRACE_STEPS);
 }
 
+/* Whether there are times at which it wants no GPU work traced. */
+static inline bool request_limits_activity(const struct trace_request *request) {
+    return request_has_window(request) || !(request->switches & TRACE_ACTIVITY);
+}
+
 /* As the value of an environment variable. */
 struct request_text {
-    char text[160];
+    char text[sizeof(struct trace_request) / sizeof(uint64_t) * sizeof "0123456789abcdef,"];
 };
 
 struct request_text request_to_text(const struct trace_request *request);

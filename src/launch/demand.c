@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "import/import.h"
 #include "launch/program.h"
+#include "profile/cut.h"
 
 /* The same default as Kineto's. */
 #define USUAL_DURATION_NS (500 * NS_PER_MS)
@@ -34,8 +35,9 @@ static void schedule(struct demand *demand) {
     demand->serial = now_ns;
     if (!request->duration_ns)
         request->duration_ns = USUAL_DURATION_NS;
-    /* Outside its own window a job's tracing is off, and it needs a poll to turn it on. */
-    uint64_t lead_ns = has_standing_window(demand) ? 2 * TRACE_POLL_NS : 0;
+    /* Where a job's own request leaves its tracing off, it needs a poll to turn it on. */
+    bool may_be_off = request_limits_activity(&demand->spool.windows[WINDOW_STANDING].request);
+    uint64_t lead_ns = may_be_off && (request->switches & TRACE_ACTIVITY) ? 2 * TRACE_POLL_NS : 0;
     if (!(request->switches & TRACE_STEPS) && !request->start_ns)
         request->start_ns = now_ns + GREATER(request->warmup_ns, lead_ns);
 }
@@ -109,6 +111,8 @@ bool demand_collect(struct demand *demand, struct profile *profile, struct error
                           .end_ns = window.closes_ns ? (int64_t)window.closes_ns : INT64_MAX};
     warn_of_gaps(profile, times.start_ns);
     import_narrow(profile, &demand->request, times);
+    if (demand->request.switches & TRACE_PICKLE)
+        profile_cut_history(profile, times.start_ns, times.end_ns);
     return true;
 }
 

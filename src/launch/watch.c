@@ -7,6 +7,7 @@
 #include "import/import.h"
 #include "launch/output_name.h"
 #include "launch/program.h"
+#include "profile/cut.h"
 
 /* What is done at most once for each process. */
 enum task { TASK_FAILURE_DUMP, TASK_ABOVE_DUMP, TASK_TRACE, TASKS };
@@ -32,6 +33,18 @@ static void mark_done(struct watch *watch, const struct found_spool *spool, enum
     map_put(&watch->done, key_of(spool, task), 1);
 }
 
+/* The spool is read once more, since the caller's profile must stay whole. */
+static bool write_pickle(const struct found_spool *spool, const char *path, struct error *error) {
+    struct profile profile;
+    if (!import_file(spool->path, &profile, error))
+        return false;
+    const struct spool_window *window = &spool->windows[WINDOW_STANDING];
+    profile_cut_history(&profile, (int64_t)window->opened_ns, (int64_t)window->closes_ns);
+    bool written = pickle_write(&profile, path, error);
+    profile_free(&profile);
+    return written;
+}
+
 void watch_write_trace(struct watch *watch, const struct found_spools *all, const struct found_spool *spool,
                        const struct profile *profile, struct arena *arena) {
     if (!watch->log_file || is_done(watch, spool, TASK_TRACE))
@@ -39,7 +52,8 @@ void watch_write_trace(struct watch *watch, const struct found_spools *all, cons
     mark_done(watch, spool, TASK_TRACE);
     const char *path = output_name(watch->log_file, all, spool, arena);
     struct error error;
-    if (chrome_write(profile, NULL, path, &error))
+    bool wants_pickle = spool->windows[WINDOW_STANDING].request.switches & TRACE_PICKLE;
+    if (wants_pickle ? write_pickle(spool, path, &error) : chrome_write(profile, NULL, path, &error))
         say("wrote %s", path);
     else
         say("%s", error.text);

@@ -1,6 +1,7 @@
 #include "profile/links.h"
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 static bool encloses_others(const struct span *span) {
     return span->kind == SPAN_RANGE || span->kind == SPAN_OPERATOR || span->kind == SPAN_PYTHON;
@@ -64,6 +65,28 @@ static metadata_id merge(struct profile *profile, metadata_id own, metadata_id i
     return merged;
 }
 
+/* An operator's metadata, less the keys that describe the operator itself: on each of its kernels, its FLOPs would
+ * count several times. `known` remembers the answers, plus one. */
+static metadata_id passed_on_by_operator(struct profile *profile, struct map *known, metadata_id metadata) {
+    static const char *const own_keys[] = {
+        "Input Dims", "Input type", "Input Strides", "Concrete Inputs", "flops", "Module Hierarchy", NULL};
+    uint64_t found = map_get(known, metadata);
+    if (found)
+        return (metadata_id)(found - 1);
+    struct id_list pairs = profile_metadata(profile, metadata);
+    VEC(text_id) texts = {0};
+    for (size_t i = 0; i + 1 < pairs.count; i += 2) {
+        if (!text_is_any(profile_text(profile, pairs.ids[i]), own_keys)) {
+            vec_push(&texts, pairs.ids[i]);
+            vec_push(&texts, pairs.ids[i + 1]);
+        }
+    }
+    metadata_id passed = texts.count ? profile_add_metadata(profile, texts.items, texts.count) : 0;
+    vec_free(&texts);
+    map_put(known, metadata, passed + 1);
+    return passed;
+}
+
 /* Makes the range's copy on the work's stream cover that work, adding the copy if there is none yet. */
 static void stretch_gpu_range(struct profile *profile, struct map *gpu_ranges, uint32_t range,
                               const struct span *work) {
@@ -86,20 +109,25 @@ static void stretch_gpu_range(struct profile *profile, struct map *gpu_ranges, u
 
 void links_project_ranges(struct profile *profile) {
     uint32_t *parents = links_parents(profile);
-    struct map gpu_ranges = {0};
+    struct map gpu_ranges = {0}, of_operators = {0};
     for (size_t i = 0, count = profile->spans.count; i < count; i++) {
         struct span work = profile->spans.items[i];
         if (!span_is_gpu_work(&work))
             continue;
         for (uint32_t at = parents[i]; at != NO_SPAN; at = parents[at]) {
-            if (profile->spans.items[at].kind == SPAN_RANGE) {
-                work.metadata = merge(profile, work.metadata, profile->spans.items[at].metadata);
+            struct span around = profile->spans.items[at];
+            if (around.kind == SPAN_RANGE) {
+                work.metadata = merge(profile, work.metadata, around.metadata);
                 stretch_gpu_range(profile, &gpu_ranges, at, &work);
+            } else if (around.kind == SPAN_OPERATOR && around.metadata) {
+                metadata_id passed = passed_on_by_operator(profile, &of_operators, around.metadata);
+                work.metadata = merge(profile, work.metadata, passed);
             }
         }
         profile->spans.items[i] = work;
     }
     map_free(&gpu_ranges);
+    map_free(&of_operators);
     free(parents);
     profile_sort(profile);
 }

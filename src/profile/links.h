@@ -9,6 +9,6 @@
  * thread; else NO_SPAN. The caller frees it. */
 uint32_t *links_parents(const struct profile *profile);
 
-/* Gives GPU work the metadata of the ranges that it was launched in, and each such range a SPAN_GPU_RANGE on every
- * stream that ran its work. */
+/* Gives GPU work the metadata of the ranges and operators that it was launched in, and each such range a SPAN_GPU_RANGE
+ * on every stream that ran its work. */
 void links_project_ranges(struct profile *profile);

@@ -146,7 +146,8 @@ static void fuzz_configuration(const uint8_t *bytes, size_t size) {
     struct bench_plan plan = {0};
     struct error error;
     put_file(bytes, size);
-    config_read(path, &config, ignore_remark, &error);
+    config_read(path, CONFIG_STANDING, &config, ignore_remark, &error);
+    config_read(path, CONFIG_ON_DEMAND, &config, ignore_remark, &error);
     bench_plan_read(&plan, path, &error);
     bench_plan_free(&plan);
 }

@@ -91,7 +91,7 @@ bool recorder_expects_activity(uint64_t lead_ns) {
     if (!recorder_wants_activity())
         return false;
     struct transaction transaction;
-    if (!gates.has_window || !recorder_enter(&transaction, OPENS_SPOOL))
+    if (!gates.limits_activity || !recorder_enter(&transaction, OPENS_SPOOL))
         return true;
     bool expects = windows_open_or_near(transaction.store, transaction.time_ns, lead_ns);
     recorder_leave(&transaction);

@@ -175,10 +175,12 @@ static int run(const struct command *command, int count, char **arguments) {
         return cli_misuse(command, "which program?");
     if (!check_options(options, &error) || !watch_prepare(&watch, &error))
         return cli_misuse(command, "%s", error.text);
-    if (!cli_read_config(config_file, &config, &error))
+    if (!cli_read_config(config_file, CONFIG_STANDING, &config, &error))
         return cli_fail(&error);
     if (config.log_file[0])
         watch.log_file = config.log_file;
+    else if (config.request.switches & TRACE_PICKLE)
+        watch.log_file = CONFIG_USUAL_PICKLE("%p");
     /* A name that cannot be written is better found now than after a day's run. */
     if (!output_name_is_writable(watch.output, &error))
         return cli_fail(&error);

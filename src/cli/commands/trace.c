@@ -6,8 +6,9 @@
 
 /* `output` may be NULL. */
 static bool write_window(struct demand *demand, const char *output, struct error *error) {
-    char usual[32];
-    snprintf(usual, sizeof usual, "trace.%u.json", demand->spool.pid);
+    bool wants_pickle = demand->request.switches & TRACE_PICKLE;
+    char usual[64];
+    snprintf(usual, sizeof usual, wants_pickle ? CONFIG_USUAL_PICKLE("%u") : "trace.%u.json", demand->spool.pid);
     if (!output)
         output = usual;
     if (!file_can_create(output, error))
@@ -18,7 +19,7 @@ static bool write_window(struct demand *demand, const char *output, struct error
     if (!demand_collect(demand, &profile, error))
         return false;
     profile_say_warnings(&profile);
-    bool written = chrome_write(&profile, NULL, output, error);
+    bool written = wants_pickle ? pickle_write(&profile, output, error) : chrome_write(&profile, NULL, output, error);
     if (written)
         say("wrote %s", output);
     profile_free(&profile);
@@ -38,7 +39,8 @@ static int run(const struct command *command, int count, char **arguments) {
     struct config config = {.request = TRACE_EVERYTHING};
     char path[PATH_MAX];
     struct error error;
-    if (!cli_read_config(config_file, &config, &error) || !job_find_spool(pids.items[0], path, &error))
+    if (!cli_read_config(config_file, CONFIG_ON_DEMAND, &config, &error) ||
+        !job_find_spool(pids.items[0], path, &error))
         return cli_fail(&error);
     if (!output && config.log_file[0])
         output = config.log_file;

@@ -114,6 +114,16 @@ static void read_open_range(struct spool_reader *reader, struct map *kernel_name
     read_span(reader, kernel_names, &span);
 }
 
+/* Under a configuration that turns it off, only `memprof trace` can have brought some. */
+static bool was_activity_traced(const struct spool_header *header) {
+    if (header->activity.is_unknown)
+        return false;
+    const struct spool_window *standing = &header->windows[WINDOW_STANDING];
+    if (!standing->serial || (standing->request.switches & TRACE_ACTIVITY))
+        return true;
+    return header->activity.kernels || header->activity.copies || header->activity.fills;
+}
+
 void spool_read_activity(struct spool_reader *reader) {
     struct profile *profile = reader->profile;
     const struct spool_header *header = reader->header;
@@ -131,5 +141,5 @@ void spool_read_activity(struct spool_reader *reader) {
                                                  .copies = header->activity.copies,
                                                  .fills = header->activity.fills,
                                                  .untimed_kernels = header->activity.untimed_kernels,
-                                                 .is_unknown = header->activity.is_unknown != 0};
+                                                 .is_unknown = !was_activity_traced(header)};
 }

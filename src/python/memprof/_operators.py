@@ -29,6 +29,8 @@ class Switch(enum.IntFlag):
     FLOPS = 16
     MODULES = 32
     STEPS = 64
+    ACTIVITY = 128
+    PICKLE = 256
 
 
 # End of what is generated.

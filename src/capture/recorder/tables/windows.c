@@ -97,12 +97,19 @@ static void cross_edge(struct store *store, struct spool_window *window, uint64_
     update_gates(store, GREATER(edge_ns, store->header->latest_ns));
 }
 
+/* As in Kineto, a step that can still be reached is taken as it is, and only one that cannot is rounded up. */
+static uint64_t first_step_of(const struct trace_request *request, uint64_t next_step) {
+    uint64_t earliest = next_step + request->warmup_steps;
+    if (request->first_step >= earliest)
+        return request->first_step;
+    uint64_t multiple = GREATER(request->step_multiple, 1);
+    return (earliest + multiple - 1) / multiple * multiple;
+}
+
 static void take_request(struct store *store, struct spool_window *window, const struct trace_request *request,
                          uint64_t serial, uint64_t next_step) {
     *store_edit(store, window) =
-        (struct spool_window){.serial = serial,
-                              .request = *request,
-                              .first_step = GREATER(request->first_step, next_step + request->warmup_steps)};
+        (struct spool_window){.serial = serial, .request = *request, .first_step = first_step_of(request, next_step)};
 }
 
 void windows_advance(struct store *store, uint64_t time_ns) {
@@ -131,13 +138,13 @@ void windows_init(const struct trace_request *request, bool recording) {
     standing_request = *request;
     gates.recording = recording;
     gates.switches = request->switches & TRACE_STACKS;
-    gates.has_window = request_has_window(request);
+    gates.limits_activity = request_limits_activity(request);
 }
 
 void windows_set_standing(struct store *store, const struct trace_request *request, uint64_t time_ns) {
     struct trace_request timed = *request;
     standing_request = timed;
-    gates.has_window = request_has_window(request);
+    gates.limits_activity = request_limits_activity(request);
     if (!timed.start_ns && (timed.warmup_ns || timed.duration_ns) && !(timed.switches & TRACE_STEPS))
         timed.start_ns = settings.origin_ns + time_ns + timed.warmup_ns;
     uint64_t next_step = seen.step_ranges ? seen.step_ranges : seen.optimizer_steps;
@@ -177,6 +184,15 @@ void windows_optimizer_stepped(struct store *store, uint64_t time_ns) {
     windows_advance(store, time_ns);
 }
 
+static bool wants_activity(const struct spool_window *window) {
+    return window->request.switches & TRACE_ACTIVITY;
+}
+
+/* Marks and a source's spans are the program's own words, as ranges are, so any window keeps them. */
+static bool wants_kind(const struct spool_window *window, enum span_kind kind) {
+    return wants_activity(window) || kind == SPAN_MARK || kind == SPAN_SOURCE;
+}
+
 static bool overlaps(const struct spool_window *window, const struct activity *activity) {
     if (!window->opened_ns || settings_since_origin(activity->end_ns) < window->opened_ns)
         return false;
@@ -185,11 +201,12 @@ static bool overlaps(const struct spool_window *window, const struct activity *a
 
 /* Records come late, and work that was queued in a window may run after it. */
 bool windows_admit(const struct store *store, const struct activity *activity) {
-    if (!gates.has_window)
+    if (!gates.limits_activity)
         return true;
     uint32_t call = activity->correlation;
     for (size_t i = 0; i < SPOOL_WINDOWS; i++) {
-        if (!overlaps(&store->header->windows[i], activity))
+        const struct spool_window *window = &store->header->windows[i];
+        if (!wants_kind(window, activity->kind) || !overlaps(window, activity))
             continue;
         if (activity->kind == SPAN_CALL && call) {
             if (!seen.first_call || call < seen.first_call)
@@ -202,7 +219,9 @@ bool windows_admit(const struct store *store, const struct activity *activity) {
 }
 
 static bool is_open_or_near(const struct spool_window *window, uint64_t time_ns, uint64_t lead_ns) {
-    if (!window->serial || window->opened_ns)
+    if (!wants_activity(window))
+        return false;
+    if (window->opened_ns)
         return is_open(window);
     if (window->request.switches & TRACE_STEPS)
         return present_step() + 1 >= window->first_step;

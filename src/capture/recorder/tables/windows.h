@@ -9,8 +9,8 @@
 extern struct gates {
     /* These three may be read without the lock, and outlive a reset. */
     atomic_bool recording;
-    atomic_uint switches;   /* enum trace_switch */
-    atomic_bool has_window; /* the standing request is for a part of the run */
+    atomic_uint switches;        /* enum trace_switch */
+    atomic_bool limits_activity; /* the standing request wants it for a part of the run, or not at all */
 
     bool logs; /* recording is on, and no window keeps events out of the rings */
     bool has_logged;
@@ -38,8 +38,8 @@ void windows_advance(struct store *store, uint64_t time_ns);
 bool windows_range_opens(struct store *store, const char *name, uint64_t time_ns);
 void windows_optimizer_stepped(struct store *store, uint64_t time_ns);
 
-/* Whether the activity happened in a window, or was queued by a call that did. */
+/* Whether the activity happened in a window that wants it, or was queued by a call that did. */
 bool windows_admit(const struct store *store, const struct activity *activity);
-/* Whether a window is open, or will be within `lead_ns` or one step. */
+/* Whether a window that wants activity is open, or will be within `lead_ns` or one step. */
 bool windows_open_or_near(const struct store *store, uint64_t time_ns, uint64_t lead_ns);
 void windows_reset(void);
