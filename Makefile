@@ -13,14 +13,15 @@ TOOLS := $(or $(MEMPROF_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/memprof)
 MAKEFLAGS += --no-print-directory
 JOBS := -j$(shell nproc)
 
-PACKAGES := cairo freetype2 jansson libdw libelf libzstd sqlite3 yaml-0.1 zlib
+PACKAGES := cairo freetype2 jansson libarchive libdw libelf liblzma libzstd sqlite3 yaml-0.1 zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 INCLUDES := -D_GNU_SOURCE -Isrc -Iinclude -I. -DMEMPROF_VERSION='"$(VERSION)"' \
 	-DMEMPROF_MULTIARCH='"$(shell $(CC) -print-multiarch 2>/dev/null)"' \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 COMPILE = $(CC) -std=gnu11 -fPIC -fvisibility=hidden -fasynchronous-unwind-tables -ffunction-sections -pthread \
 	$(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP
-COMMAND_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lstdc++ -lm -ldl
+ARCHIVE_LIBS := -larchive
+COMMAND_LIBS := $(patsubst -larchive,$(ARCHIVE_LIBS),$(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)) -lbz2 -lstdc++ -lm -ldl
 
 # A back end whose headers are missing is left out.
 has_header = $(shell $(CC) $(INCLUDES) $(2) $(CPPFLAGS) -include $(1) -E -x c /dev/null >/dev/null 2>&1 && echo yes)

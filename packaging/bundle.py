@@ -23,6 +23,7 @@ SYSTEM_LIBRARIES = {
     "libz.so.1",
 }
 FONTS = ["DejaVuSans.ttf", "DejaVuSans-Bold.ttf"]
+LINKED_IN = ["libarchive.a"]
 # A package whose licence is in another that was built from the same source.
 LICENCE_IS_IN = {"libfreetype6": "freetype"}
 # SQLite's authors have put it in the public domain, under this name.
@@ -100,6 +101,7 @@ def bring_licences(environment: Environment, originals: list[Path], folder: Path
         "The memprof command carries these packages in lib/memprof, as conda-forge built them, with only their file",
         "names and search paths changed. You may replace any with a build of your own. Each one's licence is in the",
         "folder of its name, and conda-forge's recipe for the build below names its exact source.",
+        "libarchive alone is not in lib/memprof, but linked into the command.",
         "",
     ]
     folder.mkdir(parents=True)
@@ -118,6 +120,7 @@ def main(prefix: Path, environment: Environment) -> None:
     private.mkdir()
     originals = bring_libraries(environment, prefix / "bin/memprof", private, "$ORIGIN/../lib/memprof")
     originals += bring_fonts(environment, private)
+    originals += [environment.folder / "lib" / name for name in LINKED_IN]
     bring_licences(environment, originals, prefix / "share/doc/memprof/licenses")
 
     recorder = prefix / "lib/libmemprof.so.0"

@@ -4,11 +4,13 @@ DIST_TOOLS := $(TOOLS)/dist
 DIST_HEADERS := $(TOOLS)/dist-headers
 DIST_NAME := memprof-$(VERSION)-linux-x86_64
 DIST_TREE := $(BUILD)/portable/$(DIST_NAME)
+# libarchive is linked in, and so only the parts in use. Its shared library would bring libxml2 and 35 MB of ICU.
 PORTABLE := BUILD=$(BUILD)/portable CC=$(DIST_TOOLS)/bin/x86_64-conda-linux-gnu-gcc \
 	PKG_CONFIG='PKG_CONFIG_PATH= $(DIST_TOOLS)/bin/pkg-config.bin' SITE_PACKAGES=$(DIST_HEADERS) CUDA_HOME=/usr/local/cuda \
 	CUDA_FLAGS='-isystem $(DIST_HEADERS)/nvidia/cu13/include' \
 	HIP_FLAGS='-isystem $(DIST_HEADERS)/triton/backends/amd/include' \
 	CPPFLAGS='-isystem $(DIST_TOOLS)/include -ffile-prefix-map=$(CURDIR)=. -ffile-prefix-map=$(TOOLS)=tools' \
+	ARCHIVE_LIBS='-l:libarchive.a -lcrypto' \
 	CFLAGS='-O2 -g' LDFLAGS='-Wl,--as-needed,-rpath-link,$(DIST_TOOLS)/lib'
 
 .PHONY: dist dist-tree

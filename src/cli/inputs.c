@@ -12,7 +12,8 @@
 
 /* A dump is of a process that has a file of its own. */
 static int may_be_recording(const struct dirent *entry) {
-    static const char *const endings[] = {".bin", ".pickle", ".pkl", ".json", ".gz", ".spool"};
+    static const char *const endings[] = {".bin", ".pickle", ".pkl", ".json", ".spool",
+                                          ".gz",  ".zst",    ".xz",  ".bz2",  ".zip"};
     if (entry->d_name[0] == '.' || output_name_is_dump(entry->d_name))
         return 0;
     for (size_t i = 0; i < COUNT_OF(endings); i++)
@@ -30,7 +31,7 @@ static bool is_our_output(const char *path) {
 
 static bool add_file_or_folder(struct inputs *inputs, const char *path, struct error *error) {
     struct dirent **entries = NULL;
-    int count = scandir(path, &entries, may_be_recording, versionsort);
+    int count = text_is(path, "-") ? -1 : scandir(path, &entries, may_be_recording, versionsort);
     if (count < 0) {
         vec_push(&inputs->files, (struct input_file){.path = path});
         return true;
@@ -44,7 +45,7 @@ static bool add_file_or_folder(struct inputs *inputs, const char *path, struct e
     }
     free(entries);
     if (!count)
-        return fail(error, "the folder %s has no .bin, .pickle, .pkl, .json or .gz file", path);
+        return fail(error, "the folder %s has no .bin, .pickle, .pkl, .json or compressed file", path);
     return true;
 }
 
@@ -110,6 +111,10 @@ enum load_result inputs_load_file(struct input_file *file, struct loaded *loaded
     enum import_result result = take_profile(file, &loaded->profile, error);
     if (result == IMPORT_OTHER_DATA && file->is_from_folder) {
         say("left out %s, which is not a recording", file->path);
+        return LOAD_LEFT_OUT;
+    }
+    if (result == IMPORT_SEVERAL && file->is_from_folder) {
+        say("left out %s", error->text);
         return LOAD_LEFT_OUT;
     }
     if (result != IMPORTED)

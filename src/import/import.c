@@ -1,7 +1,8 @@
 #include "import/import.h"
 
-#include "format/expansion.h"
+#include "base/text.h"
 #include "import/readers.h"
+#include "import/unpack/unpack.h"
 
 struct importer {
     bool (*matches)(const struct input *input);
@@ -22,31 +23,37 @@ static bool read_input(struct input *input, struct profile *profile, struct erro
         if (importers[i].matches(input))
             return importers[i].read(input, profile, error);
     foreign_describe(input, error);
-    input->is_other_data = input_size(input) > 0;
+    input->is_other_data = input_size(input) > 0 && !input->damage.text[0];
     return false;
 }
 
-enum import_result import_try(const char *path, struct profile *profile, struct error *error) {
+static enum import_result read_unpacked(struct source *source, struct profile *profile, struct error *error) {
     struct input input;
-    if (!input_open(&input, path, error)) {
-        error_set(error, "%s: %s", path, error->text);
-        return IMPORT_FAILED;
-    }
+    input_open(&input, source);
     profile_init(profile);
     bool read = read_input(&input, profile, error);
-    if (input.expands_too_far) {
-        error_set(error,
-                  "is a gzip file that expands over %d times, which is past the limit; if it is real, gunzip it first",
-                  EXPANSION_LIMIT);
-        read = false;
-    }
     bool is_other_data = input.is_other_data;
     input_close(&input);
     if (read)
         return IMPORTED;
     profile_free(profile);
-    error_set(error, "%s: %s", path, error->text);
     return is_other_data ? IMPORT_OTHER_DATA : IMPORT_FAILED;
+}
+
+enum import_result import_try(const char *path, struct profile *profile, struct error *error) {
+    struct source_file file;
+    struct source source;
+    enum import_result result = IMPORT_FAILED;
+    if (source_open_file(&source, &file, path, error)) {
+        result = unpack_and_read(&source, read_unpacked, profile, error);
+        source_close_file(&file);
+    }
+    if (result == IMPORTED)
+        return result;
+    /* Callers may free it whatever the result. */
+    *profile = (struct profile){0};
+    error_set(error, "%s: %s", text_is(path, "-") ? "standard input" : path, error->text);
+    return result;
 }
 
 bool import_file(const char *path, struct profile *profile, struct error *error) {

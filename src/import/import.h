@@ -1,4 +1,5 @@
-/* Reads any file that memprof knows into a profile. The format is told by content, never by name. */
+/* Reads any file that memprof knows into a profile. The format is told by content, never by name.
+ * The file may be compressed or in an archive, and the path `-` is standard input. */
 #pragma once
 
 #include "base/error.h"
@@ -9,7 +10,12 @@
 bool import_file(const char *path, struct profile *profile, struct error *error);
 
 /* The same, but it tells a file that is something else, such as a checkpoint, from a recording that is damaged. */
-enum import_result { IMPORTED, IMPORT_FAILED, IMPORT_OTHER_DATA };
+enum import_result {
+    IMPORTED,
+    IMPORT_FAILED,
+    IMPORT_OTHER_DATA,
+    IMPORT_SEVERAL, /* an archive of more than one recording */
+};
 enum import_result import_try(const char *path, struct profile *profile, struct error *error);
 
 /* Adds a trace's activity to a snapshot of the same run, or a warning that says why it cannot be. */

@@ -1,12 +1,10 @@
 #include "import/pieces.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "base/memory.h"
 
@@ -18,22 +16,18 @@ struct slot {
 };
 
 struct pieces_reader {
-    gzFile file;
+    struct source *source;
     bool is_pipe;
     size_t taken;
-    struct slot *slots; /* a ring, while there is a thread; the file is then the thread's */
+    struct slot *slots; /* a ring, while there is a thread; the source is then the thread's */
     sem_t vacant, filled;
     atomic_bool is_closing;
     pthread_t thread;
 };
 
-static struct piece read_piece(gzFile file, char *into) {
-    int got = gzread(file, into, PIECE_BYTES);
-    struct piece piece = {.size = got > 0 ? (size_t)got : 0, .system_error = errno};
-    gzerror(file, &piece.zlib_status);
-    piece.file_offset = (uint64_t)gzoffset(file);
-    piece.was_gzipped = !gzdirect(file);
-    return piece;
+static struct piece read_piece(struct source *source, char *into) {
+    size_t size = source_read(source, into, PIECE_BYTES);
+    return (struct piece){.size = size, .file_offset = source->file->read_bytes[0]};
 }
 
 static void wait_for(sem_t *semaphore) {
@@ -49,7 +43,7 @@ static void *read_ahead(void *argument) {
         if (reader->is_closing)
             break;
         struct slot *slot = &reader->slots[next % SLOTS];
-        slot->piece = read_piece(reader->file, slot->bytes);
+        slot->piece = read_piece(reader->source, slot->bytes);
         bool is_last = slot->piece.size < PIECE_BYTES;
         sem_post(&reader->filled);
         if (is_last)
@@ -71,14 +65,10 @@ static void start_thread(struct pieces_reader *reader) {
     pthread_attr_destroy(&attributes);
 }
 
-struct pieces_reader *pieces_open(int descriptor, bool is_pipe) {
+struct pieces_reader *pieces_open(struct source *source) {
     struct pieces_reader *reader = xcalloc(1, sizeof *reader);
-    reader->is_pipe = is_pipe;
-    reader->file = gzdopen(descriptor, "rb");
-    if (!reader->file)
-        out_of_memory();
-    /* zlib reads straight into a destination that is larger than its own buffer. */
-    gzbuffer(reader->file, PIECE_BYTES / 4);
+    reader->source = source;
+    reader->is_pipe = !source->file->size_bytes;
     sem_init(&reader->vacant, 0, SLOTS);
     sem_init(&reader->filled, 0, 0);
     return reader;
@@ -90,7 +80,6 @@ void pieces_close(struct pieces_reader *reader) {
         sem_post(&reader->vacant);
         pthread_join(reader->thread, NULL);
     }
-    gzclose(reader->file);
     sem_destroy(&reader->vacant);
     sem_destroy(&reader->filled);
     free(reader->slots);
@@ -102,7 +91,7 @@ struct piece pieces_next(struct pieces_reader *reader, char *into) {
     if (number == PIECES_BEFORE_THREAD && !reader->is_pipe)
         start_thread(reader);
     if (!reader->slots)
-        return read_piece(reader->file, into);
+        return read_piece(reader->source, into);
     wait_for(&reader->filled);
     const struct slot *slot = &reader->slots[number % SLOTS];
     struct piece piece = slot->piece;

@@ -111,7 +111,19 @@ def test_it_is_small_and_has_a_licence_for_all_that_it_carries():
     assert [name for name, licence in listed if not any((licences / name).rglob("*")) and licence != "blessing"] == []
     names = " ".join(name for name, _ in listed)
     assert all(
-        name in names for name in ("cairo", "elfutils", "jansson", "sqlite", "yaml", "zstd", "dejavu", "freetype")
+        name in names
+        for name in (
+            "cairo",
+            "elfutils",
+            "jansson",
+            "sqlite",
+            "yaml",
+            "zstd",
+            "dejavu",
+            "freetype",
+            "libarchive",
+            "openssl",
+        )
     )
     in_wheel = {name.partition(".data/data/")[2] for name in zipfile.ZipFile(built("*.whl")).namelist()}
     assert {str(path.relative_to(tree)) for path in tree.rglob("*") if path.is_file()} <= in_wheel

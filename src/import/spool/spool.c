@@ -100,10 +100,10 @@ bool spool_matches(const struct input *input) {
 }
 
 static bool take_copy(struct input *input, struct spool_copy *copy, struct error *error) {
-    if (input->is_plain_file)
-        return spool_copy_file(copy, input->path, error);
+    if (input->plain_path)
+        return spool_copy_file(copy, input->plain_path, error);
     if (input_need(input, 4 * GIB))
-        return fail(error, "is too large a spool to read from a pipe or a gzip file; unpack it first");
+        return fail(error, "is too large a spool to read from a pipe or a packed file; unpack it first");
     return spool_copy_take(copy, (struct spool_header *)input->at, input_size(input), false, error);
 }
 
