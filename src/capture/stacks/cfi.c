@@ -63,6 +63,7 @@ struct program {
     uintptr_t location;
     struct row row, initial, remembered[MAX_REMEMBERED];
     unsigned remembered_count;
+    bool is_signal_frame;
 };
 
 static uint64_t read_fixed(const uint8_t **at, size_t size) {
@@ -257,6 +258,8 @@ static size_t read_common_entry(struct program *program, const uint8_t *entry) {
             address_size = pointer_size(*at++);
         else if (*letter == 'L')
             at++;
+        else if (*letter == 'S')
+            program->is_signal_frame = true;
         else if (*letter == 'P' && pointer_size(*at))
             at += 1 + pointer_size(*at);
         else
@@ -300,6 +303,8 @@ struct frame_rule cfi_rule_for(uintptr_t return_address) {
     const uint8_t *common = entry + 4 - (int32_t)read_fixed(&at, 4);
     struct program program = {.row.base = BASE_UNUSUAL};
     size_t address_size = read_common_entry(&program, common);
+    if (program.is_signal_frame)
+        return (struct frame_rule){.base = BASE_SIGNAL};
     if (!address_size || !run(&program, common, return_address))
         return unusual;
 

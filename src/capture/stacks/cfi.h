@@ -8,7 +8,8 @@ enum frame_base {
     BASE_BP,      /* ... bp + offset, as with alloca */
     BASE_AT_BP,   /* ... stored at bp + offset, as with a realigned stack */
     BASE_NONE,    /* the outermost frame, or code with no information */
-    BASE_UNUSUAL, /* a signal frame or the like: only the full unwinder can step over it */
+    BASE_SIGNAL,  /* a signal handler returns here, and sp points to the context that it interrupted */
+    BASE_UNUSUAL, /* anything else. Only the full unwinder can step over these last two. */
 };
 
 enum saved_bp {

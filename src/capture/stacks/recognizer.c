@@ -1,5 +1,8 @@
 #include "capture/stacks/recognizer.h"
 
+#include "base/numbers.h"
+#include "capture/stacks/bounds.h"
+
 /* Paths that differ in where they start fork here, before their first word. */
 #define AT_ROOT UINT32_MAX
 
@@ -24,6 +27,20 @@ static inline READS_STACK uintptr_t word_at(const uintptr_t *start, uint32_t pla
     return *(const uintptr_t *)((const char *)start + place);
 }
 
+/* Where a comparison of a path's words from `at` on must stop: just after the first that differs, or before the first
+ * that is no longer there, as when a smaller fiber has taken the place of another. */
+static __attribute__((noinline)) READS_STACK size_t count_readable(const struct recognizer *recognizer,
+                                                                   const struct known_path *path, size_t at) {
+    for (; at < path->count; at++) {
+        uint32_t place = recognizer->places[path->first + at];
+        if (!bounds_allow((uintptr_t)path->start + place, sizeof(uintptr_t)))
+            return at;
+        if (word_at(path->start, place) != recognizer->values[path->first + at])
+            return at + 1;
+    }
+    return at;
+}
+
 /* Each word is read only once all before it have matched, and so only where an unwind would read. */
 static inline READS_STACK struct position search(const struct recognizer *recognizer, const uintptr_t *start,
                                                  uint32_t path) {
@@ -33,8 +50,11 @@ static inline READS_STACK struct position search(const struct recognizer *recogn
             return (struct position){0};
     }
     for (size_t at = 0;; at++) {
-        const uint32_t first = recognizer->paths[path].first;
-        const uint32_t count = recognizer->paths[path].count;
+        const struct known_path *known = &recognizer->paths[path];
+        const uint32_t first = known->first;
+        size_t count = known->count;
+        if (!bounds_hold((uintptr_t)start, known->reach_bytes))
+            count = count_readable(recognizer, known, at);
         const uint32_t *places = recognizer->places + first;
         const uintptr_t *values = recognizer->values + first;
 #pragma GCC unroll 8
@@ -51,6 +71,7 @@ static inline READS_STACK struct position search(const struct recognizer *recogn
 }
 
 READS_STACK uint32_t recognizer_find(const struct recognizer *recognizer, const uintptr_t *start, uint32_t guess) {
+    bounds_begin(start);
     struct position found = search(recognizer, start, guess);
     return found.matched == recognizer->paths[found.path].count ? found.path : 0;
 }
@@ -68,10 +89,12 @@ READS_STACK uint32_t recognizer_add(struct recognizer *recognizer, const uintptr
     const struct known_path *older = &recognizer->paths[known.path];
     if (known.matched >= count || (known.path && known.matched == older->count))
         return 0;
+    size_t reach_bytes = 0;
     for (uint32_t at = 0; at < count; at++) {
         uintptr_t place = (uintptr_t)unwinder->reads[at] - (uintptr_t)start;
         if (place > UINT32_MAX)
             return 0;
+        reach_bytes = GREATER(reach_bytes, place + sizeof(uintptr_t));
         recognizer->places[first + at] = (uint32_t)place;
         recognizer->values[first + at] = *unwinder->reads[at];
         recognizer->owners[first + at] = (uint16_t)path;
@@ -87,7 +110,7 @@ READS_STACK uint32_t recognizer_add(struct recognizer *recognizer, const uintptr
     recognizer->fork_of[path] = fork;
     if (!map_try_put(&recognizer->forks, fork_key(fork, value), path))
         return 0;
-    recognizer->paths[path] = (struct known_path){start, first, count};
+    recognizer->paths[path] = (struct known_path){start, first, count, reach_bytes};
     recognizer->word_count += count;
     return ++recognizer->path_count;
 }

@@ -12,6 +12,7 @@ enum { RECOGNIZER_WORDS = 1 << 18, RECOGNIZER_PATHS = RECOGNIZER_WORDS / 16 };
 struct known_path {
     const uintptr_t *start;
     uint32_t first, count; /* of its words */
+    size_t reach_bytes;    /* all of them lie within this many bytes from the start */
 };
 
 /* A zeroed one is empty. */

@@ -20,6 +20,7 @@ struct unwinder {
     /* Each word of the stack that the latest unwind went by, in order. None, if it took more than those to finish. */
     size_t read_count;
     const uintptr_t *reads[UNWIND_READS];
+    bool is_cut; /* the latest unwind stopped early, where its way led to memory that is not there */
     size_t count;
     struct unwind_step {
         uintptr_t address;
@@ -28,9 +29,11 @@ struct unwinder {
     } steps[UNWIND_STEPS];
 };
 
-/* With libgcc's unwinder, the one that C++ exceptions use. It starts with frames of its own. */
+/* With libgcc's unwinder, the one that C++ exceptions use. It starts with frames of its own, and believes
+ * all call-frame information. */
 size_t unwind_fully(uint64_t *addresses, uint64_t *stack_pointers, size_t room);
 
-/* The same frames, many times faster. `generation` must change whenever a library is unloaded. */
+/* The same frames, many times faster, and on x86-64 with no read of memory that is not there.
+ * `generation` must change whenever a library is unloaded. */
 size_t unwind(struct unwinder *unwinder, uint64_t generation, const uintptr_t *start, uint64_t *addresses,
               uint64_t *stack_pointers, size_t room);

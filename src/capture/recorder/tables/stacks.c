@@ -58,7 +58,7 @@ static spool_ref add_stack(struct store *store, const struct walker *walker, siz
     struct spool_stack *stack = store_heap(store, ref);
     *stack = (struct spool_stack){.depth = (uint32_t)depth,
                                   .module_count = (uint32_t)store_count(store, SPOOL_MODULES),
-                                  .truncated = depth == SPOOL_MAX_FRAMES};
+                                  .truncated = depth == SPOOL_MAX_FRAMES || walker->unwinder.is_cut};
     memcpy(stack + 1, walker->frames, frame_bytes);
     map_try_put(&stacks.by_hash, key, ref);
     return ref;
