@@ -52,15 +52,17 @@ define port_rules
 $(PORT)/%-$(1): tests/gpu/%.c tests/gpu/port.h $(SIM_LIBRARIES)
 	@$$(PORT_CC) $$(PORT_$(1)) $$(PORT_EXTRA)
 $(PORT)/%-$(1)-linked: tests/gpu/%.c tests/gpu/port.h $(SIM_LIBRARIES) | $(BUILD)/libmemprof.so
-	@$$(PORT_CC) $$(LINKED) $$(PORT_$(1))
+	@$$(PORT_CC) $$(LINKED) $$(PORT_$(1)) $$(PORT_EXTRA)
 endef
 $(foreach api,cuda hip opencl,$(eval $(call port_rules,$(api))))
 $(PORT)/own_profiler-cuda: PORT_EXTRA = -l:libcupti.so.13
+HOLDERS := $(foreach api,cuda hip opencl,$(PORT)/holder-$(api) $(PORT)/holder-$(api)-linked)
+$(HOLDERS): private PORT_EXTRA = -fsanitize=address
 
 port_programs = $(foreach name,$(1:%=suite-%) $(patsubst %,vendor-%,$(filter-out opencl,$(1))),$(PORT)/$(name) $(PORT)/$(name)-linked)
 
 .PHONY: sim-build
-sim-build: all $(call port_programs,cuda hip opencl) $(PORT)/own_profiler-cuda $(PORT)/experiments-cuda \
+sim-build: all $(HOLDERS) $(call port_programs,cuda hip opencl) $(PORT)/own_profiler-cuda $(PORT)/experiments-cuda \
 	$(PORT)/experiments-cuda-linked $(PORT)/liblast_words.so $(patsubst %,$(PORT)/regions-%-linked,cuda hip opencl)
 	@$(MAKE) BUILD=$(BUILD)/rocm7 HIP_FLAGS='$(ROCM7_FLAGS)' $(BUILD)/rocm7/libmemprof.so $(BUILD)/rocm7/libmemprof-rocprofiler.so
 	@cp -u $(BUILD)/memprof $(BUILD)/rocm7/

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/kept.h"
 #include "capture/backends/cuda/records.h"
 
 /* About a thousand launches, which is what a killed run can lose of each thread's finished work. */
@@ -30,7 +31,7 @@ static uint64_t read_cupti_clock(void) {
 static void give(uint8_t **records, size_t *size, size_t *most_records, void *info) {
     (void)info;
     KEEP_ERRNO;
-    struct buffer *buffer = malloc(sizeof *buffer);
+    struct buffer *buffer = kept_allocate(sizeof *buffer);
     *records = buffer ? buffer->records : NULL;
     *size = buffer ? BUFFER_BYTES : 0;
     *most_records = 0;
@@ -59,7 +60,7 @@ static void discard(struct buffer *buffer) {
     else
         buffers.newest = buffer->older;
     pthread_mutex_unlock(&buffers.lock);
-    free(buffer);
+    kept_free(buffer);
 }
 
 /* NULL if it is not one that we gave: the program's own profiler may have had CUPTI before us. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/kept.h"
 #include "base/text.h"
 #include "capture/recorder/recorder.h"
 
@@ -105,7 +106,7 @@ static nvtxDomainHandle_t create_wide_domain(const wchar_t *name) {
 
 static nvtxStringHandle_t register_text(nvtxDomainHandle_t domain, const char *text) {
     (void)domain;
-    return (nvtxStringHandle_t)(text ? strdup(text) : NULL);
+    return (nvtxStringHandle_t)(text ? kept_text(text, strlen(text)) : NULL);
 }
 
 static nvtxStringHandle_t register_wide_text(nvtxDomainHandle_t domain, const wchar_t *text) {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/kept.h"
 #include "base/text.h"
 
 /* Each release names its records anew, but from 12.0 to 13.5 has only added members at their ends. These are the
@@ -28,7 +29,7 @@ static const char *kept_call_name(CUpti_CallbackDomain domain, CUpti_CallbackId 
         if (name && text_has_any(name, kept)) {
             /* The runtime's names end with the release that added them, as in cudaLaunchKernel_v7000. */
             const char *suffix = strstr(name, "_v");
-            plain = strndup(name, suffix ? (size_t)(suffix - name) : strlen(name));
+            plain = kept_text(name, suffix ? (size_t)(suffix - name) : strlen(name));
         }
         *known = plain ? plain : "";
     }

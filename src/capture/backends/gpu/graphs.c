@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/kept.h"
 #include "base/map.h"
 #include "capture/backends/gpu/lock.h"
 #include "capture/backends/gpu/owned.h"
@@ -37,8 +38,8 @@ static void set_graph(uint64_t executable, struct graph *graph) {
     pthread_mutex_unlock(&gpu_lock);
     if (old)
         free(old->steps.items);
-    free(old);
-} // NOLINT(clang-analyzer-unix.Malloc): the map holds it, as an integer
+    kept_free(old);
+}
 
 static struct graph *graph_of(uint64_t executable) {
     pthread_mutex_lock(&gpu_lock);
@@ -53,7 +54,7 @@ void gpu_graph_instantiated(const struct gpu_vendor *vendor, const struct gpu_re
     const struct graph *updated = request->out ? NULL : graph_of(executable);
     struct gpu_graph_steps steps = {0};
     vendor->read_graph((void *)(uintptr_t)request->handle, &steps);
-    struct graph *graph = steps.count ? malloc(sizeof *graph) : NULL;
+    struct graph *graph = steps.count ? kept_allocate(sizeof *graph) : NULL;
     if (graph)
         *graph = (struct graph){.steps = steps,
                                 .frees_on_launch = updated ? updated->frees_on_launch : request->frees_on_launch,
@@ -61,7 +62,7 @@ void gpu_graph_instantiated(const struct gpu_vendor *vendor, const struct gpu_re
     else
         free(steps.items);
     set_graph(executable, graph);
-} // NOLINT(clang-analyzer-unix.Malloc): the same
+}
 
 /* Nodes are taken in the order in which they were added; branches that run side by side may overlap more. */
 void gpu_graph_launched(const struct gpu_vendor *vendor, const struct gpu_request *request) {

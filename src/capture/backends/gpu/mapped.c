@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/kept.h"
 #include "base/map.h"
 #include "base/ordered.h"
 #include "capture/backends/gpu/devices.h"
@@ -30,7 +31,7 @@ static void *pointer_in(uint64_t value) {
 void gpu_mapped_created(const struct gpu_vendor *vendor, const struct gpu_call *call) {
     static _Atomic uint64_t next_offset;
     const struct gpu_request *request = &call->request;
-    struct physical *physical = malloc(sizeof *physical);
+    struct physical *physical = kept_allocate(sizeof *physical);
     if (!physical) {
         recorder_lose(LOST_EVENTS, 1);
         return;
@@ -52,14 +53,14 @@ void gpu_mapped_created(const struct gpu_vendor *vendor, const struct gpu_call *
     pthread_mutex_lock(&gpu_lock);
     map_try_put(&physicals, gpu_result(request), (uintptr_t)physical);
     pthread_mutex_unlock(&gpu_lock);
-} // NOLINT(clang-analyzer-unix.Malloc): the map holds it, as an integer
+}
 
 static void forget_if_unused(struct physical *physical) {
     if (physical->handles || physical->mappings)
         return;
     if (!physical->feeds_pool)
         recorder_free(&physical->allocation, NULL);
-    free(physical);
+    kept_free(physical);
 }
 
 static struct allocation segment_at(const struct physical *physical, uint64_t address, uint64_t size_bytes) {
@@ -73,7 +74,7 @@ static struct allocation segment_at(const struct physical *physical, uint64_t ad
 /* A handle that we do not know was imported, and is another process's memory. */
 static void map(const struct gpu_request *request) {
     struct physical *physical = pointer_in(map_get(&physicals, request->handle));
-    struct mapping *mapping = physical ? malloc(sizeof *mapping) : NULL;
+    struct mapping *mapping = physical ? kept_allocate(sizeof *mapping) : NULL;
     if (!mapping)
         return;
     *mapping = (struct mapping){.physical = physical,
@@ -84,7 +85,7 @@ static void map(const struct gpu_request *request) {
     struct allocation segment = segment_at(physical, request->address, request->size_bytes);
     if (mapping->is_segment)
         recorder_alloc(&segment);
-} // NOLINT(clang-analyzer-unix.Malloc): the same
+}
 
 /* One call may undo several mappings that lie end to end. */
 static void unmap(uint64_t address, uint64_t size_bytes) {
@@ -99,7 +100,7 @@ static void unmap(uint64_t address, uint64_t size_bytes) {
         mapping->physical->mappings--;
         forget_if_unused(mapping->physical);
         address += mapping->size_bytes;
-        free(mapping);
+        kept_free(mapping);
     }
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/kept.h"
 #include "capture/backends/opencl/memory.h"
 #include "capture/backends/opencl/queues.h"
 
@@ -82,7 +83,7 @@ static void let_go(struct pending *pending) {
     pthread_mutex_unlock(&opencl_lock);
     if (last) {
         opencl.clReleaseEvent(pending->command.event);
-        free(pending);
+        kept_free(pending);
     }
 }
 
@@ -130,7 +131,7 @@ static void flush_at_exit(void) {
 static void watch(const struct command *command) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, flush_at_exit);
-    struct pending *pending = malloc(sizeof *pending);
+    struct pending *pending = kept_allocate(sizeof *pending);
     if (!pending) {
         opencl.clReleaseEvent(command->event);
         recorder_lose(LOST_ACTIVITY, 1);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/kept.h"
 #include "base/map.h"
 #include "capture/backends/opencl/devices.h"
 
@@ -30,7 +31,7 @@ static bool look_up(cl_command_queue handle, struct known_queue *known) {
 static cl_command_queue remember(cl_command_queue handle, cl_device_id device, struct known_queue *known) {
     KEEP_ERRNO;
     static atomic_uint streams;
-    struct known_queue *copy = handle ? malloc(sizeof *copy) : NULL;
+    struct known_queue *copy = handle ? kept_allocate(sizeof *copy) : NULL;
     if (!copy)
         return handle;
     known->queue = (struct opencl_queue){opencl_device_index(device), ++streams};
@@ -39,10 +40,10 @@ static cl_command_queue remember(cl_command_queue handle, cl_device_id device, s
     void *unused = (void *)(uintptr_t)map_take(&queues, (uintptr_t)handle);
     bool kept = map_try_put(&queues, (uintptr_t)handle, (uintptr_t)copy);
     pthread_mutex_unlock(&opencl_lock);
-    free(unused);
+    kept_free(unused);
     if (!kept)
-        free(copy);
-    return handle; // NOLINT(clang-analyzer-unix.Malloc): the map holds the copy, as an integer
+        kept_free(copy);
+    return handle;
 }
 
 bool opencl_queue_of(cl_command_queue handle, struct opencl_queue *queue) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock_bridge.h"
+#include "base/kept.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "capture/backends/gpu/flusher.h"
@@ -74,12 +75,12 @@ static void on_code_object(rocprofiler_callback_tracing_record_t record, rocprof
         record.phase != ROCPROFILER_CALLBACK_PHASE_LOAD || !symbol->kernel_name)
         return;
     char *name =
-        strndup(symbol->kernel_name, strlen(symbol->kernel_name) - (text_ends(symbol->kernel_name, ".kd") ? 3 : 0));
+        kept_text(symbol->kernel_name, strlen(symbol->kernel_name) - (text_ends(symbol->kernel_name, ".kd") ? 3 : 0));
     pthread_mutex_lock(&tool.lock);
     if (name && !map_try_put(&tool.kernel_names, symbol->kernel_id, (uintptr_t)name))
-        free(name);
+        kept_free(name);
     pthread_mutex_unlock(&tool.lock);
-} // NOLINT(clang-analyzer-unix.Malloc): the map holds it, as an integer
+}
 
 /* The SDK knows hardware queues and agents, not HIP's streams and device numbers, so those ride along with the work:
  * a stream's address in the low bits, and the device above it. */
