@@ -10,7 +10,7 @@ const struct subject *subject_of(const struct profile *profile, const struct sit
                                 .sites = sites,
                                 .device = device,
                                 .framework = pool ? framework_of_owner(pool->owner) : NULL,
-                                .waste = waste_at_reserved_peak(device, arena),
+                                .waste = waste_at_reserved_peak(profile, device, arena),
                                 .arena = arena};
     if (subject_has_training_frames(subject))
         subject->phases = phases_find(profile, device, arena);

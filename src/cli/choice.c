@@ -1,6 +1,5 @@
 #include "cli/choice.h"
 
-#include "analysis/usage/peak.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -58,14 +57,11 @@ static bool parse_time(const struct view *view, const char *flag, const char *te
     return true;
 }
 
-static bool choose_range(struct view *view, const char *name, struct arena *arena, struct error *error) {
-    const struct profile *profile = view->profile;
-    const struct span *run = fullest_run(profile, view->device, name);
-    if (run) {
-        /* A window is never empty. */
-        view->window = (struct window){run->start_ns, GREATER(run->end_ns, run->start_ns + 1)};
+static bool find_range(const struct profile *profile, const char *name, const struct range_totals **range,
+                       struct arena *arena, struct error *error) {
+    *range = range_named(profile, name);
+    if (*range)
         return true;
-    }
     const char *known = "";
     for (size_t i = 0; i < profile->ranges.count && i < NAMED_RANGES; i++)
         known = arena_format(arena, "%s%s`%s`", known, i ? ", " : "; the file has ",
@@ -73,26 +69,95 @@ static bool choose_range(struct view *view, const char *name, struct arena *aren
     return fail(error, "the timeline has no range named `%s`%s", name, known);
 }
 
-static bool choose_window(const struct choice *choice, struct view *view, struct arena *arena, struct error *error) {
+static const char *what_timeline_lacks(const struct profile *profile) {
+    if (profile->dropped_entries || profile->dropped_spans)
+        return "the timeline holds only the end of the run; record with a larger --max-entries";
+    return "the timeline lacks the times when recording was stopped";
+}
+
+static const char *caveat_of_range(const struct view *view, const struct range_totals *range,
+                                   const struct fullest *fullest, struct arena *arena) {
+    const char *name = profile_text(view->profile, range->name);
+    const char *lack = what_timeline_lacks(view->profile);
+    if (fullest->certainty == KNOWN_AT_LEAST)
+        return arena_format(arena, "`%s` may have been fuller on %s than this, since %s.", name,
+                            device_label(view->device->kind, view->device->index).text, lack);
+    const char *caveat = arena_format(arena, "What held the %s at the peak of `%s` is not known, since %s.",
+                                      units_bytes(fullest->bytes).text, name, lack);
+    if (!fullest->run)
+        return caveat;
+    return arena_format(arena, "%s Its fullest run in the timeline is --from %lldns --to %lldns.", caveat,
+                        (long long)GREATER(fullest->run->start_ns, view->profile->history_start_ns),
+                        (long long)fullest->run->end_ns);
+}
+
+/* Sets `run` to the run that the view is then of, or to NULL if it is still of the whole timeline. */
+static bool choose_range(struct chosen *chosen, const struct range_totals *range, const struct span **run,
+                         struct arena *arena, struct error *error) {
+    struct view *view = &chosen->view;
     const struct profile *profile = view->profile;
-    struct window *window = &view->window;
-    if (choice->range && !choose_range(view, choice->range, arena, error))
-        return false;
-    if (!parse_time(view, "from", choice->from, &window->from_ns, error) ||
-        !parse_time(view, "to", choice->to, &window->to_ns, error))
-        return false;
-    if (window->from_ns > profile->end_ns || window->to_ns < profile->history_start_ns)
-        return fail(error, "the timeline runs from %s to %s, and that stretch is outside it",
-                    units_duration(profile->history_start_ns).text, units_duration(profile->end_ns).text);
-    window->from_ns = GREATER(window->from_ns, profile->history_start_ns);
-    if (window->from_ns >= window->to_ns)
-        return fail(error, "--from must come before --to");
-    if (view->device)
-        view->moment = fullest_moment(view->device, window->from_ns, window->to_ns);
+    struct fullest fullest = fullest_in_range(profile, view->device, range);
+    if (fullest.certainty == NOT_KNOWN || (!view->device && !fullest.run))
+        return fail(error, "no run of `%s` is in the timeline, since %s", profile_text(profile, range->name),
+                    what_timeline_lacks(profile));
+    chosen->certainty = fullest.certainty;
+    chosen->bytes = fullest.bytes;
+    if (view->device && fullest.certainty != KNOWN_WHOLLY)
+        chosen->caveat = caveat_of_range(view, range, &fullest, arena);
+    *run = fullest.run;
+    view->is_narrowed = fullest.run != NULL;
+    if (fullest.run) {
+        int64_t from_ns = GREATER(fullest.run->start_ns, profile->history_start_ns);
+        /* A window is never empty. */
+        view->window = (struct window){from_ns, GREATER(fullest.run->end_ns, from_ns + 1)};
+        view->moment = fullest.moment;
+    }
     return true;
 }
 
-static bool choose_moment(const char *at, struct view *view, struct arena *arena, struct error *error) {
+/* What the file covers: it leaves out the pauses before the first region and after the last. */
+static struct window stretch_of_recording(const struct profile *profile) {
+    struct window stretch = {profile->dropped_entries ? 0 : profile->history_start_ns, profile->end_ns};
+    if (profile->pauses.count && vec_last(&profile->pauses)->end_ns == profile->end_ns)
+        stretch.to_ns = vec_last(&profile->pauses)->start_ns;
+    return stretch;
+}
+
+/* --from and --to change the ends of `stretch`. */
+static bool choose_stretch(const struct choice *choice, struct window stretch, struct chosen *chosen,
+                           struct arena *arena, struct error *error) {
+    struct view *view = &chosen->view;
+    const struct profile *profile = view->profile;
+    if (!parse_time(view, "from", choice->from, &stretch.from_ns, error) ||
+        !parse_time(view, "to", choice->to, &stretch.to_ns, error))
+        return false;
+    if (stretch.from_ns > profile->end_ns || stretch.to_ns < profile->history_start_ns)
+        return fail(error, "the timeline runs from %s to %s, and that stretch is outside it",
+                    units_duration(profile->history_start_ns).text, units_duration(profile->end_ns).text);
+    if (!choice->to && !choice->range && stretch.from_ns >= stretch.to_ns)
+        stretch.to_ns = profile->end_ns + 1;
+    if (stretch.from_ns >= stretch.to_ns)
+        return fail(error, "--from must come before --to");
+    /* An end that was not typed keeps the picture's own margin, if that leaves something to draw. */
+    if (choice->from || view->window.from_ns >= stretch.to_ns)
+        view->window.from_ns = GREATER(stretch.from_ns, profile->history_start_ns);
+    if (choice->to || view->window.to_ns <= view->window.from_ns)
+        view->window.to_ns = GREATER(stretch.to_ns, view->window.from_ns + 1);
+    view->is_narrowed = true;
+    if (!view->device)
+        return true;
+    struct fullest fullest = fullest_in_stretch(profile, view->device, stretch.from_ns, stretch.to_ns);
+    view->moment = fullest.moment;
+    chosen->certainty = fullest.certainty;
+    chosen->caveat = NULL;
+    if (fullest.certainty != KNOWN_WHOLLY)
+        chosen->caveat =
+            arena_format(arena, "That stretch may have had a fuller moment, since %s.", what_timeline_lacks(profile));
+    return true;
+}
+
+static bool choose_moment(const char *at, struct chosen *chosen, struct arena *arena, struct error *error) {
+    struct view *view = &chosen->view;
     const struct profile *profile = view->profile;
     int64_t time_ns = profile->end_ns;
     if (!text_is(at, "end") && !parse_time(view, "at", at, &time_ns, error))
@@ -102,19 +167,42 @@ static bool choose_moment(const char *at, struct view *view, struct arena *arena
                     moment_label(view->device, profile->history_start_ns, arena),
                     moment_label(view->device, profile->end_ns, arena));
     view->moment = history_events_until(view->device, time_ns);
+    view->is_narrowed = true;
+    chosen->certainty = KNOWN_WHOLLY;
+    chosen->caveat = NULL;
+    if (!timeline_is_whole(profile, time_ns, time_ns)) {
+        chosen->certainty = KNOWN_AT_LEAST;
+        chosen->caveat = "Recording was stopped at that moment, so blocks that came and went then are missing.";
+    }
     return true;
 }
 
-bool choice_view(const struct choice *choice, struct loaded *loaded, struct view *view, struct error *error) {
+bool choice_settle(const struct choice *choice, struct loaded *loaded, struct chosen *chosen, struct error *error) {
+    const struct profile *profile = &loaded->profile;
+    struct arena *arena = &loaded->arena;
     const struct device *device;
-    if (!choice_device(&loaded->profile, choice->device, &device, &loaded->arena, error))
+    const struct range_totals *range = NULL;
+    if (!choice_device(profile, choice->device, &device, arena, error))
         return false;
-    *view = view_of(&loaded->profile, &loaded->sites, device, &loaded->arena);
-    view->is_narrowed = choice_is_narrowed(choice);
-    bool has_window = choice->from || choice->to || choice->range;
-    if (has_window && !choose_window(choice, view, &loaded->arena, error))
+    if (choice->range && !find_range(profile, choice->range, &range, arena, error))
         return false;
+    const struct device *fullest = range && !choice->device ? device_of_range(profile, range) : NULL;
+    if (fullest)
+        device = fullest;
+    *chosen = (struct chosen){.view = view_of(profile, &loaded->sites, device, arena), .certainty = KNOWN_WHOLLY};
+
+    const struct span *run = NULL;
+    if (range && !choose_range(chosen, range, &run, arena, error))
+        return false;
+    if (choice->from || choice->to) {
+        if (range && !run)
+            return fail(error, "the fullest run of `%s` is not in the timeline, so --from and --to cannot cut it",
+                        choice->range);
+        struct window stretch = run ? (struct window){run->start_ns, run->end_ns} : stretch_of_recording(profile);
+        if (!choose_stretch(choice, stretch, chosen, arena, error))
+            return false;
+    }
     if (device && choice->at && !text_is(choice->at, "peak"))
-        return choose_moment(choice->at, view, &loaded->arena, error);
+        return choose_moment(choice->at, chosen, arena, error);
     return true;
 }

@@ -1,6 +1,7 @@
 /* Which device, stretch of time and moment the command line asks for. */
 #pragma once
 
+#include "analysis/usage/fullest.h"
 #include "cli/inputs.h"
 #include "render/render.h"
 
@@ -10,7 +11,7 @@ struct choice {
 };
 
 #define CHOICE_FLAGS(choice)                                                                                           \
-    {"device", 0, "DEVICE", "such as cuda:1 (default: the fullest)", &(choice)->device},                               \
+    {"device", 0, "DEVICE", "such as cuda:1 (default: the fullest, in --range if given)", &(choice)->device},          \
         {"from", 0, "TIME", "start of the stretch to look at, such as 1.5s or 200ms", &(choice)->from},                \
         {"to", 0, "TIME", "its end", &(choice)->to},                                                                   \
         {"range", 0, "NAME", "look at the run of this range that had the highest peak", &(choice)->range}, {           \
@@ -24,5 +25,13 @@ static inline bool choice_is_narrowed(const struct choice *choice) {
 /* By its label, its kind or its index. With no name, the fullest, which is NULL if none has memory. */
 bool choice_device(const struct profile *profile, const char *name, const struct device **chosen, struct arena *arena,
                    struct error *error);
-/* The view lives until loaded_free. */
-bool choice_view(const struct choice *choice, struct loaded *loaded, struct view *view, struct error *error);
+
+/* What the choices come to in one file. It lives until loaded_free. */
+struct chosen {
+    struct view view;
+    enum certainty certainty; /* never NOT_KNOWN. With KNOWN_IN_SIZE, the view is of a lower moment than `bytes`. */
+    uint64_t bytes;           /* only with KNOWN_IN_SIZE */
+    const char *caveat;       /* what the timeline lacks; NULL with KNOWN_WHOLLY */
+};
+
+bool choice_settle(const struct choice *choice, struct loaded *loaded, struct chosen *chosen, struct error *error);

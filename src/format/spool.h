@@ -191,7 +191,8 @@ struct spool_metadata {
 
 struct spool_range_totals {
     uint64_t count, total_ns, peak_bytes;
-    spool_ref name, unused;
+    spool_ref name;
+    uint32_t peak_device; /* the slot of the device that reached the peak, plus one; 0 if none is known */
 };
 
 /* Kept in the order of opening. A range's peak is the highest `high_bytes` of itself and those after it. */
@@ -199,7 +200,8 @@ struct spool_open_range {
     uint64_t key, start_ns, high_bytes;
     uint32_t totals, thread;
     spool_ref metadata;
-    uint32_t any_thread; /* any thread may close it */
+    uint16_t any_thread;  /* any thread may close it */
+    uint16_t high_device; /* like a peak_device */
 };
 
 enum spool_table_id {

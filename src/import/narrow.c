@@ -1,4 +1,5 @@
 /* Takes out of a profile what a request did not ask for. */
+#include "base/numbers.h"
 #include "base/text.h"
 #include "import/import.h"
 
@@ -64,12 +65,17 @@ static void drop_event_stacks(struct profile *profile) {
             event->stack = 0;
 }
 
+static int by_start(const void *left, const void *right) {
+    return ORDER(((const struct pause *)left)->start_ns, ((const struct pause *)right)->start_ns);
+}
+
 void import_narrow(struct profile *profile, const struct trace_request *request, struct pause window) {
     narrow_spans(profile, request, window);
     if (window.start_ns)
         vec_push(&profile->pauses, (struct pause){0, window.start_ns});
     if (window.end_ns < profile->end_ns)
         vec_push(&profile->pauses, (struct pause){window.end_ns, profile->end_ns});
+    vec_sort(&profile->pauses, by_start);
     if (!(request->switches & TRACE_MEMORY))
         drop_histories(profile);
     if (!(request->switches & TRACE_STACKS))

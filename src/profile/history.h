@@ -59,6 +59,11 @@ static inline bool block_is_live(const struct block *block, size_t event_count) 
 /* How many of the device's events happened at or before this time. */
 size_t history_events_until(const struct device *device, int64_t time_ns);
 
+/* How many came before the program last reset its peak, and so do not count for the device's peaks. */
+static inline size_t history_events_before_reset(const struct profile *profile, const struct device *device) {
+    return profile->peak_reset_ns ? history_events_until(device, profile->peak_reset_ns) : 0;
+}
+
 /* Finds the highest live level in any stretch of a history, in logarithmic time. */
 struct levels {
     uint64_t *tree;

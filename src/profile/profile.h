@@ -174,6 +174,10 @@ struct range_totals {
     uint64_t count, total_ns, peak_bytes;
     text_id name;
     uint8_t peak_unknown;
+    /* The device that reached the peak, if that was recorded. */
+    uint8_t has_peak_device;
+    uint32_t peak_device_kind;
+    int32_t peak_device_index;
 };
 
 struct pause {
@@ -200,14 +204,15 @@ struct profile {
     int64_t rank;           /* -1 if none */
     int64_t origin_unix_ns; /* 0 if unknown */
     int64_t end_ns, history_start_ns;
-    int64_t peak_reset_ns; /* 0 unless the program reset its peak */
+    int64_t peak_reset_ns; /* 0 unless the program reset its peak; devices' peaks are since then, but not ranges' */
     uint64_t kept_entries, dropped_entries, dropped_spans;
     uint64_t unfinished_entries; /* 1 if the process stopped in the middle of an event, which is left out */
     struct activity_totals activity;
 
     VEC(struct device) devices;
     VEC(struct range_totals) ranges;
-    VEC(struct pause) pauses; /* while recording was stopped, the history lacks the blocks that came and went */
+    /* By start. While recording was stopped, the history lacks the blocks that came and went. */
+    VEC(struct pause) pauses;
     VEC(text_id) warnings;
     VEC(struct lane) lanes;
     VEC(struct span) spans; /* by start, the longer first */

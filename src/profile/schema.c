@@ -46,6 +46,8 @@ static const struct column pause_columns[] = {PLAIN(pause, start_ns, A_TIME), PL
 static const struct column range_columns[] = {
     PLAIN(range_totals, name, A_TEXT), PLAIN(range_totals, count, A_SIZE), PLAIN(range_totals, total_ns, A_SIZE),
     PLAIN(range_totals, peak_bytes, A_SIZE), PLAIN(range_totals, peak_unknown, ANY_NUMBER),
+    PLAIN(range_totals, has_peak_device, ANY_NUMBER), PLAIN(range_totals, peak_device_kind, ANY_NUMBER),
+    PLAIN(range_totals, peak_device_index, ANY_NUMBER),
 };
 
 static const struct column pool_columns[] = {

@@ -29,9 +29,10 @@ bool check_was_measured(const struct check_result *result, struct error *error) 
     case LACKS_RANGES_PEAK:
         return fail(error, "the peak of the range `%s` is not known", range);
     case LACKS_RANGES_DEVICE:
-        return fail(error,
-                    "the timeline is not whole, so the peak of `%s` is known only for all devices; leave out --device",
-                    range);
+        return fail(
+            error,
+            "the timeline is not whole, so the peak of `%s` is known only for its fullest device; leave out --device",
+            range);
     }
     return true;
 }
@@ -47,9 +48,10 @@ void check_print(FILE *stream, const struct check_result *result) {
     fprintf(stream, "%-4s  --%s", check_passed(result) ? "ok" : "FAIL", limit_flags[limit->kind]);
     if (limit->range)
         fprintf(stream, " %s", limit->range);
-    fprintf(stream, ": %s (%llu bytes) against a limit of %s, on %s of %s\n", units_bytes(measured->bytes).text,
-            (unsigned long long)measured->bytes, units_bytes(limit->most_bytes).text, label_of(result).text,
-            result->file);
+    fprintf(stream, ": %s%s (%llu bytes) against a limit of %s, on %s of %s\n",
+            measured->is_lower_bound ? "at least " : "", units_bytes(measured->bytes).text,
+            (unsigned long long)measured->bytes, units_bytes(limit->most_bytes).text,
+            measured->lacks_device ? "one of the devices" : label_of(result).text, result->file);
     for (size_t i = 0; i < blamed_count(result); i++)
         fprintf(stream, "%16s  %s\n", units_bytes(measured->items[i].bytes).text, measured->items[i].site);
 }
@@ -57,12 +59,17 @@ void check_print(FILE *stream, const struct check_result *result) {
 json_t *check_json(const struct check_result *result) {
     json_t *object = json_object();
     field_text(object, "file", result->file);
-    field_text(object, "device", label_of(result).text);
+    if (result->measurement.lacks_device)
+        field_put(object, "device", json_null());
+    else
+        field_text(object, "device", label_of(result).text);
     field_text(object, "limit", limit_flags[result->limit->kind]);
     if (result->limit->range)
         field_text(object, "range", result->limit->range);
     field_number(object, "limit_bytes", result->limit->most_bytes);
     field_number(object, "bytes", result->measurement.bytes);
+    if (result->measurement.is_lower_bound)
+        field_truth(object, "is_lower_bound", true);
     field_truth(object, "passed", check_passed(result));
     json_t *sites = field_list(object, "sites");
     for (size_t i = 0; i < blamed_count(result); i++) {

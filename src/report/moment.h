@@ -7,10 +7,13 @@
 #include "analysis/usage/groups.h"
 
 struct moment_report {
+    const struct profile *profile;
     const struct device *device;
     struct group_question question;
-    const char *when; /* "at the peak" */
-    struct groups groups;
+    const char *when;     /* "at the peak" */
+    struct groups groups; /* one that has no blocks stands for bytes whose blocks are not known */
+    bool is_lower_bound;  /* what was asked for may be in a part of the run that the timeline lacks */
+    bool with_stacks;
 };
 
 void moment_print(FILE *stream, const struct moment_report *report, size_t most_groups);

@@ -23,7 +23,7 @@ static struct device_report report_device(const struct subject *subject) {
         .end_sites = end_by_site(device, subject->sites, arena),
         .peak_is_in_pause = peak_is_in_pause(profile, &device->figures),
         .categories = groups_of_categories_at_peak(subject),
-        .phases = phase_peaks(device, &subject->phases),
+        .phases = phase_peaks(profile, device, &subject->phases),
         .waste = subject->waste,
     };
     report.categories_line = categories_sentence(report.categories, arena);

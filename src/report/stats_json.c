@@ -2,6 +2,7 @@
 
 #include "report/fields.h"
 #include "report/moment.h"
+#include "report/stacks.h"
 
 struct document {
     const struct profile *profile;
@@ -13,29 +14,17 @@ static const char *text_of(const struct document *document, text_id text) {
     return profile_text(document->profile, text);
 }
 
-static json_t *frame_json(struct document *document, frame_id id) {
-    if (document->frames[id])
-        return document->frames[id];
-    const struct frame *frame = profile_frame(document->profile, id);
-    json_t *object = json_object();
-    document->frames[id] = object;
-    field_text(object, "name", text_of(document, frame->name));
-    field_text(object, "file", text_of(document, frame->file));
-    field_number(object, "line", frame->line);
-    if (frame->module)
-        field_text(object, "module", text_of(document, frame->module));
-    if (frame->module && !frame->line)
-        field_signed(object, "offset", (int64_t)frame->offset);
-    if (frame->flags & FRAME_INLINED)
-        field_truth(object, "inlined", true);
-    return object;
+static json_t *shared_frame_json(struct document *document, frame_id id) {
+    if (!document->frames[id])
+        document->frames[id] = frame_json(document->profile, id);
+    return document->frames[id];
 }
 
 static json_t *stack_json(struct document *document, stack_id id) {
     json_t *frames = json_array();
     struct id_list stack = profile_stack(document->profile, id);
     for (size_t i = 0; i < stack.count; i++)
-        json_array_append(frames, frame_json(document, stack.ids[i]));
+        json_array_append(frames, shared_frame_json(document, stack.ids[i]));
     return frames;
 }
 

@@ -1,10 +1,10 @@
 #include "report/summary.h"
 
-#include "analysis/naming/frames.h"
 #include "base/numbers.h"
 #include "base/units.h"
+#include "report/stacks.h"
 
-enum { END_SITES = 3, SHOWN_RANGES = 10 };
+enum { END_SITES = 3, SHOWN_RANGES = 10, STACK_INDENT = 21 };
 
 struct summary {
     FILE *stream;
@@ -14,15 +14,6 @@ struct summary {
     struct arena arena;
 };
 
-static void print_stack(struct summary *summary, stack_id id) {
-    struct id_list stack = profile_stack(summary->profile, id);
-    for (size_t i = 0; i < stack.count; i++) {
-        const struct frame *frame = profile_frame(summary->profile, stack.ids[i]);
-        fprintf(summary->stream, "%21s%s%s\n", "", frame_label(summary->profile, frame, &summary->arena),
-                frame->flags & FRAME_INLINED ? " (inlined)" : "");
-    }
-}
-
 static void print_shares(struct summary *summary, struct shares shares, uint64_t total_bytes, size_t most) {
     /* A line for "1 more site" could as well name it. */
     size_t shown = shares.count <= most + 1 ? shares.count : most;
@@ -31,7 +22,7 @@ static void print_shares(struct summary *summary, struct shares shares, uint64_t
         fprintf(summary->stream, "%11s %4s  %s\n", units_bytes(share->bytes).text,
                 units_percent(share->bytes, total_bytes).text, sites_label(summary->sites, share->id));
         if (summary->options.with_stacks)
-            print_stack(summary, share->stack);
+            stack_print(summary->stream, summary->profile, share->stack, STACK_INDENT);
         rest_bytes -= share->bytes;
     }
     if (shown < shares.count)
@@ -162,8 +153,8 @@ void summary_print(FILE *stream, const struct report *report, struct summary_opt
         if (device != first)
             print_device(&summary, device);
     if (profile->peak_reset_ns)
-        fprintf(stream, "The program reset its peak at %s; peaks are since then.\n\n",
-                units_duration(profile->peak_reset_ns).text);
+        fprintf(stream, "The program reset its peak at %s; peaks are since then%s.\n\n",
+                units_duration(profile->peak_reset_ns).text, profile->ranges.count ? ", except those of ranges" : "");
     if (!options.is_brief) {
         print_ranges(&summary);
         print_run(&summary);

@@ -112,7 +112,7 @@ TEST(a_training_peak_is_split_by_category_and_by_phase) {
     const struct subject *subject = build_finish(builder, NULL);
     each_row (row, rows)
         assert_row(row->category, bytes_of_group(groups_of_categories_at_peak(subject), row->category) == row->bytes);
-    struct phase_peaks peaks = phase_peaks(subject->device, &subject->phases);
+    struct phase_peaks peaks = phase_peaks(subject->profile, subject->device, &subject->phases);
     static const struct phase_peak expected[] = {
         {"backward", 40 * MIB}, {"forward", 32 * MIB}, {"optimizer", 25 * MIB}};
     assert_int_equal(peaks.count, COUNT_OF(expected));

@@ -1,9 +1,8 @@
 #include "analysis/compare/budget.h"
 
 #include "analysis/findings/findings.h"
-#include "analysis/usage/peak.h"
+#include "analysis/usage/fullest.h"
 #include "base/numbers.h"
-#include "base/text.h"
 
 static void blame(struct measurement *measurement, const char *site, uint64_t bytes) {
     if (measurement->count < MOST_BLAMED)
@@ -29,53 +28,26 @@ static struct measurement measure_leaks(const struct subject *subject) {
     return measurement;
 }
 
-static bool is_only_device(const struct subject *subject) {
-    vec_each (device, &subject->profile->devices)
-        if (device != subject->device && device_has_memory(device))
-            return false;
-    return true;
-}
-
-static const struct range_totals *range_named(const struct profile *profile, const char *name) {
-    vec_each (range, &profile->ranges)
-        if (text_is(profile_text(profile, range->name), name))
-            return range;
-    return NULL;
-}
-
-/* What was live at the peak of a range. `run` is its fullest run in the history, or NULL. */
-static struct shares sites_in_range(const struct subject *subject, const struct range_totals *range,
-                                    const struct span *run) {
-    const struct device *device = subject->device;
-    if (run) {
-        size_t moment = fullest_moment(device, run->start_ns, run->end_ns);
-        return shares_by_site(live_by_stack(subject->profile, device, moment, subject->arena), subject->sites,
-                              subject->arena);
-    }
-    if (range->peak_bytes == device->figures.peak_bytes)
-        return peak_by_site(device, subject->sites, subject->arena);
-    return (struct shares){0};
-}
-
-/* A range's own figure is of whichever device was fullest. That of one among several must come from the timeline. */
 static struct measurement measure_range(const struct subject *subject, const struct limit *limit) {
     const struct profile *profile = subject->profile;
     const struct range_totals *range = range_named(profile, limit->range);
     if (!range)
         return (struct measurement){.outcome = LACKS_RANGE};
-    const struct span *run = fullest_run(profile, subject->device, limit->range);
-    struct shares sites = sites_in_range(subject, range, run);
-    if (!limit->names_device || is_only_device(subject)) {
-        if (range->peak_unknown)
-            return (struct measurement){.outcome = LACKS_RANGES_PEAK};
-        return measured(subject, range->peak_bytes, sites);
-    }
-    if (!run || profile->dropped_entries || profile->dropped_spans)
+    if (range->peak_unknown)
+        return (struct measurement){.outcome = LACKS_RANGES_PEAK};
+    if (!limit->names_device && device_of_range(profile, range) != subject->device)
+        return (struct measurement){.bytes = range->peak_bytes, .lacks_device = true};
+    struct fullest fullest = fullest_in_range(profile, subject->device, range);
+    if (fullest.certainty == KNOWN_IN_SIZE)
+        return (struct measurement){.bytes = fullest.bytes};
+    bool is_lower_bound = fullest.certainty == KNOWN_AT_LEAST;
+    if (fullest.certainty == NOT_KNOWN || (is_lower_bound && fullest.bytes <= limit->most_bytes))
         return (struct measurement){.outcome = LACKS_RANGES_DEVICE};
-    uint64_t bytes = 0;
-    vec_each (share, &sites)
-        bytes += share->bytes;
-    return measured(subject, bytes, sites);
+    struct shares stacks = live_by_stack(profile, subject->device, fullest.moment, subject->arena);
+    struct measurement measurement =
+        measured(subject, fullest.bytes, shares_by_site(stacks, subject->sites, subject->arena));
+    measurement.is_lower_bound = is_lower_bound;
+    return measurement;
 }
 
 static struct measurement measure_growth(const struct subject *subject, const struct footprint *baseline) {
@@ -89,6 +61,17 @@ static struct measurement measure_growth(const struct subject *subject, const st
             blame(&measurement, arena_format(subject->arena, "%s", change->site), (uint64_t)change_bytes(change));
     intern_free(&store);
     return measurement;
+}
+
+const struct device *limit_only_device(const struct limit *limit, const struct profile *profile,
+                                       const struct device *chosen) {
+    if (limit->names_device || limit->kind == LIMIT_GROWTH)
+        return chosen;
+    if (limit->kind != LIMIT_RANGE)
+        return NULL;
+    const struct range_totals *range = range_named(profile, limit->range);
+    const struct device *fullest = range ? device_of_range(profile, range) : NULL;
+    return fullest ? fullest : chosen;
 }
 
 struct measurement limit_measure(const struct subject *subject, const struct limit *limit) {

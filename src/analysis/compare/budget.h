@@ -21,7 +21,7 @@ enum measure_outcome {
     LACKS_STEPS,
     LACKS_RANGE,
     LACKS_RANGES_PEAK,
-    LACKS_RANGES_DEVICE, /* its peak is known only for all devices together */
+    LACKS_RANGES_DEVICE, /* its peak on the device that was named */
 };
 
 enum { MOST_BLAMED = 3 };
@@ -30,6 +30,8 @@ enum { MOST_BLAMED = 3 };
 struct measurement {
     enum measure_outcome outcome;
     uint64_t bytes;
+    bool is_lower_bound; /* which is over the limit */
+    bool lacks_device;   /* the file does not say which device had those bytes */
     struct blamed {
         const char *site;
         uint64_t bytes;
@@ -39,7 +41,7 @@ struct measurement {
 
 struct measurement limit_measure(const struct subject *subject, const struct limit *limit);
 
-/* A range's peak and a baseline are of one device. The other limits hold on every GPU. */
-static inline bool limit_is_of_one_device(const struct limit *limit) {
-    return limit->kind == LIMIT_RANGE || limit->kind == LIMIT_GROWTH;
-}
+/* The one device that the limit holds on, or NULL if it holds on `chosen` and on every GPU.
+ * `chosen` is the device that the user named, or else the fullest. */
+const struct device *limit_only_device(const struct limit *limit, const struct profile *profile,
+                                       const struct device *chosen);

@@ -57,14 +57,15 @@ static int by_peak(const void *left, const void *right) {
     return ORDER(((const struct phase_peak *)right)->peak_bytes, ((const struct phase_peak *)left)->peak_bytes);
 }
 
-struct phase_peaks phase_peaks(const struct device *device, const struct phases *phases) {
+struct phase_peaks phase_peaks(const struct profile *profile, const struct device *device,
+                               const struct phases *phases) {
     uint64_t highest[PHASES] = {0};
     struct level level = level_at_start(device);
-    size_t at = 0;
+    size_t at = 0, first_counted = history_events_before_reset(profile, device);
     vec_each (run, phases) {
         for (; at <= run->last_alloc_event; at++) {
             level_apply(&level, device, &device->events.items[at]);
-            if (at >= run->first_event)
+            if (at >= run->first_event && at >= first_counted)
                 highest[run->phase] = GREATER(highest[run->phase], level.live_bytes);
         }
     }

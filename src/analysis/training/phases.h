@@ -35,4 +35,4 @@ struct phase_peaks {
 };
 
 /* Empty unless the history holds the peak and more than one phase. */
-struct phase_peaks phase_peaks(const struct device *device, const struct phases *phases);
+struct phase_peaks phase_peaks(const struct profile *profile, const struct device *device, const struct phases *phases);

@@ -46,6 +46,7 @@ static void add_part(struct grouper *grouper, stack_id stack, struct group part)
         grouper->own_names[stack] = find_own_name(grouper, stack);
     if (grouper->own_names[stack][0])
         part.name = grouper->own_names[stack];
+    part.stack = stack;
     vec_push(&grouper->parts, part);
 }
 
@@ -97,6 +98,21 @@ static int by_birth(const void *left, const void *right) {
     return ORDER(((const struct block *)left)->born_ns, ((const struct block *)right)->born_ns);
 }
 
+/* Ranges are dropped in the order of their ends, so all that were open after this time are in the timeline. */
+static int64_t ranges_are_whole_from(const struct profile *profile) {
+    uint64_t run_count = 0, kept_count = 0;
+    int64_t first_end_ns = INT64_MAX;
+    vec_each (range, &profile->ranges)
+        run_count += range->count;
+    vec_each (span, &profile->spans) {
+        if (span->kind == SPAN_RANGE) {
+            kept_count++;
+            first_end_ns = LESSER(first_end_ns, span->end_ns);
+        }
+    }
+    return kept_count < run_count ? first_end_ns : NO_TIME;
+}
+
 /* A block belongs to the range that had begun last, of those that were open when it was allocated. */
 static void add_by_range(struct grouper *grouper) {
     const struct profile *profile = grouper->subject->profile;
@@ -108,6 +124,7 @@ static void add_by_range(struct grouper *grouper) {
             vec_push(&live, *block);
     vec_sort(&live, by_birth);
     size_t next = 0;
+    int64_t whole_from_ns = ranges_are_whole_from(profile);
     vec_each (block, &live) {
         for (; next < profile->spans.count && profile->spans.items[next].start_ns <= block->born_ns; next++)
             if (profile->spans.items[next].kind == SPAN_RANGE)
@@ -115,7 +132,9 @@ static void add_by_range(struct grouper *grouper) {
         while (open.count && vec_last(&open)->end_ns < block->born_ns)
             open.count--;
         const char *name = block->alloc_event == NO_EVENT ? "[older than the timeline]" : "[in no range]";
-        if (open.count)
+        if (block->born_ns < whole_from_ns)
+            name = "[older than the timeline's ranges]";
+        else if (open.count)
             name = profile_text(profile, vec_last(&open)->name);
         add_part(grouper, block->stack, (struct group){name, block->size_bytes, 1});
     }
@@ -156,21 +175,45 @@ static int by_bytes(const void *left, const void *right) {
     return a->bytes != b->bytes ? ORDER(b->bytes, a->bytes) : by_name(a, b);
 }
 
+static int by_name_and_stack(const void *left, const void *right) {
+    const struct group *a = left, *b = right;
+    int order = by_name(a, b);
+    return order ? order : ORDER(a->stack, b->stack);
+}
+
+/* The parts must be in order of name and stack. */
+static struct groups join_parts(const struct grouper *grouper) {
+    struct groups groups = {arena_array(grouper->subject->arena, struct group, grouper->parts.count + 1)};
+    uint64_t stack_bytes = 0, largest_bytes = 0; /* of the present stack, and of the present group's largest */
+    vec_each (part, &grouper->parts) {
+        bool starts_group = !groups.count || by_name(part, vec_last(&groups)) != 0;
+        if (starts_group) {
+            groups.items[groups.count++] = (struct group){.name = part->name, .stack = part->stack};
+            largest_bytes = 0;
+        }
+        if (starts_group || part->stack != part[-1].stack)
+            stack_bytes = 0;
+        stack_bytes += part->bytes;
+        struct group *group = vec_last(&groups);
+        if (stack_bytes > largest_bytes) {
+            largest_bytes = stack_bytes;
+            group->stack = part->stack;
+        }
+        group->bytes += part->bytes;
+        group->blocks += part->blocks;
+        groups.bytes += part->bytes;
+    }
+    return groups;
+}
+
 struct groups groups_at(const struct subject *subject, struct group_question question) {
     struct arena *arena = subject->arena;
     struct grouper grouper = {.subject = subject,
                               .question = question,
                               .own_names = arena_array(arena, const char *, subject->profile->stacks.all.count)};
     add_parts[question.by](&grouper);
-    vec_sort(&grouper.parts, by_name);
-    struct groups groups = {arena_array(arena, struct group, grouper.parts.count + 1)};
-    vec_each (part, &grouper.parts) {
-        if (!groups.count || by_name(part, vec_last(&groups)) != 0)
-            groups.items[groups.count++].name = part->name;
-        vec_last(&groups)->bytes += part->bytes;
-        vec_last(&groups)->blocks += part->blocks;
-        groups.bytes += part->bytes;
-    }
+    vec_sort(&grouper.parts, by_name_and_stack);
+    struct groups groups = join_parts(&grouper);
     vec_sort(&groups, by_bytes);
     vec_free(&grouper.parts);
     return groups;

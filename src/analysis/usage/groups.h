@@ -11,6 +11,7 @@ extern const char *const grouping_names[GROUPINGS + 1];
 struct group {
     const char *name;
     uint64_t bytes, blocks;
+    stack_id stack; /* the one that holds most of it */
 };
 
 /* Largest first. They add up to `bytes`, and live as long as the subject's arena. */

@@ -1,7 +1,6 @@
 #include "analysis/usage/peak.h"
 
 #include "base/numbers.h"
-#include "base/text.h"
 #include "profile/history.h"
 
 static int compare_shares(const void *left, const void *right) {
@@ -67,27 +66,6 @@ struct shares end_by_site(const struct device *device, const struct sites *sites
     return shares_by_site(held(device, AT_THE_END, arena), sites, arena);
 }
 
-const struct span *fullest_run(const struct profile *profile, const struct device *device, const char *name) {
-    const struct span *best = NULL;
-    uint64_t best_bytes = 0;
-    struct levels levels = device ? levels_build(device) : (struct levels){0};
-    vec_each (span, &profile->spans) {
-        if (span->kind != SPAN_RANGE || !text_is(profile_text(profile, span->name), name) ||
-            span->end_ns < profile->history_start_ns)
-            continue;
-        uint64_t bytes = 0;
-        if (device)
-            bytes = levels_highest(&levels, history_events_until(device, span->start_ns - 1),
-                                   history_events_until(device, span->end_ns));
-        if (!best || bytes > best_bytes) {
-            best = span;
-            best_bytes = bytes;
-        }
-    }
-    levels_free(&levels);
-    return best;
-}
-
 struct shares live_by_stack(const struct profile *profile, const struct device *device, size_t moment,
                             struct arena *arena) {
     if (moment == NO_MOMENT)
@@ -105,8 +83,8 @@ struct shares live_by_stack(const struct profile *profile, const struct device *
     return shares;
 }
 
-/* The fullest moment from `first` to `last`, and its live bytes. */
-static size_t find_fullest(const struct device *device, size_t first, size_t last, uint64_t *bytes) {
+size_t fullest_moment(const struct device *device, int64_t from_ns, int64_t to_ns, uint64_t *bytes) {
+    size_t first = history_events_until(device, from_ns - 1), last = history_events_until(device, to_ns);
     struct level level = level_at_start(device);
     size_t best = first;
     *bytes = 0;
@@ -121,16 +99,10 @@ static size_t find_fullest(const struct device *device, size_t first, size_t las
     return best;
 }
 
-size_t fullest_moment(const struct device *device, int64_t from_ns, int64_t to_ns) {
-    uint64_t bytes;
-    return find_fullest(device, history_events_until(device, from_ns - 1), history_events_until(device, to_ns), &bytes);
-}
-
 size_t peak_moment(const struct profile *profile, const struct device *device) {
     int64_t time_ns = device->figures.peak_ns;
     uint64_t bytes;
-    size_t moment =
-        find_fullest(device, history_events_until(device, time_ns - 1), history_events_until(device, time_ns), &bytes);
+    size_t moment = fullest_moment(device, time_ns, time_ns, &bytes);
     bool was_dropped = profile->dropped_entries && time_ns < profile->history_start_ns;
     return bytes == device->figures.peak_bytes && !was_dropped ? moment : NO_MOMENT;
 }

@@ -25,9 +25,8 @@ struct shares end_by_site(const struct device *device, const struct sites *sites
 
 /* NO_MOMENT if the history no longer holds the peak. */
 size_t peak_moment(const struct profile *profile, const struct device *device);
-size_t fullest_moment(const struct device *device, int64_t from_ns, int64_t to_ns);
-/* The run of a range in the history that had the highest peak, or NULL. `device` may be NULL. */
-const struct span *fullest_run(const struct profile *profile, const struct device *device, const char *name);
+/* Of the moments that the history holds between two times. It gives its live bytes too. */
+size_t fullest_moment(const struct device *device, int64_t from_ns, int64_t to_ns, uint64_t *bytes);
 /* NO_MOMENT stands for the peak. Unlike peak_by_stack, this keeps apart the reasons for having no stack. */
 struct shares live_by_stack(const struct profile *profile, const struct device *device, size_t moment,
                             struct arena *arena);

@@ -5,12 +5,12 @@
 #include "profile/history.h"
 #include "profile/pools.h"
 
-static size_t reserved_peak_moment(const struct device *device) {
+static size_t reserved_peak_moment(const struct profile *profile, const struct device *device) {
     struct level level = level_at_start(device), best = level;
-    size_t moment = 0;
+    size_t first = history_events_before_reset(profile, device), moment = 0;
     for (size_t i = 0; i < device->events.count; i++) {
         level_apply(&level, device, &device->events.items[i]);
-        if (level.reserved_bytes > best.reserved_bytes ||
+        if (i < first || level.reserved_bytes > best.reserved_bytes ||
             (level.reserved_bytes == best.reserved_bytes && level.live_bytes > best.live_bytes)) {
             best = level;
             moment = i + 1;
@@ -73,10 +73,10 @@ static int by_unused(const void *left, const void *right) {
     return ORDER(b->reserved_bytes - b->used_bytes, a->reserved_bytes - a->used_bytes);
 }
 
-struct waste waste_at_reserved_peak(const struct device *device, struct arena *arena) {
+struct waste waste_at_reserved_peak(const struct profile *profile, const struct device *device, struct arena *arena) {
     if ((device->unknown & UNKNOWN_SEGMENTS) || !device->segments.count)
         return (struct waste){0};
-    struct waste waste = {.moment = reserved_peak_moment(device)};
+    struct waste waste = {.moment = reserved_peak_moment(profile, device)};
     bool *is_waiting = find_waiting(device, waste.moment);
     struct layout layout = layout_after(device, waste.moment);
     struct map places = {0};

@@ -18,7 +18,7 @@ struct waste {
     size_t count;
 };
 
-struct waste waste_at_reserved_peak(const struct device *device, struct arena *arena);
+struct waste waste_at_reserved_peak(const struct profile *profile, const struct device *device, struct arena *arena);
 
 static inline uint64_t segment_idle_bytes(const struct laid_segment *laid) {
     return laid->held_bytes < laid->segment.size_bytes ? laid->segment.size_bytes - laid->held_bytes : 0;

@@ -15,7 +15,7 @@ struct check {
     struct footprint baseline;
     VEC(struct limit) limits;
     json_t *results;
-    bool has_failed;
+    bool has_failed, lacks_data;
     struct intern_table store; /* holds the baseline */
     struct arena arena;
 };
@@ -33,6 +33,7 @@ static bool add_limit(struct check *check, struct limit limit, const char *size,
     else if (!units_parse_bytes(size, &limit.most_bytes))
         return fail(error, "--%s takes a size such as 8GiB%s, not `%s`", limit_flags[limit.kind],
                     limit.kind == LIMIT_GROWTH ? ", or 5%" : "", size);
+    limit.names_device = check->device != NULL;
     vec_push(&check->limits, limit);
     return true;
 }
@@ -41,9 +42,7 @@ static bool add_range_limit(struct check *check, const char *typed, struct error
     const char *equals = strrchr(typed, '=');
     if (!equals)
         return fail(error, "--max-range takes NAME=SIZE, not `%s`", typed);
-    struct limit limit = {.kind = LIMIT_RANGE,
-                          .range = arena_copy(&check->arena, typed, (size_t)(equals - typed)),
-                          .names_device = check->device != NULL};
+    struct limit limit = {.kind = LIMIT_RANGE, .range = arena_copy(&check->arena, typed, (size_t)(equals - typed))};
     return add_limit(check, limit, equals + 1, error);
 }
 
@@ -75,41 +74,49 @@ static bool read_limits(struct check *check, struct error *error) {
     return true;
 }
 
-/* Every limit holds on the chosen device. Unless the user named that, most hold on the other GPUs too. */
-static bool check_device(struct check *check, const char *file, const struct device *device, bool is_chosen,
-                         struct error *error) {
-    struct loaded *loaded = &check->loaded;
-    const struct subject *subject = subject_of(&loaded->profile, &loaded->sites, device, &loaded->arena);
-    vec_each (limit, &check->limits) {
-        if (!is_chosen && limit_is_of_one_device(limit))
-            continue;
-        struct check_result result = {
-            .file = file, .device = device, .limit = limit, .measurement = limit_measure(subject, limit)};
-        if (!check_was_measured(&result, error))
-            return false;
-        if (!check_passed(&result))
-            check->has_failed = true;
-        if (check->json)
-            json_array_append_new(check->results, check_json(&result));
-        else
-            check_print(stdout, &result);
+/* A limit that the file cannot tell is passed over, since another may still be exceeded. */
+static void check_limit(struct check *check, const char *file, const struct subject *subject,
+                        const struct limit *limit) {
+    struct check_result result = {
+        .file = file, .device = subject->device, .limit = limit, .measurement = limit_measure(subject, limit)};
+    struct error why;
+    if (!check_was_measured(&result, &why)) {
+        say("%s: %s", file, why.text);
+        check->lacks_data = true;
+        return;
     }
-    return true;
+    if (!check_passed(&result))
+        check->has_failed = true;
+    if (check->json)
+        json_array_append_new(check->results, check_json(&result));
+    else
+        check_print(stdout, &result);
 }
 
 static bool check_loaded(struct check *check, const char *path, struct error *error) {
     struct loaded *loaded = &check->loaded;
+    const struct profile *profile = &loaded->profile;
     const char *file = loaded_printable(loaded, path);
     const struct device *chosen;
-    profile_say_warnings(&loaded->profile);
-    if (!choice_device(&loaded->profile, check->device, &chosen, &loaded->arena, error))
+    profile_say_warnings(profile);
+    if (!choice_device(profile, check->device, &chosen, &loaded->arena, error))
         return false;
     if (!chosen)
         return fail(error, "it has no memory data");
-    vec_each (device, &loaded->profile.devices) {
-        bool is_other_gpu = !check->device && device_has_memory(device) && !device_kind_is_host(device->kind);
-        if ((device == chosen || is_other_gpu) && !check_device(check, file, device, device == chosen, error))
-            return false;
+    const struct device **only_devices = arena_array(&loaded->arena, const struct device *, check->limits.count);
+    for (size_t i = 0; i < check->limits.count; i++)
+        only_devices[i] = limit_only_device(&check->limits.items[i], profile, chosen);
+    vec_each (device, &profile->devices) {
+        bool is_usual = device == chosen || (device_has_memory(device) && !device_kind_is_host(device->kind));
+        const struct subject *subject = NULL;
+        for (size_t i = 0; i < check->limits.count; i++) {
+            bool holds_here = only_devices[i] ? only_devices[i] == device : is_usual;
+            if (!holds_here)
+                continue;
+            if (!subject)
+                subject = subject_of(profile, &loaded->sites, device, &loaded->arena);
+            check_limit(check, file, subject, &check->limits.items[i]);
+        }
     }
     return true;
 }
@@ -158,7 +165,8 @@ static int run(const struct command *command, int count, char **arguments) {
     check.results = json_array();
     bool is_checked =
         inputs_list(&inputs, &files, &error) && read_limits(&check, &error) && check_files(&check, &inputs, &error);
-    if (is_checked && check.json)
+    bool has_verdict = is_checked && (check.has_failed || !check.lacks_data);
+    if (has_verdict && check.json)
         cli_print_json(checks_json(check.results, !check.has_failed));
     else
         json_decref(check.results);
@@ -168,6 +176,8 @@ static int run(const struct command *command, int count, char **arguments) {
     arena_free(&check.arena);
     if (!is_checked)
         return cli_fail(&error);
+    if (!has_verdict)
+        return EXIT_BAD_INPUT;
     return check.has_failed ? EXIT_CHECK_FAILED : 0;
 }
 

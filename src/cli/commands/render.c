@@ -49,12 +49,16 @@ struct drawing {
 static bool draw_loaded(struct drawing *drawing, const char *label, bool is_first, struct error *error) {
     progress_show("drawing", 0, 0);
     struct choice choice = is_first ? drawing->choice : (struct choice){0};
-    struct view view;
-    bool is_drawn = choice_view(&choice, &drawing->loaded, &view, error);
+    struct chosen chosen;
+    bool is_drawn = choice_settle(&choice, &drawing->loaded, &chosen, error);
+    if (is_drawn && chosen.caveat) {
+        say("warning: %s", chosen.caveat);
+        profile_warn(&drawing->loaded.profile, "%s", chosen.caveat);
+    }
     if (is_drawn && drawing->page)
-        is_drawn = page_add(drawing->page, &view, label, is_first, error);
+        is_drawn = page_add(drawing->page, &chosen.view, label, is_first, error);
     else if (is_drawn)
-        is_drawn = drawing->chart->draw(&view, drawing->type->format, &drawing->bytes, error);
+        is_drawn = drawing->chart->draw(&chosen.view, drawing->type->format, &drawing->bytes, error);
     loaded_free(&drawing->loaded);
     return is_drawn;
 }

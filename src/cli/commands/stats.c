@@ -17,24 +17,41 @@ struct request {
     bool asks_for_moment;
 };
 
+static struct groups one_group_of_unknown_blocks(uint64_t bytes, struct arena *arena) {
+    struct group group = {.name = "[not in the timeline]", .bytes = bytes};
+    return (struct groups){.items = arena_copy(arena, &group, sizeof group), .count = 1, .bytes = bytes};
+}
+
 static bool group_moment(struct request *request, struct moment_report *moment, struct error *error) {
     struct loaded *loaded = &request->loaded;
-    struct view view;
-    if (!choice_view(&request->choice, loaded, &view, error))
+    struct chosen chosen;
+    if (!choice_settle(&request->choice, loaded, &chosen, error))
         return false;
-    if (!view.device)
+    const struct view *view = &chosen.view;
+    if (!view->device)
         return fail(error, "this file has no memory data");
-    if (view.moment == NO_MOMENT && !grouping_needs_only_stacks(request->question.by))
+    if (chosen.caveat)
+        profile_warn(&loaded->profile, "%s", chosen.caveat);
+    *moment = (struct moment_report){.profile = view->profile,
+                                     .device = view->device,
+                                     .question = request->question,
+                                     .is_lower_bound = chosen.certainty == KNOWN_AT_LEAST,
+                                     .with_stacks = request->options.with_stacks};
+    if (chosen.certainty == KNOWN_IN_SIZE) {
+        moment->question.moment = NO_MOMENT;
+        moment->when = "at the range's peak";
+        moment->groups = one_group_of_unknown_blocks(chosen.bytes, &loaded->arena);
+        return true;
+    }
+    if (view->moment == NO_MOMENT && !grouping_needs_only_stacks(request->question.by))
         return fail(error, "the timeline no longer holds the peak's blocks: group it by site, stack or file, "
                            "choose a moment with --at, or record with a larger --max-entries");
-    const struct subject *subject = subject_of(view.profile, view.sites, view.device, &loaded->arena);
+    const struct subject *subject = subject_of(view->profile, view->sites, view->device, &loaded->arena);
     if (request->question.by == BY_CATEGORY && !subject_has_training_frames(subject))
         return fail(error, "categories are those of PyTorch's tensors; make your own with --group NAME=PATTERN");
-    request->question.moment = view.moment;
-    *moment = (struct moment_report){.device = view.device,
-                                     .question = request->question,
-                                     .when = view_moment_label(&view, &loaded->arena),
-                                     .groups = groups_at(subject, request->question)};
+    moment->question.moment = view->moment;
+    moment->when = view_moment_label(view, &loaded->arena);
+    moment->groups = groups_at(subject, moment->question);
     return true;
 }
 
@@ -63,6 +80,8 @@ static bool answer_run(struct request *request, struct error *error) {
 static bool answer_job(struct request *request, struct inputs *inputs, struct error *error) {
     if (request->question.by != BY_SITE || request->question.patterns || choice_is_narrowed(&request->choice))
         return fail(error, "a moment or a grouping is of one process; give that one's file");
+    if (request->options.with_stacks)
+        say("warning: --stacks shows nothing for many processes; give one's file");
     struct job_inputs job;
     bool is_read = job_inputs_read(&job, inputs, &request->loaded, request->choice.device, error);
     if (is_read && request->json)

@@ -117,23 +117,39 @@ static void read_account(struct spool_reader *reader, struct map *holders, struc
     holder->driver_ns += state->driver_ns;
 }
 
+/* `device_number` is a slot plus one, or 0. */
+static void raise_range(struct spool_reader *reader, struct range_totals *totals, uint64_t bytes,
+                        uint32_t device_number) {
+    if (bytes <= totals->peak_bytes)
+        return;
+    const struct device *device = device_number ? spool_device(reader, device_number - 1) : NULL;
+    totals->peak_bytes = bytes;
+    totals->has_peak_device = device != NULL;
+    if (device) {
+        totals->peak_device_kind = device->kind;
+        totals->peak_device_index = device->index;
+    }
+}
+
 static void read_ranges(struct spool_reader *reader) {
     struct profile *profile = reader->profile;
-    spool_each (spool_range_totals, totals, reader, SPOOL_RANGE_TOTALS)
-        vec_push(&profile->ranges, (struct range_totals){.name = spool_text(reader, totals->name),
-                                                         .count = totals->count,
-                                                         .total_ns = totals->total_ns,
-                                                         .peak_bytes = totals->peak_bytes});
-    uint64_t high_bytes = 0;
+    spool_each (spool_range_totals, totals, reader, SPOOL_RANGE_TOTALS) {
+        struct range_totals range = {
+            .name = spool_text(reader, totals->name), .count = totals->count, .total_ns = totals->total_ns};
+        raise_range(reader, &range, totals->peak_bytes, totals->peak_device);
+        vec_push(&profile->ranges, range);
+    }
+    const struct spool_open_range *highest = NULL;
     /* An open range's peak is the highest level of itself and of those opened after it. */
     for (size_t i = reader->header->open_range_count; i > 0; i--) {
         const struct spool_open_range *open = &reader->header->open_ranges[i - 1];
-        high_bytes = GREATER(high_bytes, open->high_bytes);
+        if (!highest || open->high_bytes >= highest->high_bytes)
+            highest = open;
         if (open->totals < profile->ranges.count) {
             struct range_totals *totals = &profile->ranges.items[open->totals];
             totals->count++;
             totals->total_ns += reader->end_ns - open->start_ns;
-            totals->peak_bytes = GREATER(totals->peak_bytes, high_bytes);
+            raise_range(reader, totals, highest->high_bytes, highest->high_device);
         }
     }
 }

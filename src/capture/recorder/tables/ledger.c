@@ -99,9 +99,17 @@ static void follow_levels(struct store *store, struct spool_device *device, uint
         set_peak(store, device, time_ns);
     if (reserved > device->reserved_peak.bytes)
         set_reserved_peak(store, device, time_ns);
+}
+
+static void follow_newest_range(struct store *store, const struct tracked_device *device) {
     struct spool_header *header = store->header;
-    if (header->open_range_count)
-        raise_to(store, &header->open_ranges[header->open_range_count - 1].high_bytes, live);
+    if (!header->open_range_count)
+        return;
+    struct spool_open_range *range = &header->open_ranges[header->open_range_count - 1];
+    if (device->record->state.live.bytes > range->high_bytes) {
+        store_edit(store, range)->high_bytes = device->record->state.live.bytes;
+        range->high_device = (uint16_t)(device->slot + 1);
+    }
 }
 
 static void follow_region(struct tracked_device *device, bool is_block, enum ledger_change change) {
@@ -153,6 +161,7 @@ void ledger_post(const struct transaction *transaction, struct tracked_device *d
         account->state.driver_ns += driver_ns;
     }
     follow_levels(store, record, time_ns);
+    follow_newest_range(store, device);
     if (!regions_are_frozen)
         follow_region(device, is_block, change);
 }

@@ -1,6 +1,5 @@
 #include "capture/recorder/tables/ranges.h"
 
-#include "base/numbers.h"
 #include "capture/recorder/tables/devices.h"
 #include "capture/recorder/tables/metadata.h"
 #include "capture/recorder/tables/spans.h"
@@ -9,11 +8,14 @@
 /* A range's name -> the index of its totals, plus one. */
 static struct map totals_by_name;
 
-static uint64_t fullest_device_bytes(void) {
-    uint64_t bytes = 0;
-    for (uint32_t i = 0; i < devices_count(); i++)
-        bytes = GREATER(bytes, devices_at(i)->record->state.live.bytes);
-    return bytes;
+static void start_at_fullest_device(struct spool_open_range *range) {
+    for (uint32_t i = 0; i < devices_count(); i++) {
+        const struct tracked_device *device = devices_at(i);
+        if (device->record->state.live.bytes > range->high_bytes) {
+            range->high_bytes = device->record->state.live.bytes;
+            range->high_device = (uint16_t)(device->slot + 1);
+        }
+    }
 }
 
 /* Its index plus one, or 0 if there is no room. */
@@ -45,10 +47,10 @@ void ranges_open(const struct transaction *transaction, uint64_t key, bool any_t
     store_touch(store, range, sizeof *range);
     *range = (struct spool_open_range){.key = key,
                                        .start_ns = transaction->time_ns,
-                                       .high_bytes = fullest_device_bytes(),
                                        .totals = (uint32_t)(place - 1),
                                        .thread = this_thread.id,
                                        .any_thread = any_thread};
+    start_at_fullest_device(range);
     (*store_edit(store, &header->open_range_count))++;
     if (!any_thread)
         this_thread.open_ranges++;
@@ -77,8 +79,12 @@ static void close_range(const struct transaction *transaction, size_t index) {
     store_edit(store, totals)->count++;
     totals->total_ns += transaction->time_ns - range->start_ns;
     /* The ledger raises only the newest open range, so the ranges opened after this one hold a part of its peak. */
-    for (const struct spool_open_range *later = range; later < end; later++)
-        totals->peak_bytes = GREATER(totals->peak_bytes, later->high_bytes);
+    for (const struct spool_open_range *later = range; later < end; later++) {
+        if (later->high_bytes > totals->peak_bytes) {
+            totals->peak_bytes = later->high_bytes;
+            totals->peak_device = later->high_device;
+        }
+    }
     note_peaks_inside(store, range, totals->name);
     spans_push(store, &(struct spool_span){.kind = SPAN_RANGE,
                                            .start_ns = range->start_ns,
@@ -87,8 +93,11 @@ static void close_range(const struct transaction *transaction, size_t index) {
                                            .name = totals->name,
                                            .metadata = range->metadata});
 
-    if (index && range->high_bytes > range[-1].high_bytes)
-        *store_edit(store, &range[-1].high_bytes) = range->high_bytes;
+    if (index && range->high_bytes > range[-1].high_bytes) {
+        struct spool_open_range *outer = store_edit(store, &range[-1]);
+        outer->high_bytes = range->high_bytes;
+        outer->high_device = range->high_device;
+    }
     if (!range->any_thread)
         this_thread.open_ranges--;
     store_save(store, range, (size_t)(end - range) * sizeof *range);
