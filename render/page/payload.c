@@ -151,15 +151,28 @@ static void add_stacks(struct packer *packer, json_t *process) {
         json_array_append_new(sites, json_string(sites_label(packer->sites, site)));
 }
 
-/* Of the innermost span of that kind around `span`. A call has none, since the page shows those of its GPU work. */
-static uint32_t enclosing_name(struct packer *packer, const uint32_t *parents, uint32_t span, enum span_kind kind) {
+/* For each span, the innermost one of that kind around it, or NO_SPAN. The caller frees the list. */
+static uint32_t *find_enclosing(const struct profile *profile, const uint32_t *parents, enum span_kind kind) {
+    const struct span *all = profile->spans.items;
+    uint32_t *enclosing = xcalloc(profile->spans.count, sizeof *enclosing);
+    /* A host span's parent comes before it. The clocks may put GPU work before its call, so that takes a second pass.
+     */
+    for (uint32_t i = 0; i < profile->spans.count; i++) {
+        uint32_t parent = span_is_gpu_work(&all[i]) ? NO_SPAN : parents[i];
+        enclosing[i] = parent == NO_SPAN || all[parent].kind == kind ? parent : enclosing[parent];
+    }
+    for (uint32_t i = 0; i < profile->spans.count; i++)
+        if (span_is_gpu_work(&all[i]) && parents[i] != NO_SPAN)
+            enclosing[i] = enclosing[parents[i]];
+    return enclosing;
+}
+
+/* A call has none, since the page shows those of its GPU work. */
+static uint32_t enclosing_name(struct packer *packer, const uint32_t *enclosing, uint32_t span) {
     const struct span *all = packer->profile->spans.items;
-    if (all[span].kind == SPAN_CALL)
+    if (all[span].kind == SPAN_CALL || enclosing[span] == NO_SPAN)
         return EMPTY_TEXT;
-    for (uint32_t outer = parents[span]; outer != NO_SPAN; outer = parents[outer])
-        if (all[outer].kind == kind)
-            return known_text(packer, all[outer].name);
-    return EMPTY_TEXT;
+    return known_text(packer, all[enclosing[span]].name);
 }
 
 static uint32_t details_text(struct packer *packer, const struct span *span) {
@@ -200,6 +213,8 @@ static void add_spans(struct packer *packer, json_t *process, const struct lanes
             places[i] = (uint32_t)kept.count;
         }
     }
+    uint32_t *ranges = find_enclosing(profile, parents, SPAN_RANGE);
+    uint32_t *operators = find_enclosing(profile, parents, SPAN_OPERATOR);
     json_t *spans = add_table(process, "spans");
     COLUMN(spans, "startNs", COLUMN_WIDE | COLUMN_DELTA, &kept, all[*row].start_ns);
     COLUMN(spans, "lengthNs", COLUMN_WIDE, &kept, all[*row].end_ns - all[*row].start_ns);
@@ -209,10 +224,12 @@ static void add_spans(struct packer *packer, json_t *process, const struct lanes
     COLUMN(spans, "row", 0, &kept, lanes->depths[*row]);
     COLUMN(spans, "call", COLUMN_DELTA, &kept,
            launch_of(profile, parents, *row) == NO_SPAN ? 0 : places[parents[*row]]);
-    COLUMN(spans, "range", 0, &kept, enclosing_name(packer, parents, *row, SPAN_RANGE));
-    COLUMN(spans, "operator", 0, &kept, enclosing_name(packer, parents, *row, SPAN_OPERATOR));
+    COLUMN(spans, "range", 0, &kept, enclosing_name(packer, ranges, *row));
+    COLUMN(spans, "operator", 0, &kept, enclosing_name(packer, operators, *row));
     COLUMN(spans, "details", 0, &kept, details_text(packer, &all[*row]));
     vec_free(&kept);
+    free(ranges);
+    free(operators);
     free(places);
     free(is_launch);
     free(parents);

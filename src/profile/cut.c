@@ -34,7 +34,7 @@ static void cut_blocks(struct device *device, struct stretch kept) {
 
 /* Segments that no event names any more can stay, since only those at the start are looked for. */
 static void cut_segments(struct device *device, struct stretch kept) {
-    struct reserve reserve = reserve_after(device, kept.first);
+    struct segment_list reserve = reserve_after(device, kept.first);
     vec_each (segment, &device->segments)
         segment->at_start = false;
     vec_each (segment, &reserve) {

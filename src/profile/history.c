@@ -89,11 +89,13 @@ void history_finish(struct history *history, struct device *device) {
             reserve_remove(reserve, made->address, made->size_bytes);
         }
     }
-    vec_each (segment, reserve) {
+    struct segment_list at_start = reserve_list(reserve);
+    vec_each (segment, &at_start) {
         segment->at_start = true;
         vec_push(&device->segments, *segment);
     }
-    vec_free(reserve);
+    vec_free(&at_start);
+    reserve_free(reserve);
     map_free(&history->live);
 }
 

@@ -25,14 +25,14 @@ static int by_address(const void *left, const void *right) {
 
 /* A block in no segment belongs to its pool's sampled one. A damaged file may have neither; then it goes in the first.
  */
-static size_t home_of(const struct reserve *reserve, const struct block *block) {
-    const struct segment *home = reserve_find(reserve, block->address);
+static size_t home_of(const struct segment_list *reserve, const struct map *sampled, const struct block *block) {
+    const struct segment *home = segment_list_find(reserve, block->address);
     if (home)
         return (size_t)(home - reserve->items);
+    uint64_t place = map_get(sampled, block->pool);
+    if (place)
+        return place - 1;
     /* Sampled segments have the highest addresses, so they come last. */
-    for (size_t i = reserve->count; i > 0 && (reserve->items[i - 1].flags & MEMORY_SAMPLED); i--)
-        if (reserve->items[i - 1].pool == block->pool)
-            return i - 1;
     if (reserve->count && (vec_last(reserve)->flags & MEMORY_SAMPLED))
         return reserve->count - 1;
     return 0;
@@ -66,18 +66,22 @@ static void lay_block(struct layout *layout, struct laid_segment *laid, const st
 }
 
 /* Takes over `reserve` and `placement`, whose blocks have no segment yet. */
-static struct layout lay_out(struct reserve reserve, struct placement placement) {
+static struct layout lay_out(struct segment_list reserve, struct placement placement) {
     struct layout layout = {0};
-    reserve_join(&reserve);
-    vec_each (segment, &reserve)
+    struct map sampled = {0}; /* a pool -> the index of its sampled segment + 1 */
+    segment_list_join(&reserve);
+    vec_each (segment, &reserve) {
         vec_push(&layout.segments, (struct laid_segment){.segment = *segment});
+        if (segment->flags & MEMORY_SAMPLED)
+            map_put(&sampled, segment->pool, layout.segments.count);
+    }
     vec_each (placed, &placement) {
         const struct block *block = placed->block;
         if ((block->flags & MEMORY_PLAIN) || !reserve.count) {
             placed->segment = layout.segments.count;
             vec_push(&layout.segments, (struct laid_segment){.segment = own_segment(block)});
         } else {
-            placed->segment = home_of(&reserve, block);
+            placed->segment = home_of(&reserve, &sampled, block);
         }
     }
     vec_sort(&placement, by_place);
@@ -88,6 +92,7 @@ static struct layout lay_out(struct reserve reserve, struct placement placement)
         for (size_t i = 0; i < laid->block_count; i++)
             laid->held_bytes += layout.blocks.items[laid->first_block + i].held_bytes;
     vec_sort(&layout.segments, by_address);
+    map_free(&sampled);
     vec_free(&placement);
     vec_free(&reserve);
     return layout;
@@ -120,7 +125,9 @@ struct layout layout_at_failure(const struct device *device, const struct failur
         reserve_add(&reserve, device->failure_segments.items[failure->first_segment + i]);
     for (size_t i = 0; i < failure->block_count; i++)
         vec_push(&placement, (struct placed){&device->failure_blocks.items[failure->first_block + i], 0});
-    return lay_out(reserve, placement);
+    struct layout layout = lay_out(reserve_list(&reserve), placement);
+    reserve_free(&reserve);
+    return layout;
 }
 
 void layout_free(struct layout *layout) {

@@ -103,11 +103,33 @@ TEST(unmapping_the_middle_of_segments_leaves_their_ends) {
     reserve_add(&reserve, (struct segment){.address = 200, .size_bytes = 100});
     reserve_add(&reserve, (struct segment){.address = 100, .size_bytes = 100});
     reserve_remove(&reserve, 150, 70);
-    assert_int_equal(reserve.count, 2);
     assert_int_equal(reserve_find(&reserve, 149)->size_bytes, 50);
     assert_null(reserve_find(&reserve, 150));
     assert_int_equal(reserve_find(&reserve, 220)->size_bytes, 80);
-    vec_free(&reserve);
+    reserve_free(&reserve);
+}
+
+TEST(a_reserve_holds_what_a_table_of_every_address_does) {
+    enum { ADDRESSES = 400, CHANGES = 3000 };
+    uint64_t streams[ADDRESSES] = {0}, seed = 11; /* 0 where nothing is mapped */
+    struct reserve reserve = {0};
+    for (uint64_t change = 1; change <= CHANGES; change++) {
+        uint64_t address = random_below(&seed, ADDRESSES - 20), size = 1 + random_below(&seed, 20);
+        uint64_t stream = random_below(&seed, 3) ? change : 0;
+        reserve_remove(&reserve, address, size);
+        if (stream)
+            reserve_add(&reserve, (struct segment){.address = address, .size_bytes = size, .stream = stream});
+        for (uint64_t at = address; at < address + size; at++)
+            streams[at] = stream;
+        struct segment_list list = reserve_list(&reserve);
+        for (uint64_t at = change % 7; at < ADDRESSES; at += 7) {
+            const struct segment *found = reserve_find(&reserve, at), *listed = segment_list_find(&list, at);
+            assert_int_equal(found ? found->stream : 0, streams[at]);
+            assert_int_equal(listed ? listed->stream : 0, streams[at]);
+        }
+        vec_free(&list);
+    }
+    reserve_free(&reserve);
 }
 
 TEST(cpp_names_lose_return_types_templates_and_parameters) {
@@ -162,6 +184,7 @@ int main(void) {
         cmocka_unit_test(sizes_parse_as_people_type_them),
         cmocka_unit_test(series_keeps_each_buckets_true_maximum_as_it_doubles),
         cmocka_unit_test(unmapping_the_middle_of_segments_leaves_their_ends),
+        cmocka_unit_test(a_reserve_holds_what_a_table_of_every_address_does),
         cmocka_unit_test(cpp_names_lose_return_types_templates_and_parameters),
         cmocka_unit_test(text_from_files_becomes_printable_utf8),
         cmocka_unit_test(times_from_before_and_after_the_other_clock_was_set_both_convert),

@@ -88,17 +88,9 @@ static size_t follow_floors(const struct subject *subject, struct trend *trends,
     return MOST_STRETCHES;
 }
 
-static uint64_t bytes_at_end(const struct subject *subject, site_id site) {
-    uint64_t bytes = 0;
-    vec_each (holder, &subject->device->holders)
-        if (subject_site(subject, holder->stack) == site)
-            bytes += holder->live_bytes;
-    return bytes;
-}
-
 /* `periods` is a number of steps or of seconds. */
 static struct finding leak_of(const struct subject *subject, site_id site, const struct trend *trend, double periods,
-                              bool is_per_step) {
+                              bool is_per_step, uint64_t final_bytes) {
     const struct device *device = subject->device;
     struct leak_facts facts = {
         .is_per_step = is_per_step,
@@ -111,7 +103,6 @@ static struct finding leak_of(const struct subject *subject, site_id site, const
     facts.knows_time_left = device->total_bytes > taken_bytes && !device->failures.count;
     if (facts.knows_time_left)
         facts.periods_left = (device->total_bytes - taken_bytes) / facts.rate_bytes;
-    uint64_t final_bytes = bytes_at_end(subject, site);
     return (struct finding){
         .kind = FINDING_LEAK, .site = site, .bytes = GREATER(trend->last_bytes, final_bytes), .leak = facts};
 }
@@ -120,6 +111,9 @@ bool find_leaks(const struct subject *subject, struct findings *findings) {
     size_t site_count = sites_count(subject->sites);
     struct step_starts steps = steps_find(subject);
     struct trend *by_step = xcalloc(site_count, sizeof *by_step), *by_time = xcalloc(site_count, sizeof *by_time);
+    uint64_t *final_bytes = xcalloc(site_count, sizeof *final_bytes);
+    vec_each (holder, &subject->device->holders)
+        final_bytes[subject_site(subject, holder->stack)] += holder->live_bytes;
     double seconds = 0;
     size_t stretches = steps.count ? follow_steps(subject, steps, by_step) : 0;
     size_t buckets = subject->profile->dropped_entries ? follow_floors(subject, by_time, &seconds) : 0;
@@ -127,10 +121,11 @@ bool find_leaks(const struct subject *subject, struct findings *findings) {
         const struct trend *stepped = &by_step[site], *timed = &by_time[site];
         if (stepped->last_bytes >= LEAST_LEAK && stepped->last_bytes > stepped->first_bytes &&
             keeps_rising(stepped->floors, stretches, true))
-            vec_push(findings, leak_of(subject, site, stepped, (double)(steps.count - 2), true));
+            vec_push(findings, leak_of(subject, site, stepped, (double)(steps.count - 2), true, final_bytes[site]));
         else if (timed->last_bytes >= LEAST_LEAK && keeps_rising(timed->floors, buckets, false))
-            vec_push(findings, leak_of(subject, site, timed, seconds, false));
+            vec_push(findings, leak_of(subject, site, timed, seconds, false, final_bytes[site]));
     }
+    free(final_bytes);
     free(by_step);
     free(by_time);
     return stretches || buckets;

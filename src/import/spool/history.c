@@ -126,13 +126,12 @@ static void add_final_state(struct spool_reader *reader, struct builder *builder
 }
 
 /* The recorder counts each mapped piece, but pieces that lie end to end are one segment. */
-static void count_pieces_as_one(struct device *device, const struct reserve *pieces) {
-    struct reserve joined = {0};
-    vec_each (piece, pieces)
-        vec_push(&joined, *piece);
-    reserve_join(&joined);
-    device->figures.segments -= LESSER(pieces->count - joined.count, device->figures.segments);
-    vec_free(&joined);
+static void count_pieces_as_one(struct device *device, const struct reserve *reserve) {
+    struct segment_list list = reserve_list(reserve);
+    size_t piece_count = list.count;
+    segment_list_join(&list);
+    device->figures.segments -= LESSER(piece_count - list.count, device->figures.segments);
+    vec_free(&list);
 }
 
 /* Whether replaying the history ends where the counters did. */
