@@ -8,7 +8,7 @@ STAMP = mkdir -p $(@D) && touch $@
 
 files_in = $(sort $(shell find $(1) -type f \( $(patsubst %,-name '%' -o,$(2)) -false \)))
 C_FILES := $(call files_in,src render include tests samples bench,*.[ch] *.[ch]pp *.cu *.hip)
-TYPED_PYTHON := bench packaging scripts src/python setup.py
+TYPED_PYTHON := bench packaging scripts src/bench src/python setup.py
 VIEWER_FILES := $(filter-out $(VIEWER_BUNDLE),$(call files_in,render/viewer tests/viewer,*.js *.ts *.css *.json))
 SHELL_FILES := .ci/run scripts/setup packaging/deb packaging/manual $(wildcard packaging/*.bash)
 # The tools' flags and releases.

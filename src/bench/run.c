@@ -19,6 +19,8 @@
 
 struct trial {
     const struct benchmark *benchmark;
+    const char *const *command;
+    const struct model_runner *models; /* NULL if the command is the user's */
     struct bench_result result;
     struct arena *arena;
     struct error error;
@@ -66,11 +68,18 @@ static bool keep_busiest(struct trial *trial, const char *path) {
 }
 
 static bool check_ending(struct trial *trial, struct child_result child) {
-    const char *program = trial->benchmark->command[0];
+    const char *program = trial->command[0];
     int code = child_exit_code(child);
     trial->result.was_interrupted = code == 128 + SIGINT || code == 128 + SIGTERM;
     if (child.exec_errno)
         return fail(&trial->error, "cannot run %s: %s", program, strerror(child.exec_errno));
+    const char *note = trial->models ? model_take_note(trial->models, trial->arena) : NULL;
+    trial->result.was_left_out = note && code == MODEL_LEFT_OUT_STATUS;
+    if (code == 0 || trial->result.was_left_out)
+        trial->result.note = note;
+    /* Where a signal ended the script, its note is an earlier one, and not the cause. */
+    if (note && code != 0 && code < 128)
+        return fail(&trial->error, "%s", note);
     if (code != 0)
         return fail(&trial->error, "%s exited with status %d", program, code);
     return true;
@@ -82,7 +91,7 @@ static bool record(struct trial *trial, struct run_options options) {
     if (!run_begin(&run, options, &trial->error))
         return false;
     uint64_t start_ns = clock_now_ns();
-    struct child_result child = child_run(trial->benchmark->command, prepare_child, &run);
+    struct child_result child = child_run(trial->command, prepare_child, &run);
     trial->process_ns = clock_now_ns() - start_ns;
     bool ran = check_ending(trial, child);
     struct found_spools spools = spools_in(run.folder, &run.arena);
@@ -153,7 +162,7 @@ static bool write_profiles(struct trial *trial, const char *folder) {
         say("warning: %s used no device and no range, so it has no profile; see `memprof doctor`", each->name);
         return true;
     }
-    const char *stem = arena_format(trial->arena, "%s_%llu_%llu_%llu", each->name, (unsigned long long)each->m,
+    const char *stem = arena_format(trial->arena, "%s_%llu_%llu_%llu", each->file_name, (unsigned long long)each->m,
                                     (unsigned long long)each->k, (unsigned long long)each->n);
     const struct device *device = device_to_show(&trial->profile);
     bool written = true;
@@ -177,16 +186,27 @@ static bool write_profiles(struct trial *trial, const char *folder) {
     return written;
 }
 
-struct bench_result bench_run(const struct benchmark *benchmark, const char *output_dir, struct arena *arena) {
-    struct trial trial = {.benchmark = benchmark, .arena = arena};
+/* A model that is not on CUDA may be on the CPU of a machine that has a GPU, where its tensors must be asked for. */
+static struct run_options profiling_options(const struct benchmark *benchmark) {
+    bool may_use_cpu = !benchmark->command && !text_starts(benchmark->model.device, "cuda");
+    return (struct run_options){.cpu_tensors = may_use_cpu ? "on" : NULL};
+}
+
+struct bench_result bench_run(const struct benchmark *benchmark, const struct model_runner *models,
+                              const char *output_dir, struct arena *arena) {
+    struct trial trial = {.benchmark = benchmark, .command = benchmark->command, .arena = arena};
+    if (!benchmark->command) {
+        trial.models = models;
+        trial.command = model_command(models, benchmark, arena);
+    }
     const struct trace_request only_ranges = {.span_kinds = 1 << SPAN_RANGE};
     bool done = record(&trial, (struct run_options){.backends = "none", .request = &only_ranges});
     if (done)
         take_time(&trial);
     if (done && (benchmark->wants_trace || benchmark->wants_memory))
-        done = record(&trial, (struct run_options){0}) && write_profiles(&trial, output_dir);
+        done = record(&trial, profiling_options(benchmark)) && write_profiles(&trial, output_dir);
     drop_profile(&trial);
-    if (!done)
+    if (!done && !trial.result.was_left_out)
         trial.result.failure = arena_format(arena, "%s", trial.error.text);
     return trial.result;
 }

@@ -1,10 +1,10 @@
 #include "bench/suite.h"
 #include "cli/cli.h"
 
-static int run_all(struct bench_plan *plan) {
+static int run_all(struct bench_plan *plan, const char *python) {
     struct suite_result suite;
     struct error error;
-    bool saved = suite_run(plan, &suite, &error);
+    bool saved = suite_run(plan, python, &suite, &error);
     if (suite.table)
         fputs(suite.table, stdout);
     if (!saved)
@@ -14,12 +14,18 @@ static int run_all(struct bench_plan *plan) {
 }
 
 static int run(const struct command *command, int count, char **arguments) {
-    struct words files = cli_parse(command, (const struct flag[]){{0}}, false, count, arguments);
+    const char *python = NULL;
+    const struct flag flags[] = {
+        {"python", 0, "PROGRAM",
+         "the Python for benchmarks with no command (default: python3 or python, whichever has PyTorch)", &python},
+        {0},
+    };
+    struct words files = cli_parse(command, flags, false, count, arguments);
     if (files.count != 1)
         return cli_misuse(command, "give one YAML file");
     struct bench_plan plan = {0};
     struct error error;
-    int status = bench_plan_read(&plan, files.items[0], &error) ? run_all(&plan) : cli_fail(&error);
+    int status = bench_plan_read(&plan, files.items[0], &error) ? run_all(&plan, python) : cli_fail(&error);
     bench_plan_free(&plan);
     return status;
 }
@@ -34,5 +40,6 @@ const struct command bench_command = {
     "        matrix_shapes: [[256, 256, 256]]\n"
     "        enable_profiler: true\n"
     "        enable_memory_profiler: true\n\n"
+    "With no command, it times a built-in PyTorch model, as torchao's microbenchmark files describe one.\n"
     "It exits with 1 if any of them failed; the others still run.",
     run};
