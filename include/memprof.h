@@ -45,7 +45,7 @@ int memprof_reset_peak(void);
 
 struct memprof_usage {
     size_t size;
-    const char *kind; /* "cuda", "hip", "opencl", "custom", "pinned" or "cpu" */
+    const char *kind; /* "cuda", "hip", "opencl", "xpu", "gpu", "custom", "pinned" or "cpu" */
     int index;
     uint64_t start_bytes; /* live when the region began */
     uint64_t live_bytes;  /* live now, or when the region ended */
@@ -72,6 +72,12 @@ MEMPROF_DIRECT void memprof_range_pop(void);
 #undef MEMPROF_DIRECT
 /* Attaches a key and value to this thread's innermost range, and so to the kernels launched inside it. */
 void memprof_range_set(const char *key, const char *value);
+
+/* ---- Blocks ---- */
+
+/* Makes `name` the site of the live block that starts at `address`, for its whole life. Blocks of one name are one
+ * site. For OpenCL give the cl_mem, and for an array its handle. MEMPROF_ERROR_ARGUMENT if there is no such block. */
+int memprof_name_block(const void *address, const char *name);
 
 /* ---- Activity that memprof cannot see by itself, such as a network's or another accelerator's ---- */
 

@@ -11,11 +11,12 @@ enum device_kind {
     DEVICE_CUSTOM,
     DEVICE_PINNED,
     DEVICE_CPU,
+    DEVICE_XPU,
     DEVICE_KINDS
 };
 
 static inline const char *device_kind_name(unsigned kind) {
-    static const char *const names[DEVICE_KINDS] = {"gpu", "cuda", "hip", "opencl", "custom", "pinned", "cpu"};
+    static const char *const names[DEVICE_KINDS] = {"gpu", "cuda", "hip", "opencl", "custom", "pinned", "cpu", "xpu"};
     return names[kind < DEVICE_KINDS ? kind : DEVICE_GPU];
 }
 

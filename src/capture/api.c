@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "capture/backends.h"
 #include "capture/process.h"
 #include "capture/recorder/memory.h"
 #include "capture/recorder/tables/windows.h"
@@ -140,6 +141,16 @@ void memprof_add_operator(const char *name, uint64_t start_ns, uint64_t end_ns, 
 
 uint64_t memprof_now_ns(void) {
     return clock_now_ns();
+}
+
+int memprof_name_block(const void *address, const char *name) {
+    struct call call;
+    begin(&call);
+    if (!name || !*name)
+        return reject(&call, "memprof_name_block needs a name");
+    if (!recorder_name_block(backends_block_address((uintptr_t)address), name))
+        return reject(&call, "no live block that memprof has seen starts at the address given to memprof_name_block");
+    return finish(&call, 0);
 }
 
 static struct allocation custom(int device, const void *address, size_t size) {

@@ -56,3 +56,14 @@ void backends_forked(void) {
         if (backends[i] && backends[i]->forked)
             backends[i]->forked();
 }
+
+uint64_t backends_block_address(uint64_t handle) {
+    for (size_t i = 0; i < COUNT_OF(backends); i++) {
+        if (!backends[i] || !backends[i]->block_address)
+            continue;
+        uint64_t address = backends[i]->block_address(handle);
+        if (address)
+            return address;
+    }
+    return handle;
+}

@@ -1,6 +1,8 @@
 /* The back ends that were built, as one. Each call goes to those that the user chose. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/error.h"
 
 void backends_load(void);
@@ -9,3 +11,5 @@ bool backends_attach(struct error *error);
 void backends_stop(void);
 void backends_flush(void);
 void backends_forked(void);
+/* The address under which the recorder has the block that the program knows by this pointer or handle. */
+uint64_t backends_block_address(uint64_t handle);

@@ -70,7 +70,15 @@ struct spool_stack {
     uint32_t depth;
     uint32_t module_count; /* an address belongs to the last of these modules that covers it */
     uint32_t account;      /* the writer's shortcut */
-    uint32_t truncated;
+    uint16_t truncated;
+    uint16_t is_named; /* it has no words, and starts a spool_named_stack */
+};
+
+/* The stack of a block that the program has named. */
+struct spool_named_stack {
+    struct spool_stack stack;
+    spool_ref name;
+    spool_ref outer; /* the stack that allocated the block, or 0 */
 };
 
 /* A word with this bit is not an address: it names a spool_script_frame. */

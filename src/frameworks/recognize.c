@@ -152,7 +152,7 @@ unsigned recognize_traits(const struct profile *profile, const struct frame *fra
     const char *file = with_slashes(profile_text(profile, frame->file), &arena);
     unsigned traits = 0;
     for (const struct framework *const *each = frameworks; *each && !traits; each++)
-        if ((*each)->traits)
+        if ((*each)->traits && !(frame->flags & FRAME_BLOCK_NAME))
             traits = (*each)->traits(function, file);
     arena_free(&arena);
     return traits;

@@ -24,7 +24,8 @@ enum frame_flag {
     /* Not code. First in a stack, it says why a block has none, and any frames after it are where the block was freed.
      * Last, it says that outer frames were cut. */
     FRAME_NOTE = 4,
-    FRAME_SPAN = 8, /* an operator or range that stands in for a frame */
+    FRAME_SPAN = 8,        /* an operator or range that stands in for a frame */
+    FRAME_BLOCK_NAME = 16, /* with FRAME_SPAN, and first in a stack: the name that the program gave the block */
 };
 
 struct frame {

@@ -26,7 +26,7 @@ enum frame_role frame_role(const struct profile *profile, const struct frame *fr
         if (matches_any(rules->own, profile, frame))
             return ROLE_OWN;
     }
-    return recognize_role(profile, frame);
+    return frame->flags & FRAME_BLOCK_NAME ? ROLE_OWN : recognize_role(profile, frame);
 }
 
 const char *frame_label(const struct profile *profile, const struct frame *frame, struct arena *arena) {

@@ -11,4 +11,6 @@ struct backend {
     void (*stop)(void);          /* when recording stops, after a flush */
     void (*flush)(void);         /* hand over the activity that is complete */
     void (*forked)(void);        /* in the child of a fork */
+    /* The made-up address of the block that the program knows by this handle or pointer, or 0. */
+    uint64_t (*block_address)(uint64_t handle);
 };

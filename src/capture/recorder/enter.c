@@ -9,6 +9,7 @@
 #include "capture/recorder/settings.h"
 #include "capture/recorder/tables/blocks.h"
 #include "capture/recorder/tables/metadata.h"
+#include "capture/recorder/tables/names.h"
 #include "capture/recorder/tables/notes.h"
 #include "capture/recorder/tables/pools.h"
 #include "capture/recorder/tables/ranges.h"
@@ -33,6 +34,7 @@ void recorder_reset(void) {
     blocks_reset();
     devices_reset();
     metadata_reset();
+    names_reset();
     notes_reset();
     pools_reset();
     ranges_reset();

@@ -5,6 +5,7 @@
 #include "capture/recorder/tables/blocks.h"
 #include "capture/recorder/tables/failures.h"
 #include "capture/recorder/tables/ledger.h"
+#include "capture/recorder/tables/names.h"
 #include "capture/recorder/tables/pools.h"
 #include "capture/recorder/thread.h"
 
@@ -178,6 +179,15 @@ void recorder_track_segment(const struct allocation *segment) {
             add_declared_segment(&transaction, device, segment, segment->pool);
     }
     recorder_leave(&transaction);
+}
+
+bool recorder_name_block(uint64_t address, const char *name) {
+    struct transaction transaction;
+    if (!recorder_enter(&transaction, 0))
+        return false;
+    bool is_found = names_give(&transaction, address, name);
+    recorder_leave(&transaction);
+    return is_found;
 }
 
 void recorder_grow_begin(const char *pool) {

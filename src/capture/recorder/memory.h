@@ -8,6 +8,8 @@
 void recorder_track_alloc(struct allocation *block);
 void recorder_track_free(const struct allocation *block);
 void recorder_track_segment(const struct allocation *segment);
+/* False if no block starts at this address. */
+bool recorder_name_block(uint64_t address, const char *name);
 
 /* Between these two, what the driver gives this thread becomes a segment of `pool`. */
 void recorder_grow_begin(const char *pool);

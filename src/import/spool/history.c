@@ -87,6 +87,13 @@ static void add_failures_until(struct builder *builder, struct device *device, i
     }
 }
 
+/* A block may be named after its allocation was logged, so its free or its final state has the last word. */
+static void correct_block(struct device *device, struct block *block, const struct block *later) {
+    block->stack = later->stack;
+    if (block->alloc_event != NO_EVENT && device->events.items[block->alloc_event].stack)
+        device->events.items[block->alloc_event].stack = later->stack;
+}
+
 static void add_moment(struct spool_reader *reader, struct builder *builders, const struct moment *moment) {
     const struct spool_entry *entry = moment->entry;
     struct device *device = spool_device(reader, entry->device);
@@ -102,12 +109,14 @@ static void add_moment(struct spool_reader *reader, struct builder *builders, co
     add_failures_until(builder, device, reader->profile->history_start_ns, event.time_ns);
     if (device->events.count && event.time_ns < vec_last(&device->events)->time_ns)
         reader->damaged = true;
-    if (event.kind == EVENT_ALLOC || event.kind == EVENT_FREE)
-        history_block_event(&builder->history, device, event, spool_block(reader, entry));
-    else if (event.kind == EVENT_SEGMENT_ALLOC || event.kind == EVENT_SEGMENT_FREE)
+    if (event.kind == EVENT_ALLOC || event.kind == EVENT_FREE) {
+        struct block block = spool_block(reader, entry);
+        correct_block(device, history_block_event(&builder->history, device, event, block), &block);
+    } else if (event.kind == EVENT_SEGMENT_ALLOC || event.kind == EVENT_SEGMENT_FREE) {
         history_segment_event(device, event, spool_segment(reader, entry));
-    else
+    } else {
         reader->damaged = true;
+    }
 }
 
 static void add_final_state(struct spool_reader *reader, struct builder *builders) {
@@ -118,10 +127,12 @@ static void add_final_state(struct spool_reader *reader, struct builder *builder
         if (!device)
             continue;
         struct history *history = &builders[entry->device].history;
-        if (entry->kind == EVENT_ALLOC)
-            history_final_block(history, device, spool_block(reader, entry));
-        else
+        if (entry->kind == EVENT_ALLOC) {
+            struct block block = spool_block(reader, entry);
+            correct_block(device, history_final_block(history, device, block), &block);
+        } else {
             history_final_segment(history, spool_segment(reader, entry));
+        }
     }
 }
 

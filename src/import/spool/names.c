@@ -160,17 +160,16 @@ static void add_script_frame(struct spool_names *names, uint64_t word) {
         vec_push(&names->frames, frame);
 }
 
-static stack_id name_stack(struct spool_reader *reader, spool_ref ref) {
+static void add_frames(struct spool_reader *reader, spool_ref ref) {
     const struct spool_stack *stack = spool_heap_bytes(reader, ref, sizeof *stack);
     const uint64_t *words = NULL;
     if (stack && stack->depth <= SPOOL_MAX_FRAMES)
         words = spool_bytes(reader, (uint64_t)ref * 8 + sizeof *stack, stack->depth * sizeof *words);
     if (!words) {
         reader->damaged = true;
-        return 0;
+        return;
     }
     struct spool_names *names = reader->names;
-    names->frames.count = 0;
     for (size_t i = 0; i < stack->depth; i++) {
         if (words[i] & SPOOL_SCRIPT_FRAME)
             add_script_frame(names, words[i]);
@@ -181,6 +180,26 @@ static stack_id name_stack(struct spool_reader *reader, spool_ref ref) {
         struct frame note = {.name = profile_add_text(reader->profile, "[outer frames not kept]"), .flags = FRAME_NOTE};
         vec_push(&names->frames, profile_add_frame(reader->profile, note));
     }
+}
+
+static void add_named_frames(struct spool_reader *reader, spool_ref ref) {
+    const struct spool_named_stack *named = spool_heap_bytes(reader, ref, sizeof *named);
+    if (!named)
+        return;
+    struct frame name = {.name = spool_text(reader, named->name), .flags = FRAME_SPAN | FRAME_BLOCK_NAME};
+    vec_push(&reader->names->frames, profile_add_frame(reader->profile, name));
+    if (named->outer)
+        add_frames(reader, named->outer);
+}
+
+static stack_id name_stack(struct spool_reader *reader, spool_ref ref) {
+    const struct spool_stack *stack = spool_heap_bytes(reader, ref, sizeof *stack);
+    struct spool_names *names = reader->names;
+    names->frames.count = 0;
+    if (stack && stack->is_named)
+        add_named_frames(reader, ref);
+    else
+        add_frames(reader, ref);
     return profile_add_stack(reader->profile, names->frames.items, names->frames.count);
 }
 

@@ -10,6 +10,9 @@ void spool_read_pools(struct spool_reader *reader) {
             continue;
         struct pool pool = pool_of_pytorch(device, spool_text(reader, described->name), 0);
         pool.unknown = described->unknown;
+        /* A plugin's device has an allocator of its own. */
+        if (device->kind == DEVICE_GPU)
+            pool.model = MODEL_NONE;
         pools_put(device, pool);
     }
     vec_each (device, &reader->profile->devices)

@@ -2,7 +2,19 @@
 
 from ._frameworks import operators, track_cupy
 from ._library import Error
-from ._recording import Recording, Usage, range, record, step
+from ._recording import Recording, Usage, name_block, range, record, step
 from ._report import Report, load
 
-__all__ = ["Error", "Recording", "Report", "Usage", "load", "operators", "range", "record", "step", "track_cupy"]
+__all__ = [
+    "Error",
+    "Recording",
+    "Report",
+    "Usage",
+    "load",
+    "name_block",
+    "operators",
+    "range",
+    "record",
+    "step",
+    "track_cupy",
+]

@@ -51,6 +51,7 @@ PROTOTYPES: dict[str, list[Any]] = {
     "memprof_range_push": [None, ctypes.c_char_p],
     "memprof_range_pop": [None],
     "memprof_range_set": [None, ctypes.c_char_p, ctypes.c_char_p],
+    "memprof_name_block": [ctypes.c_int, ctypes.c_void_p, ctypes.c_char_p],
     "memprof_add_source": [ctypes.c_int, ctypes.c_void_p],
     "memprof_add_span": [None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_uint64, ctypes.c_uint64],
     "memprof_add_operator": [None, ctypes.c_char_p, ctypes.c_uint64, ctypes.c_uint64, ctypes.c_void_p],

@@ -103,6 +103,16 @@ def range(name: str) -> Iterator[None]:
             library.memprof_range_pop()
 
 
+def name_block(block: Any, name: str) -> None:
+    """Makes `name` the site of a PyTorch tensor's memory, or of the block that starts at an address.
+
+    It does nothing where memprof is missing, or has not seen the block.
+    """
+    if library and hasattr(library, "memprof_name_block"):
+        address = block if isinstance(block, int) else block.untyped_storage().data_ptr()
+        library.memprof_name_block(address, name.encode(errors="replace"))
+
+
 _thread = threading.local()
 
 

@@ -232,5 +232,9 @@ static void forked(void) {
     gpu_forked();
 }
 
-const struct backend cuda_backend = {
-    .name = "cuda", .attach = attach, .stop = cuda_activity_stop, .flush = cuda_activity_flush, .forked = forked};
+const struct backend cuda_backend = {.name = "cuda",
+                                     .attach = attach,
+                                     .stop = cuda_activity_stop,
+                                     .flush = cuda_activity_flush,
+                                     .forked = forked,
+                                     .block_address = gpu_block_address};

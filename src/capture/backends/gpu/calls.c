@@ -142,6 +142,12 @@ void gpu_exit(const struct gpu_vendor *vendor, struct gpu_call *call, enum gpu_o
     }
 }
 
+uint64_t gpu_block_address(uint64_t handle) {
+    if (gpu_owned_has(handle | GPU_HANDLE_BIT))
+        return handle | GPU_HANDLE_BIT;
+    return gpu_mapped_block_at(handle);
+}
+
 void gpu_forked(void) {
     gpu_lock_forked();
     gpu_devices_forked();

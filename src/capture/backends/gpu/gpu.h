@@ -104,4 +104,6 @@ void gpu_exit(const struct gpu_vendor *vendor, struct gpu_call *call, enum gpu_o
 void gpu_context_destroyed(const struct gpu_vendor *vendor, uint64_t context);
 /* Has the vendor describe a device, once. */
 void gpu_introduce(const struct gpu_vendor *vendor, int device);
+/* For an array, or a pointer to mapped memory: the address that stands for its block. Else 0. */
+uint64_t gpu_block_address(uint64_t handle);
 void gpu_forked(void);

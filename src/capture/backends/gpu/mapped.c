@@ -104,13 +104,27 @@ static void unmap(uint64_t address, uint64_t size_bytes) {
     }
 }
 
-static void retain(const struct gpu_request *request) {
-    struct ordered_item below = ordered_at_or_below(&mappings, request->address);
+/* NULL if nothing is mapped there. */
+static struct physical *physical_at(uint64_t address) {
+    struct ordered_item below = ordered_at_or_below(&mappings, address);
     const struct mapping *mapping = pointer_in(below.value);
-    if (!mapping || request->address - below.key >= mapping->size_bytes)
+    return mapping && address - below.key < mapping->size_bytes ? mapping->physical : NULL;
+}
+
+static void retain(const struct gpu_request *request) {
+    struct physical *physical = physical_at(request->address);
+    if (!physical)
         return;
-    mapping->physical->handles++;
-    map_try_put(&physicals, gpu_result(request), (uintptr_t)mapping->physical);
+    physical->handles++;
+    map_try_put(&physicals, gpu_result(request), (uintptr_t)physical);
+}
+
+uint64_t gpu_mapped_block_at(uint64_t address) {
+    pthread_mutex_lock(&gpu_lock);
+    const struct physical *physical = physical_at(address);
+    uint64_t block = physical && !physical->feeds_pool ? physical->allocation.address : 0;
+    pthread_mutex_unlock(&gpu_lock);
+    return block;
 }
 
 void gpu_mapped_releasing(struct gpu_call *call) {

@@ -13,4 +13,6 @@ void gpu_mapped_created(const struct gpu_vendor *vendor, const struct gpu_call *
 /* After a GPU_MAP, GPU_UNMAP, GPU_RETAIN or GPU_RELEASE. */
 void gpu_mapped_changed(const struct gpu_call *call);
 
+/* The made-up address of the program's own physical memory that is mapped here, or 0. */
+uint64_t gpu_mapped_block_at(uint64_t address);
 void gpu_mapped_forked(void);

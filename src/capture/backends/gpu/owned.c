@@ -23,6 +23,13 @@ void gpu_owned_restore(uint64_t address, uint64_t owner) {
     pthread_mutex_unlock(&gpu_lock);
 }
 
+bool gpu_owned_has(uint64_t address) {
+    pthread_mutex_lock(&gpu_lock);
+    bool is_known = map_get(&owners, address) != 0;
+    pthread_mutex_unlock(&gpu_lock);
+    return is_known;
+}
+
 void gpu_owned_alloc(const struct allocation *allocation, uint64_t context) {
     union owner owner = {.context = (uint32_t)context,
                          .kind = (uint8_t)allocation->device.kind,

@@ -9,6 +9,7 @@ void gpu_owned_alloc(const struct allocation *allocation, uint64_t context);
 void gpu_owned_alloc_ordered(const struct gpu_vendor *vendor, const struct gpu_request *request, uint64_t address);
 /* Records the free. Gives the memory's owner, or 0 if it is not known. */
 uint64_t gpu_owned_free(uint64_t address, struct free_receipt *receipt);
+bool gpu_owned_has(uint64_t address);
 /* After a free that failed. */
 void gpu_owned_restore(uint64_t address, uint64_t owner);
 void gpu_owned_forked(void);

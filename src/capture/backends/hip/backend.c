@@ -26,4 +26,9 @@ static void forked(void) {
     gpu_forked();
 }
 
-const struct backend hip_backend = {.name = "hip", .load = load, .attach = attach, .flush = flush, .forked = forked};
+const struct backend hip_backend = {.name = "hip",
+                                    .load = load,
+                                    .attach = attach,
+                                    .flush = flush,
+                                    .forked = forked,
+                                    .block_address = gpu_block_address};

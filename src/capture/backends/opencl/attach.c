@@ -6,6 +6,7 @@
 #include "capture/backends/backend.h"
 #include "capture/backends/opencl/commands.h"
 #include "capture/backends/opencl/devices.h"
+#include "capture/backends/opencl/memory.h"
 #include "capture/stacks/loader.h"
 
 #define LOADER "libOpenCL.so"
@@ -89,4 +90,5 @@ static void forked(void) {
     opencl_commands_forked();
 }
 
-const struct backend opencl_backend = {.name = "opencl", .attach = attach, .flush = opencl_flush, .forked = forked};
+const struct backend opencl_backend = {
+    .name = "opencl", .attach = attach, .flush = opencl_flush, .forked = forked, .block_address = opencl_block_address};

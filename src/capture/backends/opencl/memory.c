@@ -14,6 +14,8 @@ enum { DEVICE_SHIFT = 55, OBJECT_ALIGNMENT = 256 };
 
 /* Pointer -> device index + 1. */
 static struct map shared_memory;
+/* Memory object -> its address. */
+static struct map addresses;
 
 static struct device_key key_of(int device) {
     return (struct device_key){DEVICE_OPENCL, device};
@@ -44,11 +46,20 @@ void opencl_failure(int device, uint64_t size_bytes, cl_int status) {
 
 /* Queued commands hold references too, so this, and not the program's last release, is when the memory goes. */
 static void CL_CALLBACK on_destroyed(cl_mem object, void *argument) {
-    (void)object;
     uint64_t address = (uintptr_t)argument;
+    pthread_mutex_lock(&opencl_lock);
+    map_take(&addresses, (uintptr_t)object);
+    pthread_mutex_unlock(&opencl_lock);
     recorder_free(
         &(struct allocation){.device = key_of((int)((address & ~OBJECT_BASE) >> DEVICE_SHIFT)), .address = address},
         NULL);
+}
+
+uint64_t opencl_block_address(uint64_t object) {
+    pthread_mutex_lock(&opencl_lock);
+    uint64_t address = map_get(&addresses, object);
+    pthread_mutex_unlock(&opencl_lock);
+    return address;
 }
 
 /* A sub-buffer, an image made from a buffer, and a buffer over shared virtual memory own nothing new. */
@@ -92,12 +103,16 @@ static void record_object(const struct creation *creation, cl_mem object) {
     uint64_t offset =
         atomic_fetch_add(&next_offset, round_up(size + 1, OBJECT_ALIGNMENT)) % (UINT64_C(1) << DEVICE_SHIFT);
     uint64_t address = OBJECT_BASE | (uint64_t)device << DEVICE_SHIFT | offset;
-    if (opencl.clSetMemObjectDestructorCallback &&
-        opencl.clSetMemObjectDestructorCallback(object, on_destroyed, (void *)(uintptr_t)address) == CL_SUCCESS)
-        recorder_alloc(&(struct allocation){
-            .device = key_of(device), .address = address, .size_bytes = size, .driver_ns = driver_ns});
-    else
+    if (!opencl.clSetMemObjectDestructorCallback ||
+        opencl.clSetMemObjectDestructorCallback(object, on_destroyed, (void *)(uintptr_t)address) != CL_SUCCESS) {
         recorder_lose(LOST_EVENTS, 1);
+        return;
+    }
+    pthread_mutex_lock(&opencl_lock);
+    map_try_put(&addresses, (uintptr_t)object, address);
+    pthread_mutex_unlock(&opencl_lock);
+    recorder_alloc(
+        &(struct allocation){.device = key_of(device), .address = address, .size_bytes = size, .driver_ns = driver_ns});
 }
 
 static cl_mem finish(const struct creation *creation, cl_mem object, cl_int *status) {

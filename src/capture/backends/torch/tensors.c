@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "capture/backends/backend.h"
 #include "capture/backends/machine/gpus.h"
@@ -24,7 +25,7 @@ struct torch_device {
     int8_t type, index;
 };
 
-enum { TYPE_CPU = 0, TYPE_CUDA = 1, TYPE_HIP = 6 };
+enum { TYPE_CPU = 0, TYPE_CUDA = 1, TYPE_HIP = 6, TYPE_XPU = 12, TYPE_META = 14 };
 enum driver_view { DRIVER_SILENT, DRIVER_SEEN, DRIVER_LOST };
 
 static struct {
@@ -37,8 +38,8 @@ static struct {
     bool is_chosen, records_cpu, is_forked;
     enum device_kind gpu_kind;
     _Atomic enum driver_view driver;
-    _Atomic uint64_t reserved_bytes[SPOOL_MAX_DEVICES];
-    _Atomic unsigned described[SPOOL_MAX_DEVICES];
+    _Atomic uint64_t reserved_bytes[DEVICE_KINDS][SPOOL_MAX_DEVICES];
+    _Atomic unsigned described[DEVICE_KINDS][SPOOL_MAX_DEVICES];
 } torch;
 
 static THREAD_LOCAL bool is_recorded; /* the CPU tensor that libc10 is now reporting */
@@ -77,8 +78,12 @@ static bool key_for(struct torch_device device, struct device_key *key) {
         *key = (struct device_key){DEVICE_CPU, 0};
         return torch.records_cpu;
     }
-    *key = (struct device_key){torch.gpu_kind, device.index};
-    return torch.is_chosen && (device.type == TYPE_CUDA || device.type == TYPE_HIP) && device.index >= 0;
+    *key = (struct device_key){DEVICE_GPU, GREATER(device.index, 0)};
+    if (device.type == TYPE_CUDA || device.type == TYPE_HIP)
+        key->kind = torch.gpu_kind;
+    else if (device.type == TYPE_XPU)
+        key->kind = DEVICE_XPU;
+    return torch.is_chosen && device.type != TYPE_META;
 }
 
 /* A segment reaches the driver before its first tensor reaches us. If none has, the allocator's total stands in. */
@@ -86,15 +91,15 @@ static void follow_pool(struct device_key key, uint64_t reserved_bytes) {
     enum driver_view lost = DRIVER_LOST;
     if (torch.driver == DRIVER_LOST && atomic_compare_exchange_strong(&torch.driver, &lost, DRIVER_SILENT))
         recorder_drop_segments(POOL);
-    bool samples = torch.driver == DRIVER_SILENT;
+    bool samples = torch.driver == DRIVER_SILENT || key.kind != torch.gpu_kind;
     unsigned unknown = UNKNOWN_ASKED_SIZES | UNKNOWN_STREAMS | UNKNOWN_POOLS | UNKNOWN_COMPLETED_FREES |
                        (samples ? UNKNOWN_SEGMENTS : 0);
-    if (torch.described[key.index] != unknown) {
-        torch.described[key.index] = unknown;
+    if (torch.described[key.kind][key.index] != unknown) {
+        torch.described[key.kind][key.index] = unknown;
         recorder_describe_device(key, &(struct device_description){.unknown = unknown});
         recorder_describe_pool(key, POOL, OWNER_PYTORCH, unknown);
     }
-    if (samples && atomic_exchange(&torch.reserved_bytes[key.index], reserved_bytes) != reserved_bytes)
+    if (samples && atomic_exchange(&torch.reserved_bytes[key.kind][key.index], reserved_bytes) != reserved_bytes)
         recorder_pool_size(key, POOL, reserved_bytes);
 }
 

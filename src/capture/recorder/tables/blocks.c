@@ -135,6 +135,11 @@ static inline __attribute__((always_inline)) bool remove_live(const struct trans
     return true;
 }
 
+struct spool_entry *blocks_find(const struct store *store, const struct tracked_device *device, uint64_t address) {
+    uint64_t place = map_get(&device->blocks, address);
+    return place && !(place & UNSTORED) ? live_at(store, (live_place)place) : NULL;
+}
+
 bool blocks_remove(const struct transaction *transaction, struct tracked_device *device, uint64_t address,
                    struct free_receipt *receipt) {
     return remove_live(transaction, device, false, address, receipt);

@@ -18,6 +18,9 @@ void blocks_remove_segments_of(struct transaction *transaction, spool_ref pool);
 /* Makes the memory live again, and takes its free out of the ring. */
 void blocks_undo_free(const struct transaction *transaction, const struct free_receipt *receipt);
 
+/* The live table's entry for the block that starts at this address, or NULL. */
+struct spool_entry *blocks_find(const struct store *store, const struct tracked_device *device, uint64_t address);
+
 static inline bool blocks_has_segment(const struct tracked_device *device, uint64_t address) {
     return map_get(&device->segments, address) != 0;
 }

@@ -166,6 +166,31 @@ void ledger_post(const struct transaction *transaction, struct tracked_device *d
         follow_region(device, is_block, change);
 }
 
+void ledger_move(const struct transaction *transaction, const struct tracked_device *device,
+                 const struct spool_entry *block, uint32_t to_account) {
+    struct store *store = transaction->store;
+    struct spool_account *from = store_record(store, SPOOL_ACCOUNTS, block->account);
+    struct spool_account *to = store_record(store, SPOOL_ACCOUNTS, to_account);
+    store_save(store, &from->state, sizeof from->state);
+    store_save(store, &to->state, sizeof to->state);
+    post_to_account(store, from, device->record, block->size_bytes, LEDGER_FREE, transaction->time_ns);
+    from->state.allocs--;
+    from->state.allocated_bytes -= block->size_bytes;
+    post_to_account(store, to, device->record, block->size_bytes, LEDGER_ALLOC, transaction->time_ns);
+    if (block->born_ns <= device->record->peak.time_ns) {
+        apply(&from->state.at_peak, block->size_bytes, LEDGER_FREE);
+        apply(&to->state.at_peak, block->size_bytes, LEDGER_ALLOC);
+    }
+    /* The time of a single call is not kept, so it takes the mean along. */
+    if ((block->flags & MEMORY_PLAIN) && from->state.driver_calls) {
+        uint64_t mean_ns = from->state.driver_ns / from->state.driver_calls;
+        from->state.driver_calls--;
+        from->state.driver_ns -= mean_ns;
+        to->state.driver_calls++;
+        to->state.driver_ns += mean_ns;
+    }
+}
+
 void ledger_add_driver_time(struct store *store, uint32_t account, uint64_t driver_ns) {
     struct spool_account *record = store_record(store, SPOOL_ACCOUNTS, account);
     *store_edit(store, &record->state.driver_ns) += driver_ns;

@@ -15,6 +15,9 @@ enum ledger_change { LEDGER_ALLOC, LEDGER_FREE, LEDGER_UNDO_FREE };
 /* `memory` is as it was allocated, whatever the change. */
 void ledger_post(const struct transaction *transaction, struct tracked_device *device, const struct spool_entry *memory,
                  enum ledger_change change, uint64_t driver_ns);
+/* Makes a live block's figures those of another account, as if they always had been. */
+void ledger_move(const struct transaction *transaction, const struct tracked_device *device,
+                 const struct spool_entry *block, uint32_t to_account);
 void ledger_add_driver_time(struct store *store, uint32_t account, uint64_t driver_ns);
 void ledger_reset_peak(const struct transaction *transaction, struct tracked_device *device);
 
