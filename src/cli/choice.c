@@ -8,15 +8,15 @@
 
 enum { NAMED_RANGES = 8 };
 
-static bool device_has_name(const struct device *device, const char *name) {
-    struct device_label label = device_label(device->kind, device->index);
-    if (text_is(name, label.text) || text_is(name, device_kind_name(device->kind)))
+bool choice_names_device(const char *name, uint32_t kind, int32_t index) {
+    struct device_label label = device_label(kind, index);
+    if (text_is(name, label.text) || text_is(name, device_kind_name(kind)))
         return true;
     const char *colon = strchr(label.text, ':');
     if (!colon)
         return false;
     /* A file that does not tell a GPU's vendor takes either's name for it. */
-    if (device->kind == DEVICE_GPU && (text_starts(name, "cuda:") || text_starts(name, "hip:")))
+    if (kind == DEVICE_GPU && (text_starts(name, "cuda:") || text_starts(name, "hip:")))
         return text_is(strchr(name, ':'), colon);
     return text_is(name, colon + 1);
 }
@@ -31,7 +31,7 @@ bool choice_device(const struct profile *profile, const char *name, const struct
     vec_each (device, &profile->devices) {
         if (!device_has_memory(device))
             continue;
-        if (device_has_name(device, name)) {
+        if (choice_names_device(name, device->kind, device->index)) {
             *chosen = device;
             return true;
         }
@@ -57,8 +57,8 @@ static bool parse_time(const struct view *view, const char *flag, const char *te
     return true;
 }
 
-static bool find_range(const struct profile *profile, const char *name, const struct range_totals **range,
-                       struct arena *arena, struct error *error) {
+bool choice_range(const struct profile *profile, const char *name, const struct range_totals **range,
+                  struct arena *arena, struct error *error) {
     *range = range_named(profile, name);
     if (*range)
         return true;
@@ -184,7 +184,7 @@ bool choice_settle(const struct choice *choice, struct loaded *loaded, struct ch
     const struct range_totals *range = NULL;
     if (!choice_device(profile, choice->device, &device, arena, error))
         return false;
-    if (choice->range && !find_range(profile, choice->range, &range, arena, error))
+    if (choice->range && !choice_range(profile, choice->range, &range, arena, error))
         return false;
     const struct device *fullest = range && !choice->device ? device_of_range(profile, range) : NULL;
     if (fullest)

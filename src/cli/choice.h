@@ -22,9 +22,14 @@ static inline bool choice_is_narrowed(const struct choice *choice) {
     return choice->from || choice->to || choice->range || choice->at;
 }
 
-/* By its label, its kind or its index. With no name, the fullest, which is NULL if none has memory. */
+/* A device is named by its label, its kind or its index. */
+bool choice_names_device(const char *name, uint32_t kind, int32_t index);
+/* With no name, the fullest, which is NULL if none has memory. */
 bool choice_device(const struct profile *profile, const char *name, const struct device **chosen, struct arena *arena,
                    struct error *error);
+/* The error lists the ranges that there are. */
+bool choice_range(const struct profile *profile, const char *name, const struct range_totals **range,
+                  struct arena *arena, struct error *error);
 
 /* What the choices come to in one file. It lives until loaded_free. */
 struct chosen {

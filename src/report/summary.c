@@ -130,7 +130,8 @@ static void print_run(struct summary *summary) {
                 units_count(activity->copies).text, activity->copies == 1 ? "y" : "ies",
                 units_count(activity->fills).text, units_plural(activity->fills));
     if (activity->is_unknown)
-        fputs("Kernels, copies and fills were not recorded (--no-kernels).\n", stream);
+        fputs("Kernels, copies and fills were not recorded (--no-kernels); ACTIVITIES_ENABLED=false does the same.\n",
+              stream);
     if (profile->dropped_entries)
         fprintf(stream, "The timeline holds the last %s of %s entries; the figures above cover the whole run.\n",
                 units_count(profile->kept_entries).text,

@@ -62,10 +62,12 @@ def keys(value, path):
 def of_the_json():
     train, small = made("train-step.pickle"), made("small.pickle")
     memprof("record", "-o", "leak.bin", PLANTED, "leak_in_ranges")
+    CUDA.record("-o", "kernels.bin", CUDA.programs / "suite-cuda", "activity")
     CUDA.play("suite", "out_of_memory")
     for words in (
         ["stats", "leak.bin", "--by=site"],
         ["stats", "snap.bin"],
+        ["stats", "kernels.bin", "--by=kernel"],
         ["stats", train],
         ["stats", train, small],
         ["diff", small, train],

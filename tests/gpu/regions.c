@@ -26,4 +26,17 @@ static void collective(void) {
     OK(memprof_snapshot("own.bin"));
 }
 
-SCENARIOS(SCENARIO(collective))
+static void many_kernels(void) {
+    open_device();
+    stream_t stream = new_stream();
+    void *memory = allocate(MIB);
+    for (size_t i = strtoul(arguments[0], NULL, 10); i > 0; i--) {
+        memprof_range_push("launch");
+        launch(stream, memory);
+        memprof_range_pop();
+        if (i % 1000 == 1)
+            finish(stream);
+    }
+}
+
+SCENARIOS(SCENARIO(collective), SCENARIO(many_kernels))

@@ -2,8 +2,10 @@
 #include "base/units.h"
 #include "cli/choice.h"
 #include "cli/cli.h"
+#include "cli/kernel_choice.h"
 #include "cli/processes.h"
 #include "report/fields.h"
+#include "report/kernels.h"
 #include "report/moment.h"
 #include "report/stats_json.h"
 #include "report/summary.h"
@@ -14,7 +16,7 @@ struct request {
     struct group_question question;
     struct summary_options options;
     const char *json;
-    bool asks_for_moment;
+    bool asks_for_moment, asks_for_kernels;
 };
 
 static struct groups one_group_of_unknown_blocks(uint64_t bytes, struct arena *arena) {
@@ -77,8 +79,27 @@ static bool answer_run(struct request *request, struct error *error) {
     return true;
 }
 
+static bool answer_kernels(struct request *request, struct error *error) {
+    struct loaded *loaded = &request->loaded;
+    struct kernel_question question;
+    if (!kernel_choice_settle(&request->choice, loaded, &question, error))
+        return false;
+    struct kernel_table table = kernels_by_name(&loaded->profile, question, &loaded->arena);
+    if (!request->json) {
+        kernels_print(stdout, &loaded->profile, &table, request->options.site_count);
+        profile_say_warnings(&loaded->profile);
+        return true;
+    }
+    struct report report = report_of(&loaded->profile, &loaded->sites, &loaded->arena);
+    json_t *document = stats_json(&report);
+    kernels_put_json(document, &loaded->profile, &table);
+    cli_print_json(document);
+    return true;
+}
+
 static bool answer_job(struct request *request, struct inputs *inputs, struct error *error) {
-    if (request->question.by != BY_SITE || request->question.patterns || choice_is_narrowed(&request->choice))
+    bool is_grouped = request->question.by != BY_SITE || request->question.patterns || request->asks_for_kernels;
+    if (is_grouped || choice_is_narrowed(&request->choice))
         return fail(error, "a moment or a grouping is of one process; give that one's file");
     if (request->options.with_stacks)
         say("warning: --stacks shows nothing for many processes; give one's file");
@@ -97,7 +118,7 @@ static bool answer(struct request *request, struct inputs *inputs, struct error 
         return answer_job(request, inputs, error);
     if (!inputs_load_run(inputs, &request->loaded, error))
         return false;
-    bool is_answered = answer_run(request, error);
+    bool is_answered = request->asks_for_kernels ? answer_kernels(request, error) : answer_run(request, error);
     loaded_free(&request->loaded);
     return is_answered;
 }
@@ -109,8 +130,11 @@ static void print_next_command(const struct words *files, struct arena *arena) {
     puts(" -o mem.html");
 }
 
+/* The groupings of memory, and then `kernel`. */
 static const char *grouping_choice(size_t index) {
-    return grouping_names[index];
+    if (index < GROUPINGS)
+        return grouping_names[index];
+    return index == GROUPINGS ? "kernel" : NULL;
 }
 
 static bool is_named_pattern(const char *text) {
@@ -125,7 +149,7 @@ static int run(const struct command *command, int count, char **arguments) {
         {"json", 0, NULL, "print every figure as JSON, in bytes and nanoseconds", &request.json},
         {"top", 0, "N", "list N sites (default: 10)", &top},
         {"stacks", 0, NULL, "show each site's largest stack", &stacks},
-        {"by", 0, "KIND", "group live memory by site, stack, file, range, size or category", &by,
+        {"by", 0, "KIND", "group live memory by site, stack, file, range, size or category; or time by kernel", &by,
          .choice = grouping_choice},
         {"group", 0, "NAME=PATTERN", "put stacks with a frame that matches in a group of their own",
          .values = &patterns},
@@ -141,10 +165,13 @@ static int run(const struct command *command, int count, char **arguments) {
     if (!units_parse_count(top, &site_count))
         return cli_misuse(command, "--top takes a whole number, not `%s`", top);
     if (by && !cli_find_choice(grouping_choice, by, &grouping))
-        return cli_misuse(command, "--by takes site, stack, file, range, size or category, not `%s`", by);
+        return cli_misuse(command, "--by takes site, stack, file, range, size, category or kernel, not `%s`", by);
     vec_each (pattern, &patterns)
         if (!is_named_pattern(*pattern))
             return cli_misuse(command, "--group takes NAME=PATTERN, such as attention=attn.py, not `%s`", *pattern);
+    request.asks_for_kernels = by && text_is(by, "kernel");
+    if (request.asks_for_kernels && (request.choice.at || patterns.count || stacks))
+        return cli_misuse(command, "--at, --group and --stacks are about memory, and do not go with --by kernel");
     request.asks_for_moment = by || patterns.count || request.choice.device || choice_is_narrowed(&request.choice);
     request.question = (struct group_question){.by = (enum grouping)grouping, .patterns = patterns.items};
     request.options = (struct summary_options){.site_count = site_count, .with_stacks = stacks};
