@@ -6,7 +6,7 @@ const struct framework python_runtime = {
     .plumbing_modules = TEXTS("libpython", "python", "_ctypes.", "_cffi_backend."),
     .plumbing_prefixes = TEXTS("pybind11::"),
     .plumbing_paths = TEXTS("<frozen ", "<built-in", "<@beartype", "memprof/_operators.py", "memprof/_frameworks.py"),
-    .plumbing_packages =
-        TEXTS("ipykernel", "IPython/", "traitlets/", "tornado/", "_pytest/", "pluggy/", "debugpy/", "click/", "typer/",
-              "hydra/", "fire/", "absl/", "memprof/", "jaxtyping/", "einops/", "pytools/"),
+    .plumbing_packages = TEXTS("ipykernel", "IPython/", "traitlets/", "tornado/", "_pytest/", "pluggy/", "debugpy/",
+                               "click/", "typer/", "hydra/", "fire/", "absl/", "memprof/", "jaxtyping/", "einops/",
+                               "pytools/", "tinygrad/uop/", "tinygrad/runtime/support/c.py"),
 };

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "frameworks/cpp_names.h"
+#include "frameworks/python_source.h"
 
 /* Where systems and package managers install code. */
 static const char *const library_folders[] = {"/usr/lib",       "/lib/",           "/lib64/",
@@ -93,6 +94,8 @@ static enum frame_role script_role(const char *written, struct arena *arena) {
     const char *file = with_slashes(written, arena);
     if (!file[0] || ANY(plumbing_paths, text_has_any, file))
         return ROLE_PLUMBING;
+    if (python_is_generated(file))
+        return ROLE_GENERATED;
     const char *inside = inside_packages(file);
     if (inside)
         return package_role(inside);

@@ -5,7 +5,8 @@
 
 /* Whose code a frame is, from the least to the most worth showing. */
 enum frame_role {
-    ROLE_PLUMBING,  /* the runtime, the interpreter, a dispatcher, generated code */
+    ROLE_PLUMBING,  /* the runtime, the interpreter, a dispatcher, a compiler's output */
+    ROLE_GENERATED, /* Python that is in no file, such as what a library gives to exec() */
     ROLE_FRAMEWORK, /* a framework's own layers and optimizers */
     ROLE_LIBRARY,
     ROLE_OWN,

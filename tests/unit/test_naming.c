@@ -65,11 +65,73 @@ TEST(a_helper_that_holds_most_of_the_peak_is_split_by_its_callers) {
     build_end(builder);
 }
 
+#define LIB(offset, function) "/usr/lib/libsim.so+" #offset " " function
+#define STRIPPED(offset) LIB(offset, "libsim.so+" #offset)
+#define TAKE LIB(0x10, "take")
+#define APP "app.c:9 main"
+#define BARE_APP "app+0x90 app+0x90"
+
+TEST(one_line_that_holds_everything_is_split_where_the_librarys_stacks_part) {
+    static const struct {
+        const char *why;
+        struct {
+            uint64_t mib;
+            const char *stack, *site;
+        } blocks[4];
+    } rows[] = {
+        {"shared helpers are passed over, and a function's calls stay together",
+         {{20, TAKE "<" LIB(0x20, "grow") "<" LIB(0x30, "forces") "<" APP, APP " > forces"},
+          {20, TAKE "<" LIB(0x20, "grow") "<" LIB(0x38, "forces") "<" APP, APP " > forces"},
+          {30, TAKE "<" LIB(0x20, "grow") "<" LIB(0x40, "grid") "<" APP, APP " > grid"},
+          {30, TAKE "<" LIB(0x50, "tiles") "<" LIB(0x60, "start") "<" APP, APP " > tiles"}}},
+        {"a few stray bytes do not move the name outwards",
+         {{60, TAKE "<" LIB(0x30, "forces") "<" LIB(0x60, "start") "<" APP, APP " > forces"},
+          {1, TAKE "<" LIB(0x30, "forces") "<" LIB(0x70, "again") "<" APP, APP " > forces"},
+          {39, TAKE "<" LIB(0x40, "grid") "<" LIB(0x60, "start") "<" APP, APP " > grid"}}},
+        {"only the calls inside one function differ",
+         {{50, TAKE "<" LIB(0x30, "start") "<" APP, APP " > start @0x30"},
+          {50, TAKE "<" LIB(0x38, "start") "<" APP, APP " > start @0x38"}}},
+        {"a callee that was worth naming stays",
+         {{45, TAKE "<" LIB(0x30, "forces") "<" APP, APP " > forces > take @0x10"},
+          {45, TAKE "<" LIB(0x40, "grid") "<" APP, APP " > grid > take @0x10"},
+          {10, LIB(0x50, "tiles") "<" APP, APP " > tiles @0x50"}}},
+        {"the user's own callers come first",
+         {{50, TAKE "<" LIB(0x30, "forces") "<app.c:3 make<" APP, APP " > app.c:3 make"},
+          {50, TAKE "<" LIB(0x40, "grid") "<app.c:3 make<app.c:8 main", "app.c:8 main > app.c:3 make"}}},
+        {"no frame is the user's",
+         {{50, TAKE "<" LIB(0x30, "forces"), "forces > take @0x10"},
+          {50, TAKE "<" LIB(0x40, "grid"), "grid > take @0x10"}}},
+        {"stripped code is named by what it calls",
+         {{50, STRIPPED(0x8) "<" TAKE "<" STRIPPED(0x30) "<" LIB(0x60, "start") "<" BARE_APP,
+           "app+0x90 > libsim.so+0x30 > take"},
+          {50, STRIPPED(0x8) "<" TAKE "<" STRIPPED(0x40) "<" LIB(0x60, "start") "<" BARE_APP,
+           "app+0x90 > libsim.so+0x40 > take"}}},
+        {"even with nothing to split", {{50, TAKE "<" LIB(0x60, "start") "<" BARE_APP, "app+0x90 > start"}}},
+        {"a line that holds half stays whole",
+         {{25, TAKE "<" LIB(0x30, "forces") "<" APP, APP},
+          {25, TAKE "<" LIB(0x40, "grid") "<" APP, APP},
+          {50, "app.c:8 main", "app.c:8 main"}}},
+        {"so does one with nothing much to split off",
+         {{99, TAKE "<" LIB(0x30, "forces") "<" APP, APP}, {1, TAKE "<" LIB(0x40, "grid") "<" APP, APP}}},
+    };
+    each_row (row, rows) {
+        struct builder *builder = build_begin(OWNER_NO_FRAMEWORK);
+        for (size_t i = 0; i < COUNT_OF(row->blocks) && row->blocks[i].stack; i++)
+            build_plain(builder, row->blocks[i].mib * MIB, row->blocks[i].stack);
+        build_finish(builder, NULL);
+        for (size_t i = 0; i < builder->device->blocks.count; i++)
+            assert_row(row->why, text_is(sites_label_of_stack(&builder->sites, builder->device->blocks.items[i].stack),
+                                         row->blocks[i].site));
+        build_end(builder);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_site_is_the_frame_that_says_the_most),
         cmocka_unit_test(two_stacks_are_one_site_only_if_their_keys_are_equal),
         cmocka_unit_test(a_helper_that_holds_most_of_the_peak_is_split_by_its_callers),
+        cmocka_unit_test(one_line_that_holds_everything_is_split_where_the_librarys_stacks_part),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

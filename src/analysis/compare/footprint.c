@@ -29,7 +29,8 @@ static struct footprint_site describe(const struct sites *sites, site_id site, s
         .family = keep(store, label_of_key(&unsplit, with_files, &scratch)),
         .calls = keep(store, label_of_key(key, only_functions, &scratch)),
         .caller_file = keep(store, file_of(key->caller, &scratch)),
-        .positions = {position_of(key->caller), position_of(key->place), position_of(key->callee)},
+        .positions = {position_of(key->caller), position_of(key->place), position_of(key->through),
+                      position_of(key->callee)},
         .label = keep(store, sites_label(sites, site)),
     };
     arena_free(&scratch);

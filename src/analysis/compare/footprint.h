@@ -10,7 +10,7 @@ struct footprint_site {
     const char *family;   /* the two together, for people */
     const char *calls;    /* its whole key, written with only the names of functions */
     const char *caller_file;
-    uint64_t positions[3]; /* the lines or offsets of its caller, its own place and its callee */
+    uint64_t positions[4]; /* the lines or offsets of its places, from the outermost in */
     const char *label;
     uint64_t bytes; /* at the peak */
 };

@@ -18,6 +18,8 @@ static const char *label_before_split(const struct site_key *key, struct spellin
 
 const char *label_of_key(const struct site_key *key, struct spelling spelling, struct arena *arena) {
     const char *label = label_before_split(key, spelling, arena);
+    if (key->through)
+        label = arena_format(arena, "%s > %s", label, place_label(key->through, spelling, arena));
     if (key->callee)
         label = arena_format(arena, "%s > %s", label, place_label(key->callee, spelling, arena));
     if (key->caller)

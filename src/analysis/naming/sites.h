@@ -15,6 +15,8 @@ struct site_key {
     const struct framework *hidden_pool; /* which that place grew */
     /* A site that holds most of the peak is split by what it calls, or else by what calls it. */
     const struct place *callee, *caller;
+    const struct place
+        *through; /* a library's frame between the place and its callee, where that does not say enough */
 };
 
 /* Equal for the same site in two processes of one build, wherever that is installed. */
