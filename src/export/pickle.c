@@ -73,17 +73,9 @@ static void put_frames(struct writer *writer, stack_id id) {
 
 /* A pool named "private pool (1, 0)" has that pair as its id. Any other is written as the default pool, (0, 0). */
 static void put_pool(struct writer *writer, const char *key, text_id pool) {
-    static const char prefix[] = "private pool (";
-    const char *name = strstr(profile_text(writer->profile, pool), prefix);
-    uint64_t first = 0, second = 0;
-    if (name) {
-        char *rest;
-        first = strtoull(name + strlen(prefix), &rest, 10);
-        if (*rest)
-            second = strtoull(rest + 1, NULL, 10);
-    }
+    struct private_pool_id id = pool_private_id(writer->profile, pool);
     pickler_text(&writer->out, key);
-    pickler_pair(&writer->out, first, second);
+    pickler_pair(&writer->out, id.of_graph, id.of_program);
 }
 
 /* Keys that PyTorch's tools ignore, and that memprof reads back. */

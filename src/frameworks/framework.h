@@ -46,7 +46,10 @@ struct framework {
     enum pool_owner owner;
     const char *allocator_module; /* a part of the path of the library that takes its segments */
     uint64_t rounding_bytes;      /* its GPU blocks are multiples of this */
-    const char *advice_on_holes, *advice_on_reserve, *advice_on_refills;
+    /* The first two depend on the settings that the device's pool has already. */
+    const char *(*advice_on_holes)(const struct profile *profile, const struct device *device);
+    const char *(*advice_on_reserve)(const struct profile *profile, const struct device *device);
+    const char *advice_on_refills, *advice_on_private_pools;
 
     /* A pool that we cannot see into. */
     text_list hidden_pool_signs; /* a part of the name of a function, or of its library */

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "frameworks/cpp_names.h"
 #include "frameworks/framework.h"
+#include "frameworks/pytorch_settings.h"
+#include "profile/pools.h"
 
 #define AUTOGRAD "torch::autograd::"
 
@@ -85,6 +87,30 @@ static unsigned traits(const char *function, const char *file) {
     return text_has_any(function, workspace) ? IN_WORKSPACE : 0;
 }
 
+/* Asked for, or in use. Where a platform lacks them, asking again would not help either. */
+static bool has_expandable_segments(const struct profile *profile, const struct device *device) {
+    const struct pool *pool = pools_with_model(device);
+    struct allocator_settings asked = {0};
+    struct allocator_settings in_force;
+    struct error ignored;
+    if (pool)
+        allocator_settings_parse(&asked, profile_text(profile, pool->settings), &ignored);
+    allocator_settings_of(profile, device, &in_force, &ignored);
+    return asked.expandable || in_force.expandable;
+}
+
+static const char *advice_on_holes(const struct profile *profile, const struct device *device) {
+    if (has_expandable_segments(profile, device))
+        return "allocate long-lived tensors first, and on fewer streams";
+    return "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or allocate long-lived tensors first";
+}
+
+static const char *advice_on_reserve(const struct profile *profile, const struct device *device) {
+    if (has_expandable_segments(profile, device))
+        return "allocate long-lived tensors first, and on fewer streams, or call empty_cache() between phases";
+    return "see what expandable segments would save: memprof whatif FILE --allocator expandable_segments:True";
+}
+
 const struct framework pytorch_framework = {
     .name = "PyTorch",
     .plumbing_modules = TEXTS("libtorch", "libc10", "libshm."),
@@ -104,8 +130,9 @@ const struct framework pytorch_framework = {
     .owner = OWNER_PYTORCH,
     .allocator_module = "libc10",
     .rounding_bytes = 512,
-    .advice_on_holes = "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or allocate long-lived tensors first",
-    .advice_on_reserve =
-        "see what expandable segments would save: memprof whatif FILE --allocator expandable_segments:True",
+    .advice_on_holes = advice_on_holes,
+    .advice_on_reserve = advice_on_reserve,
+    .advice_on_private_pools = "delete the CUDA graph or MemPool once it is no longer needed, or let graphs share one "
+                               "pool: torch.cuda.graph(graph, pool=other.pool())",
     .advice_on_refills = "take empty_cache() out of the loop; if there is none, the device is nearly full",
 };

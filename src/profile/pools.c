@@ -1,5 +1,7 @@
 #include "profile/pools.h"
 
+#include <string.h>
+
 #include "base/numbers.h"
 
 static struct pool *find_by_name(const struct device *device, text_id name) {
@@ -65,4 +67,29 @@ const struct pool *pools_of_framework(const struct device *device) {
         if (pool->owner != OWNER_NO_FRAMEWORK)
             return pool;
     return NULL;
+}
+
+const struct pool *pools_with_model(const struct device *device) {
+    vec_each (pool, &device->pools)
+        if (pool->model == MODEL_PYTORCH_CACHING)
+            return pool;
+    return NULL;
+}
+
+struct private_pool_id pool_private_id(const struct profile *profile, text_id name) {
+    static const char prefix[] = "private pool (";
+    struct private_pool_id id = {0};
+    const char *found = strstr(profile_text(profile, name), prefix);
+    if (!found)
+        return id;
+    char *rest;
+    id.of_graph = strtoull(found + strlen(prefix), &rest, 10);
+    if (*rest)
+        id.of_program = strtoull(rest + 1, NULL, 10);
+    return id;
+}
+
+bool pool_is_private(const struct profile *profile, text_id name) {
+    struct private_pool_id id = pool_private_id(profile, name);
+    return id.of_graph || id.of_program;
 }

@@ -14,6 +14,18 @@ struct pool pool_of_pytorch(const struct device *device, text_id name, text_id s
 const struct pool *pools_find(const struct device *device, text_id name, unsigned flags);
 /* The first of its pools that a framework owns, or NULL. */
 const struct pool *pools_of_framework(const struct device *device);
+/* The first of its pools that analysis/replay/ imitates, or NULL. */
+const struct pool *pools_with_model(const struct device *device);
+
+/* The pool of a CUDA graph or a MemPool has "private pool (1, 0)" in its name, with PyTorch's id for it. The first
+ * number is set where a graph made the pool for itself, and the second where the program asked for it. */
+struct private_pool_id {
+    uint64_t of_graph, of_program;
+};
+
+/* Zeros for any other pool. */
+struct private_pool_id pool_private_id(const struct profile *profile, text_id name);
+bool pool_is_private(const struct profile *profile, text_id name);
 
 static inline enum pool_owner pools_owner(const struct device *device) {
     const struct pool *pool = pools_of_framework(device);

@@ -36,6 +36,19 @@ static void name_holders(struct writer *writer, const struct top_sites *holders)
                      site_label(writer, holders->items[i].site));
 }
 
+static void name_private_pools(struct writer *writer, const struct private_idle *idle) {
+    const struct framework *framework = writer->subject->framework;
+    const char *largest = profile_text(writer->subject->profile, idle->largest_pool);
+    if (idle->pool_count == 1)
+        add_evidence(writer, "The %s holds %s unused. While it lives, no other pool can have that.", largest,
+                     units_bytes(idle->bytes).text);
+    else if (idle->pool_count > 1)
+        add_evidence(writer, "%zu private pools hold %s unused, most of all %s. No pool can have another's memory.",
+                     idle->pool_count, units_bytes(idle->bytes).text, largest);
+    if (idle->is_the_cause && framework && framework->advice_on_private_pools)
+        writer->words.advice = framework->advice_on_private_pools;
+}
+
 static void describe_request(struct writer *writer, const struct failure *failure) {
     const char *free_part = "";
     if (failure->has_free_bytes)
@@ -65,7 +78,11 @@ static const char *word_fragmented(struct writer *writer, const struct out_of_me
     const struct framework *framework = writer->subject->framework;
     writer->words.advice = "trim the pool, or allocate long-lived blocks first";
     if (framework && framework->advice_on_holes)
-        writer->words.advice = framework->advice_on_holes;
+        writer->words.advice = framework->advice_on_holes(writer->subject->profile, writer->subject->device);
+    if (facts->private_idle.is_the_cause)
+        return arena_format(writer->arena, "%s %s unused",
+                            facts->private_idle.pool_count == 1 ? "a private pool holds" : "private pools hold",
+                            units_bytes(facts->private_idle.bytes).text);
     const char *why;
     if (facts->layout_is_sampled)
         why = "in a pool that does not tell its layout";
@@ -111,6 +128,7 @@ static void word_out_of_memory(struct writer *writer) {
     const struct device *device = writer->subject->device;
     describe_request(writer, facts->failure);
     const char *cause = verdicts[facts->verdict].word(writer, facts);
+    name_private_pools(writer, &facts->private_idle);
     const char *which = "";
     if (device->figures.failures > 1)
         which = arena_format(writer->arena, ", the last of %s failures", units_count(device->figures.failures).text);
@@ -141,18 +159,20 @@ static void word_reserved(struct writer *writer) {
                                        units_bytes(writer->finding->bytes).text);
     writer->words.advice = "trim the pool between phases, or allocate long-lived blocks first";
     if (subject->framework && subject->framework->advice_on_reserve)
-        writer->words.advice = subject->framework->advice_on_reserve;
+        writer->words.advice = subject->framework->advice_on_reserve(subject->profile, subject->device);
     add_evidence(writer,
                  "Of %s reserved, %s was in use, %s in free segments, %s in holes, %s rounding and %s waiting for "
                  "another stream.",
                  units_bytes(total->reserved_bytes).text, units_bytes(total->used_bytes).text,
                  units_bytes(total->free_segment_bytes).text, units_bytes(total->hole_bytes).text,
                  units_bytes(total->rounding_bytes).text, units_bytes(total->waiting_bytes).text);
+    if (facts->private_idle.is_the_cause)
+        name_private_pools(writer, &facts->private_idle);
     if (facts->free_segment_count)
         describe_free_segments(writer, facts);
     name_pins(writer, &facts->pins, "");
     name_pins(writer, &facts->pins_at_end, "At the end, ");
-    if (subject->waste.count > 1) {
+    if (subject->waste.count > 1 && !facts->private_idle.is_the_cause) {
         const struct usage *worst = &subject->waste.items[0];
         add_evidence(writer, "Streams and pools do not share memory; stream %#llx%s%s leaves the most unused, %s.",
                      (unsigned long long)worst->stream, worst->pool ? " of pool " : "",

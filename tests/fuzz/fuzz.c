@@ -15,6 +15,7 @@
 #include "format/container.h"
 #include "format/spool_copy.h"
 #include "import/import.h"
+#include "profile/pools.h"
 #include "profile/schema.h"
 #include "render/render.h"
 #include "report/stats_json.h"
@@ -45,7 +46,7 @@ static void use_device(const struct profile *profile, struct sites *sites, const
     } else if (device && device->events.count) {
         static const struct allocator_settings expandable = {.expandable = true};
         struct whatif_question question = {.wants_least_capacity = true};
-        if (choice == 1 && whatif_modelled_pool(device)) {
+        if (choice == 1 && pools_with_model(device)) {
             question.settings = &expandable;
             question.capacity_bytes = GIB;
         }

@@ -28,6 +28,14 @@ struct top_sites {
 
 enum failure_verdict { VERDICT_FULL, VERDICT_FRAGMENTED, VERDICT_OUTSIDE, VERDICT_UNKNOWN };
 
+/* What private pools hold and do not use. No other pool can have it, and emptying the cache does not free it. */
+struct private_idle {
+    uint64_t bytes;
+    size_t pool_count;
+    text_id largest_pool;
+    bool is_the_cause;
+};
+
 struct out_of_memory_facts {
     const struct failure *failure; /* the last */
     enum failure_verdict verdict;
@@ -36,6 +44,7 @@ struct out_of_memory_facts {
     bool layout_is_sampled;   /* some of the idle bytes are in a pool that tells only its size */
     uint64_t others_bytes;    /* held by other processes and the driver */
     uint64_t bypassing_bytes; /* taken by this process outside the framework's allocator */
+    struct private_idle private_idle;
     struct top_sites holders;
     struct pins pins;
 };
@@ -45,6 +54,7 @@ struct reserved_facts {
     uint64_t free_segment_bytes, free_segment_count;
     uint64_t grown_bytes; /* of the last new segment, if the free ones were too small for it; else 0 */
     struct pins pins, pins_at_end;
+    struct private_idle private_idle;
 };
 
 struct leak_facts {

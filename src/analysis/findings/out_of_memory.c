@@ -1,6 +1,7 @@
 /* Why the last allocation that failed did so. */
 #include "analysis/findings/finding.h"
 #include "analysis/findings/pins.h"
+#include "analysis/findings/private_pools.h"
 #include "analysis/usage/peak.h"
 #include "base/numbers.h"
 #include "profile/pools.h"
@@ -55,6 +56,19 @@ static enum failure_verdict judge(const struct out_of_memory_facts *facts) {
     return seems_to_have_room ? VERDICT_UNKNOWN : VERDICT_FULL;
 }
 
+/* Private pools are the cause if the request would have had room with their unused bytes, and either they are most of
+ * what was unused, or the rest would not have done. */
+static void weigh_private_pools(const struct subject *subject, const struct layout *layout,
+                                struct out_of_memory_facts *facts) {
+    struct private_idle *idle = &facts->private_idle;
+    *idle = private_idle_in(subject, layout, 0);
+    if (facts->verdict != VERDICT_FRAGMENTED)
+        return;
+    uint64_t other_idle_bytes = facts->idle_bytes - idle->bytes;
+    idle->is_the_cause =
+        idle->bytes > other_idle_bytes || facts->failure->size_bytes > other_idle_bytes + facts->failure->free_bytes;
+}
+
 static struct top_sites top_holders(const struct subject *subject, const struct layout *layout) {
     struct shares stacks = {arena_array(subject->arena, struct share, layout->blocks.count + 1)};
     vec_each (laid, &layout->blocks) {
@@ -71,6 +85,11 @@ static struct top_sites top_holders(const struct subject *subject, const struct 
 
 static void assign_blame(const struct subject *subject, const struct layout *layout, struct finding *finding) {
     struct out_of_memory_facts *facts = &finding->out_of_memory;
+    if (facts->private_idle.is_the_cause) {
+        finding->bytes = facts->private_idle.bytes;
+        finding->site = private_pool_site(subject, layout, facts->private_idle.largest_pool);
+        return;
+    }
     if (facts->verdict == VERDICT_FRAGMENTED) {
         facts->pins = pins_in(subject, layout);
         finding->bytes = facts->idle_bytes;
@@ -96,6 +115,7 @@ bool find_out_of_memory(const struct subject *subject, struct findings *findings
     struct layout layout = layout_at_failure(device, finding.out_of_memory.failure);
     measure_room(subject, &layout, &finding.out_of_memory);
     finding.out_of_memory.verdict = judge(&finding.out_of_memory);
+    weigh_private_pools(subject, &layout, &finding.out_of_memory);
     assign_blame(subject, &layout, &finding);
     layout_free(&layout);
     vec_push(findings, finding);

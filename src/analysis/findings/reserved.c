@@ -1,6 +1,7 @@
 /* Much more was reserved than was ever in use. */
 #include "analysis/findings/finding.h"
 #include "analysis/findings/pins.h"
+#include "analysis/findings/private_pools.h"
 #include "base/numbers.h"
 
 #define LEAST_EXCESS (128 * MIB)
@@ -64,12 +65,18 @@ bool find_reserved(const struct subject *subject, struct findings *findings) {
         return false;
     struct finding finding = {.kind = FINDING_RESERVED, .site = NO_SITE, .bytes = excess, .reserved = {0}};
     struct layout layout = layout_after(subject->device, subject->waste.moment);
-    /* Each cause is looked into only if it accounts for a quarter of the excess. */
-    if (subject->waste.total.free_segment_bytes >= excess / 4) {
+    const struct usage *total = &subject->waste.total;
+    struct private_idle *private_idle = &finding.reserved.private_idle;
+    *private_idle = private_idle_in(subject, &layout, 0);
+    private_idle->is_the_cause = private_idle->bytes > (total->reserved_bytes - total->used_bytes) / 2;
+    /* Each other cause is looked into only if it accounts for a quarter of the excess. */
+    if (private_idle->is_the_cause) {
+        finding.site = private_pool_site(subject, &layout, private_idle->largest_pool);
+    } else if (total->free_segment_bytes >= excess / 4) {
         count_free_segments(&layout, &finding.reserved);
         blame_last_growth(subject, &finding);
     }
-    if (subject->waste.total.hole_bytes >= excess / 4)
+    if (total->hole_bytes >= excess / 4)
         find_pins(subject, &layout, &finding);
     layout_free(&layout);
     vec_push(findings, finding);

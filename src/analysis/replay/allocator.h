@@ -1,46 +1,53 @@
 /* A model of PyTorch's caching allocator. It hands out addresses, and holds no memory. */
 #pragma once
 
-#include "base/map.h"
-#include "base/vec.h"
+#include "analysis/replay/heap.h"
 #include "frameworks/pytorch_settings.h"
 
-/* A block or a hole. */
-struct chunk {
-    uint64_t address, size_bytes;
-    uint64_t pool; /* the caller's number, doubled, plus one for the small pool */
-    struct chunk *before, *after;
-    enum { CHUNK_FREE, CHUNK_USED, CHUNK_UNMAPPED } state;
-    bool is_expandable;
-    uint64_t age; /* its segment's place in the order of their making, where that breaks ties */
+/* How much memory the allocator can get. Each is 0 for no bound. */
+struct room {
+    uint64_t capacity_bytes;      /* what the driver will give to the process */
+    uint64_t limit_bytes;         /* what the memory fraction allows the allocator */
+    uint64_t collect_above_bytes; /* garbage is collected down to this, whenever a request needs more memory */
+    uint64_t range_bytes;         /* the addresses that an expandable segment reserves, and so can grow to */
 };
 
-/* Zeroed but for its settings and capacity, it is empty. */
+struct allocation {
+    uint64_t size_bytes, stream;
+    struct private_pool *pool; /* NULL for the default pool */
+    bool keeps_cache;          /* as in a graph's capture, where it fails rather than empty the cache */
+    bool skips_holes;          /* it is known that no hole served it */
+};
+
+/* Its heap must be set up with heap_init, and freed with heap_free. The rest may be left zeroed. */
 struct allocator {
+    struct heap heap;
     struct allocator_settings settings;
-    uint64_t capacity_bytes; /* 0 for no limit */
-    uint64_t reserved_bytes, peak_reserved_bytes;
-    uint64_t next_address; /* where the driver will put the next segment, or 0 if that is not known */
-    /* Of two equal holes, newer releases of PyTorch take that in the older segment, and older ones the lower. */
-    bool prefers_older;
-    uint64_t invented_bytes, segments_made;
-    void *free_tree, *unmapped_tree;
-    struct chunk *spare; /* a list of chunks to use again, linked by `after` */
-    VEC(struct chunk *) all;
+    struct room room;
+    uint64_t outside_bytes;       /* that the process has taken from the driver by other ways */
+    uint64_t peak_reserved_bytes; /* with those */
+    uint64_t next_address;        /* where the driver will put the next segment, or 0 if that is not known */
+    uint64_t invented_bytes;
+    /* Called before the cache is emptied for a request, to give back the blocks that wait for other streams. */
+    void (*finish_frees)(void *context);
+    void *context;
 };
 
-/* `pool` numbers a stream and private pool. NULL if it is out of memory. The chunk belongs to the allocator, and
- * is valid until it is given back. */
-struct chunk *allocator_take(struct allocator *allocator, uint64_t pool, uint64_t size_bytes);
-void allocator_give(struct allocator *allocator, struct chunk *chunk);
-void allocator_empty_cache(struct allocator *allocator);
+/* NULL if it is out of memory. The chunk belongs to the heap, and is valid until heap_give. */
+struct chunk *allocator_take(struct allocator *allocator, struct allocation request);
 /* Memory that the process takes from the driver itself. False if there is no room. */
-bool allocator_reserve(struct allocator *allocator, uint64_t size_bytes);
+bool allocator_take_outside(struct allocator *allocator, uint64_t size_bytes);
 
-/* These two set up a starting state. Blocks are placed in order of address, each in the `hole` that the one before
- * left; NULL if the block does not lie there. */
-struct chunk *allocator_add_segment(struct allocator *allocator, uint64_t pool, bool is_small, uint64_t address,
-                                    uint64_t size_bytes);
-struct chunk *allocator_place(struct allocator *allocator, struct chunk **hole, uint64_t address, uint64_t size_bytes);
+/* Larger requests, such as negative sizes, fit nowhere. They would overflow in the functions below. */
+#define ALLOCATOR_MOST_REQUEST (UINT64_C(1) << 50)
+#define ALLOCATOR_SMALL_SEGMENT (2 * MIB)
+#define ALLOCATOR_MOST_SMALL_BLOCK MIB
 
-void allocator_free(struct allocator *allocator);
+uint64_t allocator_block_bytes(const struct allocator_settings *settings, uint64_t asked_bytes);
+/* What a request that no hole serves counts as against the memory fraction, whether or not segments are expandable. */
+uint64_t allocator_segment_bytes(const struct allocator_settings *settings, uint64_t asked_bytes);
+uint64_t allocator_page_bytes(const struct allocator_settings *settings, bool is_small);
+/* The length of a new expandable segment's addresses. */
+uint64_t allocator_range_bytes(const struct allocator *allocator, bool is_small);
+/* Whether this much, left over behind a block, is split off as a hole. */
+bool allocator_is_worth_a_hole(const struct bin *bin, bool is_expandable, uint64_t size_bytes);

@@ -1,205 +1,170 @@
 #include "analysis/replay/whatif.h"
 
-#include "base/numbers.h"
+#include <math.h>
+
 #include "profile/history.h"
-#include "profile/layout.h"
-#include "profile/pools.h"
 
 #define CAPACITY_STEP (2 * MIB)
+#define MOST_CAPACITY (UINT64_C(1) << 62)
 
-struct player {
-    const struct profile *profile;
-    const struct sites *sites;
-    const struct device *device;
-    const struct pool *modelled; /* NULL if only live bytes are replayed */
-    bool keeps_start;            /* the segments that were there at the start are laid out as they were */
-    bool follows_driver;         /* new segments get the addresses that the driver gave */
-    const bool *is_left_out;
-    struct allocator allocator;
-    struct layout start;
-    struct map pools;
-    struct chunk **chunks; /* for each block */
-    uint64_t live_bytes;
-    struct replay result;
-};
-
-static uint64_t pool_number(struct player *player, uint64_t stream, text_id pool) {
-    if (player->modelled->unknown & UNKNOWN_STREAMS)
-        return 1;
-    uint64_t key = hash_step(hash_step(1, stream), pool);
-    if (!map_get(&player->pools, key))
-        map_put(&player->pools, key, player->pools.count + 1);
-    return map_get(&player->pools, key);
+static uint64_t share_of(uint64_t bytes, double share) {
+    return (uint64_t)GREATER(round((double)LESSER(bytes, MOST_CAPACITY) * share), 1);
 }
 
-static bool is_cached(const struct player *player, const struct block *block) {
-    return player->modelled && pool_of_block(player->device, block)->model == MODEL_PYTORCH_CACHING;
+static uint64_t whole_of(uint64_t bytes, double share) {
+    return (uint64_t)LESSER((double)bytes / share, (double)MOST_CAPACITY);
 }
 
-static bool is_left_out(const struct player *player, stack_id stack) {
-    return player->is_left_out && player->is_left_out[player->sites->of_stack[stack]];
+/* PyTorch reserves addresses for an eighth more than the device has. */
+static uint64_t range_on(uint64_t device_bytes) {
+    uint64_t bytes = LESSER(device_bytes, MOST_CAPACITY);
+    return bytes + bytes / 8;
 }
 
-static bool take(struct player *player, const struct block *block) {
-    struct chunk **chunk = &player->chunks[block - player->device->blocks.items];
-    if (is_left_out(player, block->stack))
-        return true;
-    player->live_bytes += block->size_bytes;
-    player->result.peak_bytes = GREATER(player->result.peak_bytes, player->live_bytes);
-    if (!is_cached(player, block))
-        return allocator_reserve(&player->allocator, block->size_bytes);
-    if (!*chunk)
-        *chunk = allocator_take(&player->allocator, pool_number(player, block->stream, block->pool), block->size_bytes);
-    if (block->alloc_event != NO_EVENT) {
-        player->result.allocs++;
-        if (*chunk && (*chunk)->address == block->address)
-            player->result.same_addresses++;
-    }
-    return *chunk;
+/* The least limit that allows all that the run was given, and all the garbage that it left alone. */
+static uint64_t recorded_limit(const struct survey *survey) {
+    double threshold = survey->settings.collection_threshold;
+    if (survey->settings.memory_fraction > 0 && survey->device->total_bytes)
+        return share_of(survey->device->total_bytes, survey->settings.memory_fraction);
+    uint64_t limit_bytes = survey->shortages.least_limit_bytes;
+    if (threshold > 0)
+        limit_bytes = GREATER(limit_bytes, whole_of(survey->shortages.least_collected_bytes + 1, threshold));
+    return limit_bytes;
 }
 
-static void give(struct player *player, uint32_t index) {
-    const struct block *block = &player->device->blocks.items[index];
-    if (is_left_out(player, block->stack))
-        return;
-    player->live_bytes -= block->size_bytes;
-    if (!is_cached(player, block))
-        player->allocator.reserved_bytes -= block->size_bytes;
-    else if (player->chunks[index])
-        allocator_give(&player->allocator, player->chunks[index]);
-    player->chunks[index] = NULL;
+static bool knows_limit(const struct survey *survey) {
+    return survey->settings.memory_fraction > 0 && survey->device->total_bytes;
 }
 
-static void lay_segment(struct player *player, const struct laid_segment *laid) {
-    const struct segment *segment = &laid->segment;
-    struct chunk *hole = allocator_add_segment(&player->allocator, pool_number(player, segment->stream, segment->pool),
-                                               segment->size_bytes == 2 * MIB, segment->address, segment->size_bytes);
-    for (size_t i = 0; i < laid->block_count; i++) {
-        const struct block *block = player->start.blocks.items[laid->first_block + i].block;
-        if (!is_left_out(player, block->stack))
-            player->chunks[block - player->device->blocks.items] =
-                allocator_place(&player->allocator, &hole, block->address, block->size_bytes + block->padding_bytes);
-    }
+static uint64_t collection_level(const struct allocator_settings *settings, uint64_t limit_bytes) {
+    if (!limit_bytes || settings->collection_threshold == 0)
+        return 0;
+    return share_of(limit_bytes, settings->collection_threshold);
 }
 
-static bool begin(struct player *player) {
-    struct allocator *allocator = &player->allocator;
-    vec_each (laid, &player->start.segments)
-        if (player->keeps_start && pool_of_segment(player->device, &laid->segment)->model == MODEL_PYTORCH_CACHING)
-            lay_segment(player, laid);
-    /* Reserving nothing asks whether those segments alone are within the capacity. */
-    if (!allocator_reserve(allocator, 0))
-        allocator_empty_cache(allocator);
-    if (!allocator_reserve(allocator, 0))
-        return false;
-    vec_each (laid, &player->start.blocks)
-        if (!take(player, laid->block))
-            return false;
-    return true;
+static uint64_t recorded_range(const struct survey *survey) {
+    if (!survey->modelled)
+        return 0;
+    return range_on(survey->device->total_bytes);
 }
 
-static bool starts_giving_back(const struct device *device, const struct event *event) {
-    bool is_first = event == device->events.items || event[-1].kind != EVENT_SEGMENT_FREE;
-    return event->kind == EVENT_SEGMENT_FREE && is_first;
+static struct script script_as_recorded(const struct survey *survey, struct guesses guesses) {
+    struct script script = {.survey = survey,
+                            .guesses = guesses,
+                            .settings = survey->settings,
+                            .room.range_bytes = recorded_range(survey),
+                            .rule = ROOM_AS_RECORDED};
+    if (guesses.has_limit)
+        script.room.collect_above_bytes = collection_level(&survey->settings, recorded_limit(survey));
+    return script;
 }
 
-/* Segments go back when the program empties the cache, or when a request that the driver refused is tried again. */
-static bool was_forced(const struct device *device, const struct event *event) {
-    const struct event *next = event;
-    while (next < vec_last(&device->events) && next->kind == EVENT_SEGMENT_FREE)
-        next++;
-    return next->kind == EVENT_FAILURE ||
-           (next->kind == EVENT_SEGMENT_ALLOC && event->stack && next->stack == event->stack);
+static bool is_exact(const struct replay *replay, const struct whatif *answer) {
+    return replay->same_addresses == replay->allocs && replay->peak_reserved_bytes == answer->recorded_reserved_bytes;
 }
 
-static bool retry_failure(struct player *player, const struct failure *failure) {
-    struct allocator *allocator = &player->allocator;
-    if (!player->modelled) {
-        bool fits = allocator_reserve(allocator, failure->size_bytes);
-        if (fits)
-            allocator->reserved_bytes -= failure->size_bytes;
-        return fits;
-    }
-    struct chunk *chunk = allocator_take(allocator, pool_number(player, failure->stream, 0), failure->size_bytes);
-    if (chunk)
-        allocator_give(allocator, chunk);
-    return chunk;
+static bool has_pool_that_never_split(const struct homes *homes) {
+    for (uint32_t pool = 1; pool < homes->pool_count; pool++)
+        if (!homes->pools[pool].has_split && !homes->pools[pool].is_of_graph)
+            return true;
+    return false;
 }
 
-static bool play_event(struct player *player, const struct event *event) {
-    const struct device *device = player->device;
-    bool has_limit = player->allocator.capacity_bytes;
-    if (event->kind == EVENT_ALLOC) {
-        bool fits = take(player, &device->blocks.items[event->subject]);
-        player->allocator.next_address = 0;
-        return fits;
-    }
-    if (event->kind == EVENT_FREE)
-        give(player, event->subject);
-    if (event->kind == EVENT_SEGMENT_ALLOC && player->follows_driver && !player->allocator.next_address)
-        player->allocator.next_address = device->segments.items[event->subject].address;
-    if (starts_giving_back(device, event) && !(has_limit && was_forced(device, event)))
-        allocator_empty_cache(&player->allocator);
-    if (event->kind == EVENT_FAILURE && has_limit && !is_left_out(player, event->stack))
-        return retry_failure(player, &device->failures.items[event->subject]);
-    return true;
-}
+/* Starts from the likeliest guesses, and tries every way of changing those that are open until one is exact. */
+static struct guesses fit_guesses(const struct survey *survey, struct whatif *answer) {
+    const struct shortages *shortages = &survey->shortages;
+    struct guesses likeliest = {.prefers_older = survey->modelled && !(survey->modelled->unknown & UNKNOWN_POOLS),
+                                .has_limit = survey->settings.memory_fraction > 0 || shortages->shows_limit};
+    struct guesses tried;
+    bool *open[sizeof tried / sizeof(bool)];
+    size_t open_count = 0;
+    if (survey->modelled)
+        open[open_count++] = &tried.prefers_older;
+    if (!likeliest.has_limit && survey->settings.collection_threshold > 0 && shortages->list.count)
+        open[open_count++] = &tried.has_limit;
+    if (shortages->has_doubtful)
+        open[open_count++] = &tried.trusts_doubtful;
+    if (has_pool_that_never_split(&survey->homes))
+        open[open_count++] = &tried.has_unsplit_pools;
 
-/* Takes the player by value, so that it can be played again. */
-static struct replay play(struct player player, uint64_t capacity_bytes) {
-    player.allocator.capacity_bytes = capacity_bytes;
-    player.chunks = xcalloc(player.device->blocks.count + 1, sizeof(struct chunk *));
-    player.result.fits = begin(&player);
-    vec_each (event, &player.device->events) {
-        if (!player.result.fits)
+    struct guesses best = likeliest;
+    for (unsigned changes = 0; changes < 1U << open_count; changes++) {
+        tried = likeliest;
+        for (size_t i = 0; i < open_count; i++)
+            if (changes & 1U << i)
+                *open[i] = !*open[i];
+        struct script script = script_as_recorded(survey, tried);
+        struct replay replay = player_play(&script);
+        if (changes == 0 || replay.same_addresses > answer->unchanged.same_addresses || is_exact(&replay, answer)) {
+            best = tried;
+            answer->unchanged = replay;
+        }
+        if (is_exact(&replay, answer))
             break;
-        player.result.fits = play_event(&player, event);
-        if (!player.result.fits)
-            player.result.refused = event;
     }
-    player.result.peak_reserved_bytes = player.allocator.peak_reserved_bytes;
-    allocator_free(&player.allocator);
-    map_free(&player.pools);
-    free(player.chunks);
-    return player.result;
+    return best;
+}
+
+static bool was_short(const struct script *script) {
+    const struct shortages *shortages = &script->survey->shortages;
+    return shortages->has_sure || (shortages->has_doubtful && script->guesses.trusts_doubtful);
+}
+
+/* The program set a fraction itself, so the file does not have it. */
+static bool has_unknown_fraction(const struct script *script) {
+    return script->guesses.has_limit && script->survey->settings.memory_fraction == 0 &&
+           script->settings.memory_fraction == 0;
+}
+
+/* With no capacity asked about, the run is on its own device again, whose size shows only where it was reached. */
+static void give_recorded_room(struct script *script, uint64_t recorded_reserved_bytes) {
+    const struct survey *survey = script->survey;
+    script->rule = ROOM_IF_POSSIBLE;
+    script->room = (struct room){.range_bytes = recorded_range(survey)};
+    bool keeps_limit = script->settings.memory_fraction == survey->settings.memory_fraction;
+    if (script->guesses.has_limit) {
+        if (keeps_limit && (was_short(script) || knows_limit(survey)))
+            script->room.limit_bytes = recorded_limit(survey);
+        script->room.collect_above_bytes = collection_level(&script->settings, script->room.limit_bytes);
+    } else if (was_short(script)) {
+        script->room.capacity_bytes = GREATER(recorded_reserved_bytes, survey->shortages.device_room_bytes);
+    }
+}
+
+static struct replay play_within(struct script script, uint64_t capacity_bytes) {
+    script.rule = ROOM_OR_FAIL;
+    script.room = (struct room){.capacity_bytes = capacity_bytes, .range_bytes = range_on(capacity_bytes)};
+    if (script.settings.memory_fraction > 0)
+        script.room.limit_bytes = share_of(capacity_bytes, script.settings.memory_fraction);
+    else if (has_unknown_fraction(&script))
+        script.room.limit_bytes = capacity_bytes;
+    script.room.collect_above_bytes = collection_level(&script.settings, script.room.limit_bytes);
+    return player_play(&script);
 }
 
 /* By bisection: the run fits in the result, and not in one step less. */
-static uint64_t least_capacity(struct player player) {
-    uint64_t step = player.modelled ? CAPACITY_STEP : 1;
-    struct replay roomy = play(player, UINT64_MAX);
+static uint64_t least_capacity(struct script script) {
+    struct replay roomy = play_within(script, MOST_CAPACITY);
     if (!roomy.fits)
         return NO_CAPACITY;
-    uint64_t enough = round_up(roomy.peak_reserved_bytes, step) / step;
-    uint64_t too_little = roomy.peak_bytes ? (roomy.peak_bytes - 1) / step : 0;
-    while (player.modelled && too_little + 1 < enough) {
+    if (!script.survey->modelled)
+        return roomy.peak_reserved_bytes;
+    uint64_t too_little = roomy.peak_held_bytes ? (roomy.peak_held_bytes - 1) / CAPACITY_STEP : 0;
+    uint64_t enough = round_up(LESSER(roomy.peak_reserved_bytes, MOST_CAPACITY), CAPACITY_STEP) / CAPACITY_STEP;
+    /* What it reserves with room to spare is not always enough: a fraction leaves less, and a smaller device gives an
+     * expandable segment fewer addresses. */
+    while (enough && !play_within(script, enough * CAPACITY_STEP).fits) {
+        too_little = enough;
+        enough = LESSER(2 * enough, MOST_CAPACITY / CAPACITY_STEP);
+    }
+    while (too_little + 1 < enough) {
         uint64_t middle = too_little + (enough - too_little) / 2;
-        if (play(player, middle * step).fits)
+        if (play_within(script, middle * CAPACITY_STEP).fits)
             enough = middle;
         else
             too_little = middle;
     }
-    return enough * step;
-}
-
-const struct pool *whatif_modelled_pool(const struct device *device) {
-    vec_each (pool, &device->pools)
-        if (pool->model == MODEL_PYTORCH_CACHING)
-            return pool;
-    return NULL;
-}
-
-bool whatif_own_settings(const struct profile *profile, const struct device *device,
-                         struct allocator_settings *settings) {
-    const struct pool *pool = whatif_modelled_pool(device);
-    struct error ignored;
-    *settings = (struct allocator_settings){0};
-    bool are_all_known = !pool || allocator_settings_parse(settings, profile_text(profile, pool->settings), &ignored);
-    /* A recording does not have the settings, but shows this one. */
-    vec_each (segment, &device->segments)
-        if (segment->flags & MEMORY_MAPPED)
-            settings->expandable = true;
-    return are_all_known;
+    return enough * CAPACITY_STEP;
 }
 
 static void measure_recorded(const struct device *device, struct whatif *answer) {
@@ -213,66 +178,83 @@ static void measure_recorded(const struct device *device, struct whatif *answer)
     }
 }
 
-/* Releases of PyTorch choose differently between equal free blocks. The player keeps the way that matches better. */
-static struct replay play_unchanged(struct player *player) {
-    struct replay usual = play(*player, 0);
-    if (usual.same_addresses == usual.allocs)
-        return usual;
-    player->allocator.prefers_older = true;
-    struct replay other = play(*player, 0);
-    if (other.same_addresses > usual.same_addresses)
-        return other;
-    player->allocator.prefers_older = false;
-    return usual;
+static bool changes_history(const struct script *script) {
+    return script->has_other_settings || script->is_left_out;
 }
 
-static bool are_same_settings(const struct allocator_settings *one, const struct allocator_settings *other) {
-    return one->expandable == other->expandable && one->max_split_bytes == other->max_split_bytes &&
-           one->divisions == other->divisions;
+static void play_changed(struct script *script, struct whatif_question question, struct whatif *answer) {
+    const struct survey *survey = script->survey;
+    const struct allocator_settings *own = &survey->settings;
+    bool has_new_fraction =
+        script->settings.memory_fraction > 0 && script->settings.memory_fraction != own->memory_fraction;
+    answer->device_bytes = question.capacity_bytes;
+    if (!answer->device_bytes && has_new_fraction)
+        answer->device_bytes = survey->device->total_bytes;
+    answer->needs_capacity = has_new_fraction && !answer->device_bytes;
+    answer->collects_nothing = script->settings.collection_threshold > 0 &&
+                               script->settings.collection_threshold != own->collection_threshold &&
+                               script->settings.memory_fraction == 0 && !has_unknown_fraction(script);
+    answer->changed = answer->unchanged;
+    if (answer->device_bytes) {
+        answer->changed = play_within(*script, answer->device_bytes);
+    } else if (changes_history(script)) {
+        give_recorded_room(script, answer->recorded_reserved_bytes);
+        answer->changed = player_play(script);
+    }
 }
 
-static void list_caveats(const struct player *player, struct whatif_question question, struct whatif *answer) {
-    const struct pool *modelled = player->modelled;
-    const struct replay *same = &answer->unchanged;
-    bool moves_blocks = question.settings || question.capacity_bytes || question.wants_least_capacity;
-    bool is_exact =
-        same->same_addresses == same->allocs && same->peak_reserved_bytes == answer->recorded_reserved_bytes;
-    answer->caveats[CAVEAT_PARTIAL_RUN] = player->profile->dropped_entries || player->profile->pauses.count;
-    answer->caveats[CAVEAT_OLDER_MEMORY] = moves_blocks && modelled && player->start.segments.count;
-    answer->caveats[CAVEAT_COARSE_SOURCE] = modelled && (modelled->unknown & (UNKNOWN_ASKED_SIZES | UNKNOWN_STREAMS));
-    answer->caveats[CAVEAT_RAN_OUT] = player->device->failures.count > 0;
-    answer->caveats[CAVEAT_INEXACT_MODEL] = modelled && !is_exact;
-    answer->caveats[CAVEAT_NO_MODEL] = moves_blocks && !modelled;
+/* Whether the run would need less if its private pools were released as early as the file allows. */
+static bool depends_on_pools(struct script script, struct whatif_question question, const struct whatif *answer) {
+    if (script.survey->homes.pool_count <= 1)
+        return false;
+    script.is_hopeful = true;
+    if (answer->device_bytes && !answer->changed.fits && play_within(script, answer->device_bytes).fits)
+        return true;
+    uint64_t least_bytes = answer->least_capacity_bytes;
+    return question.wants_least_capacity && least_bytes != NO_CAPACITY && least_bytes > CAPACITY_STEP &&
+           play_within(script, least_bytes - CAPACITY_STEP).fits;
+}
+
+static void list_caveats(const struct script *script, struct whatif_question question, struct whatif *answer) {
+    const struct survey *survey = script->survey;
+    const struct pool *modelled = survey->modelled;
+    bool tries_capacity = question.capacity_bytes || question.wants_least_capacity;
+    bool moves_blocks = question.settings || tries_capacity;
+    bool guesses_room = changes_history(script) && !answer->device_bytes && !answer->needs_capacity &&
+                        (was_short(script) || script->guesses.has_limit) && !knows_limit(survey);
+    bool *caveats = answer->caveats;
+    caveats[CAVEAT_UNKNOWN_SETTINGS] = !survey->knows_settings;
+    caveats[CAVEAT_PARTIAL_RUN] = survey->profile->dropped_entries || survey->profile->pauses.count;
+    caveats[CAVEAT_OLDER_MEMORY] = moves_blocks && modelled && survey->start.segments.count;
+    caveats[CAVEAT_COARSE_SOURCE] = modelled && (modelled->unknown & (UNKNOWN_ASKED_SIZES | UNKNOWN_STREAMS));
+    caveats[CAVEAT_RAN_OUT] = survey->device->failures.count > 0;
+    caveats[CAVEAT_INEXACT_MODEL] = modelled && !is_exact(&answer->unchanged, answer);
+    caveats[CAVEAT_NO_MODEL] = moves_blocks && !modelled;
+    caveats[CAVEAT_UNKNOWN_ROOM] = guesses_room;
+    caveats[CAVEAT_UNKNOWN_FRACTION] = tries_capacity && has_unknown_fraction(script);
+    caveats[CAVEAT_DOUBTFUL_EMPTYING] = moves_blocks && survey->shortages.has_doubtful;
+    caveats[CAVEAT_POOL_LIVES] = depends_on_pools(*script, question, answer);
+    caveats[CAVEAT_ASSUMED_POOLS] = survey->homes.has_assumed_pools;
 }
 
 struct whatif whatif_answer(const struct profile *profile, const struct sites *sites, const struct device *device,
                             struct whatif_question question) {
-    struct player player = {.profile = profile,
-                            .sites = sites,
-                            .device = device,
-                            .modelled = whatif_modelled_pool(device),
-                            .follows_driver = true,
-                            .start = layout_after(device, 0)};
-    struct whatif answer = {.has_model = player.modelled != NULL};
-    struct allocator_settings *settings = &player.allocator.settings;
-    answer.caveats[CAVEAT_UNKNOWN_SETTINGS] = !whatif_own_settings(profile, device, settings);
-    player.keeps_start = player.modelled && !settings->expandable && !(player.modelled->unknown & UNKNOWN_SEGMENTS);
+    struct survey survey;
+    survey_init(&survey, profile, device);
+    struct whatif answer = {.has_model = survey.modelled != NULL, .settings_error = survey.settings_error};
     measure_recorded(device, &answer);
-    answer.unchanged = play_unchanged(&player);
-
-    /* Under other settings the recorded segments would not have been made, so the blocks are allocated afresh. */
-    bool changes_settings = question.settings && !are_same_settings(question.settings, settings);
-    if (changes_settings) {
-        *settings = *question.settings;
-        player.keeps_start = false;
-        player.follows_driver = false;
+    struct script script = script_as_recorded(&survey, fit_guesses(&survey, &answer));
+    script.sites = sites;
+    script.is_left_out = question.is_left_out;
+    if (question.settings) {
+        script.settings = *question.settings;
+        script.has_other_settings = !allocator_settings_are_same(question.settings, &survey.settings);
     }
-    player.is_left_out = question.is_left_out;
-    bool changes = changes_settings || question.is_left_out || question.capacity_bytes;
-    answer.changed = changes ? play(player, question.capacity_bytes) : answer.unchanged;
+    answer.memory_fraction = script.settings.memory_fraction;
+    play_changed(&script, question, &answer);
     if (question.wants_least_capacity)
-        answer.least_capacity_bytes = least_capacity(player);
-    list_caveats(&player, question, &answer);
-    layout_free(&player.start);
+        answer.least_capacity_bytes = least_capacity(script);
+    list_caveats(&script, question, &answer);
+    survey_free(&survey);
     return answer;
 }

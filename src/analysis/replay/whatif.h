@@ -1,12 +1,11 @@
 /* A device's history, replayed through the model of PyTorch's allocator with something changed. */
 #pragma once
 
-#include "analysis/naming/sites.h"
-#include "analysis/replay/allocator.h"
+#include "analysis/replay/player.h"
 
 struct whatif_question {
     const struct allocator_settings *settings; /* in place of the run's own, or NULL; they need a model */
-    uint64_t capacity_bytes;                   /* 0 if not asked */
+    uint64_t capacity_bytes;                   /* 0 if not asked. A memory fraction is a share of it. */
     const bool *is_left_out;                   /* for each site, or NULL */
     bool wants_least_capacity;
 };
@@ -14,13 +13,6 @@ struct whatif_question {
 static inline bool whatif_asks_for_change(struct whatif_question question) {
     return question.settings || question.capacity_bytes || question.is_left_out;
 }
-
-struct replay {
-    uint64_t peak_bytes, peak_reserved_bytes;
-    uint64_t allocs, same_addresses;
-    const struct event *refused; /* the request that did not fit, if one did not */
-    bool fits;
-};
 
 /* Why an answer is an estimate. */
 enum whatif_caveat {
@@ -31,6 +23,11 @@ enum whatif_caveat {
     CAVEAT_RAN_OUT,
     CAVEAT_INEXACT_MODEL,
     CAVEAT_NO_MODEL,
+    CAVEAT_UNKNOWN_ROOM,
+    CAVEAT_UNKNOWN_FRACTION,
+    CAVEAT_DOUBTFUL_EMPTYING,
+    CAVEAT_POOL_LIVES,
+    CAVEAT_ASSUMED_POOLS,
     CAVEATS
 };
 
@@ -40,15 +37,15 @@ struct whatif {
     bool has_model;                                        /* if not, only live bytes are replayed */
     uint64_t recorded_peak_bytes, recorded_reserved_bytes; /* of the history */
     struct replay unchanged, changed;
+    uint64_t device_bytes;  /* that `changed` had to fit in: the capacity, or for a new fraction the device; else 0 */
+    bool needs_capacity;    /* `changed` means nothing, since a memory fraction of an unknown size was asked about */
+    bool collects_nothing;  /* a threshold for garbage was asked about, which does nothing with no memory fraction */
+    double memory_fraction; /* of each capacity, if it is below 1; else 0 */
     uint64_t least_capacity_bytes; /* NO_CAPACITY if none would do */
     bool caveats[CAVEATS];
+    struct error settings_error; /* with CAVEAT_UNKNOWN_SETTINGS */
 };
 
-/* The device's pool that the model imitates, or NULL. */
-const struct pool *whatif_modelled_pool(const struct device *device);
-/* Those that the run had. False if it had others too, which the model lacks. */
-bool whatif_own_settings(const struct profile *profile, const struct device *device,
-                         struct allocator_settings *settings);
 /* The device must have a history. */
 struct whatif whatif_answer(const struct profile *profile, const struct sites *sites, const struct device *device,
                             struct whatif_question question);

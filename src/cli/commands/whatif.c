@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/choice.h"
 #include "cli/cli.h"
+#include "profile/pools.h"
 #include "report/prediction.h"
 
 struct request {
@@ -41,10 +42,11 @@ static bool ask_without(struct request *request, struct whatif_question *questio
 /* The settings that were typed are applied on top of the run's own. */
 static bool ask_settings(struct request *request, const struct device *device, struct whatif_question *question,
                          struct error *error) {
-    if (!whatif_modelled_pool(device))
+    if (!pools_with_model(device))
         return fail(error, "those are settings of PyTorch's GPU allocator, which this device's memory is not from");
     struct allocator_settings *settings = arena_array(&request->loaded.arena, struct allocator_settings, 1);
-    whatif_own_settings(&request->loaded.profile, device, settings);
+    struct error told_as_caveat;
+    allocator_settings_of(&request->loaded.profile, device, settings, &told_as_caveat);
     vec_each (typed, &request->settings)
         if (!allocator_settings_parse(settings, *typed, error))
             return false;
@@ -78,7 +80,7 @@ static int run(const struct command *command, int count, char **arguments) {
     const char *capacity = NULL;
     const struct flag flags[] = {
         {"capacity", 0, "SIZE", "would the run fit in this much, such as 24GiB?", &capacity},
-        {"allocator", 0, "KEY:VALUE", "expandable_segments, max_split_size_mb or roundup_power2_divisions",
+        {"allocator", 0, "KEY:VALUE", "settings as in PYTORCH_CUDA_ALLOC_CONF, such as expandable_segments:True",
          .values = &request.settings},
         {"without", 0, "SITE", "leave out the blocks of sites that match, such as train.py:88",
          .values = &request.without},

@@ -1,0 +1,32 @@
+#include "analysis/findings/private_pools.h"
+
+#include "profile/pools.h"
+
+struct private_idle private_idle_in(const struct subject *subject, const struct layout *layout, text_id own_pool) {
+    struct private_idle idle = {0};
+    struct map bytes_by_pool = {0};
+    uint64_t largest_bytes = 0;
+    vec_each (laid, &layout->segments) {
+        text_id pool = laid->segment.pool;
+        if (pool == own_pool || !segment_idle_bytes(laid) || !pool_is_private(subject->profile, pool))
+            continue;
+        idle.bytes += segment_idle_bytes(laid);
+        uint64_t pool_bytes = map_get(&bytes_by_pool, pool) + segment_idle_bytes(laid);
+        map_put(&bytes_by_pool, pool, pool_bytes);
+        if (pool_bytes > largest_bytes) {
+            largest_bytes = pool_bytes;
+            idle.largest_pool = pool;
+        }
+    }
+    idle.pool_count = bytes_by_pool.count;
+    map_free(&bytes_by_pool);
+    return idle;
+}
+
+site_id private_pool_site(const struct subject *subject, const struct layout *layout, text_id pool) {
+    const struct laid_segment *emptiest = NULL;
+    vec_each (laid, &layout->segments)
+        if (laid->segment.pool == pool && (!emptiest || segment_idle_bytes(laid) > segment_idle_bytes(emptiest)))
+            emptiest = laid;
+    return emptiest && emptiest->segment.stack ? subject_site(subject, emptiest->segment.stack) : NO_SITE;
+}

@@ -1,0 +1,145 @@
+#include "analysis/replay/homes.h"
+
+#include "frameworks/pytorch_calls.h"
+#include "profile/pools.h"
+#include "profile/reserve.h"
+
+struct finder {
+    const struct profile *profile;
+    const struct device *device;
+    bool is_expandable, lacks_pools;
+    struct homes homes;
+    VEC(struct seen_pool) pools;
+    struct map capture_pools; /* a stream on which a graph was captured -> the pool that is assumed for it */
+    struct segment_list at_end;
+    struct reserve held; /* its segments need no stack, so that member holds their index in the device */
+};
+
+static uint32_t add_pool(struct finder *finder, bool is_of_graph) {
+    vec_push(&finder->pools, (struct seen_pool){.is_of_graph = is_of_graph});
+    return (uint32_t)finder->pools.count - 1;
+}
+
+static uint32_t pool_named(struct finder *finder, text_id name) {
+    uint64_t known = map_get(&finder->homes.named_pools, name);
+    if (known)
+        return (uint32_t)known - 1;
+    uint32_t pool = DEFAULT_POOL;
+    if (pool_is_private(finder->profile, name))
+        pool = add_pool(finder, pool_private_id(finder->profile, name).of_graph != 0);
+    map_put(&finder->homes.named_pools, name, pool + 1);
+    return pool;
+}
+
+static bool begins_capture(const struct finder *finder, stack_id stack) {
+    return pytorch_steering_call(finder->profile, stack) == STEERS_CAPTURE_BEGIN;
+}
+
+/* A graph that was deleted before the end leaves no name. But torch.cuda.graph captures on a stream of its own, and
+ * shows which by the small blocks that it allocates there as the first capture begins. */
+static uint32_t assumed_pool(struct finder *finder, const struct segment *segment) {
+    uint32_t pool = (uint32_t)map_get(&finder->capture_pools, segment->stream);
+    if (!pool || begins_capture(finder, segment->stack))
+        return DEFAULT_POOL;
+    const struct segment *left = segment_list_find(&finder->at_end, segment->address);
+    if (left && left->stream == segment->stream)
+        return DEFAULT_POOL;
+    finder->homes.has_assumed_pools = true;
+    return pool;
+}
+
+static void note_capture(struct finder *finder, const struct block *block) {
+    if (!block->stream || map_get(&finder->capture_pools, block->stream) || !begins_capture(finder, block->stack))
+        return;
+    if (!finder->capture_pools.count)
+        finder->at_end = reserve_after(finder->device, finder->device->events.count);
+    map_put(&finder->capture_pools, block->stream, add_pool(finder, true));
+}
+
+static void take_segment(struct finder *finder, uint32_t index) {
+    const struct segment *segment = &finder->device->segments.items[index];
+    uint32_t pool = pool_named(finder, segment->pool);
+    if (pool == DEFAULT_POOL)
+        pool = assumed_pool(finder, segment);
+    if (pool != DEFAULT_POOL && finder->is_expandable && !(segment->flags & MEMORY_MAPPED))
+        finder->pools.items[pool].has_own_allocator = true;
+    finder->homes.pool_of_segment[index] = pool;
+    struct segment held = *segment;
+    held.stack = index;
+    reserve_add(&finder->held, held);
+}
+
+static uint32_t segment_at(const struct finder *finder, uint64_t address) {
+    const struct segment *held = reserve_find(&finder->held, address);
+    return held ? held->stack : NO_HOME;
+}
+
+static uint32_t pool_at(struct finder *finder, text_id name, uint32_t segment) {
+    uint32_t pool = pool_named(finder, name);
+    return pool == DEFAULT_POOL && segment != NO_HOME ? finder->homes.pool_of_segment[segment] : pool;
+}
+
+static void give_segment_back(struct finder *finder, uint32_t index) {
+    const struct segment *gone = &finder->device->segments.items[index];
+    uint32_t home = segment_at(finder, gone->address);
+    finder->homes.segment_given_back[index] = home;
+    finder->homes.pool_of_segment[index] = pool_at(finder, gone->pool, home);
+    reserve_remove(&finder->held, gone->address, gone->size_bytes);
+}
+
+static void place_block(struct finder *finder, uint32_t index) {
+    const struct block *block = &finder->device->blocks.items[index];
+    uint32_t home = segment_at(finder, block->address);
+    uint32_t pool = pool_at(finder, block->pool, home);
+    finder->homes.segment_of_block[index] = home;
+    finder->homes.pool_of_block[index] = pool;
+    if (home != NO_HOME && finder->device->segments.items[home].address != block->address)
+        finder->pools.items[pool].has_split = true;
+    if (finder->lacks_pools)
+        note_capture(finder, block);
+}
+
+static void follow_history(struct finder *finder) {
+    const struct device *device = finder->device;
+    for (uint32_t i = 0; i < device->segments.count; i++)
+        if (device->segments.items[i].at_start)
+            take_segment(finder, i);
+    for (uint32_t i = 0; i < device->blocks.count; i++)
+        if (device->blocks.items[i].alloc_event == NO_EVENT)
+            place_block(finder, i);
+    vec_each (event, &device->events) {
+        uint32_t subject = event->subject;
+        if (event->kind == EVENT_ALLOC)
+            place_block(finder, subject);
+        else if (event->kind == EVENT_SEGMENT_ALLOC)
+            take_segment(finder, subject);
+        else if (event->kind == EVENT_SEGMENT_FREE)
+            give_segment_back(finder, subject);
+        else if (event->kind == EVENT_FAILURE)
+            finder->homes.pool_of_failure[subject] = DEFAULT_POOL;
+    }
+}
+
+struct homes homes_find(const struct profile *profile, const struct device *device, bool is_expandable,
+                        struct arena *arena) {
+    const struct pool *modelled = pools_with_model(device);
+    struct finder finder = {.profile = profile,
+                            .device = device,
+                            .is_expandable = is_expandable,
+                            .lacks_pools = modelled && (modelled->unknown & UNKNOWN_POOLS)};
+    struct homes *homes = &finder.homes;
+    homes->pool_of_block = arena_array(arena, uint32_t, device->blocks.count + 1);
+    homes->segment_of_block = arena_array(arena, uint32_t, device->blocks.count + 1);
+    homes->pool_of_segment = arena_array(arena, uint32_t, device->segments.count + 1);
+    homes->segment_given_back = arena_array(arena, uint32_t, device->segments.count + 1);
+    homes->pool_of_failure = arena_array(arena, uint32_t, device->failures.count + 1);
+    add_pool(&finder, false);
+    follow_history(&finder);
+    homes->pool_count = (uint32_t)finder.pools.count;
+    homes->pools = arena_copy(arena, finder.pools.items, finder.pools.count * sizeof *finder.pools.items);
+    vec_free(&finder.pools);
+    map_free(&finder.capture_pools);
+    vec_free(&finder.at_end);
+    reserve_free(&finder.held);
+    return *homes;
+}

@@ -1,0 +1,89 @@
+#include "analysis/replay/survey.h"
+
+#include "profile/pools.h"
+
+const struct shortage *survey_shortage_of(const struct survey *survey, const struct event *segment_free) {
+    uint32_t number = survey->shortages.of_segment[segment_free->subject];
+    return number ? &survey->shortages.list.items[number - 1] : NULL;
+}
+
+uint32_t survey_released_pool(const struct survey *survey, const struct event *segment_free) {
+    uint32_t pool = survey->homes.pool_of_segment[segment_free->subject];
+    const struct shortage *shortage = survey_shortage_of(survey, segment_free);
+    /* With max_split_size_mb, a pool that lives gives up oversize segments for its own requests. */
+    return shortage && shortage->pool == pool ? DEFAULT_POOL : pool;
+}
+
+static int by_event(const void *left, const void *right) {
+    return ORDER(((const struct last_sign *)left)->event, ((const struct last_sign *)right)->event);
+}
+
+struct lives {
+    uint32_t *last_request; /* for each pool; NO_EVENT once it is released */
+    uint32_t last_emptying; /* the last that is over */
+    uint32_t emptying;
+};
+
+static void end_life(struct survey *survey, struct lives *lives, uint32_t pool) {
+    if (pool == DEFAULT_POOL || lives->last_request[pool] == NO_EVENT)
+        return;
+    vec_push(&survey->last_signs, (struct last_sign){GREATER(lives->last_request[pool], lives->last_emptying), pool});
+    lives->last_request[pool] = NO_EVENT;
+}
+
+/* A pool is known to live when it is asked for a block, and when it outlasts an emptying of the cache. */
+static void find_last_signs(struct survey *survey) {
+    const struct homes *homes = &survey->homes;
+    struct lives lives = {.last_request = arena_array(&survey->arena, uint32_t, homes->pool_count)};
+    for (uint32_t i = 0; i < survey->device->events.count; i++) {
+        const struct event *event = &survey->device->events.items[i];
+        if (event->kind == EVENT_SEGMENT_FREE) {
+            if (homes->pool_of_segment[event->subject] == DEFAULT_POOL && !survey_shortage_of(survey, event))
+                lives.emptying = i;
+            end_life(survey, &lives, survey_released_pool(survey, event));
+            continue;
+        }
+        if (event->kind == EVENT_ALLOC)
+            lives.last_request[homes->pool_of_block[event->subject]] = i;
+        if (event->kind == EVENT_FAILURE) {
+            lives.last_request[homes->pool_of_failure[event->subject]] = i;
+            if (homes->pool_of_failure[event->subject] == DEFAULT_POOL)
+                lives.emptying = i;
+        }
+        lives.last_emptying = lives.emptying;
+    }
+    for (uint32_t pool = 0; pool < homes->pool_count; pool++)
+        end_life(survey, &lives, pool);
+    vec_sort(&survey->last_signs, by_event);
+}
+
+/* Garbage is collected during a capture too, and a pool's own oversize segments go back. Nothing else does. */
+static void find_pools_that_empty_cache(struct survey *survey) {
+    survey->empties_cache = arena_array(&survey->arena, bool, survey->homes.pool_count);
+    vec_each (event, &survey->device->events) {
+        const struct shortage *shortage = event->kind == EVENT_SEGMENT_FREE ? survey_shortage_of(survey, event) : NULL;
+        if (shortage && !shortage->is_doubtful && survey->settings.collection_threshold == 0 &&
+            survey->homes.pool_of_segment[event->subject] != shortage->pool)
+            survey->empties_cache[shortage->pool] = true;
+    }
+}
+
+void survey_init(struct survey *survey, const struct profile *profile, const struct device *device) {
+    *survey = (struct survey){
+        .profile = profile, .device = device, .modelled = pools_with_model(device), .start = layout_after(device, 0)};
+    survey->knows_settings = allocator_settings_of(profile, device, &survey->settings, &survey->settings_error);
+    if (!survey->modelled)
+        return;
+    survey->homes = homes_find(profile, device, survey->settings.expandable, &survey->arena);
+    survey->shortages = shortages_find(profile, device, &survey->homes, &survey->settings, &survey->arena);
+    find_last_signs(survey);
+    find_pools_that_empty_cache(survey);
+}
+
+void survey_free(struct survey *survey) {
+    layout_free(&survey->start);
+    map_free(&survey->homes.named_pools);
+    vec_free(&survey->shortages.list);
+    vec_free(&survey->last_signs);
+    arena_free(&survey->arena);
+}

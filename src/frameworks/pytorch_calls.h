@@ -1,0 +1,8 @@
+/* The calls of a program that steer PyTorch's caching allocator, as its stacks show them. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum steering_call { STEERS_NOTHING, STEERS_EMPTY_CACHE, STEERS_CAPTURE_BEGIN };
+
+enum steering_call pytorch_steering_call(const struct profile *profile, stack_id stack);
