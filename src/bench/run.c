@@ -94,11 +94,11 @@ static bool record(struct trial *trial, struct run_options options) {
     struct child_result child = child_run(trial->command, prepare_child, &run);
     trial->process_ns = clock_now_ns() - start_ns;
     bool ran = check_ending(trial, child);
-    struct found_spools spools = spools_in(run.folder, &run.arena);
+    struct found_spools spools = run_spools(&run, &run.arena);
     vec_each (spool, &spools) {
         if (ran && spool->pid)
             ran = keep_busiest(trial, spool->path);
-        unlink(spool->path);
+        run_delete_spool(&run, spool);
     }
     run_end(&run);
     return ran;

@@ -7,12 +7,14 @@
 #include "capture/recorder/settings.h"
 #include "capture/session.h"
 #include "capture/stacks/loader.h"
+#include "capture/unseen.h"
 #include "format/launch.h"
 
 /* The recorder's own handler was registered first, and so has run. */
 static void after_fork_in_child(void) {
     session_forked();
     backends_forked();
+    unseen_forked();
 }
 
 static void init_once(void) {
@@ -31,10 +33,14 @@ __attribute__((constructor)) static void on_load(void) {
     /* The launcher has done this already; and some programs, such as shells, have a setenv of their own. */
     if (!settings.launched && loader_own_path()[0])
         launch_announce(loader_own_path(), settings.backends);
+    if (settings.launched)
+        unseen_init();
     backends_load();
 }
 
 /* This does not run after a crash, so then the library's own spool stays, to be opened. */
 __attribute__((destructor)) static void on_unload(void) {
+    KEEP_ERRNO;
+    unseen_report();
     session_remove_files();
 }

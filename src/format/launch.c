@@ -92,6 +92,10 @@ bool launch_backend_chosen(const char *list, const char *name) {
     return !list || !*list || list_has(list, name, ", ");
 }
 
+bool launch_backend_built(const char *name) {
+    return launch_backend_chosen(MEMPROF_BACKENDS, name);
+}
+
 bool launch_ranges_chosen(const char *list, const char *name) {
     return launch_backend_chosen(list, name) || text_is(list, "none");
 }
@@ -114,7 +118,7 @@ void launch_add(const char *variable, const char *item, bool first) {
 void launch_announce(const char *library, const char *backends) {
     for (size_t i = 0; i < COUNT_OF(announcements); i++) {
         if (!announcements[i].is_chosen(backends, announcements[i].backend) ||
-            !launch_backend_chosen(MEMPROF_BACKENDS, announcements[i].backend))
+            !launch_backend_built(announcements[i].backend))
             continue;
         if (announcements[i].is_list)
             launch_add(announcements[i].variable, library, false);

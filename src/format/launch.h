@@ -41,6 +41,8 @@ void launch_job(char *job, size_t size);
 
 /* Whether a comma-separated `list` of back ends has `name`. A list that is NULL or empty stands for all. */
 bool launch_backend_chosen(const char *list, const char *name);
+/* Whether this build has that back end. */
+bool launch_backend_built(const char *name);
 /* Whether that vendor's ranges are recorded. `none` keeps them, since the program reports them itself. */
 bool launch_ranges_chosen(const char *list, const char *name);
 /* Adds `item` to either end of a colon-separated variable, unless it is there. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -11,7 +12,15 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
-static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
+/* SIGCHLD, and all that would end us. Blocking a fault's signal changes nothing for a real fault. */
+static sigset_t signals_to_wait_for(void) {
+    static const int harmless[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH, SIGURG};
+    sigset_t signals;
+    sigfillset(&signals);
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        sigdelset(&signals, harmless[i]);
+    return signals;
+}
 
 /* A signal sent to us alone must be passed on, but one sent to our process group has reached the child already, and a
  * second Ctrl-C aborts many a program's clean-up. The two look alike. So a third process stands in the group, and
@@ -61,24 +70,42 @@ static bool reached_child(int witness, int signal_number, pid_t child) {
     return witness_got_it && getpgid(child) == getpgrp();
 }
 
-static int wait_and_relay(pid_t child, int witness, const sigset_t *signals, void (*tick)(void *watcher),
-                          void *watcher) {
+static void relay(const siginfo_t *info, pid_t child, int witness) {
+    /* A write of ours to a closed pipe, or past the limit on a file's size, raises a signal that is ours alone. */
+    if (info->si_pid == getpid())
+        return;
+    /* The witness is asked in every other case, so that it does not keep the signal pending. */
+    if (reached_child(witness, info->si_signo, child) || info->si_pid == child)
+        return;
+    if (info->si_code == SI_QUEUE)
+        sigqueue(child, info->si_signo, info->si_value);
+    else
+        kill(child, info->si_signo);
+}
+
+static bool is_pending(int signal_number) {
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, signal_number);
+}
+
+static void wait_and_relay(struct child_result *child, int witness, void (*tick)(void *watcher), void *watcher) {
     const struct timespec tick_interval = {.tv_nsec = 200 * NS_PER_MS};
+    const sigset_t signals = signals_to_wait_for();
+    bool got_interrupt = false;
     while (true) {
         siginfo_t info;
-        int number = sigtimedwait(signals, &info, tick ? &tick_interval : NULL);
-        if (number > 0 && number != SIGCHLD) {
-            /* The witness is asked in every case, so that it does not keep the signal pending. */
-            bool child_has_it = reached_child(witness, number, child);
-            if (!child_has_it && info.si_pid != child)
-                kill(child, number);
-        }
-        int status;
-        if (waitpid(child, &status, WNOHANG) == child)
-            return status;
+        int number = sigtimedwait(&signals, &info, tick ? &tick_interval : NULL);
+        if (number == SIGINT)
+            got_interrupt = true;
+        if (number > 0 && number != SIGCHLD)
+            relay(&info, child->pid, witness);
+        if (waitpid(child->pid, &child->status, WNOHANG) == child->pid)
+            break;
         if (tick)
             tick(watcher);
     }
+    bool died_of_interrupt = WIFSIGNALED(child->status) && WTERMSIG(child->status) == SIGINT;
+    child->was_interrupted = died_of_interrupt && (got_interrupt || is_pending(SIGINT));
 }
 
 struct child_result child_run(const char *const *arguments, void (*prepare)(const void *context), const void *context) {
@@ -91,11 +118,7 @@ struct child_result child_run_watched(const char *const *arguments, void (*prepa
     static struct sigaction inherited_pipe;
     static sigset_t inherited_mask;
     static bool has_run;
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
-        sigaddset(&signals, passed_on[i]);
+    const sigset_t signals = signals_to_wait_for();
     sigprocmask(SIG_BLOCK, &signals, has_run ? NULL : &inherited_mask);
     sigaction(SIGPIPE, NULL, has_run ? NULL : &inherited_pipe);
     has_run = true;
@@ -104,8 +127,11 @@ struct child_result child_run_watched(const char *const *arguments, void (*prepa
     int witness = start_witness();
     /* If exec fails, the child sends its errno through this pipe. If it works, the pipe just closes. */
     int report[2];
-    if (pipe2(report, O_CLOEXEC) != 0)
-        return (struct child_result){.exec_errno = errno};
+    if (pipe2(report, O_CLOEXEC) != 0) {
+        int failure = errno;
+        close(witness);
+        return (struct child_result){.exec_errno = failure};
+    }
 
     struct child_result result = {.pid = fork()};
     if (result.pid == 0) {
@@ -124,11 +150,23 @@ struct child_result child_run_watched(const char *const *arguments, void (*prepa
     if (result.pid > 0) {
         if (read(report[0], &result.exec_errno, sizeof result.exec_errno) <= 0)
             result.exec_errno = 0;
-        result.status = wait_and_relay(result.pid, witness, &signals, tick, watcher);
+        wait_and_relay(&result, witness, tick, watcher);
     }
     close(report[0]);
     close(witness);
     return result;
+}
+
+void child_pass_on_interrupt(struct child_result result) {
+    if (!result.was_interrupted)
+        return;
+    fflush(NULL);
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    signal(SIGINT, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+    raise(SIGINT);
 }
 
 int child_exit_code(struct child_result result) {

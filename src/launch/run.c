@@ -4,11 +4,13 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "format/launch.h"
+#include "launch/program.h"
 
 /* Beside the command, or in the lib folder of the tree that it is installed in. */
 static bool find_library(char library[PATH_MAX], struct error *error) {
@@ -61,6 +63,12 @@ bool run_begin(struct run *run, struct run_options options, struct error *error)
     *run = (struct run){.options = options};
     if (!find_library(run->library, error) || !launch_make_run_folder(options.spool_dir, run->folder, error))
         return false;
+    /* systemd-tmpfiles, which deletes old files from /tmp, passes by a folder that is locked. */
+    run->folder_lock = open(run->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (run->folder_lock >= 0)
+        flock(run->folder_lock, LOCK_EX);
+    run->start_ticks = program_status((uint32_t)getpid()).start_ticks;
+    mailbox_open(&run->mailbox);
     if (has_room(run, error) && make_preloadable(run, error))
         return true;
     run_end(run);
@@ -83,6 +91,7 @@ void run_prepare_child(const void *context) {
     snprintf(launcher, sizeof launcher, "%d", getppid());
     setenv(LAUNCH_PID, launcher, 1);
     setenv(LAUNCH_RUN_FOLDER, run->folder, 1);
+    mailbox_announce(&run->mailbox);
     set_if_given(LAUNCH_MAX_ENTRIES, run->options.max_entries);
     set_if_given(LAUNCH_SPOOL_SIZE, run->options.spool_size);
     set_if_given(LAUNCH_BACKENDS, run->options.backends);
@@ -98,8 +107,29 @@ void run_prepare_child(const void *context) {
     launch_add("ASAN_OPTIONS", "verify_asan_link_order=0", false);
 }
 
+struct found_spools run_spools(struct run *run, struct arena *arena) {
+    mailbox_collect(&run->mailbox);
+    return spools_in_and_held(run->folder, &run->mailbox, arena);
+}
+
+void run_delete_spool(struct run *run, const struct found_spool *spool) {
+    char name[PATH_MAX];
+    /* A process can hand over any file, and we may have more rights than it has. */
+    if (realpath(spool->path, name) && text_starts(name, run->folder))
+        unlink(name);
+    mailbox_drop(&run->mailbox, spool->descriptor);
+}
+
 void run_end(struct run *run) {
+    spools_delete_unused(run->folder);
     unlink(arena_format(&run->arena, "%s/" LAUNCH_LIBRARY, run->folder));
     rmdir(run->folder);
+    run_leave(run);
+}
+
+void run_leave(struct run *run) {
+    if (run->folder_lock >= 0)
+        close(run->folder_lock);
+    mailbox_close(&run->mailbox);
     arena_free(&run->arena);
 }

@@ -4,22 +4,50 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/say.h"
 #include "base/words.h"
 #include "export/export.h"
+#include "format/launch.h"
+#include "format/spool_copy.h"
 #include "import/import.h"
 #include "launch/output_name.h"
-#include "launch/program.h"
+#include "launch/survivors.h"
+
+/* A forked child has its parent's origin, and a process that has called exec has a spool for each program. */
+static uint64_t key_of(const struct found_spool *spool) {
+    return hash_step(hash_step(1, spool->origin_ns), spool->pid);
+}
+
+size_t seal_list_spools(struct sealing *sealing, bool waits, struct arena *arena) {
+    struct found_spools present = spools_used(run_spools(sealing->run, arena));
+    struct found_spools all = {.items = arena_array(arena, struct found_spool, present.count + sealing->sealed.count)};
+    size_t waited_for = 0;
+    vec_each (spool, &present) {
+        if (map_get(&sealing->was_tried, key_of(spool)))
+            continue;
+        spool->is_running = survivors_still_include(sealing->run, spool->outer_pid);
+        spool->is_due = !waits || !spool->is_running;
+        if (!spool->is_due)
+            waited_for++;
+        all.items[all.count++] = *spool;
+    }
+    vec_each (spool, &sealing->sealed)
+        all.items[all.count++] = *spool;
+    spools_sort(&all);
+    sealing->spools = all;
+    return waited_for;
+}
 
 /* NULL if the process ended normally, or if that is not known. */
 static const char *describe_ending(struct child_result child, const struct found_spool *spool, struct arena *arena) {
-    bool is_child = spool->pid == (uint32_t)child.pid;
+    bool is_child = spool->outer_pid == (uint32_t)child.pid;
     if (is_child && WIFSIGNALED(child.status))
         return arena_format(arena, "was ended by signal %d (%s)", WTERMSIG(child.status),
                             strsignal(WTERMSIG(child.status)));
     if (is_child && child.status != 0)
         return arena_format(arena, "exited with status %d", WEXITSTATUS(child.status));
-    if (program_still_runs(spool->pid))
+    if (spool->is_running)
         return "was still running when the recording ended";
     return NULL;
 }
@@ -37,14 +65,33 @@ static const char *save(const struct sealing *sealing, const struct found_spool 
     output_name_release(claim);
     if (!written)
         return NULL;
-    unlink(spool->path);
+    run_delete_spool(sealing->run, spool);
     if (claim.path != wanted)
         say("%s was written by something else while this program ran, and is kept", wanted);
     return claim.path;
 }
 
-const char *seal_spool(const struct sealing *sealing, const struct found_spool *spool, struct profile *profile,
+/* A name under which the spool will still be there when we have ended, or NULL. One that has none is copied. */
+static const char *lasting_path(const struct run *run, const struct found_spool *spool, struct arena *arena,
+                                struct error *error) {
+    char name[PATH_MAX];
+    if (realpath(spool->path, name))
+        return arena_format(arena, "%s", name);
+    struct spool_copy copy;
+    char folder[PATH_MAX];
+    if (!launch_make_run_folder(run->options.spool_dir, folder, error) || !spool_copy_file(&copy, spool->path, error))
+        return NULL;
+    const char *path = arena_format(arena, "%s/%u" LAUNCH_SPOOL_SUFFIX, folder, spool->pid);
+    bool is_saved = file_save(path, copy.header, copy.size_bytes, error);
+    spool_copy_free(&copy);
+    return is_saved ? path : NULL;
+}
+
+const char *seal_spool(struct sealing *sealing, const struct found_spool *spool, struct profile *profile,
                        struct arena *arena) {
+    map_put(&sealing->was_tried, key_of(spool), 1);
+    vec_push(&sealing->sealed,
+             (struct found_spool){.pid = spool->pid, .rank = spool->rank, .origin_ns = spool->origin_ns});
     struct error error;
     if (import_file(spool->path, profile, &error)) {
         const char *path = save(sealing, spool, profile, arena, &error);
@@ -53,7 +100,16 @@ const char *seal_spool(const struct sealing *sealing, const struct found_spool *
         profile_free(profile);
     }
     say("%s", error.text);
-    say("the recording is kept. Save it with: memprof export %s --format snapshot -o FILE",
-        words_quoted(spool->path, arena));
+    const char *kept = lasting_path(sealing->run, spool, arena, &error);
+    if (kept)
+        say("the recording is kept. Save it with: memprof export %s --format snapshot -o FILE",
+            words_quoted(kept, arena));
+    else
+        say("the recording is lost, since its spool cannot be kept either: %s", error.text);
     return NULL;
+}
+
+void seal_free(struct sealing *sealing) {
+    vec_free(&sealing->sealed);
+    map_free(&sealing->was_tried);
 }

@@ -1,4 +1,4 @@
-/* Turns the spools of a program that has ended into snapshots. */
+/* Turns the spools of processes that have ended into snapshots. */
 #pragma once
 
 #include "launch/child.h"
@@ -8,11 +8,20 @@ struct sealing {
     const char *output;     /* the pattern of the snapshots' names */
     uint64_t start_unix_ns; /* of the recording */
     struct child_result child;
-    struct found_spools spools;
+    struct run *run;
     struct watch *watch; /* writes the configuration's trace, if that is still to do */
+    struct found_spools spools;
+    VEC(struct found_spool) sealed; /* these are gone, but later snapshots must not take their names */
+    struct map was_tried;
 };
 
-/* Saves one of the spools and deletes it. Returns the snapshot's path, which lives as long as `arena`, and fills
+/* Sets `spools` to all that have been used so far, and marks those that are due. With `waits`, a spool is not due while
+ * its process runs; the number of those is returned. The list lives as long as `arena`. */
+size_t seal_list_spools(struct sealing *sealing, bool waits, struct arena *arena);
+
+/* Saves a spool that is due, and deletes it. Returns the snapshot's path, which lives as long as `arena`, and fills
  * `profile`, which the caller frees. On failure it says why, keeps the spool, and returns NULL with no profile. */
-const char *seal_spool(const struct sealing *sealing, const struct found_spool *spool, struct profile *profile,
+const char *seal_spool(struct sealing *sealing, const struct found_spool *spool, struct profile *profile,
                        struct arena *arena);
+
+void seal_free(struct sealing *sealing);

@@ -1,11 +1,14 @@
 #include "launch/spools.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "base/vec.h"
@@ -32,6 +35,7 @@ static void read_header(int descriptor, struct found_spool *spool) {
     if (memcmp(header.magic, SPOOL_MAGIC, sizeof header.magic) != 0)
         return;
     spool->pid = header.pid;
+    spool->outer_pid = header.pid;
     spool->launcher_pid = header.launcher_pid;
     spool->rank = header.rank;
     spool->origin_ns = header.origin_ns;
@@ -44,7 +48,7 @@ static void read_header(int descriptor, struct found_spool *spool) {
 }
 
 void spools_peek(const char *path, struct found_spool *spool) {
-    *spool = (struct found_spool){.path = path};
+    *spool = (struct found_spool){.path = path, .descriptor = -1};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return;
@@ -57,28 +61,52 @@ static int by_start(const void *left, const void *right) {
     return a->origin_ns != b->origin_ns ? ORDER(a->origin_ns, b->origin_ns) : ORDER(a->pid, b->pid);
 }
 
-struct found_spools spools_in(const char *folder, struct arena *arena) {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return (struct found_spools){0};
+void spools_sort(struct found_spools *spools) {
+    vec_sort(spools, by_start);
+}
+
+/* 0 if there is no such file. */
+static uint64_t identity_of(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? hash_step(hash_step(1, status.st_dev), status.st_ino) : 0;
+}
+
+struct found_spools spools_in_and_held(const char *folder, const struct mailbox *mailbox, struct arena *arena) {
     VEC(struct found_spool) found = {0};
-    for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
-        if (!text_ends(entry->d_name, LAUNCH_SPOOL_SUFFIX))
-            continue;
+    struct map held = {0};
+    vec_each (each, &mailbox->spools) {
         struct found_spool spool;
-        spools_peek(arena_format(arena, "%s/%s", folder, entry->d_name), &spool);
+        spools_peek(arena_format(arena, "/proc/self/fd/%d", each->descriptor), &spool);
+        spool.descriptor = each->descriptor;
+        if (each->sender)
+            spool.outer_pid = each->sender;
+        map_put(&held, identity_of(spool.path), 1);
         vec_push(&found, spool);
     }
-    closedir(listing);
-    vec_sort(&found, by_start);
+    DIR *listing = opendir(folder);
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        const char *path = arena_format(arena, "%s/%s", folder, entry->d_name);
+        if (!text_ends(path, LAUNCH_SPOOL_SUFFIX) || map_get(&held, identity_of(path)))
+            continue;
+        struct found_spool spool;
+        spools_peek(path, &spool);
+        vec_push(&found, spool);
+    }
+    if (listing)
+        closedir(listing);
     struct found_spools spools = {.items = arena_copy(arena, found.items, found.count * sizeof *found.items),
                                   .count = found.count};
+    spools_sort(&spools);
+    map_free(&held);
     vec_free(&found);
     return spools;
 }
 
-struct found_spools spools_used_in(const char *folder, struct arena *arena) {
-    struct found_spools spools = spools_in(folder, arena);
+struct found_spools spools_in(const char *folder, struct arena *arena) {
+    return spools_in_and_held(folder, &(struct mailbox){0}, arena);
+}
+
+struct found_spools spools_used(struct found_spools spools) {
     size_t kept = 0;
     vec_each (spool, &spools)
         if (spool->touched_device)
@@ -120,8 +148,20 @@ struct leftovers {
     time_t newest_time;
 };
 
+/* A launcher, and then its keeper, holds a lock on its folder. */
+static bool is_in_use(const char *folder) {
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    bool is_locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(descriptor);
+    return is_locked;
+}
+
 static void find_leftovers(const char *folder, struct leftovers *leftovers, struct arena *arena) {
-    struct found_spools spools = spools_used_in(folder, arena);
+    if (is_in_use(folder))
+        return;
+    struct found_spools spools = spools_used(spools_in(folder, arena));
     vec_each (spool, &spools) {
         if (program_still_runs(spool->pid) || program_still_runs(spool->launcher_pid))
             continue;

@@ -6,10 +6,13 @@
 
 #include "base/arena.h"
 #include "format/spool.h"
+#include "launch/mailbox.h"
 
 struct found_spool {
     const char *path;
+    int descriptor; /* the launcher's, which `path` then leads through; or -1 */
     uint32_t pid, launcher_pid;
+    uint32_t outer_pid; /* the process's id for us, which is not `pid` if it has a namespace of its own */
     int64_t rank;
     uint64_t origin_ns;
     bool touched_device, has_failed;
@@ -17,6 +20,7 @@ struct found_spool {
     bool is_paused;
     uint64_t withheld_since_ns;
     struct spool_window windows[SPOOL_WINDOWS];
+    bool is_running, is_due; /* set by seal_list_spools */
 };
 
 /* In the order in which their processes started. */
@@ -29,8 +33,11 @@ struct found_spools {
 void spools_peek(const char *path, struct found_spool *spool);
 /* The list and its paths live as long as `arena`. */
 struct found_spools spools_in(const char *folder, struct arena *arena);
-/* The same, but only those whose process used a device. */
-struct found_spools spools_used_in(const char *folder, struct arena *arena);
+/* The same for those in `folder` and those that `mailbox` holds, each once. */
+struct found_spools spools_in_and_held(const char *folder, const struct mailbox *mailbox, struct arena *arena);
+/* Leaves in the list only those whose process used a device. */
+struct found_spools spools_used(struct found_spools spools);
+void spools_sort(struct found_spools *spools);
 /* Deletes those whose process used no device. */
 void spools_delete_unused(const char *folder);
 

@@ -61,7 +61,7 @@ void watch_write_trace(struct watch *watch, const struct found_spools *all, cons
 
 /* False if the process has ended, since its spool is then sealed in the usual way, or if it cannot be read. */
 static bool import_running(const struct found_spool *spool, struct profile *profile) {
-    if (!program_still_runs(spool->pid))
+    if (!program_still_runs(spool->outer_pid))
         return false;
     struct error error;
     if (!import_file(spool->path, profile, &error)) {
@@ -96,10 +96,12 @@ static void trace_if_due(struct watch *watch, const struct found_spools *all, co
     profile_free(&profile);
 }
 
-static void tick(void *context) {
-    struct watch *watch = context;
+void watch_tick(struct watch *watch) {
+    mailbox_collect(&watch->run->mailbox);
+    if (!watch->on_failure && !watch->above && !watch->every && !watch->log_file)
+        return;
     struct arena arena = {0};
-    struct found_spools spools = spools_used_in(watch->run->folder, &arena);
+    struct found_spools spools = spools_used(run_spools(watch->run, &arena));
     bool is_due = watch->every && clock_now_ns() >= watch->due_ns;
     vec_each (spool, &spools) {
         if (watch->on_failure && spool->has_failed && !is_done(watch, spool, TASK_FAILURE_DUMP)) {
@@ -120,11 +122,13 @@ static void tick(void *context) {
     arena_free(&arena);
 }
 
-struct child_result watch_program(struct watch *watch, const struct run *run, const char *const *arguments) {
+static void tick(void *watch) {
+    watch_tick(watch);
+}
+
+struct child_result watch_program(struct watch *watch, struct run *run, const char *const *arguments) {
     watch->run = run;
-    if (watch->on_failure || watch->above || watch->every || watch->log_file)
-        return child_run_watched(arguments, run_prepare_child, run, tick, watch);
-    return child_run(arguments, run_prepare_child, run);
+    return child_run_watched(arguments, run_prepare_child, run, tick, watch);
 }
 
 void watch_free(struct watch *watch) {

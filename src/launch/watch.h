@@ -10,7 +10,7 @@
 
 struct watch {
     const char *on_failure, *above, *every; /* as typed, or NULL */
-    const struct run *run;
+    struct run *run;
     const char *output, *log_file; /* the second may be NULL */
     uint64_t above_bytes, due_ns;
     int64_t every_ns;
@@ -20,10 +20,11 @@ struct watch {
 /* Parses the options that were typed. */
 bool watch_prepare(struct watch *watch, struct error *error);
 /* Runs the program under the recorder, and watches its spools until it ends. */
-struct child_result watch_program(struct watch *watch, const struct run *run, const char *const *arguments);
+struct child_result watch_program(struct watch *watch, struct run *run, const char *const *arguments);
+/* One look at the run, as that takes five times a second. */
+void watch_tick(struct watch *watch);
 void watch_free(struct watch *watch);
 
-bool watch_is_needed(const struct watch *watch);
 /* Writes the configuration's trace, unless there is no log file or this process's is written already. */
 void watch_write_trace(struct watch *watch, const struct found_spools *all, const struct found_spool *spool,
                        const struct profile *profile, struct arena *arena);

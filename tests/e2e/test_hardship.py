@@ -108,7 +108,7 @@ def test_a_program_that_closes_every_descriptor_and_leaves_its_folder(when):
 
 
 def test_a_complaint_never_lands_in_the_programs_own_file():
-    memprof("record", "sh", "-c", f'rmdir "$MEMPROF_RUN_FOLDER" && exec {AWKWARD} daemonize 1')
+    memprof("record", "sh", "-c", f'rmdir "$MEMPROF_RUN_FOLDER" && unset MEMPROF_MAILBOX && exec {AWKWARD} daemonize 1')
     assert Path("own.txt").read_text() == "mine"
 
 

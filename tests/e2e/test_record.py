@@ -101,7 +101,7 @@ def test_ctrl_c_at_a_terminal_ends_the_program_and_keeps_the_recording():
     while shown.count(b"\n") < 2:
         shown += os.read(terminal, 100)
     os.write(terminal, b"\x03")
-    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 130
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGINT
     os.close(terminal)
     assert "signal 2" in stats()["process"]["ending"]
 

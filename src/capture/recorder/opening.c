@@ -1,8 +1,11 @@
 #include "capture/recorder/opening.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,9 +14,28 @@
 #include "format/launch.h"
 
 static struct stat first_stderr;
+static struct letter_address launcher;
+
+/* See LETTER_MARK_PREFIX. A forked child inherits the mapping. */
+static void mark_process(void) {
+    char name[sizeof LETTER_MARK_PREFIX + LETTER_WORD_LENGTH];
+    snprintf(name, sizeof name, LETTER_MARK_PREFIX "%s", launcher.name);
+    int descriptor = memfd_create(name, MFD_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    (void)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, descriptor, 0);
+    close(descriptor);
+}
 
 void opening_init(void) {
     fstat(STDERR_FILENO, &first_stderr);
+    letter_read_address(settings.launched ? secure_getenv(LETTER_VARIABLE) : NULL, &launcher);
+    if (launcher.name[0])
+        mark_process();
+}
+
+const struct letter_address *opening_launcher(void) {
+    return &launcher;
 }
 
 static void read_command(char *command, size_t room) {
@@ -31,6 +53,9 @@ static void read_command(char *command, size_t room) {
 
 /* A program that closed its stderr may have a file of its own under that number by now. */
 static void complain(const char *reason) {
+    static char text[512]; /* under the lock; a thread's stack may be small */
+    snprintf(text, sizeof text, "%.100s could not be recorded: %.380s.", program_invocation_short_name, reason);
+    letter_send_text(&launcher, LETTER_REASON, text);
     struct stat now;
     if (fstat(STDERR_FILENO, &now) == 0 && now.st_dev == first_stderr.st_dev && now.st_ino == first_stderr.st_ino)
         dprintf(STDERR_FILENO, "memprof: process %d is not being recorded: %s\n", getpid(), reason);
@@ -55,6 +80,7 @@ bool opening_create_spool(struct store *store, uint64_t max_entries, uint64_t ti
             complain("there is no address space for its spool");
         return false;
     }
+    store->launcher = settings.launched ? &launcher : NULL;
     describe_process(store->header);
     windows_begin(store, time_ns);
     static struct error error; /* under the lock; a thread's stack may be small */

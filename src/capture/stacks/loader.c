@@ -18,6 +18,7 @@ static struct {
     atomic_bool sees_dlclose;
     atomic_uint closing;
     _Atomic uint64_t unloads;
+    void (*_Atomic before_unload)(const struct link_map *module);
     char own_path[PATH_MAX];
 } loader = {.listing = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
@@ -60,10 +61,17 @@ uint64_t loader_generation(void) {
     return loader.unloads;
 }
 
+void loader_call_before_unload(void (*listener)(const struct link_map *module)) {
+    loader.before_unload = listener;
+}
+
 EXPORTED int dlclose(void *handle) {
     static int (*_Atomic real)(void *);
     if (!real)
         real = (int (*)(void *))dlsym(RTLD_NEXT, "dlclose");
+    /* In glibc a handle is the library's entry in the loader's list. */
+    if (loader.before_unload)
+        loader.before_unload(handle);
     loader.closing++;
     int result = real(handle);
     loader_each(read_unloads, NULL);

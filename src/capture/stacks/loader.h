@@ -11,6 +11,9 @@ void loader_init(void);
 /* Changes whenever a library is unloaded, after which its addresses may be another's. */
 uint64_t loader_generation(void);
 
+/* `listener` is called whenever the program is about to close a library. There is one listener at most. */
+void loader_call_before_unload(void (*listener)(const struct link_map *module));
+
 /* dl_iterate_phdr, made safe against a fork by another thread. `visit` must not allocate. */
 int loader_each(int (*visit)(struct dl_phdr_info *module, size_t size, void *argument), void *argument);
 

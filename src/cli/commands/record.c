@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <unistd.h>
 
 #include "analysis/usage/peak.h"
@@ -7,6 +8,8 @@
 #include "cli/cli.h"
 #include "format/launch.h"
 #include "launch/child.h"
+#include "launch/keeper.h"
+#include "launch/nothing.h"
 #include "launch/output_name.h"
 #include "launch/program.h"
 #include "launch/run.h"
@@ -15,7 +18,7 @@
 #include "report/sentences.h"
 #include "report/summary.h"
 
-enum { SUMMARY_SITES = 5 };
+enum { SUMMARY_SITES = 5, SURVIVORS_NAMED = 5 };
 
 /* One line for each of many processes, and a summary for a lone one or one that ran out of memory. */
 static void print_result(const struct profile *profile, const char *path, bool is_one_of_many, struct arena *arena) {
@@ -34,26 +37,12 @@ static void print_result(const struct profile *profile, const char *path, bool i
     sites_free(&sites);
 }
 
-static void explain_nothing(const char *program, const char *output) {
-    say("nothing was recorded, so %s was %s. Likely reasons:", output,
-        access(output, F_OK) == 0 ? "left as it was" : "not written");
-    const char *obstacle = program_obstacle(program);
-    if (obstacle)
-        fprintf(stderr, "  - %s %s\n", program, obstacle);
-    fputs("  - The program ended before it allocated any device memory, or found no device.\n"
-          "  - The work ran elsewhere: in a container, over ssh, or in a server that was already running.\n"
-          "    Put `memprof record` directly in front of the program that uses the device.\n"
-          "  - A script in between cleared the environment (env -i, sudo).\n"
-          "  - This memprof cannot record the program's runtime here. `memprof doctor` checks that.\n",
-          stderr);
-}
-
-static void seal_and_print(const struct sealing *sealing, struct arena *arena) {
+static void seal_and_print(struct sealing *sealing, struct arena *arena) {
     const char *fullest_path = NULL;
     uint64_t fullest_bytes = 0;
     vec_each (spool, &sealing->spools) {
         struct profile profile;
-        const char *path = seal_spool(sealing, spool, &profile, arena);
+        const char *path = spool->is_due ? seal_spool(sealing, spool, &profile, arena) : NULL;
         if (!path)
             continue;
         const struct device *device = device_to_show(&profile);
@@ -84,7 +73,7 @@ static bool check_backends(const char *list, struct error *error) {
             return fail(error,
                         "--backends takes `none`, or a list such as cuda,torch from: " LAUNCH_ALL_BACKENDS "; not `%s`",
                         name);
-        if (!text_is(name, "none") && !launch_backend_chosen(MEMPROF_BACKENDS, name))
+        if (!text_is(name, "none") && !launch_backend_built(name))
             return fail(error, "this memprof was built without its %s back end; see `memprof doctor`", name);
         if (!list[length])
             return true;
@@ -118,27 +107,93 @@ static void warn_before_start(const char *program, struct run_options options) {
         say("warning: %s %s", program, obstacle);
 }
 
+/* Helpers often end just after their program, and are not worth a message. */
+static struct survivors find_survivors(const struct run *run) {
+    struct survivors survivors = {0};
+    uint64_t deadline_ns = clock_now_ns() + 100 * NS_PER_MS;
+    survivors_update(&survivors, run);
+    while (survivors.count && clock_now_ns() < deadline_ns) {
+        clock_sleep_ns(10 * NS_PER_MS);
+        survivors_update(&survivors, run);
+    }
+    return survivors;
+}
+
+static void name_survivors(const struct sealing *sealing, const struct survivors *survivors, struct arena *arena) {
+    struct map has_spool = {0};
+    vec_each (spool, &sealing->spools) {
+        if (spool->is_due)
+            continue;
+        map_put(&has_spool, spool->outer_pid, 1);
+        say("process %u (%s) is still running and being recorded; %s will be written when it ends", spool->outer_pid,
+            program_status(spool->outer_pid).name, output_name(sealing->output, &sealing->spools, spool, arena));
+    }
+    size_t idle_count = 0;
+    vec_each (pid, survivors) {
+        if (map_get(&has_spool, *pid))
+            continue;
+        idle_count++;
+        if (idle_count <= SURVIVORS_NAMED)
+            say("process %u (%s) is still running and being recorded; if it uses a device, its snapshot will be "
+                "written when it ends",
+                *pid, program_status(*pid).name);
+    }
+    if (idle_count > SURVIVORS_NAMED)
+        say("so are %zu more", idle_count - SURVIVORS_NAMED);
+    map_free(&has_spool);
+}
+
+/* Writes the snapshots that are due. Returns true if it has left the others, and the run, to a keeper. */
+static bool finish(struct sealing *sealing, struct words program) {
+    struct run *run = sealing->run;
+    struct survivors survivors = find_survivors(run);
+    bool can_wait = keeper_can_stay(sealing->output);
+    size_t waited_for = seal_list_spools(sealing, can_wait, &run->arena);
+    bool waits = can_wait && (waited_for || survivors.count);
+    if (sealing->spools.count) {
+        vec_each (warning, &run->mailbox.warnings)
+            say("warning: %s", *warning);
+        seal_and_print(sealing, &run->arena);
+    } else if (waits) {
+        nothing_explain_so_far(program, sealing->child, &run->mailbox);
+    } else {
+        nothing_explain(program, sealing->child, &run->mailbox, sealing->output);
+    }
+
+    bool has_keeper = waits && keeper_start(sealing, &survivors);
+    if (has_keeper)
+        name_survivors(sealing, &survivors, &run->arena);
+    else if (waits)
+        say("cannot stay for the processes that still run: %s. Their spools are in %s.", strerror(errno), run->folder);
+    else if (survivors.count)
+        say("warning: what process %u (%s) does from now on is not recorded, since memprof cannot write %s later",
+            survivors.items[0], program_status(survivors.items[0]).name, sealing->output);
+    vec_free(&survivors);
+    return has_keeper;
+}
+
 /* Returns the exit code. */
 static int record(struct words program, struct run_options options, struct watch *watch) {
-    struct sealing sealing = {.output = watch->output, .start_unix_ns = clock_read_ns(CLOCK_REALTIME), .watch = watch};
     struct run run;
+    struct sealing sealing = {
+        .output = watch->output, .start_unix_ns = clock_read_ns(CLOCK_REALTIME), .run = &run, .watch = watch};
     struct error error;
     if (!run_begin(&run, options, &error))
         return cli_fail(&error);
     warn_before_start(program.items[0], options);
     sealing.child = watch_program(watch, &run, program.items);
-    if (sealing.child.exec_errno) {
+    bool has_keeper = false;
+    if (sealing.child.exec_errno)
         explain_exec_failure(program.items[0], sealing.child.exec_errno);
-    } else {
-        spools_delete_unused(run.folder);
-        sealing.spools = spools_used_in(run.folder, &run.arena);
-        if (sealing.spools.count)
-            seal_and_print(&sealing, &run.arena);
-        else
-            explain_nothing(program.items[0], sealing.output);
-    }
+    else
+        has_keeper = finish(&sealing, program);
+    seal_free(&sealing);
     watch_free(watch);
-    run_end(&run);
+    if (has_keeper)
+        run_leave(&run);
+    else
+        run_end(&run);
+    child_pass_on_interrupt(sealing.child);
     return child_exit_code(sealing.child);
 }
 
@@ -193,5 +248,6 @@ const struct command record_command = {
     "record", "[-o snap.bin] [OPTIONS] [--] PROGRAM [ARGS...]",
     "Run a program, and record its device memory and kernels.",
     "The snapshot is written however the program ends, and memprof exits as the program did.\n"
+    "A process that outlives the program is still recorded, and its snapshot is written when it ends.\n"
     "When several processes use a device, each gets its own file: snap.rankN.bin, or snap.PID.bin.",
     run};

@@ -1,16 +1,10 @@
 #include "capture/recorder/tables/store.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "capture/recorder/tables/backing.h"
 #include "format/launch.h"
 
 #define HEAP_CHUNK_BYTES (256 * KIB)
@@ -26,19 +20,6 @@ static size_t address_space_for(uint64_t detail_limit_bytes, uint64_t max_entrie
     return round_up(wanted, SPOOL_PAGE_BYTES);
 }
 
-/* Space is reserved, since writing to a mapped page for which the disk has no room would be a SIGBUS in the program.
- * The file is opened anew each time, since programs close descriptors that they did not open. */
-static bool extend_file(const struct store *store, size_t from, size_t size) {
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    int descriptor = open(store->path, O_RDWR | O_CLOEXEC);
-    bool extended = descriptor >= 0 && file_reserve(descriptor, from, size) == 0;
-    if (descriptor >= 0)
-        close(descriptor);
-    pthread_setcancelstate(cancel_state, NULL);
-    return extended;
-}
-
 /* The offset of `size` new bytes, or 0. */
 static size_t extend(struct store *store, size_t size, bool is_detail) {
     struct spool_header *header = store->header;
@@ -48,12 +29,7 @@ static size_t extend(struct store *store, size_t size, bool is_detail) {
         return 0;
     if (store->retry_growth_ns && clock_now_ns() < store->retry_growth_ns)
         return 0;
-    bool extended;
-    if (store->path[0])
-        extended = extend_file(store, from, size);
-    else
-        extended = mprotect(header, from + size, PROT_READ | PROT_WRITE) == 0;
-    if (!extended) {
+    if (backing_extend(store, from, size) != 0) {
         store->retry_growth_ns = clock_now_ns() + NS_PER_S;
         return 0;
     }
@@ -62,11 +38,6 @@ static size_t extend(struct store *store, size_t size, bool is_detail) {
     store_touch(store, &header->size_bytes, sizeof header->size_bytes);
     header->size_bytes = from + size;
     return from;
-}
-
-static void hide_mapping(const struct store *store) {
-    madvise(store->header, store->mapped_bytes, MADV_DONTFORK);
-    madvise(store->header, store->mapped_bytes, MADV_DONTDUMP);
 }
 
 bool store_open(struct store *store, uint64_t detail_limit_bytes, uint64_t max_entries) {
@@ -87,7 +58,7 @@ bool store_open(struct store *store, uint64_t detail_limit_bytes, uint64_t max_e
     store->mapped_bytes = mapped_bytes;
     store->detail_limit_bytes = detail_limit_bytes;
     __atomic_store_n(&store->header, header, __ATOMIC_RELEASE);
-    hide_mapping(store);
+    backing_hide(store);
     store_size_rings(store, max_entries);
     return true;
 }
@@ -104,45 +75,12 @@ void store_size_rings(struct store *store, uint64_t max_entries) {
             *store_edit(store, &store->header->tables[ring].limit) = limits[ring];
 }
 
-static int fill_file(struct store *store, int descriptor) {
-    size_t size = store->header->size_bytes;
-    int failure = file_reserve(descriptor, 0, size);
-    for (size_t at = 0; !failure && at < size;) {
-        ssize_t written = pwrite(descriptor, (char *)store->header + at, size - at, (off_t)at);
-        if (written < 0 && errno != EINTR)
-            failure = errno;
-        if (written > 0)
-            at += (size_t)written;
-    }
-    if (failure)
-        return failure;
-    /* Mapped elsewhere first: a file system that refuses shared mappings must not cost us the one we have. */
-    void *shared = mmap(NULL, store->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (shared == MAP_FAILED)
-        return errno;
-    munmap(shared, store->mapped_bytes);
-    shared = mmap(store->header, store->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor, 0);
-    return shared == MAP_FAILED ? errno : 0;
-}
-
 bool store_move_to_file(struct store *store, const char *folder, struct error *error) {
     store_commit(store);
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    snprintf(store->path, sizeof store->path, "%s/%d-XXXXXX" LAUNCH_SPOOL_SUFFIX, folder, getpid());
-    int descriptor = mkostemps(store->path, sizeof LAUNCH_SPOOL_SUFFIX - 1, O_CLOEXEC);
-    int failure = descriptor < 0 ? errno : fill_file(store, descriptor);
-    if (descriptor >= 0)
-        close(descriptor);
-    if (failure && descriptor >= 0)
-        unlink(store->path);
-    pthread_setcancelstate(cancel_state, NULL);
-    if (failure) {
-        store->path[0] = '\0';
-        return fail(error, "cannot keep a spool in %s: %s", folder, strerror(failure));
-    }
-    hide_mapping(store);
-    return true;
+    int failure = backing_move_to_file(store, folder);
+    if (!failure || (store->launcher && backing_move_to_memory_file(store)))
+        return true;
+    return fail(error, "cannot keep a spool in %s: %s", folder, strerror(failure));
 }
 
 static bool add_chunk(struct store *store, enum spool_table_id id) {

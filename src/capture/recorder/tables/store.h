@@ -9,7 +9,10 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/numbers.h"
+#include "format/letter.h"
 #include "format/spool.h"
+
+enum store_backing { BACKED_BY_PRIVATE_MEMORY, BACKED_BY_FILE, BACKED_BY_MEMORY_FILE };
 
 struct store {
     struct spool_header *header;
@@ -22,11 +25,15 @@ struct store {
     size_t heap_next, heap_end;
     uint64_t retry_growth_ns;
     struct map texts;
-    char path[PATH_MAX]; /* empty while the spool is only memory */
+    enum store_backing backing;
+    size_t memory_file_bytes;
+    const struct letter_address *launcher; /* is given each file of the spool; NULL if there is none */
+    char path[PATH_MAX];                   /* empty if the spool has never been in a folder */
 };
 
 /* A spool starts as private memory, so that a program that merely links the library touches no file. */
 bool store_open(struct store *store, uint64_t detail_limit_bytes, uint64_t max_entries);
+/* Where the folder will not do and there is a launcher, that is given a file in memory instead. */
 bool store_move_to_file(struct store *store, const char *folder, struct error *error);
 /* A ring that has had a push keeps its size. */
 void store_size_rings(struct store *store, uint64_t max_entries);

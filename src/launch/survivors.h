@@ -1,0 +1,17 @@
+/* The processes of a run that are still there after its program has ended: daemons, and children that outlive it.
+ * They are known by their environment or by the library's mark, since by then they are no descendants of ours. */
+#pragma once
+
+#include "launch/run.h"
+
+struct survivors {
+    uint32_t *items; /* their ids */
+    size_t count, capacity;
+};
+
+/* Drops from the list those that have ended. If that leaves none, looks for others, which they may have started.
+ * A zeroed list is empty, and any is freed with vec_free. */
+void survivors_update(struct survivors *survivors, const struct run *run);
+
+/* Whether a process that is known to have been the run's is still there. Its id may be another's by now. */
+bool survivors_still_include(const struct run *run, uint32_t pid);
