@@ -7,6 +7,7 @@
 #include "capture/recorder/tables/ledger.h"
 #include "capture/recorder/tables/names.h"
 #include "capture/recorder/tables/pools.h"
+#include "capture/recorder/teardown.h"
 #include "capture/recorder/thread.h"
 
 /* ---- Devices ---- */
@@ -55,6 +56,8 @@ static void add_declared_segment(struct transaction *transaction, struct tracked
 }
 
 void recorder_alloc(const struct allocation *allocation) {
+    if (teardown_puts_off_alloc(recorder_alloc, allocation))
+        return;
     struct transaction transaction;
     if (!recorder_enter(&transaction, WITH_STACK | OPENS_SPOOL))
         return;
@@ -80,9 +83,15 @@ static bool remove_memory(struct transaction *transaction, struct tracked_device
     return blocks_remove(transaction, device, allocation->address, receipt);
 }
 
+static void free_with_no_receipt(const struct allocation *allocation) {
+    recorder_free(allocation, NULL);
+}
+
 void recorder_free(const struct allocation *allocation, struct free_receipt *receipt) {
     if (receipt)
         receipt->found = false;
+    if (teardown_puts_off_free(free_with_no_receipt, allocation))
+        return;
     struct transaction transaction;
     if (!recorder_enter(&transaction, WITH_STACK))
         return;
@@ -105,6 +114,8 @@ void recorder_free_returned(const struct free_receipt *receipt, bool succeeded, 
 }
 
 void recorder_pool_size(struct device_key key, const char *pool, uint64_t size_bytes) {
+    if (teardown_is_under_way())
+        return;
     struct transaction transaction;
     if (size_bytes >= SAMPLED_POOL_LIMIT_BYTES || !recorder_enter(&transaction, WITH_STACK | OPENS_SPOOL))
         return;
@@ -115,6 +126,7 @@ void recorder_pool_size(struct device_key key, const char *pool, uint64_t size_b
 }
 
 void recorder_drop_segments(const char *pool) {
+    teardown_catch_up();
     struct transaction transaction;
     if (!recorder_enter(&transaction, 0))
         return;
@@ -123,6 +135,7 @@ void recorder_drop_segments(const char *pool) {
 }
 
 void recorder_failure(const struct failed_allocation *failure) {
+    teardown_catch_up();
     struct transaction transaction;
     if (!recorder_enter(&transaction, WITH_STACK | OPENS_SPOOL))
         return;
@@ -135,7 +148,14 @@ void recorder_failure(const struct failed_allocation *failure) {
 
 /* ---- What the program reports ---- */
 
+static void track_copy_of(const struct allocation *block) {
+    struct allocation copy = *block;
+    recorder_track_alloc(&copy);
+}
+
 void recorder_track_alloc(struct allocation *block) {
+    if (teardown_puts_off_alloc(track_copy_of, block))
+        return;
     struct transaction transaction;
     if (!recorder_enter(&transaction, WITH_STACK | OPENS_SPOOL))
         return;
@@ -154,6 +174,8 @@ void recorder_track_alloc(struct allocation *block) {
 }
 
 void recorder_track_free(const struct allocation *block) {
+    if (teardown_puts_off_free(recorder_track_free, block))
+        return;
     struct transaction transaction;
     if (!recorder_enter(&transaction, WITH_STACK))
         return;
@@ -169,6 +191,7 @@ void recorder_track_free(const struct allocation *block) {
 }
 
 void recorder_track_segment(const struct allocation *segment) {
+    teardown_catch_up();
     struct transaction transaction;
     if (!recorder_enter(&transaction, WITH_STACK | OPENS_SPOOL))
         return;

@@ -129,6 +129,8 @@ bool recorder_pool_is_growing(void);
 
 /* `reader` must last. */
 void recorder_set_script_reader(const struct script_reader *reader);
+/* `has_ended` tells whether the interpreter is tearing its objects down, whose frees then do not count. */
+void recorder_set_script_end(int (*has_ended)(void));
 
 /* ---- Ranges and activity ---- */
 

@@ -1,9 +1,33 @@
-/* Adds Python's frames to the stacks of a program that has an interpreter. */
+/* Adds Python's frames to the stacks of a program that has an interpreter, and tells the recorder where a script ends.
+ */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
 #include "capture/backends/backend.h"
+#include "capture/stacks/loader.h"
 #include "capture/stacks/python.h"
+
+/* A program that only embeds an interpreter goes on after that has ended. */
+static bool is_python_itself(void) {
+    char path[PATH_MAX] = "";
+    return readlink("/proc/self/exe", path, sizeof path - 1) > 0 && strstr(text_base_name(path), "python");
+}
+
+/* Python starts to finalize once the script, its other threads and its exit handlers are done. */
+static void find_script_end(void) {
+    void *program = loader_open(NULL);
+    int (*is_finalizing)(void) = loader_symbol(program, "Py_IsFinalizing");
+    if (!is_finalizing)
+        is_finalizing = loader_symbol(program, "_Py_IsFinalizing");
+    if (is_finalizing && is_python_itself())
+        recorder_set_script_end(is_finalizing);
+}
 
 static void load(void) {
     enum python_support support = python_find();
+    if (support != PYTHON_ABSENT)
+        find_script_end();
     if (support == PYTHON_SUPPORTED)
         recorder_set_script_reader(&python_reader);
     else if (support == PYTHON_UNSUPPORTED)
