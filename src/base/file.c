@@ -12,6 +12,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+enum { MOST_LINKS = 40 };
+
 static bool make_folder(const char *path, struct error *error) {
     if (access(path, F_OK) == 0)
         return true;
@@ -43,6 +45,38 @@ static int open_temporary(struct output_file *file) {
     return open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
+/* The number of the open descriptor that a path such as /dev/stdout or /dev/fd/3 stands for, or -1. */
+static int descriptor_named(const char *path) {
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/", NULL};
+    if (text_is(path, FILE_STANDARD_OUTPUT))
+        return STDOUT_FILENO;
+    const char *number = text_base_name(path);
+    size_t digits = strspn(number, "0123456789");
+    if (!text_starts_any(path, folders) || !digits || digits > 9 || number[digits])
+        return -1;
+    return (int)strtol(number, NULL, 10);
+}
+
+/* Replaces a symbolic link by what it points to, which need not exist yet. On failure, errno says why. */
+static bool follow_links(char *path) {
+    for (int hops = 0; hops < MOST_LINKS; hops++) {
+        char target[PATH_MAX];
+        ssize_t length = descriptor_named(path) < 0 ? readlink(path, target, sizeof target) : -1;
+        if (length < 0)
+            return true;
+        const char *slash = strrchr(path, '/');
+        size_t kept = slash && target[0] != '/' ? (size_t)(slash - path) + 1 : 0;
+        if (kept + (size_t)length >= PATH_MAX) {
+            errno = ENAMETOOLONG;
+            return false;
+        }
+        memcpy(path + kept, target, (size_t)length);
+        path[kept + (size_t)length] = '\0';
+    }
+    errno = ELOOP;
+    return false;
+}
+
 bool file_create(struct output_file *file, const char *path, struct error *error) {
     file->failure = 0;
     file->temporary[0] = '\0';
@@ -50,16 +84,24 @@ bool file_create(struct output_file *file, const char *path, struct error *error
         return fail(error, "the output's name is %s", *path ? "too long" : "empty");
     struct stat status;
     bool exists = stat(path, &status) == 0;
+    /* The kernel may refuse to follow a stranger's link in a shared folder. Following it ourselves would undo that. */
+    if (!exists && errno == EACCES)
+        return fail(error, "cannot write %s: %s", path, strerror(errno));
     if (text_ends(path, "/") || (exists && S_ISDIR(status.st_mode)))
         return fail(error, "cannot write %s: it is a folder", path);
-    bool in_place = exists && !S_ISREG(status.st_mode);
-    /* Through a symbolic link, the file that it points to is replaced. */
-    bool is_resolved = exists && !in_place && realpath(path, file->path);
-    if (!is_resolved)
-        snprintf(file->path, sizeof file->path, "%s", path);
-    if (!exists && !make_folders(file->path, error))
+    snprintf(file->path, sizeof file->path, "%s", path);
+    if (!follow_links(file->path))
+        return fail(error, "cannot write %s: %s", path, strerror(errno));
+    /* Opening such a path anew would lose the place in the file, and with it the meaning of the shell's `>>`. */
+    int open_already = descriptor_named(file->path);
+    if (open_already >= 0)
+        file->descriptor = fcntl(open_already, F_DUPFD_CLOEXEC, 0);
+    else if (exists && !S_ISREG(status.st_mode))
+        file->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    else if (exists || make_folders(file->path, error))
+        file->descriptor = open_temporary(file);
+    else
         return false;
-    file->descriptor = in_place ? open(path, O_WRONLY | O_CLOEXEC) : open_temporary(file);
     if (file->descriptor < 0)
         return fail(error, "cannot write %s: %s", path, strerror(errno));
     return true;

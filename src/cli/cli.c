@@ -2,7 +2,10 @@
 
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/file.h"
+#include "base/text.h"
 #include "base/vec.h"
 
 int cli_fail(const struct error *error) {
@@ -16,12 +19,27 @@ void cli_print_json(json_t *document) {
     putchar('\n');
 }
 
+const char *cli_output_path(const char *typed, enum output_content content) {
+    if (!text_is(typed, "-"))
+        return typed;
+    if (content == OUTPUT_BINARY && isatty(STDOUT_FILENO)) {
+        say("standard output is a terminal, and this is not text; redirect it, or name a file with -o");
+        exit(EXIT_BAD_INPUT);
+    }
+    return FILE_STANDARD_OUTPUT;
+}
+
+const char *cli_input_path(const char *typed) {
+    return text_is(typed, "-") ? "/dev/stdin" : typed;
+}
+
 bool cli_overwrites(const char *output, const struct words *inputs) {
     struct stat target, source;
-    if (stat(output, &target) != 0)
+    if (stat(output, &target) != 0 || !S_ISREG(target.st_mode))
         return false;
     vec_each (input, inputs)
-        if (stat(*input, &source) == 0 && target.st_dev == source.st_dev && target.st_ino == source.st_ino)
+        if (stat(cli_input_path(*input), &source) == 0 && target.st_dev == source.st_dev &&
+            target.st_ino == source.st_ino)
             return true;
     return false;
 }

@@ -49,6 +49,14 @@ int cli_misuse(const struct command *command, const char *format, ...) PRINTF_LI
 /* On stdout. Frees the document. */
 void cli_print_json(json_t *document);
 
+/* The path to write to, which for `-` is that of standard output. Ends the command if that would put binary data on a
+ * terminal. */
+enum output_content { OUTPUT_TEXT, OUTPUT_BINARY };
+const char *cli_output_path(const char *typed, enum output_content content);
+
+/* For a file that is opened by its path: that of standard input for `-`. */
+const char *cli_input_path(const char *typed);
+
 /* Whether writing `output` would replace one of `inputs`. */
 bool cli_overwrites(const char *output, const struct words *inputs);
 

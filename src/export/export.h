@@ -12,6 +12,7 @@ struct exporter {
     const char *name, *summary;
     export_writer *write;
     bool only_timeline; /* the format has no place for figures of the whole run */
+    bool is_text;
 };
 
 extern const struct exporter exporters[];

@@ -86,6 +86,8 @@ const char *output_name(const char *pattern, const struct found_spools *all, con
 }
 
 bool output_name_is_writable(const char *pattern, struct error *error) {
+    if (text_is(pattern, "-"))
+        return fail(error, "standard output is the program's, so `-` cannot be the output; name a file or a pipe");
     const char *mark = strchr(pattern, '%');
     if (!mark)
         return file_can_create(pattern, error);

@@ -25,7 +25,8 @@ static int run(const struct command *command, int count, char **arguments) {
         return cli_misuse(command, "give one YAML file");
     struct bench_plan plan = {0};
     struct error error;
-    int status = bench_plan_read(&plan, files.items[0], &error) ? run_all(&plan, python) : cli_fail(&error);
+    int status =
+        bench_plan_read(&plan, cli_input_path(files.items[0]), &error) ? run_all(&plan, python) : cli_fail(&error);
     bench_plan_free(&plan);
     return status;
 }

@@ -21,7 +21,7 @@ static int run(const struct command *command, int count, char **arguments) {
     const char *json = NULL, *output = NULL, *top = "15", *device = NULL;
     const struct flag flags[] = {
         {"json", 0, NULL, "print every site as JSON", &json},
-        {"output", 'o', "FILE", "also write a page (.html), of the fullest device", &output},
+        {"output", 'o', "FILE", "also write a page (.html), of the fullest device; - prints only the page", &output},
         {"top", 0, "N", "list N sites (default: 15)", &top},
         {"device", 0, "DEVICE", "only this one, such as cuda:1", &device},
         SITE_FLAGS(&loaded),
@@ -33,7 +33,12 @@ static int run(const struct command *command, int count, char **arguments) {
         return cli_misuse(command, "give two files: before and after");
     if (!units_parse_count(top, &most))
         return cli_misuse(command, "--top takes a whole number, not `%s`", top);
-    if (output && (cli_overwrites(output, &files) || !(text_ends(output, ".html") || text_ends(output, ".htm"))))
+    bool prints_page = output && text_is(output, "-");
+    if (prints_page && json)
+        return cli_misuse(command, "--json and -o - cannot both have standard output");
+    if (prints_page)
+        output = cli_output_path(output, OUTPUT_TEXT);
+    else if (output && (cli_overwrites(output, &files) || !(text_ends(output, ".html") || text_ends(output, ".htm"))))
         return cli_misuse(command, "%s: the output's name must end in .html, and not be an input's", output);
     struct intern_table store = {0};
     struct error error;
@@ -44,7 +49,7 @@ static int run(const struct command *command, int count, char **arguments) {
         struct diffs diffs = diffs_of(before, after, &store.arena);
         if (json)
             cli_print_json(diffs_json(diffs));
-        else
+        else if (!prints_page)
             diffs_print(stdout, diffs, most);
         if (output)
             is_done = write_page(&diffs.items[0], &files, output, &error);

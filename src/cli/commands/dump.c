@@ -12,6 +12,8 @@ static int run(const struct command *command, int count, char **arguments) {
     struct words pids = cli_parse(command, flags, false, count, arguments);
     if (pids.count != 1)
         return cli_misuse(command, "give one process id");
+    if (output)
+        output = cli_output_path(output, OUTPUT_BINARY);
     char path[PATH_MAX];
     struct error error;
     struct loaded loaded = {0};

@@ -22,7 +22,7 @@ static int run(const struct command *command, int count, char **arguments) {
     const char *format = NULL, *output = NULL;
     const struct flag flags[] = {
         {"format", 'f', "FORMAT", "snapshot, pickle, chrome, sqlite, csv or folded", &format, .choice = format_choice},
-        {"output", 'o', "FILE", "where to write it", &output},
+        {"output", 'o', "FILE", "where to write it; - is standard output", &output},
         SITE_FLAGS(&loaded),
         {0},
     };
@@ -35,6 +35,7 @@ static int run(const struct command *command, int count, char **arguments) {
     if (!format || !cli_find_choice(format_choice, format, &index))
         return unknown_format(command, format);
     const struct exporter *exporter = &exporters[index];
+    output = cli_output_path(output, exporter->is_text ? OUTPUT_TEXT : OUTPUT_BINARY);
     if (cli_overwrites(output, &files))
         return cli_misuse(command, "%s is the input; name another output", output);
 

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/progress.h"
+#include "base/text.h"
 #include "cli/choice.h"
 #include "cli/cli.h"
 #include "cli/processes.h"
@@ -14,9 +15,13 @@ static const struct output_type {
     const char *extension;
     bool is_page;
     enum picture_format format;
+    enum output_content content;
 } output_types[] = {
-    {".html", .is_page = true},      {".htm", .is_page = true},       {".svg", .format = PICTURE_SVG},
-    {".png", .format = PICTURE_PNG}, {".pdf", .format = PICTURE_PDF},
+    {"html", .is_page = true},
+    {"htm", .is_page = true},
+    {"svg", .format = PICTURE_SVG},
+    {"png", .format = PICTURE_PNG, .content = OUTPUT_BINARY},
+    {"pdf", .format = PICTURE_PDF, .content = OUTPUT_BINARY},
 };
 
 static const struct chart {
@@ -28,10 +33,20 @@ static const char *chart_choice(size_t index) {
     return index < COUNT_OF(charts) ? charts[index].name : NULL;
 }
 
-static const struct output_type *type_of(const char *path) {
-    const char *extension = strrchr(path, '.');
-    for (size_t i = 0; extension && i < COUNT_OF(output_types); i++)
-        if (strcasecmp(extension, output_types[i].extension) == 0)
+static const char *format_choice(size_t index) {
+    return index < COUNT_OF(output_types) ? output_types[index].extension : NULL;
+}
+
+static const char *format_of_name(const char *output) {
+    if (text_is(output, "-"))
+        return "html";
+    const char *dot = strrchr(output, '.');
+    return dot ? dot + 1 : "";
+}
+
+static const struct output_type *type_of(const char *format) {
+    for (size_t i = 0; i < COUNT_OF(output_types); i++)
+        if (strcasecmp(format, output_types[i].extension) == 0)
             return &output_types[i];
     return NULL;
 }
@@ -95,9 +110,11 @@ static bool draw(struct drawing *drawing, struct inputs *inputs, struct error *e
 
 static int run(const struct command *command, int count, char **arguments) {
     struct drawing drawing = {0};
-    const char *output = "mem.html", *chart_name = "timeline";
+    const char *output = "mem.html", *format = NULL, *chart_name = "timeline";
     const struct flag flags[] = {
         {"output", 'o', "FILE", "a page (.html) or a picture (.svg, .png, .pdf); default: mem.html", &output},
+        {"format", 'f', "FORMAT", "html, svg, png or pdf, where the name does not tell, as with -o -", &format,
+         .choice = format_choice},
         {"chart", 0, "CHART", "for a picture: timeline (the default), segments or flame", &chart_name,
          .choice = chart_choice},
         CHOICE_FLAGS(&drawing.choice),
@@ -108,11 +125,14 @@ static int run(const struct command *command, int count, char **arguments) {
     size_t chart;
     if (!files.count)
         return cli_misuse(command, "which file?");
-    drawing.type = type_of(output);
+    drawing.type = type_of(format ? format : format_of_name(output));
+    if (!drawing.type && format)
+        return cli_misuse(command, "--format takes html, svg, png or pdf, not `%s`", format);
     if (!drawing.type)
         return cli_misuse(command, "%s: the output's name must end in .html, .svg, .png or .pdf", output);
     if (!cli_find_choice(chart_choice, chart_name, &chart))
         return cli_misuse(command, "--chart takes timeline, segments or flame, not `%s`", chart_name);
+    output = cli_output_path(output, drawing.type->content);
     if (cli_overwrites(output, &files))
         return cli_misuse(command, "%s is the input; name another output", output);
     drawing.chart = &charts[chart];

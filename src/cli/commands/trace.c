@@ -11,6 +11,7 @@ static bool write_window(struct demand *demand, const char *output, struct error
     snprintf(usual, sizeof usual, wants_pickle ? CONFIG_USUAL_PICKLE("%u") : "trace.%u.json", demand->spool.pid);
     if (!output)
         output = usual;
+    output = cli_output_path(output, wants_pickle ? OUTPUT_BINARY : OUTPUT_TEXT);
     if (!file_can_create(output, error))
         return false;
     if (demand->request.switches & TRACE_STEPS)
@@ -36,6 +37,8 @@ static int run(const struct command *command, int count, char **arguments) {
     struct words pids = cli_parse(command, flags, false, count, arguments);
     if (pids.count != 1)
         return cli_misuse(command, "give one process id");
+    if (config_file)
+        config_file = cli_input_path(config_file);
     struct config config = {.request = TRACE_EVERYTHING};
     char path[PATH_MAX];
     struct error error;
