@@ -8,6 +8,10 @@
 #include "render/charts/legend.h"
 #include "render/charts/palette.h"
 
+static bool knows_reserved(const struct view *view) {
+    return view->device && !(view->device->unknown & UNKNOWN_RESERVED);
+}
+
 enum {
     WIDTH = 920,
     MARGIN = 16,
@@ -138,6 +142,8 @@ static void draw_bands(struct chart *chart, const struct plot *plot, const struc
         canvas_color(&chart->canvas, palette_band(&chart->view->bands, chart->view->bands.order[level - 1]));
         cairo_fill(cairo);
     }
+    if (!knows_reserved(chart->view))
+        return;
     for (size_t i = 0; i < steps->count; i++)
         heights[i] = (double)steps->items[i].reserved_bytes;
     trace_steps(plot, steps, heights);
@@ -195,7 +201,7 @@ static void draw_key(struct chart *chart, double y) {
             canvas_box(&chart->canvas, x + 14, y - 8, 9, 9, keys[i].color);
         }
     }
-    if (chart->view->device) {
+    if (knows_reserved(chart->view)) {
         x -= canvas_text(&chart->canvas, x, y, style, "reserved") + 6;
         canvas_line(&chart->canvas, x - 18, y - 3.5, x, y - 3.5, 0.7, COLOR_INK);
     }

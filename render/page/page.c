@@ -32,9 +32,10 @@ static void add_figures(json_t *rows, const struct view *view, struct arena *are
         const struct figures *figures = &view->device->figures;
         bool has_history = !(view->device->unknown & UNKNOWN_HISTORY);
         add_figure(rows, has_history ? "In use at the peak" : "In use", units_bytes(figures->peak_bytes).text);
+        const char *reserved = arena_format(arena, "%s (%s used)", units_bytes(figures->reserved_at_peak_bytes).text,
+                                            units_percent(figures->peak_bytes, figures->reserved_at_peak_bytes).text);
         add_figure(rows, has_history ? "Reserved then" : "Reserved",
-                   arena_format(arena, "%s (%s used)", units_bytes(figures->reserved_at_peak_bytes).text,
-                                units_percent(figures->peak_bytes, figures->reserved_at_peak_bytes).text));
+                   view->device->unknown & UNKNOWN_RESERVED ? "unknown" : reserved);
         if (has_history) {
             add_figure(rows, "Live at the end", units_bytes(figures->live_bytes).text);
             add_figure(rows, "Allocations", units_count(figures->allocs).text);

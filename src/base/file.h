@@ -15,12 +15,10 @@ struct output_file {
     int descriptor;
     int failure; /* errno of the first write that failed */
     char path[PATH_MAX];
-    char temporary[PATH_MAX]; /* empty when `path` is a pipe, a device or an open descriptor, which is written in place
-                               */
+    char temporary[PATH_MAX]; /* empty for a pipe, a device or an open descriptor, which is written in place */
 };
 
-/* Makes the missing folders, and writes through a symbolic link. Every file that opened must be committed or discarded.
- */
+/* Makes the missing folders, and writes through a symbolic link. A file that opened must be committed or discarded. */
 bool file_create(struct output_file *file, const char *path, struct error *error);
 void file_write(struct output_file *file, const void *bytes, size_t size);
 bool file_commit(struct output_file *file, struct error *error);

@@ -35,6 +35,8 @@ enum device_unknown {
     UNKNOWN_ADDRESSES = 64,    /* they are made up, as for OpenCL buffers */
     UNKNOWN_HISTORY = 128,     /* only the final state is known, so the peak is that state */
     UNKNOWN_BLOCK_COUNT = 256, /* one block stands for all that the source did not list */
+    UNKNOWN_RESERVED = 512,    /* not even the reserved total is known */
+    UNKNOWN_COUNTS = 1024,     /* the source left out its allocations or its frees */
 };
 
 /* Whose allocator hands out a pool's blocks. */

@@ -95,7 +95,7 @@ static void add_device(struct database *database, const struct profile *profile,
     struct device_label label = device_label(device->kind, device->index);
     const struct figures *figures = &device->figures;
     insert(database, DEVICES, label.text, profile_text(profile, device->name), number(figures->peak_bytes),
-           number(figures->peak_reserved_bytes), number(figures->live_bytes));
+           number_if(!(device->unknown & UNKNOWN_RESERVED), figures->peak_reserved_bytes), number(figures->live_bytes));
     vec_each (holder, &device->holders)
         insert(database, HOLDERS, label.text, number(holder->stack), number(holder->peak_bytes),
                number(holder->live_bytes), number(holder->allocs));

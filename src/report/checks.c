@@ -20,6 +20,8 @@ bool check_was_measured(const struct check_result *result, struct error *error) 
         break;
     case LACKS_HISTORY:
         return fail(error, "it has no history, so only --max-live can be checked");
+    case LACKS_RESERVED:
+        return fail(error, "it does not tell how much was reserved on %s", label_of(result).text);
     case LACKS_STEPS:
         return fail(error,
                     "leaks cannot be told on %s, which has fewer than %d steps; --max-live limits what is never freed",

@@ -38,7 +38,9 @@ const char *peak_headline(const struct profile *profile, const struct device *de
             buffer_format(&line, " at %s", moment_label(device, figures->peak_ns, arena));
     }
     add_innermost_ranges(&line, profile, device);
-    if (figures->peak_reserved_bytes != figures->peak_bytes) {
+    if (device->unknown & UNKNOWN_RESERVED) {
+        buffer_text(&line, " (reserved unknown)");
+    } else if (figures->peak_reserved_bytes != figures->peak_bytes) {
         bool is_at_same_time = figures->peak_reserved_bytes == figures->reserved_at_peak_bytes;
         buffer_format(&line, " (%s %s)", is_at_same_time ? "reserved" : "reserved up to",
                       units_bytes(figures->peak_reserved_bytes).text);

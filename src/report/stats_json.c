@@ -59,7 +59,7 @@ static json_t *failures_json(struct document *document, const struct device *dev
         field_number_if(object, "device_free_bytes", failure->has_free_bytes, failure->free_bytes);
         field_number_if(object, "device_total_bytes", failure->total_bytes, failure->total_bytes);
         field_number(object, "live_bytes", failure->live_bytes);
-        field_number(object, "reserved_bytes", failure->reserved_bytes);
+        field_number_if(object, "reserved_bytes", !(device->unknown & UNKNOWN_RESERVED), failure->reserved_bytes);
         field_text(object, "detail", text_of(document, failure->detail));
         field_text(object, "site", sites_label_of_stack(document->sites, failure->stack));
         field_put(object, "frames", stack_json(document, failure->stack));
@@ -81,6 +81,8 @@ static json_t *unknown_json(const struct device *device) {
         {UNKNOWN_ADDRESSES, "addresses"},
         {UNKNOWN_HISTORY, "history"},
         {UNKNOWN_BLOCK_COUNT, "block_count"},
+        {UNKNOWN_RESERVED, "reserved"},
+        {UNKNOWN_COUNTS, "counts"},
     };
     json_t *list = json_array();
     for (size_t i = 0; i < COUNT_OF(unknowns); i++)
@@ -134,16 +136,16 @@ static void put_figures(json_t *object, const struct document *document, const s
     const struct figures *figures = &device->figures;
     field_number_if(object, "total_bytes", device->total_bytes, device->total_bytes);
     field_number(object, "peak_bytes", figures->peak_bytes);
-    field_number(object, "peak_reserved_bytes", figures->peak_reserved_bytes);
+    field_number_if(object, "peak_reserved_bytes", !(device->unknown & UNKNOWN_RESERVED), figures->peak_reserved_bytes);
     field_number_if(object, "peak_ns", !(device->unknown & (UNKNOWN_TIME | UNKNOWN_HISTORY)),
                     (uint64_t)figures->peak_ns);
     field_put(object, "peak_ranges", texts_json(document, profile_metadata(document->profile, device->peak_ranges)));
     field_number(object, "live_bytes", figures->live_bytes);
     field_number_if(object, "live_blocks", !(device->unknown & UNKNOWN_BLOCK_COUNT), figures->live_blocks);
-    field_number(object, "reserved_bytes", figures->reserved_bytes);
+    field_number_if(object, "reserved_bytes", !(device->unknown & UNKNOWN_RESERVED), figures->reserved_bytes);
     field_number_if(object, "segments", !(device->unknown & UNKNOWN_SEGMENTS), figures->segments);
-    field_number(object, "allocs", figures->allocs);
-    field_number(object, "frees", figures->frees);
+    field_number_if(object, "allocs", !(device->unknown & UNKNOWN_COUNTS), figures->allocs);
+    field_number_if(object, "frees", !(device->unknown & UNKNOWN_COUNTS), figures->frees);
     field_number(object, "ooms", figures->failures);
     if (figures->driver_used_bytes) {
         json_t *driver = field_object(object, "driver");

@@ -129,7 +129,10 @@ static void print_run(struct summary *summary) {
                 units_plural(activity->kernels), kernel_time(activity, &summary->arena),
                 units_count(activity->copies).text, activity->copies == 1 ? "y" : "ies",
                 units_count(activity->fills).text, units_plural(activity->fills));
-    if (activity->is_unknown)
+    /* Of another tool's file, a warning says why they are unknown, unless its format never has any. */
+    bool was_left_out =
+        activity->is_unknown && strcmp(profile_text(profile, profile->source), PROFILE_FROM_MEMPROF) == 0;
+    if (was_left_out)
         fputs("Kernels, copies and fills were not recorded (--no-kernels); ACTIVITIES_ENABLED=false does the same.\n",
               stream);
     if (profile->dropped_entries)
@@ -138,7 +141,7 @@ static void print_run(struct summary *summary) {
                 units_count(profile->kept_entries + profile->dropped_entries).text);
     if (profile->ending)
         fprintf(stream, "The program %s.\n", profile_text(profile, profile->ending));
-    if (has_activity || activity->is_unknown || profile->dropped_entries || profile->ending)
+    if (has_activity || was_left_out || profile->dropped_entries || profile->ending)
         fputc('\n', stream);
 }
 

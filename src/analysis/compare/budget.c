@@ -79,6 +79,8 @@ struct measurement limit_measure(const struct subject *subject, const struct lim
     const struct figures *figures = &device->figures;
     if ((device->unknown & UNKNOWN_HISTORY) && limit->kind != LIMIT_LIVE)
         return (struct measurement){.outcome = LACKS_HISTORY};
+    if ((device->unknown & UNKNOWN_RESERVED) && limit->kind == LIMIT_RESERVED)
+        return (struct measurement){.outcome = LACKS_RESERVED};
     switch (limit->kind) {
     case LIMIT_RANGE:
         return measure_range(subject, limit);

@@ -18,6 +18,7 @@ struct limit {
 enum measure_outcome {
     MEASURED,
     LACKS_HISTORY,
+    LACKS_RESERVED,
     LACKS_STEPS,
     LACKS_RANGE,
     LACKS_RANGES_PEAK,

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/units.h"
+#include "import/torch/skipped.h"
 #include "profile/history.h"
 #include "profile/summarize.h"
 
@@ -14,7 +15,8 @@ struct builder {
     struct tree *tree;
     struct device *device;
     struct history history;
-    uint64_t total_bytes;
+    struct skipped_actions skipped;
+    uint64_t total_bytes, unknown_entries;
     uint64_t final_bytes, final_reserved_bytes;
 };
 
@@ -84,14 +86,22 @@ static void add_failure(struct device *device, const struct entry *entry, struct
     vec_push(&device->failures, failure);
 }
 
+/* With only the allocations, or only the frees, no level but the last can be told. */
+static bool lacks_history(const struct builder *builder) {
+    return builder->skipped.allocs || builder->skipped.frees;
+}
+
 static void add_entry(struct builder *builder, const struct entry *entry, int64_t time_ns) {
+    bool is_of_segment = entry->action == WORD_segment_alloc || entry->action == WORD_segment_free;
+    if ((lacks_history(builder) && entry->action != WORD_oom) || (builder->skipped.segments && is_of_segment))
+        return;
     struct event event = {.time_ns = time_ns, .stack = entry->stack};
     switch (entry->action) {
     case WORD_alloc:
         add_alloc(builder, entry, event);
         break;
     case WORD_free_requested:
-        add_free(builder, entry, event, EVENT_FREE_REQUESTED);
+        add_free(builder, entry, event, builder->skipped.completed_frees ? EVENT_FREE : EVENT_FREE_REQUESTED);
         break;
     case WORD_free_completed:
     case WORD_free:
@@ -108,7 +118,11 @@ static void add_entry(struct builder *builder, const struct entry *entry, int64_
     case WORD_oom:
         add_failure(builder->device, entry, event);
         break;
+    case WORD_snapshot:
+    case WORD_annotate:
+        break;
     default:
+        builder->unknown_entries++;
         break;
     }
 }
@@ -118,10 +132,13 @@ static bool add_trace(struct builder *builder, struct values trace, struct torch
     vec_reserve(&builder->device->events, trace.count);
     vec_each (item, &trace) {
         struct entry entry;
-        if (!tree_entry(builder->tree, *item, &entry))
+        if (!tree_entry(builder->tree, *item, &entry)) {
+            builder->unknown_entries++;
             continue;
-        /* A request that failed may be of any size, and an unknown action is ignored. */
-        bool size_counts = entry.action != WORD_oom && entry.action != WORDS;
+        }
+        /* A request that failed may be of any size, and some actions make no use of theirs. */
+        bool size_counts = entry.action != WORD_oom && entry.action != WORD_snapshot && entry.action != WORD_annotate &&
+                           entry.action != WORDS;
         if (size_counts && !accept_size(builder, entry.size_bytes))
             return false;
         /* With no times, an entry's place in the trace stands in for its time. */
@@ -155,7 +172,7 @@ static bool add_final_block(struct builder *builder, struct values dict, const s
                           .born_ns = NO_TIME,
                           .flags = segment->flags & MEMORY_PLAIN};
     *address = given.address + held_bytes;
-    if (value_is(state, WORD_inactive))
+    if (value_is(state, WORD_inactive) || (builder->skipped.completed_frees && state_is_waiting(state)))
         return true;
     if (tree_get(dict, WORD_requested_size).type != VALUE_NUMBER)
         builder->device->unknown |= UNKNOWN_ASKED_SIZES;
@@ -166,7 +183,7 @@ static bool add_final_block(struct builder *builder, struct values dict, const s
     block->pool = segment->pool;
     uint64_t padding_bytes = held_bytes > block->size_bytes ? held_bytes - block->size_bytes : 0;
     block->padding_bytes = (uint32_t)LESSER(padding_bytes, UINT32_MAX);
-    if (value_is(state, WORD_active_pending_free) || value_is(state, WORD_active_awaiting_free))
+    if (state_is_waiting(state))
         block->flags |= MEMORY_WAITING;
     builder->final_bytes += size_bytes;
     return accept_size(builder, size_bytes);
@@ -236,7 +253,7 @@ static void explain_missing_stacks(struct profile *profile, struct device *devic
         stack_id freed_at = block->free_event == NO_EVENT ? 0 : device->events.items[block->free_event].stack;
         if (freed_at && !has_free_stacks)
             block->stack = freed_at;
-        else if (!device->events.count)
+        else if (device->unknown & UNKNOWN_HISTORY)
             block->stack = unrecorded;
         else if (block->alloc_event != NO_EVENT)
             block->stack = no_frames;
@@ -257,7 +274,7 @@ static void warn_of_contradictions(const struct builder *builder) {
             builder->tree->profile,
             "The trace of %s disagrees with its final state, as when entries are missing. The peak is an estimate.",
             label.text);
-    else if (figures->peak_bytes > figures->reserved_at_peak_bytes)
+    else if (figures->peak_bytes > figures->reserved_at_peak_bytes && !builder->skipped.segments)
         profile_warn(builder->tree->profile,
                      "The blocks of %s exceed its segments: %s is in use at the peak, and only %s reserved. PyTorch's "
                      "allocator cannot have written this.",
@@ -265,9 +282,35 @@ static void warn_of_contradictions(const struct builder *builder) {
                      units_bytes(figures->reserved_at_peak_bytes).text);
 }
 
+static void note_what_is_left_out(const struct builder *builder) {
+    struct profile *profile = builder->tree->profile;
+    struct device *device = builder->device;
+    struct device_label label = device_label(device->kind, device->index);
+    if (lacks_history(builder)) {
+        device->unknown |= UNKNOWN_HISTORY | UNKNOWN_COUNTS;
+        profile_warn(profile,
+                     "The history of %s has no %s, as with skip_actions, so its peak is unknown and only its final "
+                     "state is shown.",
+                     label.text, builder->skipped.allocs ? "allocations" : "frees");
+    } else if (builder->skipped.segments) {
+        device->unknown |= UNKNOWN_RESERVED | UNKNOWN_SEGMENTS;
+        profile_warn(profile,
+                     "The history of %s lacks segments being taken or given back, as with skip_actions, so its "
+                     "reserved memory is unknown.",
+                     label.text);
+    }
+    if (builder->skipped.completed_frees)
+        device->unknown |= UNKNOWN_COMPLETED_FREES;
+    if (builder->unknown_entries)
+        profile_warn(profile, "Entries of %s whose action memprof does not know are left out: %s.", label.text,
+                     units_count(builder->unknown_entries).text);
+}
+
 bool torch_read_device(struct tree *tree, struct device *device, struct values trace, struct values segments,
-                       struct torch_clock clock) {
+                       struct torch_clock clock, bool is_ours) {
     struct builder builder = {.tree = tree, .device = device};
+    if (!is_ours)
+        builder.skipped = torch_find_skipped(tree, trace, segments);
     bool sane = add_trace(&builder, trace, clock);
     for (size_t i = 0; sane && i < segments.count; i++)
         sane = add_final_segment(&builder, tree_content(tree, segments.items[i], OBJECT_DICT));
@@ -279,6 +322,7 @@ bool torch_read_device(struct tree *tree, struct device *device, struct values t
         device->unknown |= UNKNOWN_HISTORY;
     else if (clock.first_us < 0)
         device->unknown |= UNKNOWN_TIME;
+    note_what_is_left_out(&builder);
     explain_missing_stacks(tree->profile, device);
     summarize_device(tree->profile, device);
     warn_of_contradictions(&builder);

@@ -8,6 +8,7 @@ struct torch_clock {
     int64_t first_us, last_us;
 };
 
-/* `trace` holds entries, and `segments` the dicts of this device's segments. False if a size cannot be. */
+/* `trace` holds entries, and `segments` the dicts of this device's segments. A file that is ours
+ * says itself what it lacks. False if a size cannot be. */
 bool torch_read_device(struct tree *tree, struct device *device, struct values trace, struct values segments,
-                       struct torch_clock clock);
+                       struct torch_clock clock, bool is_ours);

@@ -1,6 +1,7 @@
 /* Reads PyTorch's memory snapshots, of every layout. */
 #include "base/numbers.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "import/readers.h"
 #include "import/torch/devices.h"
 #include "profile/pools.h"
@@ -12,6 +13,7 @@ enum { MAX_DEVICES = 1024, MAX_SEGMENT_VALUES = 200 };
 
 struct parts {
     struct values segments, traces, annotations, settings, own_devices;
+    struct values pinned_segments, pinned_trace;
 };
 
 static struct values list_in(const struct tree *tree, struct values dict, enum word key) {
@@ -33,6 +35,8 @@ static bool find_parts(const struct tree *tree, struct parts *parts, struct erro
         .annotations = list_in(tree, root, WORD_external_annotations),
         .settings = tree_content(tree, tree_get(root, WORD_allocator_settings), OBJECT_DICT),
         .own_devices = list_in(tree, root, WORD_memprof_devices),
+        .pinned_segments = list_in(tree, root, WORD_host_segments),
+        .pinned_trace = list_in(tree, root, WORD_host_traces),
     };
     /* The oldest layout is a bare list of segments. */
     bool is_list = tree->root.type == VALUE_OBJECT && tree->objects.items[tree->root.bits].type == OBJECT_LIST;
@@ -47,15 +51,24 @@ static bool find_parts(const struct tree *tree, struct parts *parts, struct erro
     return true;
 }
 
+static bool is_segment(struct values dict) {
+    return dict.count <= MAX_SEGMENT_VALUES && tree_get(dict, WORD_address).type == VALUE_NUMBER;
+}
+
 static bool check_parts(const struct tree *tree, const struct parts *parts, struct error *error) {
     /* Shared references could make a small file stand for billions of items; each real one takes at least a byte. */
-    uint64_t items = 0;
+    uint64_t items = parts->pinned_trace.count;
     vec_each (segment, &parts->segments) {
         struct values dict = tree_content(tree, *segment, OBJECT_DICT);
-        if (tree_get(dict, WORD_address).type != VALUE_NUMBER || tree_number(dict, WORD_device, 0) >= MAX_DEVICES ||
-            dict.count > MAX_SEGMENT_VALUES)
+        if (!is_segment(dict) || tree_number(dict, WORD_device, 0) >= MAX_DEVICES)
             return fail(error, "holds other data than a memory snapshot: item %zu of its list is not a segment",
                         (size_t)(segment - parts->segments.items));
+        items += list_in(tree, dict, WORD_blocks).count;
+    }
+    vec_each (segment, &parts->pinned_segments) {
+        struct values dict = tree_content(tree, *segment, OBJECT_DICT);
+        if (!is_segment(dict))
+            return fail(error, "has an item in `host_segments` that is not a segment, so it is damaged");
         items += list_in(tree, dict, WORD_blocks).count;
     }
     vec_each (trace, &parts->traces)
@@ -74,15 +87,18 @@ static void widen_clock(struct torch_clock *clock, int64_t time_us) {
     clock->last_us = GREATER(clock->last_us, time_us);
 }
 
+static void widen_clock_by_trace(struct torch_clock *clock, struct tree *tree, struct values entries) {
+    struct entry entry;
+    vec_each (item, &entries)
+        if (tree_entry(tree, *item, &entry) && entry.time_us)
+            widen_clock(clock, entry.time_us);
+}
+
 static struct torch_clock find_clock(struct tree *tree, const struct parts *parts) {
     struct torch_clock clock = {.first_us = -1, .last_us = -1};
-    vec_each (trace, &parts->traces) {
-        struct values entries = tree_content(tree, *trace, OBJECT_LIST);
-        struct entry entry;
-        vec_each (item, &entries)
-            if (tree_entry(tree, *item, &entry) && entry.time_us)
-                widen_clock(&clock, entry.time_us);
-    }
+    vec_each (trace, &parts->traces)
+        widen_clock_by_trace(&clock, tree, tree_content(tree, *trace, OBJECT_LIST));
+    widen_clock_by_trace(&clock, tree, parts->pinned_trace);
     return clock;
 }
 
@@ -126,12 +142,22 @@ static bool read_devices(struct tree *tree, const struct parts *parts, struct to
         struct values trace = content_at(tree, parts->traces, slot, OBJECT_LIST);
         if (sane && (trace.count || segments[slot].count)) {
             struct device *device = add_device(tree, parts, slot);
-            sane = torch_read_device(tree, device, trace, segments[slot], clock);
+            sane = torch_read_device(tree, device, trace, segments[slot], clock, parts->own_devices.count > 0);
             add_pools(tree, parts, slot, device);
         }
         vec_free(&segments[slot]);
     }
     free(segments);
+    return sane;
+}
+
+static bool read_pinned(struct tree *tree, const struct parts *parts, struct torch_clock clock) {
+    if (!parts->pinned_trace.count && !parts->pinned_segments.count)
+        return true;
+    vec_push(&tree->profile->devices, (struct device){.kind = DEVICE_PINNED, .unknown = UNKNOWN_STREAMS});
+    struct device *device = vec_last(&tree->profile->devices);
+    bool sane = torch_read_device(tree, device, parts->pinned_trace, parts->pinned_segments, clock, false);
+    pools_add_missing(device, pool_of_pytorch(device, 0, 0));
     return sane;
 }
 
@@ -187,9 +213,10 @@ static bool interpret(struct input *input, struct tree *tree, struct error *erro
     if (!check_parts(tree, &parts, error))
         return false;
     struct torch_clock clock = find_clock(tree, &parts);
-    if (!read_devices(tree, &parts, clock))
+    if (!read_devices(tree, &parts, clock) || !read_pinned(tree, &parts, clock))
         return fail(error, "has a size that is negative or over 1 PiB, so it is damaged");
     profile->source = profile_add_text(profile, PROFILE_FROM_PYTORCH);
+    profile->activity.is_unknown = true;
     if (clock.first_us >= 0) {
         profile->origin_unix_ns = clock.first_us * 1000;
         read_annotations(tree, parts.annotations, clock);
@@ -200,14 +227,17 @@ static bool interpret(struct input *input, struct tree *tree, struct error *erro
     return true;
 }
 
-/* Only at its end does a gzip file show that it was damaged. */
-static bool check_rest_of_input(struct input *input, struct error *error) {
-    while (!input->ended) {
-        input->at = input->end;
-        input_need(input, 1);
-    }
+/* Only at its end does a compressed file show that it was damaged. */
+static bool check_rest_of_input(struct input *input, struct profile *profile, struct error *error) {
+    uint64_t end_offset = input_offset(input);
+    uint64_t stray_bytes = input_pass_rest(input);
     if (input->damage.text[0])
         return fail(error, "%s", input->damage.text);
+    if (stray_bytes)
+        profile_warn(profile,
+                     "The snapshot ends at byte %llu, and the %s bytes after it are left out. Was it written over a "
+                     "longer file, or are two joined?",
+                     (unsigned long long)end_offset, units_count(stray_bytes).text);
     return true;
 }
 
@@ -218,7 +248,7 @@ static bool read_with(bool (*parse)(struct input *, struct tree *, struct error 
     bool read = parse(input, &tree, error);
     tree.size_bytes = input_offset(input);
     if (read)
-        read = check_rest_of_input(input, error);
+        read = check_rest_of_input(input, profile, error);
     if (read)
         read = interpret(input, &tree, error);
     tree_free(&tree);
@@ -243,6 +273,8 @@ bool json_snapshot_matches(const struct input *input) {
                                                 "\"total_size\"",
                                                 "\"allocator_settings\"",
                                                 "\"external_annotations\"",
+                                                "\"host_segments\"",
+                                                "\"host_traces\"",
                                                 "\"address\"",
                                                 NULL};
     static const char *const trace_keys[] = {"\"traceEvents\"", "\"ph\"", "\"schemaVersion\"", NULL};

@@ -34,7 +34,8 @@ struct object {
     X(requested_size) X(segment_type) X(segment_pool_id) X(is_expandable) X(blocks) X(state) X(history) X(stage) \
     X(inactive) X(active_pending_free) X(active_awaiting_free) X(small) X(START) X(END) X(alloc) X(free) X(free_requested) \
     X(free_completed) X(segment_alloc) X(segment_free) X(segment_map) X(segment_unmap) X(oom) \
-    X(PYTORCH_CUDA_ALLOC_CONF) X(memprof_devices) X(kind) X(index) X(unknown) X(owner) X(sampled) X(plain)
+    X(PYTORCH_CUDA_ALLOC_CONF) X(memprof_devices) X(kind) X(index) X(unknown) X(owner) X(sampled) X(plain) \
+    X(host_segments) X(host_traces) X(snapshot) X(annotate)
 #define WORD_NUMBER(word) WORD_##word,
 enum word { TORCH_WORDS(WORD_NUMBER) WORDS };
 // clang-format on
@@ -86,6 +87,11 @@ bool tree_entry(struct tree *tree, struct value value, struct entry *entry);
 
 static inline bool value_is(struct value value, enum word word) {
     return value.type == VALUE_TEXT && value.bits == word;
+}
+
+/* Whether a block in this state has been freed, and waits for another stream. */
+static inline bool state_is_waiting(struct value state) {
+    return value_is(state, WORD_active_pending_free) || value_is(state, WORD_active_awaiting_free);
 }
 
 /* These set the tree's root. */

@@ -1,13 +1,9 @@
 /* From one event's text to a span, or to a memory event to be replayed later. */
-#include <strings.h>
-
 #include "base/numbers.h"
 #include "import/trace/trace_reader.h"
 
 #define LATEST_NS (INT64_MAX / 4)
-
-/* In place of a span's kind: the event makes no span. */
-enum { IGNORED = -1 };
+#define MOST_BYTES (INT64_C(1) << 50)
 
 static void parse_arguments(struct json *json, struct trace_event *event) {
     struct slice key;
@@ -54,17 +50,19 @@ bool trace_parse_event(struct json *json, struct trace_event *event) {
     return !json->failed;
 }
 
-static int64_t number_argument(const struct trace_event *event, const char *key, int64_t otherwise) {
+struct slice trace_argument(const struct trace_event *event, const char *key) {
     size_t length = strlen(key);
     for (size_t i = 0; i < event->argument_count; i++) {
         const struct trace_argument *argument = &event->arguments[i];
-        if (argument->key.size != length || memcmp(argument->key.text, key, length) != 0)
-            continue;
-        int64_t number;
-        if (json_number(argument->value, 0, &number))
-            return number;
+        if (argument->key.size == length && memcmp(argument->key.text, key, length) == 0)
+            return argument->value;
     }
-    return otherwise;
+    return (struct slice){"", 0};
+}
+
+static int64_t number_argument(const struct trace_event *event, const char *key, int64_t otherwise) {
+    int64_t number;
+    return json_number(trace_argument(event, key), 0, &number) ? number : otherwise;
 }
 
 /* Old files write a stream as "stream 7". */
@@ -73,36 +71,6 @@ static uint64_t id_in(struct slice slice) {
     if (slice.size > 7 && memcmp(slice.text, "stream ", 7) == 0)
         slice = (struct slice){slice.text + 7, slice.size - 7};
     return json_number(slice, 0, &number) ? (uint64_t)number : hash_bytes(slice.text, slice.size) >> 32;
-}
-
-static int kind_of(struct slice category) {
-    static const struct {
-        const char *name;
-        int kind;
-    } categories[] = {
-        {"cpu_op", SPAN_OPERATOR},
-        {"python_function", SPAN_PYTHON},
-        {"cuda_runtime", SPAN_CALL},
-        {"kernel", SPAN_KERNEL},
-        {"cuda_driver", SPAN_CALL},
-        {"gpu_memcpy", SPAN_COPY},
-        {"gpu_memset", SPAN_FILL},
-        {"user_annotation", SPAN_RANGE},
-        {"gpu_user_annotation", SPAN_GPU_RANGE},
-        {"runtime", SPAN_CALL},
-        {"memcpy", SPAN_COPY},
-        {"memset", SPAN_FILL},
-        {"operator", SPAN_OPERATOR},
-        {"xpu_runtime", SPAN_CALL},
-        {"trace", IGNORED},
-        {"cuda_sync", IGNORED},
-        {"overhead", IGNORED},
-    };
-    for (size_t i = 0; i < COUNT_OF(categories); i++)
-        if (strlen(categories[i].name) == category.size &&
-            strncasecmp(category.text, categories[i].name, category.size) == 0)
-            return categories[i].kind;
-    return SPAN_SOURCE;
 }
 
 static text_id text_of(struct trace_reader *reader, struct json *json, struct slice raw) {
@@ -167,40 +135,58 @@ static metadata_id metadata_of(struct trace_reader *reader, struct json *json, c
     return metadata;
 }
 
-static uint32_t lane_of(struct trace_reader *reader, struct json *json, const struct trace_event *event, int kind) {
+static uint32_t lane_of(struct trace_reader *reader, struct json *json, const struct trace_event *event,
+                        struct event_meaning meaning) {
+    int kind = meaning.kind;
+    uint32_t process = trace_process_of(reader, event);
+    if (kind == SPAN_OPERATOR || kind == SPAN_CALL)
+        reader->processes.items[process].is_program = true;
     struct lane lane = {.kind = LANE_THREAD, .id = id_in(event->thread)};
     if (kind == SPAN_KERNEL || kind == SPAN_COPY || kind == SPAN_FILL || kind == SPAN_GPU_RANGE) {
+        int64_t device = meaning.has_device ? meaning.device : (int64_t)id_in(event->process);
         lane.kind = LANE_STREAM;
-        lane.device_index = (int32_t)number_argument(event, "device", (int64_t)id_in(event->process));
+        lane.device_index = (int32_t)number_argument(event, "device", device);
     } else if (kind == SPAN_SOURCE) {
         lane.kind = LANE_SOURCE;
         bool is_named = event->thread.size && (event->thread.text[0] < '0' || event->thread.text[0] > '9');
         if (is_named)
             lane.name = text_of(reader, json, event->thread);
     }
-    return profile_add_lane(reader->profile, lane);
+    return trace_lane_of_process(reader, lane, process);
+}
+
+static uint64_t total_argument(const struct trace_event *event, const char *key) {
+    int64_t bytes = number_argument(event, key, -1);
+    return bytes >= 0 && bytes <= MOST_BYTES ? (uint64_t)bytes : TRACE_NO_TOTAL;
 }
 
 static void add_memory_event(struct trace_reader *reader, struct json *json, const struct trace_event *event,
                              int64_t time_ns) {
-    const int64_t most_bytes = INT64_C(1) << 50;
     struct memory_event memory = {
         .time_ns = time_ns,
-        .change_bytes = number_argument(event, "Bytes", 0),
-        .address = (uint64_t)number_argument(event, "Addr", 0),
-        .allocated_bytes = (uint64_t)number_argument(event, "Total Allocated", -1),
-        .reserved_bytes = (uint64_t)number_argument(event, "Total Reserved", 0),
-        .lane = lane_of(reader, json, event, SPAN_MARK),
+        .allocated_bytes = total_argument(event, "Total Allocated"),
+        .reserved_bytes = total_argument(event, "Total Reserved"),
+        .lane = lane_of(reader, json, event, (struct event_meaning){.kind = SPAN_MARK}),
         .order = (uint32_t)reader->memory.count,
+        .process = trace_process_of(reader, event),
         .type = (int32_t)number_argument(event, "Device Type", 0),
         .index = (int32_t)number_argument(event, "Device Id", 0),
         .is_failure = !slice_is(event->name, "[memory]"),
     };
-    if (memory.allocated_bytes > (uint64_t)most_bytes)
-        memory.allocated_bytes = UINT64_MAX;
-    bool has_likely_size = memory.change_bytes && memory.change_bytes > -most_bytes && memory.change_bytes < most_bytes;
-    if (memory.reserved_bytes <= (uint64_t)most_bytes && (memory.is_failure || has_likely_size))
+    int64_t address = 0;
+    memory.has_address = json_number(trace_argument(event, "Addr"), 0, &address);
+    memory.address = (uint64_t)address;
+    reader->processes.items[memory.process].is_program = true;
+    bool has_size = json_number(trace_argument(event, "Bytes"), 0, &memory.change_bytes);
+    bool has_likely_size = has_size && memory.change_bytes > -MOST_BYTES && memory.change_bytes < MOST_BYTES;
+    if (!memory.is_failure && !has_likely_size)
+        reader->senseless_events++;
+    else if (memory.is_failure || memory.change_bytes)
         vec_push(&reader->memory, memory);
+}
+
+static uint64_t thread_of(struct trace_reader *reader, const struct trace_event *event) {
+    return hash_step(hash_step(0, trace_process_of(reader, event)), id_in(event->thread));
 }
 
 /* Some writers give a span as a beginning and an end. A thread's open spans form a chain, whose links are a span's
@@ -230,13 +216,14 @@ static int64_t duration_of(const struct trace_event *event) {
     return duration_ns;
 }
 
-static void add_span(struct trace_reader *reader, struct json *json, const struct trace_event *event, int kind,
-                     int64_t start_ns, int64_t end_ns) {
+static void add_span(struct trace_reader *reader, struct json *json, const struct trace_event *event,
+                     struct event_meaning meaning, int64_t start_ns, int64_t end_ns) {
+    int kind = meaning.kind;
     struct span span = {.start_ns = start_ns,
                         .end_ns = end_ns,
                         .name = text_of(reader, json, event->name),
                         .metadata = metadata_of(reader, json, event),
-                        .lane = lane_of(reader, json, event, kind),
+                        .lane = lane_of(reader, json, event, meaning),
                         .kind = (uint8_t)kind};
     if (kind == SPAN_CALL || span_is_gpu_work(&span))
         span.correlation = (uint64_t)number_argument(event, "correlation", 0);
@@ -247,29 +234,41 @@ static void add_span(struct trace_reader *reader, struct json *json, const struc
     vec_push(&reader->profile->spans, span);
 }
 
+/* Our own exports have a counter that only repeats their memory events. */
+static bool is_unshown(const struct trace_event *event) {
+    if (slice_is(event->phase, "C"))
+        return !trace_argument(event, "live bytes").size;
+    return slice_is(event->phase, "b") || slice_is(event->phase, "S");
+}
+
 void trace_add_event(struct trace_reader *reader, struct json *json, const struct trace_event *event) {
     char phase = event->phase.text[0];
-    if (event->phase.size != 1 || !strchr("XBEiI", phase))
+    if (event->phase.size != 1 || !strchr("XBEiI", phase)) {
+        if (is_unshown(event))
+            reader->unshown_events++;
         return;
+    }
     int64_t time_ns;
-    if (!json_number(event->time, 3, &time_ns) || time_ns < -LATEST_NS || time_ns > LATEST_NS)
+    if (!json_number(event->time, 3, &time_ns) || time_ns < -LATEST_NS || time_ns > LATEST_NS) {
+        reader->senseless_events++;
         return;
+    }
     if (phase == 'E') {
-        end_span(reader, id_in(event->thread), time_ns);
+        end_span(reader, thread_of(reader, event), time_ns);
         return;
     }
     if (phase == 'i' || phase == 'I') {
         if (slice_is(event->name, "[memory]") || slice_is(event->name, "[OutOfMemory]"))
             add_memory_event(reader, json, event, time_ns);
         if (slice_is(event->category, "mark"))
-            add_span(reader, json, event, SPAN_MARK, time_ns, time_ns);
+            add_span(reader, json, event, (struct event_meaning){.kind = SPAN_MARK}, time_ns, time_ns);
         return;
     }
-    int kind = kind_of(event->category);
-    if (kind == IGNORED)
+    struct event_meaning meaning = trace_meaning_of(reader, event);
+    if (meaning.kind == TRACE_IGNORED)
         return;
     int64_t duration_ns = phase == 'X' ? duration_of(event) : 0;
-    add_span(reader, json, event, kind, time_ns, time_ns + duration_ns);
+    add_span(reader, json, event, meaning, time_ns, time_ns + duration_ns);
     if (phase == 'B')
-        begin_span(reader, id_in(event->thread));
+        begin_span(reader, thread_of(reader, event));
 }

@@ -85,6 +85,7 @@ static stack_id *find_stacks(struct trace_reader *reader) {
 struct replay {
     struct profile *profile;
     struct device *device;
+    const struct trace_allocator *allocator;
     struct history history;
     uint64_t listed_bytes, unlisted_bytes, reserved_bytes;
     size_t oldest_listed; /* the next block to end, if the totals show that frees are missing */
@@ -183,7 +184,7 @@ static void replay_event(struct replay *replay, const struct memory_event *memor
     struct event event = {.time_ns = memory->time_ns, .stack = stack, .thread = thread};
     bool is_alloc = memory->change_bytes > 0 && !memory->is_failure;
     bool is_live = map_get(&replay->history.live, memory->address) != 0;
-    bool has_total = memory->allocated_bytes != UINT64_MAX;
+    bool has_total = replay->allocator->has_allocated_total && memory->allocated_bytes != TRACE_NO_TOTAL;
     if (is_alloc && is_live)
         end_listed(replay, (struct event){.time_ns = event.time_ns}, memory->address);
     /* A free's change is negative, and wraps round, so subtracting it still gives the total before the event. */
@@ -192,8 +193,8 @@ static void replay_event(struct replay *replay, const struct memory_event *memor
     if (has_total && !exceeds_total)
         match_total(replay, event.time_ns, memory->allocated_bytes - change_bytes, memory->address);
     /* The CPU's allocator keeps nothing back. */
-    uint64_t reserved_bytes = device->kind == DEVICE_CPU ? 0 : memory->reserved_bytes;
-    match_reserved(replay, event, reserved_bytes);
+    if (device->kind != DEVICE_CPU && memory->reserved_bytes != TRACE_NO_TOTAL)
+        match_reserved(replay, event, memory->reserved_bytes);
     replay->started = true;
     if (memory->is_failure) {
         add_failure(device, memory, event);
@@ -208,16 +209,12 @@ static void replay_event(struct replay *replay, const struct memory_event *memor
     }
 }
 
-static bool is_same_device(const struct memory_event *memory, const struct memory_event *first) {
-    return memory->type == first->type && (memory->index == first->index || first->type == TORCH_TYPE_CPU);
-}
-
 /* A block whose first event is its free is older than the trace. */
-static void add_older_blocks(struct replay *replay, const struct trace_reader *reader, const struct memory_event *first,
+static void add_older_blocks(struct replay *replay, const struct trace_reader *reader, uint32_t number,
                              const stack_id *stacks) {
     struct map seen = {0};
     vec_each (memory, &reader->memory) {
-        if (!is_same_device(memory, first) || memory->is_failure || map_get(&seen, memory->address))
+        if (memory->allocator != number || memory->is_failure || map_get(&seen, memory->address))
             continue;
         map_put(&seen, memory->address, 1);
         if (memory->change_bytes > 0)
@@ -234,16 +231,42 @@ static void add_older_blocks(struct replay *replay, const struct trace_reader *r
     map_free(&seen);
 }
 
-static void replay_device(struct trace_reader *reader, struct device *device, const struct memory_event *first,
-                          const stack_id *stacks) {
+static uint32_t unknown_of(const struct trace_allocator *allocator) {
+    uint32_t unknown = UNKNOWN_STREAMS;
+    if (allocator->kind != DEVICE_CPU)
+        unknown |= UNKNOWN_ASKED_SIZES | UNKNOWN_POOLS | UNKNOWN_SEGMENTS | UNKNOWN_COMPLETED_FREES;
+    if (allocator->kind != DEVICE_CPU && !allocator->has_reserved_total)
+        unknown |= UNKNOWN_RESERVED;
+    if (allocator->lacks_addresses)
+        unknown |= UNKNOWN_ADDRESSES;
+    return unknown;
+}
+
+static void warn_of_gaps(const struct replay *replay) {
+    const struct device *device = replay->device;
+    if (replay->allocator->lacks_addresses)
+        profile_warn(replay->profile, "The trace gives no addresses, so each free is taken to end the latest block of "
+                                      "its size. The bytes of each site are an estimate.");
+    if (!replay->allocator->has_allocated_total && device->figures.allocs)
+        profile_warn(replay->profile, "The trace gives no totals, so its peak leaves out memory that is older than the "
+                                      "trace and is not freed in it.");
+    if (replay->history.contradictions && device->kind != DEVICE_CPU)
+        profile_warn(replay->profile,
+                     "The trace lacks some frees on %s. Its totals are the allocator's own, but the bytes of each site "
+                     "are an estimate.",
+                     device_label(device->kind, device->index).text);
+}
+
+/* `number` is the allocator's index + 1. */
+static void replay_device(struct trace_reader *reader, uint32_t number, const stack_id *stacks) {
     struct profile *profile = reader->profile;
-    struct replay replay = {.profile = profile, .device = device};
-    device->unknown = UNKNOWN_STREAMS;
-    if (device->kind != DEVICE_CPU)
-        device->unknown |= UNKNOWN_ASKED_SIZES | UNKNOWN_POOLS | UNKNOWN_SEGMENTS | UNKNOWN_COMPLETED_FREES;
-    add_older_blocks(&replay, reader, first, stacks);
+    const struct trace_allocator *allocator = &reader->allocators.items[number - 1];
+    struct device *device = profile_device(profile, allocator->kind, allocator->shown_index);
+    struct replay replay = {.profile = profile, .device = device, .allocator = allocator};
+    device->unknown = unknown_of(allocator);
+    add_older_blocks(&replay, reader, number, stacks);
     vec_each (memory, &reader->memory)
-        if (is_same_device(memory, first))
+        if (memory->allocator == number)
             replay_event(&replay, memory, stacks[memory - reader->memory.items],
                          (uint32_t)profile->lanes.items[memory->lane].id);
     if (replay.reserved_bytes)
@@ -262,34 +285,14 @@ static void replay_device(struct trace_reader *reader, struct device *device, co
     else
         device->figures.segments = replay.reserved_bytes ? 1 : 0;
     profile->kept_entries += device->figures.allocs + device->figures.frees;
-    if (replay.history.contradictions && device->kind != DEVICE_CPU)
-        profile_warn(profile,
-                     "The trace lacks some frees on %s. Its totals are the allocator's own, but the bytes of each site "
-                     "are an estimate.",
-                     device_label(device->kind, device->index).text);
-}
-
-static enum device_kind kind_of(const struct trace_reader *reader, const struct memory_event *memory) {
-    if (memory->type == TORCH_TYPE_CPU)
-        return DEVICE_CPU;
-    if (memory->type != TORCH_TYPE_CUDA && memory->type != TORCH_TYPE_HIP)
-        return DEVICE_GPU;
-    return reader->is_amd ? DEVICE_HIP : DEVICE_CUDA;
+    warn_of_gaps(&replay);
 }
 
 void trace_add_memory(struct trace_reader *reader) {
     vec_sort(&reader->memory, by_time);
+    trace_sort_out_allocators(reader);
     stack_id *stacks = find_stacks(reader);
-    struct map done = {0};
-    vec_each (memory, &reader->memory) {
-        enum device_kind kind = kind_of(reader, memory);
-        int index = kind == DEVICE_CPU ? 0 : memory->index;
-        uint64_t key = (uint64_t)kind << 32 | (uint32_t)index;
-        if (map_get(&done, key) || done.count >= TRACE_MAX_DEVICES)
-            continue;
-        map_put(&done, key, 1);
-        replay_device(reader, profile_device(reader->profile, kind, index), memory, stacks);
-    }
-    map_free(&done);
+    for (uint32_t number = 1; number <= reader->allocators.count; number++)
+        replay_device(reader, number, stacks);
     free(stacks);
 }

@@ -22,7 +22,8 @@ struct stream {
     bool has_events, is_cut;
     const char *flaw; /* the first one, which is at `flaw_offset` */
     uint64_t flaw_offset, flawed_events, lost_events;
-    uint64_t guessed_bytes; /* read in vain, by guesses at where a string ends */
+    uint64_t end_offset, stray_bytes; /* where the trace ends, and how much follows it */
+    uint64_t guessed_bytes;           /* read in vain, by guesses at where a string ends */
 };
 
 static const char *after_spaces(const char *text) {
@@ -87,11 +88,14 @@ static void skip_to_next_event(struct input *input) {
 }
 
 /* False if the text ends first. */
-static bool skip_to_events_key(struct input *input) {
+static bool skip_to_events_key(struct stream *stream) {
+    struct input *input = stream->input;
     input->at++;
     while (look_ahead(input, 16)) {
         if (text_starts(input->at, "\"traceEvents\""))
             return true;
+        if (text_starts(input->at, "\"ph\""))
+            stream->lost_events++;
         input->at++;
     }
     return false;
@@ -105,8 +109,15 @@ static bool read_events(struct stream *stream) {
         char next = input_skip_spaces(input);
         if (next == ']')
             break;
-        if (!next)
+        /* A crash can leave zeroes for a stretch that was not yet written, and events may follow it. */
+        if (!next && !input_size(input))
             return false;
+        if (!next) {
+            note_flaw(stream, "zeroes in place of events", input->at);
+            stream->lost_events++;
+            skip_to_next_event(input);
+            continue;
+        }
         if (next == ',') {
             input->at++;
             continue;
@@ -186,8 +197,10 @@ static void read_object(struct stream *stream) {
     struct input *input = stream->input;
     while (true) {
         char next = input_skip_spaces(input);
-        if (next == '}')
+        if (next == '}') {
+            input->at++;
             return;
+        }
         if (next == ',') {
             input->at++;
             continue;
@@ -196,7 +209,7 @@ static void read_object(struct stream *stream) {
         if (json.failed && !json.ran_out) {
             /* Whatever this is, the events may still follow it. */
             note_flaw(stream, "text that cannot be read", input->at);
-            if (!skip_to_events_key(input))
+            if (!skip_to_events_key(stream))
                 return;
             continue;
         }
@@ -229,6 +242,11 @@ static void warn_of_damage(const struct stream *stream) {
         else
             buffer_text(&text, "No event was lost to that. ");
     }
+    if (stream->stray_bytes)
+        buffer_format(&text,
+                      "The trace ends at byte %llu, and the %s bytes after it are left out. Was it written over a "
+                      "longer file, or are two joined? ",
+                      (unsigned long long)stream->end_offset, units_count(stream->stray_bytes).text);
     if (stream->is_cut || input->damage.text[0])
         buffer_format(&text, "The trace %s at byte %llu; the figures cover the events before that. ",
                       input->damage.text[0] ? input->damage.text : "is cut short",
@@ -238,36 +256,30 @@ static void warn_of_damage(const struct stream *stream) {
     vec_free(&text);
 }
 
+static void warn_of_unused_events(const struct trace_reader *reader) {
+    if (reader->senseless_events)
+        profile_warn(reader->profile, "Events whose time or size is missing or cannot be are left out: %s.",
+                     units_count(reader->senseless_events).text);
+    if (reader->unshown_events)
+        profile_warn(reader->profile, "Counters and asynchronous spans, which memprof does not read, are left out: %s.",
+                     units_count(reader->unshown_events).text);
+}
+
 static void name_devices(struct stream *stream) {
     struct profile *profile = stream->reader.profile;
     vec_each (memory, &stream->reader.memory)
         if (memory->type == TORCH_TYPE_HIP)
             stream->reader.is_amd = true;
     enum device_kind kind = stream->reader.is_amd ? DEVICE_HIP : DEVICE_CUDA;
+    enum device_kind streams_kind = stream->reader.ascend_devices.count ? DEVICE_GPU : kind;
     vec_each (lane, &profile->lanes)
-        lane->device_kind = lane->kind == LANE_STREAM ? kind : 0;
+        lane->device_kind = lane->kind == LANE_STREAM ? streams_kind : 0;
     for (size_t i = 0; i < json_array_size(stream->properties) && i < TRACE_MAX_DEVICES; i++) {
         const json_t *given = json_array_get(stream->properties, i);
         struct device *device = profile_device(profile, kind, (int)json_integer_value(json_object_get(given, "id")));
         device->name = profile_add_text(profile, json_string_value(json_object_get(given, "name")));
         device->total_bytes = (uint64_t)json_integer_value(json_object_get(given, "totalGlobalMem")) & INT64_MAX;
     }
-}
-
-static void count_activity(struct profile *profile) {
-    struct activity_totals *activity = &profile->activity;
-    vec_each (span, &profile->spans) {
-        if (span->kind == SPAN_KERNEL) {
-            activity->kernels++;
-            activity->kernel_ns += (uint64_t)(span->end_ns - span->start_ns);
-        } else if (span->kind == SPAN_COPY) {
-            activity->copies++;
-        } else if (span->kind == SPAN_FILL) {
-            activity->fills++;
-        }
-    }
-    /* Even a damaged trace's total must fit a signed number. */
-    activity->kernel_ns &= INT64_MAX;
 }
 
 static void find_start_and_end(const struct trace_reader *reader) {
@@ -289,7 +301,8 @@ static void find_start_and_end(const struct trace_reader *reader) {
 
 static void finish(struct stream *stream) {
     struct profile *profile = stream->reader.profile;
-    count_activity(profile);
+    trace_add_activity(&stream->reader);
+    trace_settle_processes(&stream->reader);
     find_start_and_end(&stream->reader);
     profile->source = profile_add_text(profile, PROFILE_FROM_TRACE);
     profile->origin_unix_ns = stream->base_ns;
@@ -315,6 +328,20 @@ bool trace_matches(const struct input *input) {
     return false;
 }
 
+static void free_reader(struct trace_reader *reader) {
+    vec_free(&reader->memory);
+    vec_free(&reader->opened_before);
+    vec_free(&reader->unescaped);
+    vec_free(&reader->processes);
+    vec_free(&reader->lane_processes);
+    vec_free(&reader->allocators);
+    vec_free(&reader->unrecognized.categories);
+    map_free(&reader->metadata);
+    map_free(&reader->open_spans);
+    map_free(&reader->process_index);
+    map_free(&reader->ascend_devices);
+}
+
 bool trace_read(struct input *input, struct profile *profile, struct error *error) {
     struct stream stream = {.input = input, .reader.profile = profile};
     input_skip_byte_order_mark(input);
@@ -327,15 +354,15 @@ bool trace_read(struct input *input, struct profile *profile, struct error *erro
         read_events(&stream);
     bool read = stream.has_events && (is_object || profile->spans.count || stream.reader.memory.count);
     if (read) {
+        stream.end_offset = input_offset(input);
+        if (!stream.is_cut)
+            stream.stray_bytes = input_pass_rest(input);
         warn_of_damage(&stream);
+        warn_of_unused_events(&stream.reader);
         finish(&stream);
     }
     json_decref(stream.properties);
-    vec_free(&stream.reader.memory);
-    vec_free(&stream.reader.opened_before);
-    vec_free(&stream.reader.unescaped);
-    map_free(&stream.reader.metadata);
-    map_free(&stream.reader.open_spans);
+    free_reader(&stream.reader);
     if (read)
         return true;
     if (stream.is_cut)
