@@ -80,7 +80,7 @@ static void put_change(json_t *object, const struct change *change) {
 
 static void put_peaks(json_t *object, const struct footprint *footprint) {
     field_number(object, "peak_bytes", footprint->peak_bytes);
-    field_number(object, "peak_reserved_bytes", footprint->peak_reserved_bytes);
+    field_number_if(object, "peak_reserved_bytes", !footprint->lacks_reserved, footprint->peak_reserved_bytes);
 }
 
 static void put_diff(json_t *object, const struct diff *diff) {
@@ -90,8 +90,11 @@ static void put_diff(json_t *object, const struct diff *diff) {
     put_peaks(field_object(object, "before"), before);
     put_peaks(field_object(object, "after"), after);
     field_signed(object, "peak_bytes_delta", (int64_t)(after->peak_bytes - before->peak_bytes));
-    field_signed(object, "peak_reserved_bytes_delta",
-                 (int64_t)(after->peak_reserved_bytes - before->peak_reserved_bytes));
+    if (before->lacks_reserved || after->lacks_reserved)
+        field_put(object, "peak_reserved_bytes_delta", json_null());
+    else
+        field_signed(object, "peak_reserved_bytes_delta",
+                     (int64_t)(after->peak_reserved_bytes - before->peak_reserved_bytes));
     field_put(object, "typical_ratio", diff->typical_ratio > 0 ? json_real(diff->typical_ratio) : json_null());
     json_t *sites = field_list(object, "sites");
     vec_each (change, diff)

@@ -206,7 +206,7 @@ static bool has_own_rank(const struct process *process) {
 
 static void print_process(FILE *stream, const struct job_report *job, const struct process *process) {
     fprintf(stream, "%11s %11s %6s  %s", units_bytes(process->footprint.peak_bytes).text,
-            units_bytes(process->footprint.peak_reserved_bytes).text,
+            process->footprint.lacks_reserved ? "unknown" : units_bytes(process->footprint.peak_reserved_bytes).text,
             has_own_rank(process) ? units_count((uint64_t)process->rank).text : "",
             job->files.items[process->file].name);
     if (process->is_worker)
@@ -258,7 +258,8 @@ json_t *job_report_json(const struct job_report *job) {
         field_number_if(object, "worker_of", process->is_worker, (uint64_t)process->rank);
         field_text(object, "host", process->host);
         field_number(object, "peak_bytes", process->footprint.peak_bytes);
-        field_number(object, "peak_reserved_bytes", process->footprint.peak_reserved_bytes);
+        field_number_if(object, "peak_reserved_bytes", !process->footprint.lacks_reserved,
+                        process->footprint.peak_reserved_bytes);
         field_number(object, "ooms", process->failures);
     }
     field_put(document, "findings", worded_json(job->findings));

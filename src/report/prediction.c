@@ -97,10 +97,18 @@ static void print_least_capacity(FILE *stream, const struct prediction *predicti
               stream);
 }
 
+static bool knows_reserved(const struct prediction *prediction) {
+    return !(prediction->device->unknown & UNKNOWN_RESERVED);
+}
+
 void prediction_print(FILE *stream, const struct prediction *prediction) {
     const struct whatif *answer = &prediction->answer;
     const struct replay *same = &answer->unchanged, *changed = &answer->changed;
-    if (answer->has_model)
+    if (answer->has_model && !knows_reserved(prediction))
+        fprintf(stream,
+                "With nothing changed, the model reserves %s. The file does not tell what the run reserved.\n\n",
+                units_bytes(same->peak_reserved_bytes).text);
+    else if (answer->has_model)
         fprintf(stream,
                 "With nothing changed, the model gives %s of %s addresses as recorded, and reserves %s where the run "
                 "reserved %s.\n\n",
@@ -109,8 +117,11 @@ void prediction_print(FILE *stream, const struct prediction *prediction) {
     fputs(is_estimate(answer) ? "Estimate:\n" : "Prediction:\n", stream);
     if (has_figures(answer) && prediction->question.is_left_out)
         print_change(stream, "Peak", answer->recorded_peak_bytes, changed->peak_bytes);
-    if (has_figures(answer) && answer->has_model && whatif_asks_for_change(prediction->question))
+    bool shows_reserved = has_figures(answer) && answer->has_model && whatif_asks_for_change(prediction->question);
+    if (shows_reserved && knows_reserved(prediction))
         print_change(stream, "Peak reserved", answer->recorded_reserved_bytes, changed->peak_reserved_bytes);
+    else if (shows_reserved)
+        fprintf(stream, "  Peak reserved  %s\n", units_bytes(changed->peak_reserved_bytes).text);
     if (answer->device_bytes)
         print_whether_it_fits(stream, prediction);
     if (answer->needs_capacity)
@@ -156,7 +167,7 @@ json_t *prediction_json(const struct prediction *prediction) {
     json_t *document = document_new();
     json_t *recorded = field_object(document, "recorded");
     field_number(recorded, "peak_bytes", answer->recorded_peak_bytes);
-    field_number(recorded, "peak_reserved_bytes", answer->recorded_reserved_bytes);
+    field_number_if(recorded, "peak_reserved_bytes", knows_reserved(prediction), answer->recorded_reserved_bytes);
     field_put(document, "replay", replay_json(answer));
     field_put(document, "scenario", scenario_json(prediction));
     field_number_if(document, "least_capacity_bytes", answer->least_capacity_bytes != NO_CAPACITY,

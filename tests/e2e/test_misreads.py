@@ -64,6 +64,10 @@ def test_reserved_memory_that_a_trace_does_not_give_is_unknown_everywhere():
         assert pick(device, "peak_bytes", "peak_reserved_bytes", "reserved_bytes") == (280 * MIB, None, None), path
     assert "(reserved unknown)" in memprof("stats", "in").stdout
     assert "does not tell" in memprof("check", "in", "--max-reserved=1MiB", status=2).stderr
+    (change,) = json.loads(memprof("diff", "in", "in", "--json").stdout)["devices"]
+    assert (change["peak_reserved_bytes_delta"], change["after"]["peak_reserved_bytes"]) == (None, None)
+    assert json.loads(memprof("stats", "in", "chrome", "--json").stdout)["processes"][0]["peak_reserved_bytes"] is None
+    assert json.loads(memprof("whatif", "in", "--json").stdout)["recorded"]["peak_reserved_bytes"] is None
     memprof("export", "in", "-f", "sqlite", "-o", "db")
     assert sqlite3.connect("db").execute("select peak_reserved_bytes from devices").fetchall() == [(None,)]
 

@@ -71,6 +71,7 @@ struct footprint footprint_of(const struct profile *profile, const struct sites 
     vec_sort(&found, by_members);
     struct footprint footprint = {.peak_bytes = device->figures.peak_bytes,
                                   .peak_reserved_bytes = device->figures.peak_reserved_bytes,
+                                  .lacks_reserved = device->unknown & UNKNOWN_RESERVED,
                                   .count = found.count,
                                   .kind = device->kind,
                                   .index = device->index,

@@ -21,6 +21,7 @@ int footprint_site_order(const struct footprint_site *a, const struct footprint_
 /* The sites are in the order of their members. */
 struct footprint {
     uint64_t peak_bytes, peak_reserved_bytes;
+    bool lacks_reserved;
     struct footprint_site *items;
     size_t count;
     uint32_t kind; /* of its device */
