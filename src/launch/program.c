@@ -92,6 +92,7 @@ struct process_status program_status(uint32_t pid) {
         fields[field] = strtoull(next, &next, 10);
     struct process_status status = {
         .runs = !has_ended || fields[THREADS] > 1,
+        .is_busy = name_end[2] == 'R' || name_end[2] == 'D',
         .first_thread_has_ended = has_ended,
         .is_in_exec = fields[MAPPED_BYTES] && !fields[CODE_START],
         .parent = (uint32_t)fields[PARENT],

@@ -8,7 +8,8 @@
 const char *program_obstacle(const char *name);
 
 struct process_status {
-    bool runs; /* false for a process that has ended, even if nobody has waited for it yet */
+    bool runs;    /* false for a process that has ended, even if nobody has waited for it yet */
+    bool is_busy; /* it is computing or waiting for a disk, and not asleep */
     bool first_thread_has_ended, is_in_exec;
     uint32_t parent;
     uint64_t start_ticks; /* since the machine started */

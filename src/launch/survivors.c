@@ -89,6 +89,28 @@ void survivors_update(struct survivors *survivors, const struct run *run) {
     }
 }
 
+static bool any_is_busy(const struct survivors *survivors) {
+    vec_each (pid, survivors)
+        if (program_status(*pid).is_busy)
+            return true;
+    return false;
+}
+
+struct survivors survivors_find(const struct run *run) {
+    const uint64_t start_ns = clock_now_ns();
+    struct survivors survivors = {0};
+    survivors_update(&survivors, run);
+    while (survivors.count) {
+        /* On a loaded machine, an interpreter needs longer just to shut down. */
+        uint64_t patience_ns = (any_is_busy(&survivors) ? 400 : 100) * NS_PER_MS;
+        if (clock_now_ns() - start_ns > patience_ns)
+            break;
+        clock_sleep_ns(10 * NS_PER_MS);
+        survivors_update(&survivors, run);
+    }
+    return survivors;
+}
+
 bool survivors_still_include(const struct run *run, uint32_t pid) {
     return standing_of(run, pid) != OUTSIDE;
 }

@@ -9,8 +9,10 @@ struct survivors {
     size_t count, capacity;
 };
 
-/* Drops from the list those that have ended. If that leaves none, looks for others, which they may have started.
- * A zeroed list is empty, and any is freed with vec_free. */
+/* Waits a moment first if there are any, since helpers often end just after their program. Free it with vec_free. */
+struct survivors survivors_find(const struct run *run);
+
+/* Drops from the list those that have ended. If that leaves none, looks for others, which they may have started. */
 void survivors_update(struct survivors *survivors, const struct run *run);
 
 /* Whether a process that is known to have been the run's is still there. Its id may be another's by now. */

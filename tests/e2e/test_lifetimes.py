@@ -1,5 +1,6 @@
 """The run is not lost, whatever happens to its folder, its parent or its rights; and signals end what they should."""
 
+import contextlib
 import ctypes
 import os
 import re
@@ -133,11 +134,27 @@ def test_a_parents_snapshot_is_written_at_once_and_its_childs_later(spools):
     assert peaks == {parents: 5 * MIB, f"snap.{child}.bin": 901 * MIB}
 
 
-def test_an_output_that_cannot_wait_gets_what_there_is(spools):
+def keepers_in_this_folder():
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (process / "comm").read_text() == "memprof-keeper\n" and (process / "cwd").samefile("."):
+                yield int(process.name)
+
+
+def test_a_keeper_that_is_told_to_end_writes_what_there_is(spools):
+    memprof("record", LIVES, "outlived", status=7, timeout=30)
+    (keeper,) = keepers_in_this_folder()
+    os.kill(keeper, signal.SIGTERM)
+    wait_until(lambda: not os.listdir(spools))
+    Path("go").touch()
+    assert (only_device()["peak_bytes"], "still running" in stats()["process"]["ending"]) == (MIB, True)
+
+
+def test_an_output_that_cannot_wait_gets_what_there_is():
     with open("snap.bin", "wb") as output:
         words = ["record", "-o", f"/dev/fd/{output.fileno()}", LIVES, "outlived"]
         result = memprof(*words, pass_fds=[output.fileno()], status=7, timeout=30)
-    let_go(spools)
+    Path("go").touch()
     assert "from now on is not recorded" in result.stderr
     assert (only_device()["peak_bytes"], "still running" in stats()["process"]["ending"]) == (MIB, True)
 

@@ -107,18 +107,6 @@ static void warn_before_start(const char *program, struct run_options options) {
         say("warning: %s %s", program, obstacle);
 }
 
-/* Helpers often end just after their program, and are not worth a message. */
-static struct survivors find_survivors(const struct run *run) {
-    struct survivors survivors = {0};
-    uint64_t deadline_ns = clock_now_ns() + 100 * NS_PER_MS;
-    survivors_update(&survivors, run);
-    while (survivors.count && clock_now_ns() < deadline_ns) {
-        clock_sleep_ns(10 * NS_PER_MS);
-        survivors_update(&survivors, run);
-    }
-    return survivors;
-}
-
 static void name_survivors(const struct sealing *sealing, const struct survivors *survivors, struct arena *arena) {
     struct map has_spool = {0};
     vec_each (spool, &sealing->spools) {
@@ -146,7 +134,7 @@ static void name_survivors(const struct sealing *sealing, const struct survivors
 /* Writes the snapshots that are due. Returns true if it has left the others, and the run, to a keeper. */
 static bool finish(struct sealing *sealing, struct words program) {
     struct run *run = sealing->run;
-    struct survivors survivors = find_survivors(run);
+    struct survivors survivors = survivors_find(run);
     bool can_wait = keeper_can_stay(sealing->output);
     size_t waited_for = seal_list_spools(sealing, can_wait, &run->arena);
     bool waits = can_wait && (waited_for || survivors.count);
