@@ -38,11 +38,17 @@ static const struct rule categories[] = {
 
 /* The argument "Task Type" of Ascend's profiler. Its spans that only wait or keep order are no work. */
 static const struct rule ascend_tasks[] = {
-    {"AI_*", SPAN_KERNEL},           {"MIX_AI*", SPAN_KERNEL},      {"KERNEL_AI*", SPAN_KERNEL},
-    {"KERNEL_MIX_AI*", SPAN_KERNEL}, {"MEMCPY*", SPAN_COPY},        {"*DMA_SQE", SPAN_COPY},
-    {"MEMSET*", SPAN_FILL},          {"EVENT_*", SPAN_SOURCE},      {"NOTIFY_*", SPAN_SOURCE},
-    {"PROFILING_*", SPAN_SOURCE},    {"PROFILER_*", SPAN_SOURCE},   {"MODEL_*", SPAN_SOURCE},
-    {"PLACE_HOLDER*", SPAN_SOURCE},  {"WRITE_VALUE*", SPAN_SOURCE}, {0},
+    {"AI_*", SPAN_KERNEL},         {"MIX_AI*", SPAN_KERNEL},
+    {"KERNEL_AI*", SPAN_KERNEL},   {"KERNEL_MIX_AI*", SPAN_KERNEL},
+    {"MEMCPY*", SPAN_COPY},        {"*DMA_SQE", SPAN_COPY},
+    {"MEMSET*", SPAN_FILL},        {"*_WAIT", SPAN_SOURCE},
+    {"*_RECORD", SPAN_SOURCE},     {"*_VALUE", SPAN_SOURCE},
+    {"STREAM_*", SPAN_SOURCE},     {"LABEL_*", SPAN_SOURCE},
+    {"FLIP_TASK", SPAN_SOURCE},    {"NOP", SPAN_SOURCE},
+    {"EVENT_*", SPAN_SOURCE},      {"NOTIFY_*", SPAN_SOURCE},
+    {"PROFILING_*", SPAN_SOURCE},  {"PROFILER_*", SPAN_SOURCE},
+    {"MODEL_*", SPAN_SOURCE},      {"PLACE_HOLDER*", SPAN_SOURCE},
+    {"WRITE_VALUE*", SPAN_SOURCE}, {0},
 };
 
 /* The argument "desc" of AMD's rpd2tracing.py. On the host's spans it is any text. */
