@@ -25,11 +25,18 @@ const char *memprof_last_error(void);
 
 /* ---- Regions ---- */
 
+enum memprof_flag {
+    /* Until the next start, a snapshot holds this region alone, with the figures of memprof_usage. What was live as it
+     * began counts; earlier and later allocations, kernels, ranges and failures do not. */
+    MEMPROF_ALONE = 1,
+};
+
 struct memprof_options {
     size_t size;
     uint64_t max_entries;  /* allocations and frees that the ring keeps; 0 means 250,000. The first start decides. */
     const char *spool_dir; /* NULL means a local temporary folder */
     const char *config;    /* a file in Kineto's format; NULL means the one that KINETO_CONFIG names, if any */
+    uint64_t flags;        /* of enum memprof_flag */
 };
 
 /* Live blocks and counters are tracked from the moment that the library loads. Between start and stop, which make a
@@ -37,7 +44,7 @@ struct memprof_options {
 int memprof_start(const struct memprof_options *options);
 int memprof_stop(void);
 
-/* Writes all that is known so far, during a region or after it. */
+/* Writes all that is known so far, during a region or after it; with MEMPROF_ALONE, only that region. */
 int memprof_snapshot(const char *path);
 
 /* Makes every device's present usage its peak, both the region's and the snapshot's: for use after a warm-up. */
@@ -55,9 +62,19 @@ struct memprof_usage {
     uint64_t allocs, frees;
 };
 
+/* In C++ the function below hides the struct's own name. */
+typedef struct memprof_usage memprof_usage_t;
+
+#if defined(__cplusplus) && defined(__GNUC__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
+#endif
 /* The present or latest region on the `nth` device seen, from 0; before any region, the run so far.
  * Writes no file. Gives MEMPROF_ERROR_NO_DEVICE past the last device. */
 int memprof_usage(int nth, struct memprof_usage *usage);
+#if defined(__cplusplus) && defined(__GNUC__)
+#pragma GCC diagnostic pop
+#endif
 
 /* ---- Ranges: named spans of one thread, which nest ---- */
 

@@ -139,6 +139,7 @@ def package_interface(headers: Headers) -> str:
     parts = [
         f'"""{NOTICE}"""\n\nimport ctypes\nimport enum\nfrom typing import Any\n\n{texts}',
         python_enum(headers, "ErrorCode(enum.IntEnum)", "memprof_error", "MEMPROF_ERROR_"),
+        python_enum(headers, "Flag(enum.IntFlag)", "memprof_flag", "MEMPROF_"),
         *(python_struct(headers, name) for name in PACKAGE_STRUCTS),
         f"# The type of the result, then those of the parameters.\nPROTOTYPES: dict[str, list[Any]] = {{\n{rows}}}\n",
     ]

@@ -54,6 +54,8 @@ int memprof_start(const struct memprof_options *options) {
     bool lacks_size = options && options->size < sizeof options->size + sizeof options->max_entries;
     if (lacks_size && (options->size || options->max_entries || options->spool_dir))
         return reject(&call, "set the size member of struct memprof_options to its sizeof");
+    if (known.flags & ~(uint64_t)MEMPROF_ALONE)
+        return reject(&call, "the flags of struct memprof_options have one that this release does not know");
     return finish(&call, session_start(&known, &call.error));
 }
 
@@ -68,7 +70,7 @@ int memprof_snapshot(const char *path) {
     begin(&call);
     if (!path || !*path)
         return reject(&call, "memprof_snapshot needs a path");
-    return finish(&call, seal_as("snapshot", path, &call.error) ? 0 : MEMPROF_ERROR_IO);
+    return finish(&call, seal_as(SEAL_SNAPSHOT, path, &call.error) ? 0 : MEMPROF_ERROR_IO);
 }
 
 int memprof_reset_peak(void) {

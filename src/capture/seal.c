@@ -14,12 +14,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/alone.h"
 #include "capture/backends.h"
-#include "capture/recorder/enter.h"
-#include "capture/recorder/recorder.h"
 #include "capture/stacks/loader.h"
 #include "format/launch.h"
-#include "format/spool_copy.h"
 
 enum { HELPER_STACK_BYTES = 256 * 1024 };
 
@@ -89,27 +87,28 @@ static bool run_unseen(char *const *arguments) {
     return job.succeeded;
 }
 
-static bool write_copy(struct output_file *file, struct error *error) {
-    struct transaction transaction;
-    if (!recorder_enter(&transaction, OPENS_SPOOL))
-        return fail(error, "the recorder has no memory for its state, or was called from inside itself");
-    recorder_leave(&transaction);
-    /* The copy is taken from outside the lock, as another process would take it. */
-    struct spool_copy copy;
-    if (!spool_copy_take(&copy, transaction.store->header, transaction.store->mapped_bytes, true, error))
-        return false;
-    copy.header->copied_ns = recorder_elapsed_ns();
-    file_write(file, copy.header, copy.size_bytes);
-    spool_copy_free(&copy);
-    return true;
+static bool write_copy(struct output_file *file, enum seal_kind kind, struct error *error) {
+    struct spool_copy fresh = {0};
+    int cancel_state = alone_lock();
+    struct spool_copy *copy = alone_copy_to_show(&fresh, error);
+    if (copy) {
+        copy->header->shows_window = kind == SEAL_WINDOW_PICKLE;
+        file_write(file, copy->header, copy->size_bytes);
+    }
+    alone_unlock(cancel_state);
+    spool_copy_free(&fresh);
+    return copy != NULL;
 }
 
-bool seal_as(const char *format, const char *path, struct error *error) {
+bool seal_as(enum seal_kind kind, const char *path, struct error *error) {
+    static const char *const formats[] = {
+        [SEAL_SNAPSHOT] = "snapshot", [SEAL_TRACE] = "chrome", [SEAL_WINDOW_PICKLE] = "pickle"};
+    const char *format = formats[kind];
     backends_flush();
     struct output_file file;
     if (!file_create(&file, path, error))
         return false;
-    if (!write_copy(&file, error)) {
+    if (!write_copy(&file, kind, error)) {
         file_discard(&file);
         return false;
     }

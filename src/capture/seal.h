@@ -4,5 +4,10 @@
 
 #include "base/error.h"
 
-/* `format` is one of `memprof export`'s. */
-bool seal_as(const char *format, const char *path, struct error *error);
+enum seal_kind {
+    SEAL_SNAPSHOT,
+    SEAL_TRACE,
+    SEAL_WINDOW_PICKLE, /* a PyTorch memory snapshot of the configuration's window */
+};
+
+bool seal_as(enum seal_kind kind, const char *path, struct error *error);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "capture/alone.h"
 #include "capture/backends.h"
 #include "capture/recorder/enter.h"
 #include "capture/recorder/settings.h"
@@ -61,6 +62,7 @@ static void begin_region(const struct transaction *transaction, const struct con
 }
 
 static void end_region(const struct transaction *transaction) {
+    alone_region_ends(transaction);
     session.in_region = false;
     ledger_freeze_regions(true);
     /* Under the launcher the user asked for the whole run. */
@@ -68,16 +70,7 @@ static void end_region(const struct transaction *transaction) {
     windows_advance(transaction->store, transaction->time_ns);
 }
 
-int session_start(const struct memprof_options *options, struct error *error) {
-    if (options->max_entries > LAUNCH_MOST_ENTRIES) {
-        error_set(error, "max_entries may be at most %d", LAUNCH_MOST_ENTRIES);
-        return MEMPROF_ERROR_ARGUMENT;
-    }
-    /* The launcher has already read the configuration that the environment names. */
-    const char *path = settings.launched ? options->config : config_path(options->config);
-    struct config config;
-    if (path && !config_read(path, CONFIG_STANDING, &config, recorder_note, error))
-        return MEMPROF_ERROR_ARGUMENT;
+static int start_in_recorder(const struct memprof_options *options, const struct config *config, struct error *error) {
     struct transaction transaction;
     if (!recorder_enter(&transaction, OPENS_SPOOL))
         return no_spool(error);
@@ -90,18 +83,32 @@ int session_start(const struct memprof_options *options, struct error *error) {
     } else {
         if (options->max_entries && !settings.launched && !gates.has_logged)
             recorder_size_rings(&transaction, options->max_entries);
-        begin_region(&transaction, path ? &config : NULL);
+        begin_region(&transaction, config);
+        alone_region_begins(&transaction, options->flags & MEMPROF_ALONE);
     }
     recorder_leave(&transaction);
+    return result;
+}
+
+int session_start(const struct memprof_options *options, struct error *error) {
+    if (options->max_entries > LAUNCH_MOST_ENTRIES) {
+        error_set(error, "max_entries may be at most %d", LAUNCH_MOST_ENTRIES);
+        return MEMPROF_ERROR_ARGUMENT;
+    }
+    /* The launcher has already read the configuration that the environment names. */
+    const char *path = settings.launched ? options->config : config_path(options->config);
+    struct config config;
+    if (path && !config_read(path, CONFIG_STANDING, &config, recorder_note, error))
+        return MEMPROF_ERROR_ARGUMENT;
+    int cancel_state = alone_lock();
+    int result = start_in_recorder(options, path ? &config : NULL, error);
+    alone_unlock(cancel_state);
     if (result)
         return result;
     return backends_attach(error) ? 0 : MEMPROF_ERROR_PARTIAL;
 }
 
-int session_stop(struct error *error) {
-    backends_flush();
-    if (!settings.launched)
-        backends_stop();
+static int stop_in_recorder(struct error *error) {
     struct transaction transaction;
     if (!recorder_enter(&transaction, OPENS_SPOOL))
         return no_spool(error);
@@ -111,9 +118,19 @@ int session_stop(struct error *error) {
     else
         error_set(error, "memprof_stop was called with no memprof_start before it");
     recorder_leave(&transaction);
-    if (!was_started)
-        return MEMPROF_ERROR_STATE;
-    if (session.log_file[0] && !seal_as(session.logs_pickle ? "pickle" : "chrome", session.log_file, error))
+    return was_started ? 0 : MEMPROF_ERROR_STATE;
+}
+
+int session_stop(struct error *error) {
+    backends_flush();
+    if (!settings.launched)
+        backends_stop();
+    int cancel_state = alone_lock();
+    int result = stop_in_recorder(error);
+    alone_unlock(cancel_state);
+    if (result)
+        return result;
+    if (session.log_file[0] && !seal_as(session.logs_pickle ? SEAL_WINDOW_PICKLE : SEAL_TRACE, session.log_file, error))
         return MEMPROF_ERROR_IO;
     return 0;
 }
@@ -173,5 +190,6 @@ void session_remove_files(void) {
 }
 
 void session_forked(void) {
+    alone_forked();
     session.run_folder[0] = '\0';
 }

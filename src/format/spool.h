@@ -154,7 +154,7 @@ struct spool_device {
     struct spool_sample {
         uint64_t time_ns, used_bytes, reserved_bytes, device;
     } fullest_sample;
-    uint64_t failures;
+    uint64_t failures; /* in a twin: those before the region */
     struct spool_outline outline;
 };
 
@@ -222,14 +222,18 @@ enum spool_table_id {
     SPOOL_FAILURES, /* ring of spool_failure */
     SPOOL_SAMPLES,  /* ring of spool_sample */
     SPOOL_PAUSES,   /* ring of spool_pause */
-    SPOOL_LIVE,     /* also has what was live at each peak, at the first failure and at the latest */
+    SPOOL_RINGS,
+    SPOOL_LIVE = SPOOL_RINGS, /* also has what was live at each peak, at the first failure and at the latest */
     SPOOL_ACCOUNTS,
     SPOOL_DEVICES,
     SPOOL_POOLS,
     SPOOL_MODULES,
     SPOOL_SCRIPT_FRAMES,
     SPOOL_RANGE_TOTALS,
-    SPOOL_NOTES, /* spool_ref of a warning's text */
+    SPOOL_NOTES,        /* spool_ref of a warning's text */
+    SPOOL_TWIN_DEVICES, /* these three are the same again, for a region that stands alone */
+    SPOOL_TWIN_ACCOUNTS,
+    SPOOL_TWIN_RANGE_TOTALS,
     SPOOL_TABLES
 };
 
@@ -262,8 +266,10 @@ static inline struct spool_shape spool_shape(enum spool_table_id table) {
     case SPOOL_PAUSES:
         return (struct spool_shape){sizeof(struct spool_pause), 8};
     case SPOOL_ACCOUNTS:
+    case SPOOL_TWIN_ACCOUNTS:
         return (struct spool_shape){sizeof(struct spool_account), 6};
     case SPOOL_DEVICES:
+    case SPOOL_TWIN_DEVICES:
         return (struct spool_shape){sizeof(struct spool_device), 0};
     case SPOOL_POOLS:
         return (struct spool_shape){sizeof(struct spool_pool), 8};
@@ -272,6 +278,7 @@ static inline struct spool_shape spool_shape(enum spool_table_id table) {
     case SPOOL_SCRIPT_FRAMES:
         return (struct spool_shape){sizeof(struct spool_script_frame), 9};
     case SPOOL_RANGE_TOTALS:
+    case SPOOL_TWIN_RANGE_TOTALS:
         return (struct spool_shape){sizeof(struct spool_range_totals), 7};
     case SPOOL_NOTES:
         return (struct spool_shape){sizeof(spool_ref), 8};
@@ -326,6 +333,8 @@ struct spool_header {
     char job[256];      /* as launch_job gives it */
     int64_t rank;       /* -1 outside a parallel job */
     uint64_t copied_ns; /* in a copy of a running process's spool: when it was taken */
+    /* The library sets these in a copy that is to be read as the region alone, or as the standing window alone. */
+    uint32_t shows_region, shows_window;
 
     /* The number of committed transactions, above SPOOL_UNDO_BITS that count the bytes of the unfinished one's undo
      * log. One word, so that committing is one store. */
@@ -339,7 +348,8 @@ struct spool_header {
     struct spool_window windows[SPOOL_WINDOWS];
 
     uint64_t size_bytes;
-    uint64_t latest_ns; /* of the latest event, committed or not */
+    uint64_t latest_ns;       /* of the latest event, committed or not */
+    uint64_t region_start_ns; /* 0 unless a region that stands alone is under way */
     uint64_t peak_reset_ns;
     uint64_t first_start_ns; /* 0 if recording was on from the beginning; UINT64_MAX if it has never been */
     uint64_t paused_ns;      /* when recording stopped, or 0 */
@@ -349,6 +359,12 @@ struct spool_header {
         uint64_t is_unknown;        /* the user asked for none to be recorded */
         uint64_t withheld_since_ns; /* the runtime still holds records from this time on; 0 if it holds none */
     } activity;
+    /* Of that region. */
+    struct spool_region {
+        struct spool_activity activity;
+        uint64_t pushed_before[SPOOL_RINGS], lost_before[SPOOL_LOSSES];
+        uint64_t next_correlation; /* of the recorder's own, as it began */
+    } region;
     struct spool_failure first_failure, latest_failure;
     struct spool_table tables[SPOOL_TABLES];
     uint64_t open_range_count;
@@ -365,6 +381,16 @@ static inline uint64_t spool_record_offset(const struct spool_header *header, en
     unsigned chunk = spool_chunk_of(table, index);
     uint64_t first = ((UINT64_C(1) << chunk) - 1) << shape.shift;
     return header->tables[table].chunks[chunk] + (index - first) * shape.record_bytes;
+}
+
+/* The correlations that the recorder gives out rise, and have this bit. */
+#define SPOOL_OWN_CORRELATION (UINT32_C(1) << 31)
+
+/* Work is reported late, and may even run after the region that queued it. One with no times has a start of 0. */
+static inline bool spool_is_before_region(const struct spool_header *header, uint64_t start_ns, uint32_t correlation) {
+    if ((correlation & SPOOL_OWN_CORRELATION) && correlation < header->region.next_correlation)
+        return true;
+    return start_ns && start_ns < header->region_start_ns;
 }
 
 /* Brings all three lines of an outline up to `time_ns`. */

@@ -118,16 +118,29 @@ void summarize_ranges(struct profile *profile) {
     free(totals_of);
 }
 
+/* A pause is cut off at the new origin. */
+static void shift_pauses(struct profile *profile, int64_t shift_ns) {
+    size_t kept = 0;
+    vec_each (pause, &profile->pauses)
+        if (pause->end_ns + shift_ns > 0)
+            profile->pauses.items[kept++] =
+                (struct pause){GREATER(pause->start_ns + shift_ns, 0), pause->end_ns + shift_ns};
+    profile->pauses.count = kept;
+}
+
 void profile_shift(struct profile *profile, int64_t shift_ns) {
     profile->origin_unix_ns -= shift_ns;
     profile->end_ns += shift_ns;
     profile->history_start_ns += shift_ns;
+    if (profile->peak_reset_ns)
+        profile->peak_reset_ns += shift_ns;
+    shift_pauses(profile, shift_ns);
     vec_each (span, &profile->spans) {
         span->start_ns += shift_ns;
         span->end_ns += shift_ns;
     }
     vec_each (device, &profile->devices) {
-        if (device->events.count) {
+        if (device->events.count || device->outline.count) {
             device->figures.peak_ns += shift_ns;
             device->figures.peak_reserved_ns += shift_ns;
         } else {
@@ -141,5 +154,10 @@ void profile_shift(struct profile *profile, int64_t shift_ns) {
         vec_each (block, &device->blocks)
             if (block->born_ns != NO_TIME)
                 block->born_ns += shift_ns;
+        vec_each (block, &device->failure_blocks)
+            if (block->born_ns != NO_TIME)
+                block->born_ns += shift_ns;
+        vec_each (sample, &device->samples)
+            sample->time_ns += shift_ns;
     }
 }

@@ -91,7 +91,7 @@ def test_a_recording(runtime):
 @pytest.mark.full
 @pytest.mark.parametrize(("count", "flags"), [(130_000, []), (60_000, ["--range=launch"])], ids=["kernels", "ranges"])
 def test_what_a_ring_dropped_is_counted_as_missing(count, flags):
-    play(CUDA, "many_kernels", count, has_launcher=True)
+    play(HIP, "many_kernels", count, has_launcher=True)
     (row,), missing = table("snap.bin", *flags)
     assert (row[1] + missing, missing > 0) == (count, True)
     assert memprof("stats", "snap.bin", "--by=kernel", *flags).stdout.startswith("At least")

@@ -80,7 +80,7 @@ def check_window(path, duration_ms):
     return seen
 
 
-@pytest.mark.parametrize("has_launcher", [True])
+@pytest.mark.parametrize("has_launcher", [True, False])
 def test_a_memory_snapshot_holds_its_window_only(has_launcher):
     flag = bare_config(PROFILE_MEMORY="true", PROFILE_MEMORY_DURATION_MSECS=200, PROFILE_START_ITERATION=5)
     if has_launcher:

@@ -7,8 +7,9 @@
 struct tally {
     const struct profile *profile;
     struct kernel_question question;
+    /* These two are for each span, and are NULL unless the question names a range. */
     uint32_t *parents;
-    bool *is_in_range;          /* for each span; NULL unless the question names a range */
+    bool *is_in_range;
     int64_t runs_known_from_ns; /* the timeline may lack runs of the range that came before */
     VEC(struct kernel_row) rows;
     struct map places; /* a name and a device -> its row's index + 1 */
@@ -84,7 +85,7 @@ static void add_kernel(struct tally *tally, size_t index) {
     tally->seen++;
     if (!is_in_stretch(tally, kernel) || (tally->question.lanes && !tally->question.lanes[kernel->lane]))
         return;
-    if (tally->question.range && !is_launched_in_range(tally, tally->parents[index]))
+    if (tally->parents && !is_launched_in_range(tally, tally->parents[index]))
         return;
     struct kernel_row *row = row_for(tally, kernel->name, &tally->profile->lanes.items[kernel->lane]);
     uint64_t time_ns = (uint64_t)(kernel->end_ns - kernel->start_ns);
@@ -98,7 +99,7 @@ static void add_launch(struct tally *tally, size_t index, text_id name) {
     tally->seen++;
     if (!is_in_stretch(tally, &tally->profile->spans.items[index]))
         return;
-    if (tally->question.range && !is_launched_in_range(tally, (uint32_t)index))
+    if (tally->parents && !is_launched_in_range(tally, (uint32_t)index))
         return;
     /* A launch does not say which device it was for. */
     if (tally->question.lanes)

@@ -100,5 +100,5 @@ bool recorder_expects_activity(uint64_t lead_ns) {
 
 uint32_t recorder_new_correlation(void) {
     static atomic_uint next;
-    return atomic_fetch_add_explicit(&next, 1, memory_order_relaxed) | UINT32_C(1) << 31;
+    return atomic_fetch_add_explicit(&next, 1, memory_order_relaxed) | SPOOL_OWN_CORRELATION;
 }

@@ -16,9 +16,13 @@ void *spool_heap_bytes(struct spool_reader *reader, spool_ref ref, size_t size) 
     return spool_bytes(reader, (uint64_t)ref * 8, size);
 }
 
+static uint64_t pushed(const struct spool_reader *reader, enum spool_table_id id) {
+    return reader->header->tables[id].state.count - reader->skipped[id];
+}
+
 uint64_t spool_count(struct spool_reader *reader, enum spool_table_id id) {
     const struct spool_table *table = &reader->header->tables[id];
-    uint64_t count = table->limit ? LESSER(table->state.count, table->limit) : table->state.count;
+    uint64_t count = table->limit ? LESSER(pushed(reader, id), table->limit) : pushed(reader, id);
     if (count <= reader->size_bytes / spool_shape(id).record_bytes && table->limit <= UINT32_MAX)
         return count;
     reader->damaged = true;
@@ -26,7 +30,7 @@ uint64_t spool_count(struct spool_reader *reader, enum spool_table_id id) {
 }
 
 uint64_t spool_dropped(struct spool_reader *reader, enum spool_table_id ring) {
-    return (uint64_t)spool_number(reader, reader->header->tables[ring].state.count - spool_count(reader, ring));
+    return (uint64_t)spool_number(reader, pushed(reader, ring) - spool_count(reader, ring));
 }
 
 void *spool_nth(struct spool_reader *reader, enum spool_table_id id, uint64_t nth) {
@@ -35,7 +39,7 @@ void *spool_nth(struct spool_reader *reader, enum spool_table_id id, uint64_t nt
         reader->damaged = true;
         return NULL;
     }
-    uint64_t index = table->limit ? (spool_dropped(reader, id) + nth) % (table->limit + 1) : nth;
+    uint64_t index = table->limit ? (reader->skipped[id] + spool_dropped(reader, id) + nth) % (table->limit + 1) : nth;
     return spool_bytes(reader, spool_record_offset(reader->header, id, index), spool_shape(id).record_bytes);
 }
 

@@ -114,6 +114,12 @@ static void read_open_range(struct spool_reader *reader, struct map *kernel_name
     read_span(reader, kernel_names, &span);
 }
 
+static bool is_shown(const struct spool_reader *reader, const struct spool_span *span) {
+    if (!reader->start_ns)
+        return true;
+    return span->start_ns && !spool_is_before_region(reader->header, span->start_ns, span->correlation);
+}
+
 /* Under a configuration that turns it off, only `memprof trace` can have brought some. */
 static bool was_activity_traced(const struct spool_header *header) {
     if (header->activity.is_unknown)
@@ -131,7 +137,8 @@ void spool_read_activity(struct spool_reader *reader) {
     for (size_t i = 0; i < COUNT_OF(spool_span_rings); i++) {
         profile->dropped_spans += spool_dropped(reader, spool_span_rings[i]);
         spool_each (spool_span, span, reader, spool_span_rings[i])
-            read_span(reader, &kernel_names, span);
+            if (is_shown(reader, span))
+                read_span(reader, &kernel_names, span);
     }
     for (size_t i = 0; i < header->open_range_count; i++)
         read_open_range(reader, &kernel_names, &header->open_ranges[i]);

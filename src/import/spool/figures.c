@@ -12,7 +12,7 @@ static void read_outline(struct spool_reader *reader, struct spool_device *recor
     struct spool_outline *outline = &recorded->outline;
     if (!clock_is_sound(reader, outline->clock, SPOOL_OUTLINE_BUCKETS))
         return;
-    spool_outline_advance(outline, &recorded->state, reader->end_ns);
+    spool_outline_advance(outline, &recorded->state, reader->end_ns - reader->start_ns);
     device->outline_ns = INT64_C(1) << outline->clock.shift;
     for (size_t i = 0; i <= outline->clock.last; i++)
         vec_push(&device->outline, (struct outline_bucket){.lowest_bytes = outline->lowest[i],
@@ -92,11 +92,12 @@ static void read_account(struct spool_reader *reader, struct map *holders, struc
     const struct spool_device *recorded = spool_nth(reader, SPOOL_DEVICES, account->device);
     if (!device || !recorded || !clock_is_sound(reader, state->clock, SPOOL_FLOOR_BUCKETS))
         return;
-    if (!state->allocs && !state->driver_calls && !state->live.blocks)
+    struct spool_holding at_peak = state->generation == recorded->peak.generation ? state->at_peak : state->live;
+    if (!state->allocs && !state->driver_calls && !state->live.blocks && !at_peak.blocks)
         return;
     /* Every series starts alike and doubles alike, so at the same time they all have the same buckets. */
     struct series_clock clock = series_advance(state->clock, account->floors, SPOOL_FLOOR_BUCKETS, SERIES_LOWEST,
-                                               state->live.bytes, reader->end_ns);
+                                               state->live.bytes, reader->end_ns - reader->start_ns);
     if (!device->floor_count) {
         device->floor_count = clock.last + 1;
         device->floor_ns = INT64_C(1) << clock.shift;
@@ -106,7 +107,6 @@ static void read_account(struct spool_reader *reader, struct map *holders, struc
         device->floors.items[index * device->floor_count + i] += account->floors[i];
 
     struct holder *holder = &device->holders.items[index];
-    struct spool_holding at_peak = state->generation == recorded->peak.generation ? state->at_peak : state->live;
     holder->peak_bytes += at_peak.bytes;
     holder->peak_blocks += at_peak.blocks;
     holder->live_bytes += state->live.bytes;

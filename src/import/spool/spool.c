@@ -75,7 +75,7 @@ static void read_warnings(struct spool_reader *reader) {
         profile_warn(reader->profile,
                      "Kernels and copies launched after %s may be missing: the GPU was busy, and the runtime still "
                      "held their records. Memory is complete.",
-                     units_duration((int64_t)withheld_ns).text);
+                     units_duration((int64_t)(withheld_ns - LESSER(withheld_ns, reader->start_ns))).text);
 }
 
 static void warn_of_hidden_pools(struct spool_reader *reader) {
@@ -129,8 +129,8 @@ bool spool_read(struct input *input, struct profile *profile, struct error *erro
     reader.damaged = copy.header->open_range_count > SPOOL_MAX_OPEN_RANGES ||
                      copy.header->tables[SPOOL_DEVICES].state.count > SPOOL_MAX_DEVICES;
     static void (*const steps[])(struct spool_reader *) = {
-        read_run,         read_warnings,       spool_read_figures, spool_read_history, spool_read_activity,
-        spool_read_pools, warn_of_hidden_pools};
+        spool_enter_region,  read_run,         read_warnings,        spool_read_figures, spool_read_history,
+        spool_read_activity, spool_read_pools, warn_of_hidden_pools, spool_leave_region};
     for (size_t i = 0; i < COUNT_OF(steps) && !reader.damaged; i++)
         steps[i](&reader);
     struct spool_window standing = copy.header->windows[WINDOW_STANDING];

@@ -9,7 +9,9 @@ struct spool_reader {
     size_t size_bytes;
     struct profile *profile;
     bool damaged;
+    uint64_t start_ns; /* 0, or the start of the region that is read alone */
     uint64_t end_ns;
+    uint64_t skipped[SPOOL_TABLES]; /* the oldest records of each ring, which came before that region */
     uint32_t device_count;
     struct map texts; /* spool_ref -> text_id + 1 */
     struct spool_names *names;
@@ -50,6 +52,11 @@ void spool_names_free(struct spool_reader *reader);
 
 struct block spool_block(struct spool_reader *reader, const struct spool_entry *entry);
 struct segment spool_segment(struct spool_reader *reader, const struct spool_entry *entry);
+
+/* region.c: the first and the last step of reading. The first leaves of the spool only the region that it is to show,
+ * if any, and the last makes times count from its start. */
+void spool_enter_region(struct spool_reader *reader);
+void spool_leave_region(struct spool_reader *reader);
 
 /* Each fills its part of the profile. The figures come first, since they add the devices. */
 void spool_read_figures(struct spool_reader *reader);

@@ -16,12 +16,17 @@ class ErrorCode(enum.IntEnum):
     NO_DEVICE = -5
 
 
+class Flag(enum.IntFlag):
+    ALONE = 1
+
+
 class MemprofOptions(ctypes.Structure):
     _fields_ = (
         ("size", ctypes.c_size_t),
         ("max_entries", ctypes.c_uint64),
         ("spool_dir", ctypes.c_char_p),
         ("config", ctypes.c_char_p),
+        ("flags", ctypes.c_uint64),
     )
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ._interface import ErrorCode, MemprofOptions, MemprofUsage
+from ._interface import ErrorCode, Flag, MemprofOptions, MemprofUsage
 from ._library import Error, last_error, library, require, sees_tensors
 from ._report import Report, load
 
@@ -64,13 +64,22 @@ class Recording:
 
 @contextlib.contextmanager
 def record(
-    path: str | os.PathLike[str] = "snap.bin", *, max_entries: int = 0, config: str | os.PathLike[str] | None = None
+    path: str | os.PathLike[str] = "snap.bin",
+    *,
+    max_entries: int = 0,
+    config: str | os.PathLike[str] | None = None,
+    alone: bool = False,
 ) -> Iterator[Recording]:
-    """Records a region, and writes its snapshot however the block ends. The options are `struct memprof_options`'s."""
+    """Records a region, and writes its snapshot however the block ends. The options are `struct memprof_options`'s.
+
+    With `alone`, the snapshot holds nothing of what came before but the memory that is still live.
+    """
     recording, loaded = Recording(Path(path).absolute()), require()
     if not sees_tensors:
         raise Error("PyTorch's tensors cannot be seen: import memprof before torch, or run under `memprof record`")
     options = MemprofOptions(size=ctypes.sizeof(MemprofOptions), max_entries=max_entries)
+    if alone:
+        options.flags = Flag.ALONE
     if config:
         options.config = os.fsencode(config)
     if status := loaded.memprof_start(ctypes.byref(options)):

@@ -23,5 +23,5 @@ struct tracked_device {
     struct map blocks, segments; /* kept by blocks.c */
     struct region_usage region;  /* kept by ledger.c */
     /* Kept by live.c. */
-    struct kept_slots kept_for_peak, kept_for_failure;
+    struct kept_slots kept_for_peak, kept_for_region_peak, kept_for_failure;
 };

@@ -3,10 +3,8 @@
 #include "capture/recorder/tables/ledger.h"
 #include "capture/recorder/tables/notes.h"
 #include "capture/recorder/tables/stacks.h"
+#include "capture/recorder/tables/twins.h"
 #include "capture/recorder/tables/windows.h"
-
-/* The first buckets last about 16 microseconds. */
-enum { OUTLINE_FIRST_SHIFT = 14 };
 
 /* Each event writes here, so it shares no cache line with what threads read outside the lock. */
 static struct {
@@ -37,6 +35,7 @@ static __attribute__((noinline)) struct tracked_device *add_device(struct store 
     }
     record->facts = (struct spool_device_facts){.kind = key.kind, .index = key.index};
     record->outline.clock.shift = OUTLINE_FIRST_SHIFT;
+    twins_follow(store, SPOOL_DEVICES);
     devices.count++;
     notes_add_deferred(store);
     return device;
@@ -70,6 +69,11 @@ void devices_describe(const struct transaction *transaction, struct tracked_devi
         facts->context_stack = stacks_intern(transaction);
 }
 
+static void keep_if_fullest(struct store *store, struct spool_device *record, const struct spool_sample *sample) {
+    if (sample->used_bytes > record->fullest_sample.used_bytes)
+        *store_edit(store, &record->fullest_sample) = *sample;
+}
+
 void devices_sample(const struct transaction *transaction, struct tracked_device *device, uint64_t used_bytes) {
     struct store *store = transaction->store;
     struct spool_sample sample = {.time_ns = transaction->time_ns,
@@ -79,8 +83,9 @@ void devices_sample(const struct transaction *transaction, struct tracked_device
     struct spool_sample *record = gates.logs ? store_push(store, SPOOL_SAMPLES) : NULL;
     if (record)
         *record = sample;
-    if (used_bytes > device->record->fullest_sample.used_bytes)
-        *store_edit(store, &device->record->fullest_sample) = sample;
+    keep_if_fullest(store, device->record, &sample);
+    if (twins_start_ns(store))
+        keep_if_fullest(store, twin_device(store, device->slot), &sample);
 }
 
 void devices_reset(void) {

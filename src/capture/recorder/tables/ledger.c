@@ -1,12 +1,25 @@
 #include "capture/recorder/tables/ledger.h"
 
 #include "base/numbers.h"
+#include "capture/recorder/tables/twins.h"
 #include "capture/recorder/tables/windows.h"
 
-/* The first buckets of a stack's series last about half a millisecond. */
-enum { FLOOR_FIRST_SHIFT = 19 };
+/* Where a device's figures are kept: in its record and accounts, or in their twins. */
+struct books {
+    struct spool_device *device;
+    enum spool_table_id accounts;
+    uint64_t start_ns; /* their series count time from here */
+};
 
 static bool regions_are_frozen;
+
+static struct books books_of_run(const struct tracked_device *device) {
+    return (struct books){device->record, SPOOL_ACCOUNTS, 0};
+}
+
+static struct books books_of_region(const struct store *store, const struct tracked_device *device) {
+    return (struct books){twin_device(store, device->slot), SPOOL_TWIN_ACCOUNTS, twins_start_ns(store)};
+}
 
 bool ledger_open_account(struct store *store, const struct tracked_device *device, spool_ref stack, uint32_t *index) {
     struct spool_account *account = store_append(store, SPOOL_ACCOUNTS);
@@ -14,6 +27,7 @@ bool ledger_open_account(struct store *store, const struct tracked_device *devic
         return false;
     *account = (struct spool_account){.stack = stack, .device = device->slot, .state.clock.shift = FLOOR_FIRST_SHIFT};
     *index = (uint32_t)store_count(store, SPOOL_ACCOUNTS) - 1;
+    twins_follow(store, SPOOL_ACCOUNTS);
     return true;
 }
 
@@ -44,8 +58,10 @@ static void apply(struct spool_holding *holding, uint64_t bytes, enum ledger_cha
     }
 }
 
-static void post_to_account(struct store *store, struct spool_account *account, const struct spool_device *device,
-                            uint64_t bytes, enum ledger_change change, uint64_t time_ns) {
+/* `time_ns` is on the clock of the account's series. */
+static inline void post_to_account(struct store *store, struct spool_account *account,
+                                   const struct spool_device *device, uint64_t bytes, enum ledger_change change,
+                                   uint64_t time_ns) {
     struct spool_account_state *state = &account->state;
     /* Copying every share at each new peak would be quadratic; instead a share is saved when it next changes. */
     if (state->generation != device->peak.generation) {
@@ -84,7 +100,7 @@ static void set_reserved_peak(struct store *store, struct spool_device *device, 
     *store_edit(store, &device->reserved_peak) = (struct spool_reserved_peak){device->state.reserved.bytes, time_ns};
 }
 
-static void follow_levels(struct store *store, struct spool_device *device, uint64_t time_ns) {
+static inline void follow_levels(struct store *store, struct spool_device *device, uint64_t time_ns) {
     uint64_t live = device->state.live.bytes;
     uint64_t reserved = device->state.reserved.bytes;
     struct spool_outline *outline = &device->outline;
@@ -132,19 +148,21 @@ static void count_change(struct spool_device_state *state, enum ledger_change ch
         state->allocs++;
     else if (change == LEDGER_FREE)
         state->frees++;
-    else
+    else if (state->frees) /* the free may have come just before a twin began */
         state->frees--;
 }
 
-void ledger_post(const struct transaction *transaction, struct tracked_device *device, const struct spool_entry *memory,
-                 enum ledger_change change, uint64_t driver_ns) {
+/* Inlined, so that the run's books, which every event is posted to, get a copy in which their table is a constant. */
+static inline __attribute__((always_inline)) void post_to_books(const struct transaction *transaction,
+                                                                struct books books, const struct spool_entry *memory,
+                                                                enum ledger_change change, uint64_t driver_ns) {
     struct store *store = transaction->store;
-    uint64_t time_ns = transaction->time_ns;
-    struct spool_device *record = device->record;
+    uint64_t time_ns = transaction->time_ns - books.start_ns;
+    struct spool_device *record = books.device;
     if (!series_is_current(record->outline.clock, time_ns))
         spool_outline_advance(store_edit(store, &record->outline), &record->state, time_ns);
 
-    struct spool_account *account = store_record(store, SPOOL_ACCOUNTS, memory->account);
+    struct spool_account *account = store_record(store, books.accounts, memory->account);
     store_save(store, &account->state, sizeof account->state);
     struct spool_device_state *state = store_edit(store, &record->state);
     bool is_block = memory->kind == EVENT_ALLOC;
@@ -160,45 +178,76 @@ void ledger_post(const struct transaction *transaction, struct tracked_device *d
             account->state.driver_calls++;
         account->state.driver_ns += driver_ns;
     }
-    follow_levels(store, record, time_ns);
+    follow_levels(store, record, transaction->time_ns);
+}
+
+void ledger_post(const struct transaction *transaction, struct tracked_device *device, const struct spool_entry *memory,
+                 enum ledger_change change, uint64_t driver_ns) {
+    struct store *store = transaction->store;
+    post_to_books(transaction, books_of_run(device), memory, change, driver_ns);
+    if (__builtin_expect(twins_start_ns(store) != 0, 0))
+        post_to_books(transaction, books_of_region(store, device), memory, change, driver_ns);
     follow_newest_range(store, device);
     if (!regions_are_frozen)
-        follow_region(device, is_block, change);
+        follow_region(device, memory->kind == EVENT_ALLOC, change);
+}
+
+static void move_allocation(struct spool_account_state *from, struct spool_account_state *to,
+                            const struct spool_entry *block) {
+    from->allocs--;
+    from->allocated_bytes -= block->size_bytes;
+    to->allocs++;
+    to->allocated_bytes += block->size_bytes;
+    /* The time of a single call is not kept, so it takes the mean along. */
+    if ((block->flags & MEMORY_PLAIN) && from->driver_calls) {
+        uint64_t mean_ns = from->driver_ns / from->driver_calls;
+        from->driver_calls--;
+        from->driver_ns -= mean_ns;
+        to->driver_calls++;
+        to->driver_ns += mean_ns;
+    }
+}
+
+static void move_in_books(const struct transaction *transaction, struct books books, const struct spool_entry *block,
+                          uint32_t to_account) {
+    struct store *store = transaction->store;
+    uint64_t time_ns = transaction->time_ns - books.start_ns;
+    struct spool_account *from = store_record(store, books.accounts, block->account);
+    struct spool_account *to = store_record(store, books.accounts, to_account);
+    store_save(store, &from->state, sizeof from->state);
+    store_save(store, &to->state, sizeof to->state);
+    post_to_account(store, from, books.device, block->size_bytes, LEDGER_FREE, time_ns);
+    post_to_account(store, to, books.device, block->size_bytes, LEDGER_UNDO_FREE, time_ns);
+    if (block->born_ns <= books.device->peak.time_ns) {
+        apply(&from->state.at_peak, block->size_bytes, LEDGER_FREE);
+        apply(&to->state.at_peak, block->size_bytes, LEDGER_ALLOC);
+    }
+    if (block->born_ns >= books.start_ns)
+        move_allocation(&from->state, &to->state, block);
 }
 
 void ledger_move(const struct transaction *transaction, const struct tracked_device *device,
                  const struct spool_entry *block, uint32_t to_account) {
-    struct store *store = transaction->store;
-    struct spool_account *from = store_record(store, SPOOL_ACCOUNTS, block->account);
-    struct spool_account *to = store_record(store, SPOOL_ACCOUNTS, to_account);
-    store_save(store, &from->state, sizeof from->state);
-    store_save(store, &to->state, sizeof to->state);
-    post_to_account(store, from, device->record, block->size_bytes, LEDGER_FREE, transaction->time_ns);
-    from->state.allocs--;
-    from->state.allocated_bytes -= block->size_bytes;
-    post_to_account(store, to, device->record, block->size_bytes, LEDGER_ALLOC, transaction->time_ns);
-    if (block->born_ns <= device->record->peak.time_ns) {
-        apply(&from->state.at_peak, block->size_bytes, LEDGER_FREE);
-        apply(&to->state.at_peak, block->size_bytes, LEDGER_ALLOC);
-    }
-    /* The time of a single call is not kept, so it takes the mean along. */
-    if ((block->flags & MEMORY_PLAIN) && from->state.driver_calls) {
-        uint64_t mean_ns = from->state.driver_ns / from->state.driver_calls;
-        from->state.driver_calls--;
-        from->state.driver_ns -= mean_ns;
-        to->state.driver_calls++;
-        to->state.driver_ns += mean_ns;
-    }
+    move_in_books(transaction, books_of_run(device), block, to_account);
+    if (twins_start_ns(transaction->store))
+        move_in_books(transaction, books_of_region(transaction->store, device), block, to_account);
 }
 
 void ledger_add_driver_time(struct store *store, uint32_t account, uint64_t driver_ns) {
     struct spool_account *record = store_record(store, SPOOL_ACCOUNTS, account);
     *store_edit(store, &record->state.driver_ns) += driver_ns;
+    if (twins_start_ns(store))
+        *store_edit(store, &twin_account(store, account)->state.driver_ns) += driver_ns;
 }
 
 void ledger_reset_peak(const struct transaction *transaction, struct tracked_device *device) {
     set_peak(transaction->store, device->record, transaction->time_ns);
     set_reserved_peak(transaction->store, device->record, transaction->time_ns);
+    if (twins_start_ns(transaction->store)) {
+        struct spool_device *twin = twin_device(transaction->store, device->slot);
+        set_peak(transaction->store, twin, transaction->time_ns);
+        set_reserved_peak(transaction->store, twin, transaction->time_ns);
+    }
     if (!regions_are_frozen) {
         device->region.peak_bytes = device->record->state.live.bytes;
         device->region.peak_reserved_bytes = device->record->state.reserved.bytes;

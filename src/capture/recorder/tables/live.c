@@ -16,6 +16,8 @@ static void put_on_its_list(struct store *store, struct tracked_device *device, 
         first = &device->kept_for_failure.first;
     else if (spool_was_live_at(slot, device->record->peak.time_ns))
         first = &device->kept_for_peak.first;
+    else if (spool_was_live_at(slot, live_region_peak_ns(store, device)))
+        first = &device->kept_for_region_peak.first;
     slot->account = *first;
     *first = place;
 }
@@ -29,10 +31,11 @@ static live_place take_if_stale(struct kept_slots *kept, uint64_t moment_ns) {
     return first;
 }
 
-/* A moment only moves to the present, when no freed memory is live, so each slot changes lists twice at most. */
+/* A moment only moves to the present, when no freed memory is live, so each slot changes lists three times at most. */
 void live_keep_if_needed(struct store *store, struct tracked_device *device, live_place place) {
     const live_place stale[] = {take_if_stale(&device->kept_for_failure, store->header->latest_failure.time_ns),
-                                take_if_stale(&device->kept_for_peak, device->record->peak.time_ns)};
+                                take_if_stale(&device->kept_for_peak, device->record->peak.time_ns),
+                                take_if_stale(&device->kept_for_region_peak, live_region_peak_ns(store, device))};
     for (size_t i = 0; i < COUNT_OF(stale); i++) {
         live_place next = stale[i];
         while (next) {

@@ -1,12 +1,13 @@
 /* The slots of the live table.
  *
  * Copying the table at each failure or peak would be quadratic. Instead, memory that is freed leaves its entry behind,
- * with the time of the free, and the slot is not used again while it was live at one of three moments: its device's
- * peak, the first failure and the latest failure. A reader finds the state at those from the times. */
+ * with the time of the free, and the slot is not used again while it was live at one of four moments: its device's
+ * peak, that of a region that stands alone, the first failure and the latest failure. A reader finds the state at those
+ * from the times. */
 #pragma once
 
 #include "capture/recorder/tables/device.h"
-#include "capture/recorder/tables/transaction.h"
+#include "capture/recorder/tables/twins.h"
 
 /* A slot's index, plus one. */
 typedef uint32_t live_place;
@@ -33,6 +34,11 @@ static inline live_place live_add(struct store *store, const struct spool_entry 
     return place;
 }
 
+/* 0 unless a region that stands alone is under way. */
+static inline uint64_t live_region_peak_ns(const struct store *store, const struct tracked_device *device) {
+    return twins_start_ns(store) ? twin_device(store, device->slot)->peak.time_ns : 0;
+}
+
 /* For live_end. */
 void live_keep_if_needed(struct store *store, struct tracked_device *device, live_place place);
 
@@ -45,7 +51,8 @@ static inline struct spool_entry live_end(const struct transaction *transaction,
     struct spool_entry memory = *slot;
     slot->kind = memory.kind == EVENT_ALLOC ? EVENT_FREE : EVENT_SEGMENT_FREE;
     slot->time_ns = transaction->time_ns;
-    if (memory.born_ns <= GREATER(device->record->peak.time_ns, store->header->latest_failure.time_ns)) {
+    uint64_t peak_ns = GREATER(device->record->peak.time_ns, live_region_peak_ns(store, device));
+    if (memory.born_ns <= GREATER(peak_ns, store->header->latest_failure.time_ns)) {
         live_keep_if_needed(store, device, place);
     } else {
         slot->account = store->first_vacant;

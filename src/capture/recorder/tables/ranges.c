@@ -3,6 +3,7 @@
 #include "capture/recorder/tables/devices.h"
 #include "capture/recorder/tables/metadata.h"
 #include "capture/recorder/tables/spans.h"
+#include "capture/recorder/tables/twins.h"
 #include "capture/recorder/thread.h"
 
 /* A range's name -> the index of its totals, plus one. */
@@ -30,6 +31,7 @@ static uint64_t totals_for(struct store *store, const char *name) {
     if (!totals)
         return 0;
     *totals = (struct spool_range_totals){.name = text};
+    twins_follow(store, SPOOL_RANGE_TOTALS);
     place = store_count(store, SPOOL_RANGE_TOTALS);
     map_try_put(&totals_by_name, text, place);
     return place;
@@ -57,16 +59,29 @@ void ranges_open(const struct transaction *transaction, uint64_t key, bool any_t
 }
 
 /* Peaks come far more often than ranges close, so a range checks for them only as it closes. */
-static void note_peaks_inside(struct store *store, const struct spool_open_range *range, spool_ref name) {
-    for (uint32_t i = 0; i < devices_count(); i++) {
-        struct spool_device *device = devices_at(i)->record;
-        if (device->peak.time_ns < range->start_ns)
-            continue;
-        struct spool_peak_ranges *ranges = store_edit(store, &device->peak_ranges);
-        if (ranges->generation != device->peak.generation)
-            *ranges = (struct spool_peak_ranges){.generation = device->peak.generation};
-        if (ranges->count < SPOOL_PEAK_RANGES)
-            ranges->names[ranges->count++] = name;
+static void note_peak_inside(struct store *store, struct spool_device *device, const struct spool_open_range *range,
+                             spool_ref name) {
+    if (device->peak.time_ns < range->start_ns)
+        return;
+    struct spool_peak_ranges *ranges = store_edit(store, &device->peak_ranges);
+    if (ranges->generation != device->peak.generation)
+        *ranges = (struct spool_peak_ranges){.generation = device->peak.generation};
+    if (ranges->count < SPOOL_PEAK_RANGES)
+        ranges->names[ranges->count++] = name;
+}
+
+static void add_run(const struct transaction *transaction, struct spool_range_totals *totals,
+                    const struct spool_open_range *range) {
+    const struct spool_header *header = transaction->store->header;
+    store_edit(transaction->store, totals)->count++;
+    totals->total_ns += transaction->time_ns - range->start_ns;
+    /* The ledger raises only the newest open range, so the ranges opened after this one hold a part of its peak. */
+    for (const struct spool_open_range *later = range; later < &header->open_ranges[header->open_range_count];
+         later++) {
+        if (later->high_bytes > totals->peak_bytes) {
+            totals->peak_bytes = later->high_bytes;
+            totals->peak_device = later->high_device;
+        }
     }
 }
 
@@ -76,16 +91,14 @@ static void close_range(const struct transaction *transaction, size_t index) {
     struct spool_open_range *range = &header->open_ranges[index];
     struct spool_open_range *end = &header->open_ranges[header->open_range_count];
     struct spool_range_totals *totals = store_record(store, SPOOL_RANGE_TOTALS, range->totals);
-    store_edit(store, totals)->count++;
-    totals->total_ns += transaction->time_ns - range->start_ns;
-    /* The ledger raises only the newest open range, so the ranges opened after this one hold a part of its peak. */
-    for (const struct spool_open_range *later = range; later < end; later++) {
-        if (later->high_bytes > totals->peak_bytes) {
-            totals->peak_bytes = later->high_bytes;
-            totals->peak_device = later->high_device;
-        }
+    add_run(transaction, totals, range);
+    for (uint32_t i = 0; i < devices_count(); i++)
+        note_peak_inside(store, devices_at(i)->record, range, totals->name);
+    if (twins_start_ns(store) && range->start_ns >= twins_start_ns(store)) {
+        add_run(transaction, twin_range(store, range->totals), range);
+        for (uint32_t i = 0; i < devices_count(); i++)
+            note_peak_inside(store, twin_device(store, i), range, totals->name);
     }
-    note_peaks_inside(store, range, totals->name);
     spans_push(store, &(struct spool_span){.kind = SPAN_RANGE,
                                            .start_ns = range->start_ns,
                                            .end_ns = transaction->time_ns,

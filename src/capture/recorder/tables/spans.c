@@ -4,6 +4,7 @@
 #include "capture/recorder/settings.h"
 #include "capture/recorder/tables/devices.h"
 #include "capture/recorder/tables/metadata.h"
+#include "capture/recorder/tables/twins.h"
 #include "capture/recorder/thread.h"
 
 static enum spool_table_id ring_for(enum span_kind kind) {
@@ -27,15 +28,32 @@ void spans_push(struct store *store, const struct spool_span *span) {
         *record = *span;
 }
 
-static struct spool_activity *count_work(struct store *store, enum span_kind kind) {
-    struct spool_activity *totals = store_edit(store, &store->header->activity);
-    if (kind == SPAN_KERNEL)
+struct work {
+    enum span_kind kind;
+    bool is_timed;
+    uint64_t time_ns;
+};
+
+static void add_to_totals(struct spool_activity *totals, struct work work) {
+    if (work.kind == SPAN_KERNEL) {
         totals->kernels++;
-    else if (kind == SPAN_COPY)
+        totals->kernel_ns += work.time_ns;
+        if (!work.is_timed)
+            totals->untimed_kernels++;
+    } else if (work.kind == SPAN_COPY) {
         totals->copies++;
-    else if (kind == SPAN_FILL)
+    } else if (work.kind == SPAN_FILL) {
         totals->fills++;
-    return totals;
+    }
+}
+
+/* `activity` is the work, or the call that queued it. */
+static void count_work(struct store *store, const struct activity *activity, struct work work) {
+    struct spool_header *header = store->header;
+    add_to_totals(store_edit(store, &header->activity), work);
+    if (twins_start_ns(store) &&
+        !spool_is_before_region(header, settings_since_origin(activity->start_ns), activity->correlation))
+        add_to_totals(store_edit(store, &header->region.activity), work);
 }
 
 static bool add_gpu_work(struct store *store, struct spool_span *span, const struct activity *activity) {
@@ -43,9 +61,9 @@ static bool add_gpu_work(struct store *store, struct spool_span *span, const str
     if (!device)
         return false;
     span->device = device->slot;
-    struct spool_activity *totals = count_work(store, span->kind);
+    count_work(store, activity,
+               (struct work){.kind = span->kind, .is_timed = true, .time_ns = span->end_ns - span->start_ns});
     if (span->kind == SPAN_KERNEL) {
-        totals->kernel_ns += span->end_ns - span->start_ns;
         for (size_t axis = 0; axis < 3; axis++) {
             span->grid[axis] = activity->grid[axis];
             span->block[axis] = (uint16_t)activity->block[axis];
@@ -61,16 +79,10 @@ static bool is_gpu_work(enum span_kind kind) {
     return kind == SPAN_KERNEL || kind == SPAN_COPY || kind == SPAN_FILL;
 }
 
-static void count_untimed_work(struct store *store, enum span_kind kind) {
-    struct spool_activity *totals = count_work(store, kind);
-    if (kind == SPAN_KERNEL)
-        totals->untimed_kernels++;
-}
-
 void spans_add(struct store *store, const struct activity *activity) {
     bool on_gpu = is_gpu_work(activity->kind);
     if (on_gpu && !activity->start_ns) {
-        count_untimed_work(store, activity->kind);
+        count_work(store, activity, (struct work){.kind = activity->kind});
         store_lose(store, LOST_TIMES, 1);
         return;
     }
@@ -87,7 +99,7 @@ void spans_add(struct store *store, const struct activity *activity) {
     else if (!on_gpu && !span.lane)
         span.lane = this_thread.id;
     if (activity->untimed_work) {
-        count_untimed_work(store, activity->untimed_work);
+        count_work(store, activity, (struct work){.kind = activity->untimed_work});
         span.metadata = store_text(store, activity->kernel_name);
     }
     for (const char *const *pair = activity->metadata; pair && pair[0] && pair[1]; pair += 2)
