@@ -354,6 +354,7 @@ struct spool_header {
     uint64_t first_start_ns; /* 0 if recording was on from the beginning; UINT64_MAX if it has never been */
     uint64_t paused_ns;      /* when recording stopped, or 0 */
     uint64_t losses[SPOOL_LOSSES];
+    uint64_t growth_errno; /* why the spool last failed to grow, other than at its cap; or 0 */
     struct spool_activity {
         uint64_t kernels, kernel_ns, copies, fills, untimed_kernels;
         uint64_t is_unknown;        /* the user asked for none to be recorded */

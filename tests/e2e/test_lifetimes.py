@@ -85,7 +85,7 @@ def test_a_program_that_records_itself_and_drops_its_privileges(spools):
 def test_a_spool_that_can_neither_grow_nor_move_keeps_its_totals_and_names_the_cause():
     said = memprof("record", "env", "-u", "MEMPROF_MAILBOX", LIVES, "drops_rights", "early").stderr
     assert only_device()["peak_bytes"] == MIB + MANY_BYTES
-    assert "warning" in said
+    assert ("Permission denied" in said, "disk" in said) == (True, False)
 
 
 def test_a_letter_without_the_runs_secret_is_ignored():

@@ -1,4 +1,6 @@
 /* Reads a spool, whose process may be running or dead. */
+#include <errno.h>
+
 #include "base/numbers.h"
 #include "base/units.h"
 #include "frameworks/hidden_pools.h"
@@ -8,23 +10,47 @@
 #include "profile/links.h"
 
 static const char *const loss_meanings[SPOOL_LOSSES] = {
-    [LOST_STACKS] = "stacks were not kept, because the spool was at its cap or its disk was full. Byte totals are "
-                    "exact; raise --spool-size.",
-    [LOST_BLOCK_DETAIL] =
-        "blocks count in the totals but have no stack or place in the timeline, because the spool's disk was full.",
+    [LOST_STACKS] = "stacks were not kept, though byte totals are exact.",
+    [LOST_BLOCK_DETAIL] = "blocks count in the totals but have no stack or place in the timeline.",
     [LOST_EVENTS] = "events could not be recorded, so the figures may be off by those.",
     [LOST_RANGES] = "ranges were not kept: too many were open at once, or the spool was full.",
     [LOST_ACTIVITY] = "records of GPU activity were dropped by the runtime, so kernel and copy counts are too low.",
-    [LOST_TIMES] = "kernels, copies or fills came with no times: they are counted, but are not in the timeline. Work "
-                   "that is still queued at a stop, a snapshot or the exit has none, so synchronize first.",
-    [LOST_UNKNOWN_FREES] = "frees were of addresses that were not live (freed twice, or allocated before memprof "
-                           "attached), and were ignored.",
+    [LOST_TIMES] = ("kernels, copies or fills came with no times: they are counted, but are not in the timeline. Work "
+                    "that is still queued at a stop, a snapshot or the exit has none, so synchronize first."),
+    [LOST_UNKNOWN_FREES] = ("frees were of addresses that were not live (freed twice, or allocated before memprof "
+                            "attached), and were ignored."),
     [LOST_MISSED_FREES] =
         "allocations were at addresses that were still live; the earlier blocks were counted as freed then.",
     [LOST_UNBALANCED_POPS] = "range pops had no push, and were ignored.",
-    [LOST_RING_ROOM] =
-        "times a ring could not grow, because the spool's disk was full, so it holds less than was asked for.",
+    [LOST_RING_ROOM] = "times a ring could not grow, so it holds less than was asked for.",
 };
+
+static const char *why_no_room(uint64_t growth_errno, struct arena *arena) {
+    switch (growth_errno) {
+    case 0:
+        return "The spool was at its cap; raise --spool-size.";
+    case ENOSPC:
+    case EDQUOT:
+        return "The spool's disk was full; name another folder with --spool-dir.";
+    case EFBIG:
+        return "The spool reached the limit on a file's size; raise `ulimit -f`.";
+    case ENOMEM:
+        return "The spool ran out of memory or address space, of which it takes a sixteenth of `ulimit -v` at most.";
+    default:
+        return arena_format(arena, "The process could no longer use its spool's file: %s.",
+                            strerror((int)growth_errno));
+    }
+}
+
+static void warn_of_loss(struct spool_reader *reader, enum spool_loss loss) {
+    const struct spool_header *header = reader->header;
+    struct arena arena = {0};
+    const char *meaning = loss_meanings[loss];
+    if (loss == LOST_STACKS || loss == LOST_BLOCK_DETAIL || loss == LOST_RING_ROOM)
+        meaning = arena_format(&arena, "%s %s", meaning, why_no_room(header->growth_errno, &arena));
+    profile_warn(reader->profile, "%s %s", units_count(header->losses[loss]).text, meaning);
+    arena_free(&arena);
+}
 
 static uint64_t find_end(struct spool_reader *reader) {
     const struct spool_header *header = reader->header;
@@ -68,7 +94,7 @@ static void read_warnings(struct spool_reader *reader) {
     }
     for (enum spool_loss loss = 0; loss < SPOOL_LOSSES; loss++)
         if (reader->header->losses[loss])
-            profile_warn(reader->profile, "%s %s", units_count(reader->header->losses[loss]).text, loss_meanings[loss]);
+            warn_of_loss(reader, loss);
     /* The runtime's records are always a poll or two behind, so only a longer delay is worth a warning. */
     uint64_t withheld_ns = reader->header->activity.withheld_since_ns;
     if (withheld_ns && withheld_ns < reader->end_ns && reader->end_ns - withheld_ns > 3 * TRACE_POLL_NS)

@@ -1,5 +1,6 @@
 #include "capture/recorder/tables/store.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -25,12 +26,18 @@ static size_t extend(struct store *store, size_t size, bool is_detail) {
     struct spool_header *header = store->header;
     size_t from = header->size_bytes;
     size = round_up(size, SPOOL_PAGE_BYTES);
-    if (from + size > store->mapped_bytes || (is_detail && store->detail_bytes + size > store->detail_limit_bytes))
+    if (is_detail && store->detail_bytes + size > store->detail_limit_bytes)
         return 0;
     if (store->retry_growth_ns && clock_now_ns() < store->retry_growth_ns)
         return 0;
-    if (backing_extend(store, from, size) != 0) {
-        store->retry_growth_ns = clock_now_ns() + NS_PER_S;
+    bool is_in_mapping = from + size <= store->mapped_bytes;
+    int failure = is_in_mapping ? backing_extend(store, from, size) : ENOMEM;
+    if (failure) {
+        store_touch(store, &header->growth_errno, sizeof header->growth_errno);
+        header->growth_errno = (uint64_t)failure;
+        /* A smaller request may still fit in the mapping, and costs nothing to try. */
+        if (is_in_mapping)
+            store->retry_growth_ns = clock_now_ns() + NS_PER_S;
         return 0;
     }
     if (is_detail)
