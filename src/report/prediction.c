@@ -23,8 +23,7 @@ static const char *const caveat_texts[CAVEATS] = {
         "the file does not say when graphs are captured and private pools released; each pool is taken "
         "to live until its segments go back, and the run needs less if one did not",
     [CAVEAT_ASSUMED_POOLS] =
-        "the file does not name the pools of graphs that were deleted; all that was taken on their "
-        "stream is counted as one",
+        "the file does not name private pools that were deleted, so they are guessed from streams and stacks",
 };
 
 /* The memory of the CPU, and of a device that the program describes itself, comes from no GPU's driver. */

@@ -175,13 +175,13 @@ static bool release_oversize(struct allocator *allocator, const struct need *nee
 }
 
 /* What PyTorch tries, in its order, when no hole serves a request. It never looks at the holes again. */
-static struct chunk *get_more_memory(struct allocator *allocator, const struct need *need, bool keeps_cache) {
-    if (allocator->room.collect_above_bytes)
+static struct chunk *get_more_memory(struct allocator *allocator, const struct need *need, struct allocation request) {
+    if (allocator->room.collect_above_bytes && !request.leaves_garbage)
         collect_garbage(allocator);
     struct chunk *hole = grow(allocator, need);
     if (!hole && release_oversize(allocator, need))
         hole = grow(allocator, need);
-    if (hole || keeps_cache)
+    if (hole || request.keeps_cache)
         return hole;
     if (allocator->finish_frees)
         allocator->finish_frees(allocator->context);
@@ -209,7 +209,7 @@ struct chunk *allocator_take(struct allocator *allocator, struct allocation requ
         allocator->heap.clock++;
     struct chunk *hole = request.skips_holes ? NULL : best_hole(allocator, &need);
     if (!hole)
-        hole = get_more_memory(allocator, &need, request.keeps_cache);
+        hole = get_more_memory(allocator, &need, request);
     if (!hole)
         return NULL;
     heap_use(&allocator->heap, hole, splits(allocator, &need, hole) ? block_bytes : hole->size_bytes);

@@ -16,6 +16,7 @@ struct allocation {
     uint64_t size_bytes, stream;
     struct private_pool *pool; /* NULL for the default pool */
     bool keeps_cache;          /* as in a graph's capture, where it fails rather than empty the cache */
+    bool leaves_garbage;       /* as in a capture too, in newer releases */
     bool skips_holes;          /* it is known that no hole served it */
 };
 

@@ -86,8 +86,9 @@ static void list(struct heap *heap, struct chunk *chunk) {
     }
     chunk_set_add(&chunk->bin->holes, chunk);
     chunk->idle_list = idle_list_for(heap, chunk);
-    if (chunk->idle_list)
-        TAILQ_INSERT_TAIL(chunk->idle_list, chunk, idle_links);
+    if (!chunk->idle_list)
+        return;
+    TAILQ_INSERT_TAIL(chunk->idle_list, chunk, idle_links);
     if (chunk->idle_list == &heap->garbage) {
         chunk->idle_since = heap->clock;
         heap->garbage_count++;
@@ -101,8 +102,9 @@ static void unlist(struct heap *heap, struct chunk *chunk) {
         return;
     }
     chunk_set_remove(&chunk->bin->holes, chunk);
-    if (chunk->idle_list)
-        TAILQ_REMOVE(chunk->idle_list, chunk, idle_links);
+    if (!chunk->idle_list)
+        return;
+    TAILQ_REMOVE(chunk->idle_list, chunk, idle_links);
     if (chunk->idle_list == &heap->garbage) {
         heap->garbage_count--;
         heap->garbage_idle_since_sum -= chunk->idle_since;

@@ -4,15 +4,23 @@
 #include "profile/pools.h"
 #include "profile/reserve.h"
 
+/* How a segment went back to the driver. */
+struct ending {
+    bool is_given_back;
+    stack_id deleted_at; /* if neither a request nor empty_cache() did that; else 0 */
+};
+
 struct finder {
     const struct profile *profile;
     const struct device *device;
-    bool is_expandable, lacks_pools;
+    bool is_expandable;
     struct homes homes;
     VEC(struct seen_pool) pools;
-    struct map capture_pools; /* a stream on which a graph was captured -> the pool that is assumed for it */
-    struct segment_list at_end;
-    struct reserve held; /* its segments need no stack, so that member holds their index in the device */
+    /* These three are only for assuming pools. */
+    struct ending *endings;   /* for each segment that was taken */
+    struct map capture_pools; /* a stream on which a graph was captured -> its pool */
+    struct map deleted_pools; /* where a MemPool was deleted -> its pool */
+    struct reserve held;      /* its segments need no stack, so that member holds their index in the device */
 };
 
 static uint32_t add_pool(struct finder *finder, bool is_of_graph) {
@@ -35,32 +43,68 @@ static bool begins_capture(const struct finder *finder, stack_id stack) {
     return pytorch_steering_call(finder->profile, stack) == STEERS_CAPTURE_BEGIN;
 }
 
-/* A graph that was deleted before the end leaves no name. But torch.cuda.graph captures on a stream of its own, and
- * shows which by the small blocks that it allocates there as the first capture begins. */
-static uint32_t assumed_pool(struct finder *finder, const struct segment *segment) {
+static void note_ending(struct finder *finder, struct reserve *given_back, uint32_t index) {
+    const struct segment *segment = &finder->device->segments.items[index];
+    const struct segment *gone = reserve_find(given_back, segment->address);
+    if (!gone)
+        return;
+    /* Unless PyTorch is asked for every context, a segment goes back under the stack at which it was taken. */
+    stack_id deleted_at = gone->stack == segment->stack ? 0 : gone->stack;
+    finder->endings[index] = (struct ending){.is_given_back = true, .deleted_at = deleted_at};
+    reserve_remove(given_back, segment->address, segment->size_bytes);
+}
+
+/* Goes through the history from its end, so that each segment is met after its giving back. */
+static void find_endings(struct finder *finder) {
+    const struct device *device = finder->device;
+    struct reserve given_back = {0};
+    stack_id next_request = 0;
+    for (size_t i = device->events.count; i > 0; i--) {
+        const struct event *event = &device->events.items[i - 1];
+        if (event->kind == EVENT_ALLOC || event->kind == EVENT_FAILURE)
+            next_request = event->stack;
+        if (event->kind == EVENT_SEGMENT_ALLOC)
+            note_ending(finder, &given_back, event->subject);
+        if (event->kind != EVENT_SEGMENT_FREE)
+            continue;
+        struct segment gone = device->segments.items[event->subject];
+        bool is_explained =
+            event->stack == next_request || pytorch_steering_call(finder->profile, event->stack) == STEERS_EMPTY_CACHE;
+        gone.stack = is_explained ? 0 : event->stack;
+        reserve_add(&given_back, gone);
+    }
+    reserve_free(&given_back);
+}
+
+/* A pool that was deleted before the end leaves no name. But torch.cuda.graph captures on a stream of its own, which
+ * shows by the small blocks that it allocates there as the first capture begins. And a MemPool gives its segments back
+ * at the line that deletes it. */
+static uint32_t assumed_pool(struct finder *finder, uint32_t index) {
+    const struct segment *segment = &finder->device->segments.items[index];
+    const struct ending *ending = &finder->endings[index];
+    if (!ending->is_given_back || begins_capture(finder, segment->stack))
+        return DEFAULT_POOL;
     uint32_t pool = (uint32_t)map_get(&finder->capture_pools, segment->stream);
-    if (!pool || begins_capture(finder, segment->stack))
-        return DEFAULT_POOL;
-    const struct segment *left = segment_list_find(&finder->at_end, segment->address);
-    if (left && left->stream == segment->stream)
-        return DEFAULT_POOL;
-    finder->homes.has_assumed_pools = true;
+    if (pool == DEFAULT_POOL && ending->deleted_at) {
+        if (!map_get(&finder->deleted_pools, ending->deleted_at))
+            map_put(&finder->deleted_pools, ending->deleted_at, add_pool(finder, false));
+        pool = (uint32_t)map_get(&finder->deleted_pools, ending->deleted_at);
+    }
+    if (pool != DEFAULT_POOL)
+        finder->homes.has_assumed_pools = true;
     return pool;
 }
 
 static void note_capture(struct finder *finder, const struct block *block) {
-    if (!block->stream || map_get(&finder->capture_pools, block->stream) || !begins_capture(finder, block->stack))
-        return;
-    if (!finder->capture_pools.count)
-        finder->at_end = reserve_after(finder->device, finder->device->events.count);
-    map_put(&finder->capture_pools, block->stream, add_pool(finder, true));
+    if (block->stream && !map_get(&finder->capture_pools, block->stream) && begins_capture(finder, block->stack))
+        map_put(&finder->capture_pools, block->stream, add_pool(finder, true));
 }
 
 static void take_segment(struct finder *finder, uint32_t index) {
     const struct segment *segment = &finder->device->segments.items[index];
     uint32_t pool = pool_named(finder, segment->pool);
-    if (pool == DEFAULT_POOL)
-        pool = assumed_pool(finder, segment);
+    if (pool == DEFAULT_POOL && finder->endings)
+        pool = assumed_pool(finder, index);
     if (pool != DEFAULT_POOL && finder->is_expandable && !(segment->flags & MEMORY_MAPPED))
         finder->pools.items[pool].has_own_allocator = true;
     finder->homes.pool_of_segment[index] = pool;
@@ -95,7 +139,7 @@ static void place_block(struct finder *finder, uint32_t index) {
     finder->homes.pool_of_block[index] = pool;
     if (home != NO_HOME && finder->device->segments.items[home].address != block->address)
         finder->pools.items[pool].has_split = true;
-    if (finder->lacks_pools)
+    if (finder->endings)
         note_capture(finder, block);
 }
 
@@ -121,12 +165,12 @@ static void follow_history(struct finder *finder) {
 }
 
 struct homes homes_find(const struct profile *profile, const struct device *device, bool is_expandable,
-                        struct arena *arena) {
-    const struct pool *modelled = pools_with_model(device);
-    struct finder finder = {.profile = profile,
-                            .device = device,
-                            .is_expandable = is_expandable,
-                            .lacks_pools = modelled && (modelled->unknown & UNKNOWN_POOLS)};
+                        bool assumes_pools, struct arena *arena) {
+    struct finder finder = {.profile = profile, .device = device, .is_expandable = is_expandable};
+    if (assumes_pools) {
+        finder.endings = arena_array(arena, struct ending, device->segments.count + 1);
+        find_endings(&finder);
+    }
     struct homes *homes = &finder.homes;
     homes->pool_of_block = arena_array(arena, uint32_t, device->blocks.count + 1);
     homes->segment_of_block = arena_array(arena, uint32_t, device->blocks.count + 1);
@@ -139,7 +183,7 @@ struct homes homes_find(const struct profile *profile, const struct device *devi
     homes->pools = arena_copy(arena, finder.pools.items, finder.pools.count * sizeof *finder.pools.items);
     vec_free(&finder.pools);
     map_free(&finder.capture_pools);
-    vec_free(&finder.at_end);
+    map_free(&finder.deleted_pools);
     reserve_free(&finder.held);
     return *homes;
 }

@@ -22,11 +22,12 @@ struct homes {
     uint32_t *pool_of_block, *pool_of_segment, *pool_of_failure;
     uint32_t *segment_of_block;   /* an index into the device's segments, or NO_HOME */
     uint32_t *segment_given_back; /* for the subject of an EVENT_SEGMENT_FREE, that which was taken, or NO_HOME */
-    bool has_assumed_pools;       /* some segments are taken to be a graph's, though the file does not say so */
+    bool has_assumed_pools;       /* some segments are taken to be a private pool's, though the file does not say so */
 };
 
+/* With `assumes_pools`, the pools that were deleted and so have no name are guessed from streams and stacks. */
 struct homes homes_find(const struct profile *profile, const struct device *device, bool is_expandable,
-                        struct arena *arena);
+                        bool assumes_pools, struct arena *arena);
 
 static inline uint32_t homes_pool_named(const struct homes *homes, text_id name) {
     uint64_t known = map_get(&homes->named_pools, name);

@@ -60,23 +60,27 @@ static uint64_t stream_for(const struct player *player, uint64_t stream) {
     return player->survey->modelled->unknown & UNKNOWN_STREAMS ? 0 : stream;
 }
 
-/* PyTorch never empties the cache during a capture. The releases that name no pools in their history do not do so for a
- * MemPool either. A pool that the program asked for may be a MemPool or be shared by graphs, but no graph is captured
- * on the default stream. */
-static bool keeps_cache(const struct player *player, uint32_t pool, uint64_t stream) {
+/* A pool that the program asked for may be a MemPool or be shared by graphs. But no graph is captured on the default
+ * stream, and none has other pools' segments given back for it. */
+static bool is_in_capture(const struct player *player, uint32_t pool, uint64_t stream) {
     const struct survey *survey = player->survey;
-    if (pool == DEFAULT_POOL || survey->empties_cache[pool])
+    if (pool == DEFAULT_POOL || !stream || survey->takes_from_others[pool])
         return false;
-    if (survey->homes.pools[pool].is_of_graph || (survey->modelled->unknown & UNKNOWN_POOLS))
-        return true;
-    return stream && !player->script->is_hopeful;
+    return survey->homes.pools[pool].is_of_graph || !player->script->is_hopeful;
 }
 
+/* In a capture, PyTorch 2.16 neither empties the cache nor collects garbage. 2.11, which names no pools in its history,
+ * collects garbage for any request, and empties the cache for none in a private pool. */
 static struct allocation request_for(struct player *player, uint64_t size_bytes, uint64_t stream, uint32_t pool) {
-    return (struct allocation){.size_bytes = size_bytes,
-                               .stream = stream_for(player, stream),
-                               .pool = pool_for(player, pool),
-                               .keeps_cache = keeps_cache(player, pool, stream)};
+    struct allocation request = {
+        .size_bytes = size_bytes, .stream = stream_for(player, stream), .pool = pool_for(player, pool)};
+    if (player->survey->modelled->unknown & UNKNOWN_POOLS) {
+        request.keeps_cache = pool != DEFAULT_POOL;
+    } else if (is_in_capture(player, pool, stream)) {
+        request.keeps_cache = true;
+        request.leaves_garbage = true;
+    }
+    return request;
 }
 
 /* The recorded shortage of the request at this event, or NULL. */

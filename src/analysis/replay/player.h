@@ -9,6 +9,7 @@
 struct guesses {
     bool prefers_older;     /* see struct heap */
     bool has_limit;         /* a memory fraction was set, without which no garbage is collected */
+    bool filled_device;     /* so its size, which bounds an expandable segment, is about the most that was reserved */
     bool trusts_doubtful;   /* doubtful shortages were real */
     bool has_unsplit_pools; /* the private pools that never split a segment were made with no_split=True */
 };

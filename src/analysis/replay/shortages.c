@@ -139,6 +139,15 @@ static void note_failure(struct reader *reader, const struct failure *failure) {
         found->shows_limit = true;
 }
 
+/* Newer releases collect none during a graph's capture, which is never on the default stream. */
+static bool may_leave_garbage(const struct reader *reader, const struct event *request, uint32_t pool) {
+    const struct device *device = reader->device;
+    if (request->kind == EVENT_FAILURE)
+        return device->failures.items[request->subject].stream != 0;
+    const struct block *block = &device->blocks.items[request->subject];
+    return pool != DEFAULT_POOL && block->stream && !(pool_of_block(device, block)->unknown & UNKNOWN_POOLS);
+}
+
 static void read_request(struct reader *reader, const struct event *request) {
     const struct device *device = reader->device;
     struct shortages *found = &reader->found;
@@ -158,7 +167,7 @@ static void read_request(struct reader *reader, const struct event *request) {
     }
     if (!failed && anchor == request)
         return;
-    if (garbage_count > 0)
+    if (garbage_count > 0 && !may_leave_garbage(reader, request, shortage.pool))
         found->least_collected_bytes = GREATER(found->least_collected_bytes, shortage.settled_bytes);
     if (failed) {
         shortage.was_mapped_in_part = anchor != request;

@@ -1,5 +1,6 @@
 #include "analysis/replay/survey.h"
 
+#include "profile/history.h"
 #include "profile/pools.h"
 
 const struct shortage *survey_shortage_of(const struct survey *survey, const struct event *segment_free) {
@@ -57,27 +58,40 @@ static void find_last_signs(struct survey *survey) {
     vec_sort(&survey->last_signs, by_event);
 }
 
-/* Garbage is collected during a capture too, and a pool's own oversize segments go back. Nothing else does. */
-static void find_pools_that_empty_cache(struct survey *survey) {
-    survey->empties_cache = arena_array(&survey->arena, bool, survey->homes.pool_count);
+static void find_pools_that_take_from_others(struct survey *survey) {
+    survey->takes_from_others = arena_array(&survey->arena, bool, survey->homes.pool_count);
     vec_each (event, &survey->device->events) {
         const struct shortage *shortage = event->kind == EVENT_SEGMENT_FREE ? survey_shortage_of(survey, event) : NULL;
-        if (shortage && !shortage->is_doubtful && survey->settings.collection_threshold == 0 &&
-            survey->homes.pool_of_segment[event->subject] != shortage->pool)
-            survey->empties_cache[shortage->pool] = true;
+        if (shortage && !shortage->is_doubtful && survey->homes.pool_of_segment[event->subject] != shortage->pool)
+            survey->takes_from_others[shortage->pool] = true;
     }
 }
 
-void survey_init(struct survey *survey, const struct profile *profile, const struct device *device) {
+static void measure_peaks(struct survey *survey) {
+    struct level level = level_at_start(survey->device);
+    survey->peak_bytes = level.live_bytes;
+    survey->peak_reserved_bytes = level.reserved_bytes;
+    vec_each (event, &survey->device->events) {
+        level_apply(&level, survey->device, event);
+        survey->peak_bytes = GREATER(survey->peak_bytes, level.live_bytes);
+        survey->peak_reserved_bytes = GREATER(survey->peak_reserved_bytes, level.reserved_bytes);
+    }
+}
+
+void survey_init(struct survey *survey, const struct profile *profile, const struct device *device,
+                 bool may_assume_pools) {
     *survey = (struct survey){
         .profile = profile, .device = device, .modelled = pools_with_model(device), .start = layout_after(device, 0)};
+    measure_peaks(survey);
     survey->knows_settings = allocator_settings_of(profile, device, &survey->settings, &survey->settings_error);
     if (!survey->modelled)
         return;
-    survey->homes = homes_find(profile, device, survey->settings.expandable, &survey->arena);
+    unsigned unknown = survey->modelled->unknown;
+    bool assumes_pools = may_assume_pools && (unknown & UNKNOWN_POOLS) && !(unknown & UNKNOWN_STREAMS);
+    survey->homes = homes_find(profile, device, survey->settings.expandable, assumes_pools, &survey->arena);
     survey->shortages = shortages_find(profile, device, &survey->homes, &survey->settings, &survey->arena);
     find_last_signs(survey);
-    find_pools_that_empty_cache(survey);
+    find_pools_that_take_from_others(survey);
 }
 
 void survey_free(struct survey *survey) {

@@ -16,16 +16,19 @@ struct survey {
     const struct pool *modelled; /* NULL if only live bytes are replayed */
     struct allocator_settings settings;
     bool knows_settings;
-    struct error settings_error; /* if not */
+    struct error settings_error;              /* if not */
+    uint64_t peak_bytes, peak_reserved_bytes; /* of the history */
     struct layout start;
     struct homes homes;
     struct shortages shortages;
     VEC(struct last_sign) last_signs; /* in order */
-    bool *empties_cache;              /* for each pool, whether its requests were seen to */
+    bool *takes_from_others;          /* for each pool, whether another's segments were given back for its requests */
     struct arena arena;
 };
 
-void survey_init(struct survey *survey, const struct profile *profile, const struct device *device);
+/* With `may_assume_pools`, deleted pools are guessed where the file does not name them. */
+void survey_init(struct survey *survey, const struct profile *profile, const struct device *device,
+                 bool may_assume_pools);
 void survey_free(struct survey *survey);
 
 /* The shortage for which a segment was given back, or NULL if the program asked for that. */

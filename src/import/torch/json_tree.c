@@ -20,10 +20,13 @@ static bool accept(struct input *input, char wanted) {
 }
 
 /* A value that is not in quotes. */
-static struct value value_of_word(struct slice word) {
+static struct value value_of_word(struct tree *tree, struct slice word) {
     if (slice_is(word, "true"))
         return (struct value){VALUE_NUMBER, 1};
     int64_t number;
+    bool is_below_one = word.size > 2 && word.text[0] == '0' && word.text[1] == '.';
+    if (is_below_one && json_number(word, 9, &number) && number > 0)
+        return tree_text(tree, word.text, word.size);
     if (json_number(word, 0, &number))
         return (struct value){VALUE_NUMBER, (uint64_t)number};
     return (struct value){VALUE_OTHER, 0};
@@ -41,7 +44,7 @@ static bool parse_scalar(struct parser *parser, struct value *value) {
             slice = json_unescape(&json, slice, &parser->scratch);
             *value = tree_text(parser->tree, slice.text, slice.size);
         } else {
-            *value = value_of_word(slice);
+            *value = value_of_word(parser->tree, slice);
         }
         bool moved = json.at > input->at;
         input->at += json.at - input->at;

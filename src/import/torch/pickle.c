@@ -1,6 +1,8 @@
 /* Reads a pickle of plain data, protocols 2 to 5. It imports and calls nothing: such an opcode ends the reading. */
-#include "format/pickle.h"
+#include <stdio.h>
+
 #include "base/numbers.h"
+#include "format/pickle.h"
 #include "import/torch/tree.h"
 
 enum {
@@ -101,6 +103,11 @@ static bool push_float(struct machine *machine) {
     uint64_t bits = __builtin_bswap64(read_fixed(machine->input, 8));
     double real;
     memcpy(&real, &bits, sizeof real);
+    if (real > 0 && real < 1) {
+        char text[32];
+        int size = snprintf(text, sizeof text, "%.15g", real);
+        return push(machine, tree_text(machine->tree, text, (size_t)size));
+    }
     if (real >= 0 && real < 1e19)
         return push_number(machine, (uint64_t)real);
     return push_other(machine);

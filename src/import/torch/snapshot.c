@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "import/readers.h"
 #include "import/torch/devices.h"
+#include "import/torch/settings.h"
 #include "profile/pools.h"
 #include "profile/summarize.h"
 
@@ -121,14 +122,19 @@ static enum pool_owner owner_when_unsaid(const struct device *device) {
     return is_pytorch ? OWNER_PYTORCH : OWNER_NO_FRAMEWORK;
 }
 
-static void add_pools(struct tree *tree, const struct parts *parts, size_t slot, struct device *device) {
+static void add_pools(struct tree *tree, const struct parts *parts, size_t slot, struct device *device,
+                      text_id settings) {
     struct values own = content_at(tree, parts->own_devices, slot, OBJECT_DICT);
     uint64_t owner = tree_number(own, WORD_owner, owner_when_unsaid(device));
-    const char *settings = tree_string(tree, tree_get(parts->settings, WORD_PYTORCH_CUDA_ALLOC_CONF));
-    if (owner == OWNER_PYTORCH)
-        pools_add_missing(device, pool_of_pytorch(device, 0, profile_add_text(tree->profile, settings)));
-    else
+    if (owner != OWNER_PYTORCH) {
         pools_add_missing(device, (struct pool){.unknown = device->unknown});
+        return;
+    }
+    struct pool pattern = pool_of_pytorch(device, 0, settings);
+    /* Only the segments that are left at the end say which pool they are in. */
+    if (!tree->entries_name_pools)
+        pattern.unknown |= UNKNOWN_POOLS;
+    pools_add_missing(device, pattern);
 }
 
 static bool read_devices(struct tree *tree, const struct parts *parts, struct torch_clock clock) {
@@ -137,13 +143,14 @@ static bool read_devices(struct tree *tree, const struct parts *parts, struct to
         uint64_t slot = tree_number(tree_content(tree, *segment, OBJECT_DICT), WORD_device, 0);
         vec_push(&segments[slot], *segment);
     }
+    text_id settings = torch_read_settings(tree, parts->settings, parts->segments);
     bool sane = true;
     for (size_t slot = 0; slot < MAX_DEVICES; slot++) {
         struct values trace = content_at(tree, parts->traces, slot, OBJECT_LIST);
         if (sane && (trace.count || segments[slot].count)) {
             struct device *device = add_device(tree, parts, slot);
             sane = torch_read_device(tree, device, trace, segments[slot], clock, parts->own_devices.count > 0);
-            add_pools(tree, parts, slot, device);
+            add_pools(tree, parts, slot, device, settings);
         }
         vec_free(&segments[slot]);
     }

@@ -160,6 +160,7 @@ static bool entry_from(struct tree *tree, struct values dict, struct entry *entr
             break;
         case WORD_pool_id:
             entry->pool = tree_pool(tree, value);
+            tree->entries_name_pools = true;
             break;
         case WORD_sampled:
             if (number)

@@ -7,6 +7,7 @@
 #include "import/input.h"
 #include "profile/profile.h"
 
+/* A number is whole. One between 0 and 1, which only a setting can be, is kept as its text. */
 enum value_type { VALUE_OTHER, VALUE_NUMBER, VALUE_TEXT, VALUE_OBJECT };
 
 struct value {
@@ -35,7 +36,9 @@ struct object {
     X(inactive) X(active_pending_free) X(active_awaiting_free) X(small) X(START) X(END) X(alloc) X(free) X(free_requested) \
     X(free_completed) X(segment_alloc) X(segment_free) X(segment_map) X(segment_unmap) X(oom) \
     X(PYTORCH_CUDA_ALLOC_CONF) X(memprof_devices) X(kind) X(index) X(unknown) X(owner) X(sampled) X(plain) \
-    X(host_segments) X(host_traces) X(snapshot) X(annotate)
+    X(host_segments) X(host_traces) X(snapshot) X(annotate) X(max_split_size) X(expandable_segments) \
+    X(garbage_collection_threshold) X(roundup_power2_divisions) X(expandable_segment_size) \
+    X(expandable_reservation_size)
 #define WORD_NUMBER(word) WORD_##word,
 enum word { TORCH_WORDS(WORD_NUMBER) WORDS };
 // clang-format on
@@ -57,7 +60,8 @@ struct tree {
     VEC(struct entry) entries;
     VEC(frame_id) scratch;
     struct value root;
-    uint64_t size_bytes; /* of the file that it came from */
+    bool entries_name_pools; /* as those of newer releases do */
+    uint64_t size_bytes;     /* of the file that it came from */
 };
 
 void tree_init(struct tree *tree, struct profile *profile);
