@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "analysis/usage/peak.h"
+#include "base/base64.h"
 #include "base/numbers.h"
 #include "base/units.h"
 #include "profile/history.h"
@@ -391,19 +392,6 @@ void payload_add_process(struct payload *payload, const struct view *views, size
     arena_free(&packer->arena);
 }
 
-static void add_base64(struct buffer *out, const uint8_t *bytes, size_t size) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < size; at += 3) {
-        size_t count = LESSER(size - at, 3);
-        uint8_t three[3] = {0};
-        memcpy(three, bytes + at, count);
-        uint32_t group = (uint32_t)three[0] << 16 | (uint32_t)three[1] << 8 | three[2];
-        char four[4] = {digits[group >> 18], digits[group >> 12 & 63], digits[group >> 6 & 63], digits[group & 63]};
-        memset(four + count + 1, '=', 3 - count);
-        buffer_add(out, four, sizeof four);
-    }
-}
-
 void payload_finish(struct payload *payload, json_t *start, struct buffer *out) {
     json_t *root = json_pack("{so so}", "processes", payload->processes, "start", start);
     char *head = json_dumps(root, JSON_COMPACT);
@@ -417,7 +405,7 @@ void payload_finish(struct payload *payload, json_t *start, struct buffer *out) 
     uint8_t *packed = xrealloc(NULL, size, 1);
     if (compress2(packed, &size, (const uint8_t *)whole.items, whole.count, Z_BEST_SPEED) != Z_OK)
         out_of_memory();
-    add_base64(out, packed, size);
+    base64_encode(out, packed, size);
     free(packed);
     free(head);
     vec_free(&whole);

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "export/enclosure.h"
 #include "export/export.h"
 #include "profile/history.h"
 #include "profile/links.h"
@@ -12,11 +13,13 @@
 
 /* Kineto gives a GPU its index as a process id, and sorts its rows after those of every real process. */
 enum { GPU_SORT_INDEX = 5000000, LEAST_HOST_PID = 256, TYPE_CPU = 0, TYPE_CUDA = 1 };
+#define CLOSING_OF_ENCLOSURE "\"\n}\n"
 
 struct writer {
     const struct profile *profile;
     struct output_file *file; /* NULL if all of it is to stay in `out` */
     struct buffer out;
+    struct enclosure *enclosure; /* or NULL */
     unsigned host_pid;
     bool has_events;
 };
@@ -44,6 +47,8 @@ static void begin_event(struct writer *writer, char phase, const char *category,
                         uint64_t tid, int64_t time_ns) {
     struct buffer *out = &writer->out;
     if (writer->file && out->count > MIB) {
+        if (writer->enclosure)
+            enclosure_sum(writer->enclosure, out->items, out->count);
         file_write(writer->file, out->items, out->count);
         out->count = 0;
     }
@@ -192,28 +197,38 @@ static void add_stack(struct writer *writer, stack_id id) {
     vec_free(&text);
 }
 
-static void add_memory_event(struct writer *writer, const struct device *device, const struct event *event,
-                             struct level level) {
-    const char *name;
-    long long bytes, address = 0;
-    if (event->kind == EVENT_FAILURE) {
-        name = "[OutOfMemory]";
-        bytes = (long long)device->failures.items[event->subject].size_bytes;
-    } else {
-        const struct block *block = &device->blocks.items[event->subject];
-        name = "[memory]";
-        bytes = event->kind == EVENT_FREE ? -(long long)block->size_bytes : (long long)block->size_bytes;
-        address = (long long)block->address;
-    }
+/* It leaves the arguments open. */
+static void begin_memory_event(struct writer *writer, const struct device *device, const struct event *event,
+                               struct level level, long long bytes, long long address) {
     bool is_cpu = device->kind == DEVICE_CPU;
-    begin_event(writer, 'i', "cpu_instant_event", name, writer->host_pid, event->thread, event->time_ns);
+    begin_event(writer, 'i', "cpu_instant_event", event->kind == EVENT_FAILURE ? "[OutOfMemory]" : "[memory]",
+                writer->host_pid, event->thread, event->time_ns);
     buffer_format(&writer->out,
                   ", \"s\": \"t\", \"args\": {\"Total Reserved\": %llu, \"Total Allocated\": %llu, \"Bytes\": %lld, "
                   "\"Addr\": %lld, \"Device Id\": %d, \"Device Type\": %d",
                   (unsigned long long)level.reserved_bytes, (unsigned long long)level.live_bytes, bytes, address,
                   is_cpu ? -1 : device->index, is_cpu ? TYPE_CPU : TYPE_CUDA);
+}
+
+static void add_memory_event(struct writer *writer, const struct device *device, const struct event *event,
+                             struct level level) {
+    long long bytes, address = 0;
+    if (event->kind == EVENT_FAILURE) {
+        bytes = (long long)device->failures.items[event->subject].size_bytes;
+    } else {
+        const struct block *block = &device->blocks.items[event->subject];
+        bytes = event->kind == EVENT_FREE ? -(long long)block->size_bytes : (long long)block->size_bytes;
+        address = (long long)block->address;
+    }
+    begin_memory_event(writer, device, event, level, bytes, address);
     if (event->kind != EVENT_FREE)
         add_stack(writer, event->stack);
+    buffer_text(&writer->out, "}}");
+}
+
+/* An event of no bytes, which only gives the totals. */
+static void add_totals(struct writer *writer, const struct device *device, int64_t time_ns, struct level level) {
+    begin_memory_event(writer, device, &(struct event){.time_ns = time_ns, .kind = EVENT_SEGMENT_ALLOC}, level, 0, 0);
     buffer_text(&writer->out, "}}");
 }
 
@@ -232,25 +247,43 @@ static bool has_own_number(const struct profile *profile, const struct device *d
     return device->kind != DEVICE_PINNED;
 }
 
-static int by_start(const void *left, const void *right) {
-    return ORDER(((const struct pause *)left)->start_ns, ((const struct pause *)right)->start_ns);
+static bool has_memory_event(const struct event *event) {
+    return event->kind == EVENT_ALLOC || event->kind == EVENT_FREE || event->kind == EVENT_FAILURE;
+}
+
+/* Readers take the reserved peak from the [memory] events, and segments have none. This gives a moment, as a number of
+ * events, that has the reserved peak; or NO_MOMENT if an event shows that peak, or the timeline lacks it. */
+static size_t find_unshown_reserved_peak(const struct profile *profile, const struct device *device) {
+    struct level level = level_at_start(device);
+    size_t first = history_events_before_reset(profile, device), found = NO_MOMENT;
+    for (size_t moment = 0; moment <= device->events.count; moment++) {
+        const struct event *event = moment ? &device->events.items[moment - 1] : NULL;
+        if (event)
+            level_apply(&level, device, event);
+        if (moment < first || level.reserved_bytes != device->figures.peak_reserved_bytes)
+            continue;
+        if (event && has_memory_event(event))
+            return NO_MOMENT;
+        found = LESSER(found, moment);
+    }
+    return found;
 }
 
 /* Nothing is written for a pause, in which the history lacks the blocks that came and went. */
 static void add_memory(struct writer *writer, const struct device *device) {
     const struct profile *profile = writer->profile;
-    VEC(struct pause) pauses = {0};
-    vec_each (pause, &profile->pauses)
-        vec_push(&pauses, *pause);
-    vec_sort(&pauses, by_start);
     struct level level = level_at_start(device);
     bool is_listed = has_own_number(profile, device);
+    size_t unshown_peak = is_listed ? find_unshown_reserved_peak(profile, device) : NO_MOMENT;
     bool has_level = false; /* whether a counter has been written since the latest pause */
     int64_t resumed_ns = profile->history_start_ns;
     size_t next_pause = 0;
+    if (unshown_peak == 0 && level.reserved_bytes)
+        add_totals(writer, device, resumed_ns, level);
     vec_each (event, &device->events) {
-        for (; next_pause < pauses.count && pauses.items[next_pause].start_ns < event->time_ns; next_pause++) {
-            resumed_ns = GREATER(resumed_ns, pauses.items[next_pause].end_ns + 1);
+        for (; next_pause < profile->pauses.count && profile->pauses.items[next_pause].start_ns < event->time_ns;
+             next_pause++) {
+            resumed_ns = GREATER(resumed_ns, profile->pauses.items[next_pause].end_ns + 1);
             has_level = false;
         }
         bool is_paused = next_pause && event->time_ns < resumed_ns;
@@ -260,14 +293,20 @@ static void add_memory(struct writer *writer, const struct device *device) {
         level_apply(&level, device, event);
         if (is_paused || event->kind == EVENT_FREE_REQUESTED)
             continue;
-        if (is_listed && (event->kind == EVENT_ALLOC || event->kind == EVENT_FREE || event->kind == EVENT_FAILURE))
+        if (is_listed && has_memory_event(event))
             add_memory_event(writer, device, event, level);
+        else if (unshown_peak == (size_t)(event - device->events.items) + 1)
+            add_totals(writer, device, event->time_ns, level);
         if (event->kind != EVENT_FAILURE)
             add_counter(writer, device, event->time_ns, level);
     }
     if (!device->events.count && (device->blocks.count || device->segments.count))
         add_counter(writer, device, resumed_ns, level);
-    vec_free(&pauses);
+}
+
+static void mark_reset(struct writer *writer) {
+    begin_event(writer, 'i', "memprof", "peak reset", writer->host_pid, 0, writer->profile->peak_reset_ns);
+    buffer_text(&writer->out, ", \"s\": \"p\"}");
 }
 
 /* [memory] events are PyTorch's format, so a reader must be told when they are another allocator's. */
@@ -281,7 +320,10 @@ static bool is_from_other_allocator(const struct profile *profile) {
 static void add_header(struct writer *writer) {
     const struct profile *profile = writer->profile;
     struct buffer *out = &writer->out;
-    buffer_text(out, "{\n\"schemaVersion\": 1,\n\"displayTimeUnit\": \"ms\",\n\"deviceProperties\": [");
+    buffer_text(out, "{\n\"schemaVersion\": 1,\n");
+    if (writer->enclosure)
+        buffer_format(out, "\"%s\": \"%s\",\n", ENCLOSURE_NOTICE_KEY, writer->enclosure->notice);
+    buffer_text(out, "\"displayTimeUnit\": \"ms\",\n\"deviceProperties\": [");
     vec_each (device, &profile->devices) {
         if (device_kind_is_host(device->kind) || !device->name)
             continue;
@@ -300,33 +342,59 @@ static void add_header(struct writer *writer) {
     buffer_text(out, "\"traceEvents\": [\n");
 }
 
+static void add_enclosure(struct writer *writer) {
+    struct buffer *out = &writer->out, *text = &writer->enclosure->text;
+    buffer_format(out, ",\n\"%s\": \"", ENCLOSURE_KEY);
+    buffer_add(out, text->items, text->count);
+    buffer_text(out, CLOSING_OF_ENCLOSURE);
+    enclosure_finish(writer->enclosure, out);
+}
+
 /* Returns the end of the text, which has not been written to the file yet; with no file, all of it. */
-static struct buffer write_trace(const struct profile *profile, struct output_file *file) {
-    struct writer writer = {.profile = profile, .file = file, .host_pid = profile->pid};
+static struct buffer write_trace(const struct profile *profile, struct output_file *file, struct enclosure *enclosure) {
+    struct writer writer = {.profile = profile, .file = file, .enclosure = enclosure, .host_pid = profile->pid};
     /* The lowest ids stand for GPUs. */
     if (writer.host_pid < LEAST_HOST_PID)
         writer.host_pid += LEAST_HOST_PID;
     add_header(&writer);
     add_rows(&writer);
     add_spans(&writer);
+    if (profile->peak_reset_ns > profile->history_start_ns)
+        mark_reset(&writer);
     vec_each (device, &profile->devices)
         if (device_has_memory(device))
             add_memory(&writer, device);
-    buffer_text(&writer.out, "\n]\n}\n");
+    buffer_text(&writer.out, "\n]");
+    if (enclosure)
+        add_enclosure(&writer);
+    else
+        buffer_text(&writer.out, "\n}\n");
     return writer.out;
 }
 
+static bool save_trace(const struct profile *profile, bool encloses_snapshot, const char *path, struct error *error) {
+    struct output_file file;
+    if (!file_create(&file, path, error))
+        return false;
+    struct enclosure enclosure;
+    if (encloses_snapshot)
+        enclosure = enclosure_of(profile, strlen(CLOSING_OF_ENCLOSURE));
+    struct buffer rest = write_trace(profile, &file, encloses_snapshot ? &enclosure : NULL);
+    file_write(&file, rest.items, rest.count);
+    vec_free(&rest);
+    return file_commit(&file, error);
+}
+
 struct buffer chrome_text(const struct profile *profile) {
-    return write_trace(profile, NULL);
+    return write_trace(profile, NULL, NULL);
 }
 
 bool chrome_write(const struct profile *profile, const struct sites *sites, const char *path, struct error *error) {
     (void)sites;
-    struct output_file file;
-    if (!file_create(&file, path, error))
-        return false;
-    struct buffer rest = write_trace(profile, &file);
-    file_write(&file, rest.items, rest.count);
-    vec_free(&rest);
-    return file_commit(&file, error);
+    return save_trace(profile, false, path, error);
+}
+
+bool chrome_export(const struct profile *profile, const struct sites *sites, const char *path, struct error *error) {
+    (void)sites;
+    return save_trace(profile, true, path, error);
 }

@@ -14,7 +14,7 @@ static bool as_pickle(const struct profile *profile, const struct sites *sites, 
 const struct exporter exporters[] = {
     {"snapshot", "memprof's own snap.bin", as_snapshot},
     {"pickle", "a PyTorch memory snapshot, for torch.cuda._memory_viz", as_pickle, .only_timeline = true},
-    {"chrome", "a trace as Kineto writes it, for Perfetto", chrome_write, .only_timeline = true, .is_text = true},
+    {"chrome", "a trace as Kineto writes it, for Perfetto", chrome_export, .only_timeline = true, .is_text = true},
     {"sqlite", "a database of stacks, blocks and spans", sqlite_write},
     {"csv", "a row for each block", csv_write, .only_timeline = true, .is_text = true},
     {"folded", "the stacks that were live at the peak, for flame graph tools", folded_write, .is_text = true},

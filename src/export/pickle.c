@@ -3,12 +3,15 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
+#include "export/enclosure.h"
 #include "export/export.h"
 #include "export/pickler.h"
 #include "profile/layout.h"
 #include "profile/pools.h"
 
 enum { MAX_SLOTS = 1024, ENTRIES_PER_FLUSH = 1000 };
+/* After the last value, one opcode closes the dict and one ends the pickle. */
+enum { CLOSING_BYTES = 2 };
 
 /* The kinds of value that are written once, and referred to after that. */
 enum shared_kind { SHARED_FRAME = 1, SHARED_STACK };
@@ -333,13 +336,18 @@ bool pickle_write(const struct profile *profile, const char *path, struct error 
     assign_slots(&writer);
     pickler_begin(&writer.out);
     pickler_open_dict(&writer.out);
+    struct enclosure enclosure = enclosure_of(profile, CLOSING_BYTES);
+    put_text(&writer, ENCLOSURE_NOTICE_KEY, enclosure.notice);
     write_segments(&writer);
     write_traces(&writer);
     write_annotations(&writer);
     write_settings(&writer);
     write_device_list(&writer);
+    pickler_text(&writer.out, ENCLOSURE_KEY);
+    pickler_unshared_text(&writer.out, buffer_string(&enclosure.text));
     pickler_close_dict(&writer.out);
     pickler_end(&writer.out);
+    enclosure_finish(&enclosure, &writer.out.bytes);
     bool saved = file_save(path, writer.out.bytes.items, writer.out.bytes.count, error);
     pickler_free(&writer.out);
     return saved;

@@ -71,15 +71,18 @@ void pickler_share(struct pickler *pickler, uint64_t key) {
     map_put(&pickler->shared, key, pickler->shared.count + 1);
 }
 
+void pickler_unshared_text(struct pickler *pickler, const char *text) {
+    put_opcode(pickler, OP_TEXT4);
+    put_operand(pickler, strlen(text), 4);
+    buffer_text(&pickler->bytes, text);
+}
+
 void pickler_text(struct pickler *pickler, const char *text) {
-    size_t length = strlen(text);
     /* The top bit keeps the keys of texts apart from the caller's. */
-    uint64_t key = hash_bytes(text, length) | UINT64_C(1) << 63;
+    uint64_t key = hash_bytes(text, strlen(text)) | UINT64_C(1) << 63;
     if (pickler_refer(pickler, key))
         return;
-    put_opcode(pickler, OP_TEXT4);
-    put_operand(pickler, length, 4);
-    buffer_text(&pickler->bytes, text);
+    pickler_unshared_text(pickler, text);
     pickler_share(pickler, key);
 }
 

@@ -17,6 +17,7 @@ void pickler_number(struct pickler *pickler, uint64_t number);
 void pickler_truth(struct pickler *pickler, bool truth);
 /* Each text is written once, and referred to after that. */
 void pickler_text(struct pickler *pickler, const char *text);
+void pickler_unshared_text(struct pickler *pickler, const char *text);
 void pickler_pair(struct pickler *pickler, uint64_t first, uint64_t second);
 
 /* The items go between these: for a dict, keys and values in turn. */

@@ -105,7 +105,7 @@ static void write_section(struct writer *writer, const struct profile *profile, 
     }
 }
 
-bool snapshot_write(const struct profile *profile, const char *path, struct error *error) {
+struct buffer snapshot_bytes(const struct profile *profile) {
     struct writer writer = {0};
     struct buffer file = {0};
     container_begin(&file);
@@ -115,10 +115,15 @@ bool snapshot_write(const struct profile *profile, const char *path, struct erro
         container_add(&file, schema_section_tags[section], section == SECTION_SUMMARY, &writer.section);
     }
     container_end(&file);
-    bool saved = file_save(path, file.items, file.count, error);
     vec_free(&writer.section);
     vec_free(&writer.table);
     vec_free(&writer.column);
+    return file;
+}
+
+bool snapshot_write(const struct profile *profile, const char *path, struct error *error) {
+    struct buffer file = snapshot_bytes(profile);
+    bool saved = file_save(path, file.items, file.count, error);
     vec_free(&file);
     return saved;
 }

@@ -6,22 +6,28 @@
 
 struct importer {
     bool (*matches)(const struct input *input);
-    bool (*read)(struct input *input, struct profile *profile, struct error *error);
+    format_reader *read;
+    const char *export_source; /* for a format in which exports enclose a snapshot */
 };
 
 /* The first that matches is used. */
 static const struct importer importers[] = {
     {.matches = snapshot_matches, .read = snapshot_read},
     {.matches = spool_matches, .read = spool_read},
-    {.matches = pickle_matches, .read = pickle_read},
-    {.matches = json_snapshot_matches, .read = json_snapshot_read},
-    {.matches = trace_matches, .read = trace_read},
+    {.matches = pickle_matches, .read = pickle_read, .export_source = PROFILE_FROM_PYTORCH},
+    {.matches = json_snapshot_matches, .read = json_snapshot_read, .export_source = PROFILE_FROM_PYTORCH},
+    {.matches = trace_matches, .read = trace_read, .export_source = PROFILE_FROM_TRACE},
 };
 
 static bool read_input(struct input *input, struct profile *profile, struct error *error) {
-    for (size_t i = 0; i < COUNT_OF(importers); i++)
-        if (importers[i].matches(input))
-            return importers[i].read(input, profile, error);
+    for (size_t i = 0; i < COUNT_OF(importers); i++) {
+        const struct importer *importer = &importers[i];
+        if (!importer->matches(input))
+            continue;
+        if (importer->export_source && enclosure_matches(input))
+            return enclosure_read(input, importer->read, importer->export_source, profile, error);
+        return importer->read(input, profile, error);
+    }
     foreign_describe(input, error);
     input->is_other_data = input_size(input) > 0 && !input->damage.text[0];
     return false;

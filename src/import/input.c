@@ -26,6 +26,8 @@ static void add_piece(struct input *input) {
     struct buffer *window = &input->window;
     vec_reserve(window, window->count + PIECE_BYTES + INPUT_PADDING);
     struct piece piece = pieces_next(input->pieces, window->items + window->count);
+    if (input->watcher)
+        input->watcher(input->watcher_state, window->items + window->count, piece.size);
     window->count += piece.size;
     input->ended = piece.size < PIECE_BYTES;
     if (input->ended)

@@ -18,6 +18,10 @@ struct input {
     bool is_other_data;     /* a reader sets this when it fails because the file is no recording at all */
     uint64_t file_bytes;    /* 0 for a pipe */
 
+    /* If it is set, it is shown the bytes that are read from then on. */
+    void (*watcher)(void *state, const char *bytes, size_t size);
+    void *watcher_state;
+
     const struct source_file *file;
     struct pieces_reader *pieces;
     struct buffer window;

@@ -5,8 +5,11 @@
 #include "import/input.h"
 #include "profile/profile.h"
 
+typedef bool format_reader(struct input *input, struct profile *profile, struct error *error);
+
 bool snapshot_matches(const struct input *input);
 bool snapshot_read(struct input *input, struct profile *profile, struct error *error);
+bool snapshot_read_bytes(const char *bytes, size_t size, struct profile *profile, struct error *error);
 
 bool spool_matches(const struct input *input);
 bool spool_read(struct input *input, struct profile *profile, struct error *error);
@@ -20,6 +23,11 @@ bool json_snapshot_read(struct input *input, struct profile *profile, struct err
 /* Takes any JSON, so it comes last. */
 bool trace_matches(const struct input *input);
 bool trace_read(struct input *input, struct profile *profile, struct error *error);
+
+/* An export of memprof's, in the format that `read` reads and `source` names. */
+bool enclosure_matches(const struct input *input);
+bool enclosure_read(struct input *input, format_reader *read, const char *source, struct profile *profile,
+                    struct error *error);
 
 /* What a file that no reader takes seems to be. */
 void foreign_describe(const struct input *input, struct error *error);

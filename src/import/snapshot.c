@@ -336,8 +336,12 @@ bool snapshot_read(struct input *input, struct profile *profile, struct error *e
     /* Asking for more than the limit brings all of a smaller file into memory. */
     if (input->file_bytes >= MOST_FILE_BYTES || input_need(input, MOST_FILE_BYTES))
         return fail(error, "is larger than the limit of 4 GiB for a snapshot");
+    return snapshot_read_bytes(input->at, input_size(input), profile, error);
+}
+
+bool snapshot_read_bytes(const char *bytes, size_t size, struct profile *profile, struct error *error) {
     struct container container;
-    if (!container_open(&container, input->at, input_size(input), error))
+    if (!container_open(&container, bytes, size, error))
         return false;
     bool read[SECTIONS] = {0};
     struct error damage = {{0}};

@@ -209,6 +209,7 @@ struct profile {
     uint64_t kept_entries, dropped_entries, dropped_spans;
     uint64_t unfinished_entries; /* 1 if the process stopped in the middle of an event, which is left out */
     struct activity_totals activity;
+    bool is_export; /* it was enclosed in a pickle or a trace; snapshots do not store this */
 
     VEC(struct device) devices;
     VEC(struct range_totals) ranges;

@@ -8,12 +8,20 @@
 #include "cli/processes.h"
 #include "report/checks.h"
 
+struct found_export {
+    const char *path;
+    uint64_t identity;
+};
+
 struct check {
     struct loaded loaded;
     const char *typed[LIMIT_KINDS], *baseline_path, *device, *json;
     struct words ranges;
     struct footprint baseline;
     VEC(struct limit) limits;
+    VEC(struct found_export) exports;
+    struct map checked; /* its keys are the identities of the runs that were checked */
+    size_t file_count;
     json_t *results;
     bool has_failed, lacks_data;
     struct intern_table store; /* holds the baseline */
@@ -121,22 +129,56 @@ static bool check_loaded(struct check *check, const char *path, struct error *er
     return true;
 }
 
+static bool check_and_free(struct check *check, const char *path, struct error *error) {
+    bool is_checked = check_loaded(check, path, error);
+    loaded_free(&check->loaded);
+    check->file_count++;
+    if (!is_checked)
+        return fail(error, "%s: %s", path, error->text);
+    return true;
+}
+
+/* The same for a recording and its exports, and for nothing else. */
+static uint64_t identity_of(const struct profile *profile) {
+    const char *host = profile_text(profile, profile->host);
+    const uint64_t words[] = {hash_bytes(host, strlen(host)), profile->pid, (uint64_t)profile->rank,
+                              (uint64_t)profile->origin_unix_ns, (uint64_t)profile->end_ns};
+    uint64_t identity = hash_bytes(words, sizeof words);
+    vec_each (device, &profile->devices)
+        identity = hash_step(identity, hash_bytes(&device->figures, sizeof device->figures));
+    return identity;
+}
+
+/* A folder's exports wait until all else has been read, since only then is it known whose recording is there too. */
+static bool check_or_put_off(struct check *check, struct input_file *file, struct error *error) {
+    enum load_result result = inputs_load_file(file, &check->loaded, error);
+    if (result != LOAD_DONE)
+        return result == LOAD_LEFT_OUT;
+    uint64_t identity = identity_of(&check->loaded.profile);
+    if (file->is_from_folder && check->loaded.profile.is_export) {
+        vec_push(&check->exports, (struct found_export){file->path, identity});
+        loaded_free(&check->loaded);
+        return true;
+    }
+    map_put(&check->checked, identity, 1);
+    return check_and_free(check, file->path, error);
+}
+
 /* Every recording is checked, even one of an earlier run: a pass must not rest on a guess of which files count. */
 static bool check_files(struct check *check, struct inputs *inputs, struct error *error) {
-    size_t checked_count = 0;
-    vec_each (file, &inputs->files) {
-        enum load_result result = inputs_load_file(file, &check->loaded, error);
-        if (result == LOAD_FAILED)
+    vec_each (file, &inputs->files)
+        if (!check_or_put_off(check, file, error))
             return false;
-        if (result == LOAD_LEFT_OUT)
+    vec_each (found, &check->exports) {
+        if (map_get(&check->checked, found->identity)) {
+            say("left out %s, which is an export of a run that is checked", found->path);
             continue;
-        bool is_checked = check_loaded(check, file->path, error);
-        loaded_free(&check->loaded);
-        if (!is_checked)
-            return fail(error, "%s: %s", file->path, error->text);
-        checked_count++;
+        }
+        map_put(&check->checked, found->identity, 1);
+        if (!load_path(&check->loaded, found->path, error) || !check_and_free(check, found->path, error))
+            return false;
     }
-    if (!checked_count)
+    if (!check->file_count)
         return fail(error, "none of those files is a recording");
     return true;
 }
@@ -172,6 +214,8 @@ static int run(const struct command *command, int count, char **arguments) {
         json_decref(check.results);
     inputs_free(&inputs);
     vec_free(&check.limits);
+    vec_free(&check.exports);
+    map_free(&check.checked);
     intern_free(&check.store);
     arena_free(&check.arena);
     if (!is_checked)

@@ -1,5 +1,6 @@
 #include "export/export.h"
 #include "base/buffer.h"
+#include "base/units.h"
 #include "cli/cli.h"
 #include "cli/inputs.h"
 
@@ -15,6 +16,16 @@ static int unknown_format(const struct command *command, const char *format) {
                             format ? " is not a format; " : "", buffer_string(&known));
     vec_free(&known);
     return status;
+}
+
+static void warn_of_timeline(const struct profile *profile) {
+    if (profile->dropped_entries || profile->pauses.count)
+        say("warning: other tools see only the timeline, which covers a part of the run; its peak and counts may be "
+            "lower than the whole run's");
+    if (profile->peak_reset_ns > profile->history_start_ns)
+        say("warning: the timeline starts before the program reset its peak, at %s; other tools may show an earlier "
+            "and higher peak",
+            units_duration(profile->peak_reset_ns).text);
 }
 
 static int run(const struct command *command, int count, char **arguments) {
@@ -43,9 +54,8 @@ static int run(const struct command *command, int count, char **arguments) {
     if (!load_run(&loaded, &files, &error))
         return cli_fail(&error);
     profile_say_warnings(&loaded.profile);
-    if (exporter->only_timeline && (loaded.profile.dropped_entries || loaded.profile.pauses.count))
-        say("warning: this format holds only the timeline, which covers a part of the run; its peak and counts may "
-            "be lower than the whole run's");
+    if (exporter->only_timeline)
+        warn_of_timeline(&loaded.profile);
     bool written = exporter->write(&loaded.profile, &loaded.sites, output, &error);
     loaded_free(&loaded);
     return written ? 0 : cli_fail(&error);

@@ -179,9 +179,11 @@ static void add_memory_event(struct trace_reader *reader, struct json *json, con
     reader->processes.items[memory.process].is_program = true;
     bool has_size = json_number(trace_argument(event, "Bytes"), 0, &memory.change_bytes);
     bool has_likely_size = has_size && memory.change_bytes > -MOST_BYTES && memory.change_bytes < MOST_BYTES;
+    /* An event of no bytes may still tell that a pool has grown. */
+    bool gives_reserved = memory.reserved_bytes && memory.reserved_bytes != TRACE_NO_TOTAL;
     if (!memory.is_failure && !has_likely_size)
         reader->senseless_events++;
-    else if (memory.is_failure || memory.change_bytes)
+    else if (memory.is_failure || memory.change_bytes || gives_reserved)
         vec_push(&reader->memory, memory);
 }
 

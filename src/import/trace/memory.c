@@ -200,7 +200,7 @@ static void replay_event(struct replay *replay, const struct memory_event *memor
         add_failure(device, memory, event);
     } else if (is_alloc) {
         add_alloc(replay, memory, event);
-    } else {
+    } else if (memory->change_bytes) {
         device->figures.frees++;
         if (is_live)
             end_listed(replay, event, memory->address);
@@ -214,7 +214,8 @@ static void add_older_blocks(struct replay *replay, const struct trace_reader *r
                              const stack_id *stacks) {
     struct map seen = {0};
     vec_each (memory, &reader->memory) {
-        if (memory->allocator != number || memory->is_failure || map_get(&seen, memory->address))
+        bool is_of_block = !memory->is_failure && memory->change_bytes != 0;
+        if (memory->allocator != number || !is_of_block || map_get(&seen, memory->address))
             continue;
         map_put(&seen, memory->address, 1);
         if (memory->change_bytes > 0)
