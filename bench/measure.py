@@ -1,6 +1,7 @@
 """Runs ours and its peer in turn, and reports their ratio."""
 
 import os
+import resource
 import statistics
 import subprocess
 import time
@@ -19,13 +20,19 @@ T = TypeVar("T")
 @dataclass
 class Run:
     seconds: float
+    cpu_seconds: float
     mib: float
     output: str
 
 
+def cpu_seconds_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def run(*words: object, env: dict[str, str] | None = None) -> Run:
     """Under GNU time, since the peak memory of a child of this process would start from this process's own."""
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), cpu_seconds_of_children()
     result = subprocess.run(
         ["time", "-f", "\n%M", *map(str, words)],
         stdout=subprocess.PIPE,
@@ -38,7 +45,7 @@ def run(*words: object, env: dict[str, str] | None = None) -> Run:
     if result.returncode:
         raise SystemExit(f"{words} failed:\n{result.stdout[-2000:]}")
     output, kib = result.stdout.rsplit(maxsplit=1) if len(result.stdout.split()) > 1 else ("", result.stdout)
-    return Run(seconds, int(kib) / 1024, output)
+    return Run(seconds, cpu_seconds_of_children() - cpu_start, int(kib) / 1024, output)
 
 
 def printed(*words: object, env: dict[str, str] | None = None) -> list[float]:

@@ -7,6 +7,7 @@ import tempfile
 import answers
 import readers
 import recorder
+import shapes
 import training
 import viewer
 
@@ -24,6 +25,7 @@ GROUPS = [
     viewer.page,
     answers.scaling,
     answers.ranks,
+    shapes.tenfold,
 ]
 
 if __name__ == "__main__":

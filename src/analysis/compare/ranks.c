@@ -90,15 +90,45 @@ static void mark_earlier_runs(struct processes *processes) {
     vec_free(&ranks);
 }
 
-void ranks_sort_out(struct processes *processes) {
-    vec_each (process, processes) {
-        vec_each (other, processes) {
-            if (is_copy_of(process, other))
-                process->is_copy = true;
-            if (is_worker_of(process, other))
-                process->is_worker = true;
-        }
+static void compare_with(struct process *process, struct process *const *others, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (is_copy_of(process, others[i]))
+            process->is_copy = true;
+        if (is_worker_of(process, others[i]))
+            process->is_worker = true;
     }
+}
+
+static int by_rank_number(const void *left, const void *right) {
+    return ORDER((*(struct process *const *)left)->rank, (*(struct process *const *)right)->rank);
+}
+
+/* Files of different ranks have nothing to do with each other, so a large job's are not compared in pairs. */
+static void mark_copies_and_workers(struct processes *processes) {
+    VEC(struct process *) sorted = {0};
+    size_t rankless_count = 0; /* they sort first */
+    vec_each (process, processes) {
+        vec_push(&sorted, process);
+        if (process->rank < 0)
+            rankless_count++;
+    }
+    vec_sort(&sorted, by_rank_number);
+    for (size_t i = 0; i < rankless_count; i++)
+        compare_with(sorted.items[i], sorted.items, sorted.count);
+    size_t first = rankless_count, end = first; /* those that have the present rank */
+    for (size_t i = rankless_count; i < sorted.count; i++) {
+        if (i == end)
+            first = i;
+        while (end < sorted.count && sorted.items[end]->rank == sorted.items[i]->rank)
+            end++;
+        compare_with(sorted.items[i], sorted.items, rankless_count);
+        compare_with(sorted.items[i], sorted.items + first, end - first);
+    }
+    vec_free(&sorted);
+}
+
+void ranks_sort_out(struct processes *processes) {
+    mark_copies_and_workers(processes);
     mark_earlier_runs(processes);
 }
 
