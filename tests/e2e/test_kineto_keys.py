@@ -77,6 +77,7 @@ def check_window(path, duration_ms):
     assert trace[-1]["time_us"] - trace[0]["time_us"] <= duration_ms * 1000
     assert {segment["total_size"] for segment in snapshot["segments"]} - {1000 + seen[-1]} == {MIB}
     assert only_device(path)["live_bytes"] in (MIB, MIB + 1000 + seen[-1])
+    assert only_device(path)["peak_bytes"] == MIB + 1000 + seen[-1]
     return seen
 
 

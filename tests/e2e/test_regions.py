@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, CUDA, HIP_SDK, MIB, POCL, ROOT, memprof, only_device, pick, run, stats
+from harness import BUILD, CUDA, HIP_SDK, MIB, POCL, ROOT, memprof, only_device, pick, run, slow, stats
 
 RUNTIMES = pytest.mark.parametrize("runtime", [POCL, CUDA, HIP_SDK], ids=lambda runtime: runtime.name)
 
@@ -58,7 +58,7 @@ def test_a_kernel_that_outlasts_its_region_is_mentioned_there_and_is_not_in_the_
 
 @pytest.mark.parametrize(
     ("max_entries", "has_launcher", "window"),
-    [(1000, False, ""), (7, False, ""), (7, True, ""), (1000, False, "PROFILE_START_ITERATION=1000")],
+    [(7, False, ""), slow(1000, False, ""), slow(7, True, ""), slow(1000, False, "PROFILE_START_ITERATION=1000")],
 )
 def test_random_regions_agree_with_a_naive_count(max_entries, has_launcher, window):
     Path("k.conf").write_text(window)
