@@ -11,6 +11,7 @@ import gc
 import importlib
 import importlib.util
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ LEFT_OUT_STATUS = 77
 # A shape that was chosen for a GPU could keep a CPU busy for hours, and fill the machine's memory.
 MOST_FLOPS_IN_PLACE_OF_GPU = 2e11
 MOST_ELEMENTS_IN_PLACE_OF_GPU = 5e8
+MOST_SECONDS_IN_PLACE_OF_GPU = 3
 ACTIVATIONS = {
     "relu": "ReLU",
     "sigmoid": "Sigmoid",
@@ -157,7 +159,6 @@ def choose_device(options: argparse.Namespace, model: Any, input_shape: tuple[in
     activations = rows * max(layer.in_features + layer.out_features for layer in layers)
     if 2 * rows * weights > MOST_FLOPS_IN_PLACE_OF_GPU or weights + activations > MOST_ELEMENTS_IN_PLACE_OF_GPU:
         raise LeftOutError(f"PyTorch has no {device.type}, and the shape is large for a CPU; `device: cpu` runs it")
-    leave_note(options, f"on the CPU, since PyTorch has no {device.type}")
     return torch.device("cpu")
 
 
@@ -227,22 +228,31 @@ def run_model(options: argparse.Namespace, model: Any, inputs: Any) -> None:
     import torch
 
     runtime = getattr(torch, inputs.device.type)
+    wanted_type = torch.device(options.device).type
+    stands_in = inputs.device.type != wanted_type
 
-    def run_in_range(name: str) -> None:
-        with named_range(name):
-            model(inputs)
-            runtime.synchronize()
+    def run_in_ranges(name: str, count: int) -> int:
+        """Gives how many runs there were."""
+        deadline = time.monotonic() + MOST_SECONDS_IN_PLACE_OF_GPU
+        for done in range(1, count + 1):
+            with named_range(name):
+                model(inputs)
+                runtime.synchronize()
+            if stands_in and time.monotonic() > deadline:
+                return done
+        return count
 
     # Compiling happens in the first run, which therefore is never one of the timed ones.
-    for _ in range(max(options.warmup, 1 if options.compile else 0)):
-        run_in_range("warm-up")
+    run_in_ranges("warm-up", max(options.warmup, 1 if options.compile else 0))
     # What quantizing and tuning took is no part of the model's peak.
     gc.collect()
     runtime.synchronize()
     if _is_recorded:
         _process.memprof_reset_peak()
-    for _ in range(options.repeats):
-        run_in_range(options.range)
+    runs = run_in_ranges(options.range, options.repeats)
+    if stands_in:
+        fewer = f"; {runs} of {options.repeats} runs" if runs < options.repeats else ""
+        leave_note(options, f"on the CPU, since PyTorch has no {wanted_type}{fewer}")
 
 
 def benchmark(options: argparse.Namespace) -> None:

@@ -75,10 +75,10 @@ static bool check_ending(struct trial *trial, struct child_result child) {
         return fail(&trial->error, "cannot run %s: %s", program, strerror(child.exec_errno));
     const char *note = trial->models ? model_take_note(trial->models, trial->arena) : NULL;
     trial->result.was_left_out = note && code == MODEL_LEFT_OUT_STATUS;
-    if (code == 0 || trial->result.was_left_out)
+    /* The timed run comes first, and its note is the one about the time. */
+    if ((code == 0 && !trial->result.note) || trial->result.was_left_out)
         trial->result.note = note;
-    /* Where a signal ended the script, its note is an earlier one, and not the cause. */
-    if (note && code != 0 && code < 128)
+    if (note && code != 0)
         return fail(&trial->error, "%s", note);
     if (code != 0)
         return fail(&trial->error, "%s exited with status %d", program, code);
@@ -125,7 +125,7 @@ static void take_time(struct trial *trial) {
     if (count)
         trial->result.range_ns = (uint64_t)(times.items[count / 2] + times.items[(count - 1) / 2]) / 2;
     vec_free(&times);
-    if (count && count < benchmark->repeats)
+    if (count && count < benchmark->repeats && !trial->models)
         say("warning: the range `%s` ran only %zu times; pass {repeats} to the program", benchmark->range, count);
 }
 
