@@ -124,9 +124,9 @@ function stackView(scene, stack, showsAll = false) {
 function levelFacts(scene) {
     const { memory, moment } = scene;
     if (moment < 0) return [sizeFact("Live", scene.device.peakBytes)];
-    return scene.device.bands.length
-        ? [sizeFact("Live", memory.levels[moment]), sizeFact("Reserved", memory.reservedAt(moment))]
-        : [];
+    if (!scene.device.bands.length) return [];
+    const live = sizeFact("Live", memory.levels[moment]);
+    return memory.knowsReserved ? [live, sizeFact("Reserved", memory.reservedAt(moment))] : [live];
 }
 
 /** @param {Scene} scene */

@@ -37,6 +37,11 @@ export class Memory {
         this.levels = new Float64Array(this.count + 1);
         this.levels[0] = device.startBytes;
         for (let i = 0; i < this.count; i++) this.levels[i + 1] = this.levels[i] + this.change(i);
+        // Blocks lie in reserved memory, so a device that has blocks and never any of that is one whose file lacks it.
+        this.knowsReserved =
+            !device.peakBytes ||
+            device.startReservedBytes > 0 ||
+            device.events.reservedBytes.some((bytes) => bytes > 0);
         this.fine = this.summarize(STRIDE);
         this.coarse = this.summarize(COARSE_STRIDE);
         this.slotOf = new Uint8Array(device.blocks.bytes.length);

@@ -216,7 +216,8 @@ export function segmentsView(scene) {
     const box = element("div", {}, ...(scene.memory.count ? [stepper(scene, moment)] : []));
     if (scene.moment < 0) box.append(note("The timeline no longer holds the peak, so this is the end of the run."));
     if (!segments.length) {
-        box.append(note(`No memory was reserved ${scene.momentLabel}.`));
+        const none = `No memory was reserved ${scene.momentLabel}.`;
+        box.append(note(scene.memory.knowsReserved ? none : "This file does not tell what was reserved."));
         return box;
     }
     const reserved = totalBytes(segments);

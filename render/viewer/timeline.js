@@ -96,9 +96,8 @@ function describePoint(event) {
         return span < 0 ? [] : [scene.spanName(span), formatDuration(scene.process.spans.lengthNs[span])];
     }
     const { moment, band, bandBytes, block } = drawn.hit(event.offsetX, event.offsetY);
-    const lines = [
-        `${formatBytes(scene.memory.levels[moment])} live, ${formatBytes(scene.memory.reservedAt(moment))} reserved`,
-    ];
+    const reserved = scene.memory.knowsReserved ? `, ${formatBytes(scene.memory.reservedAt(moment))} reserved` : "";
+    const lines = [`${formatBytes(scene.memory.levels[moment])} live${reserved}`];
     if (band >= 0) lines.push(`${formatBytes(bandBytes)}: ${scene.device.bands[band].label}`);
     if (block >= 0) lines.push(`this block: ${formatBytes(scene.device.blocks.bytes[block])}`);
     return lines;

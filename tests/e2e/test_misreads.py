@@ -163,6 +163,9 @@ def test_snapshot_with_skipped_actions(skipped, peak_mib, reserved_mib, unknown)
     assert warns(figures, "skip_actions") if len(unknown) == 2 else warns(figures)
     memprof("check", "in", "--max-peak=40MiB", status=2 if "history" in unknown else 0)
     every_answer_can_be_given()
+    if "reserved" in unknown:
+        memprof("export", "in", "-f", "chrome", "-o", "again")
+        assert pick(only_device("again"), "peak_bytes", "peak_reserved_bytes") == (peak_mib * MIB, None)
 
 
 def test_a_free_that_still_waits_is_not_taken_for_a_skipped_one():

@@ -91,9 +91,15 @@ static bool lacks_history(const struct builder *builder) {
     return builder->skipped.allocs || builder->skipped.frees;
 }
 
+/* Then no segment is kept, since the final ones alone would pass for the level of the whole run. */
+static bool lacks_reserved(const struct builder *builder) {
+    return builder->skipped.segments && !lacks_history(builder);
+}
+
 static void add_entry(struct builder *builder, const struct entry *entry, int64_t time_ns) {
-    bool is_of_segment = entry->action == WORD_segment_alloc || entry->action == WORD_segment_free;
-    if ((lacks_history(builder) && entry->action != WORD_oom) || (builder->skipped.segments && is_of_segment))
+    bool is_of_segment = entry->action == WORD_segment_alloc || entry->action == WORD_segment_free ||
+                         entry->action == WORD_segment_map || entry->action == WORD_segment_unmap;
+    if ((lacks_history(builder) && entry->action != WORD_oom) || (lacks_reserved(builder) && is_of_segment))
         return;
     struct event event = {.time_ns = time_ns, .stack = entry->stack};
     switch (entry->action) {
@@ -206,9 +212,10 @@ static bool add_final_segment(struct builder *builder, struct values dict) {
         segment.flags |= MEMORY_SAMPLED;
     if (tree_number(dict, WORD_plain, 0))
         segment.flags |= MEMORY_PLAIN;
-    else
+    else if (!lacks_reserved(builder))
         history_final_segment(&builder->history, segment);
-    builder->final_reserved_bytes += segment.size_bytes;
+    if (!lacks_reserved(builder))
+        builder->final_reserved_bytes += segment.size_bytes;
     builder->device->figures.segments++;
     struct values blocks = tree_content(tree, tree_get(dict, WORD_blocks), OBJECT_LIST);
     uint64_t address = segment.address;
@@ -274,7 +281,7 @@ static void warn_of_contradictions(const struct builder *builder) {
             builder->tree->profile,
             "The trace of %s disagrees with its final state, as when entries are missing. The peak is an estimate.",
             label.text);
-    else if (figures->peak_bytes > figures->reserved_at_peak_bytes && !builder->skipped.segments)
+    else if (figures->peak_bytes > figures->reserved_at_peak_bytes && !lacks_reserved(builder))
         profile_warn(builder->tree->profile,
                      "The blocks of %s exceed its segments: %s is in use at the peak, and only %s reserved. PyTorch's "
                      "allocator cannot have written this.",
@@ -292,7 +299,7 @@ static void note_what_is_left_out(const struct builder *builder) {
                      "The history of %s has no %s, as with skip_actions, so its peak is unknown and only its final "
                      "state is shown.",
                      label.text, builder->skipped.allocs ? "allocations" : "frees");
-    } else if (builder->skipped.segments) {
+    } else if (lacks_reserved(builder)) {
         device->unknown |= UNKNOWN_RESERVED | UNKNOWN_SEGMENTS;
         profile_warn(profile,
                      "The history of %s lacks segments being taken or given back, as with skip_actions, so its "
