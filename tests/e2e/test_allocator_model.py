@@ -136,6 +136,10 @@ def test_a_run_fits_in_the_least_capacity_and_fails_below(real, features, settin
 
 def test_a_run_that_was_short_of_memory_predicts_one_with_room(real):
     job = {"seed": 40, "features": ["streams", "empty_cache"]}
-    assert real(out="short.pickle", total_mib=3500, **job)["retries"]
+    real(out="roomy.pickle", **job)
+    least_mib = whatif("roomy.pickle")["least_capacity_bytes"] // MIB
+    short = real(out="short.pickle", total_mib=least_mib + CONTEXT_MIB, **job)
+    assert short["fits"]
+    assert short["retries"]
     scenario = whatif("short.pickle", f"--capacity={16384 - CONTEXT_MIB}MiB")["scenario"]
     assert scenario["peak_reserved_bytes"] == real(**job)["peak_reserved_bytes"]

@@ -12,9 +12,11 @@ import traceback
 import warnings
 
 import torch
+import torch._inductor  # A snapshot needs it, and each fork would take seconds to import it.
 
 MIB = 1 << 20
 SIZES_MIB = [0.01, 0.7, 3, 9, 30, 90, 200]
+UNTIL_EXIT = []
 
 
 class Workload:
@@ -101,6 +103,8 @@ def run_job(job):
         torch.cuda.set_per_process_memory_fraction(job["fraction"])
     torch.cuda.memory._record_memory_history(**{"stacks": "python"} | job.get("history", {}))
     workload = Workload(job["seed"], job.get("features", []), job.get("catches", False))
+    # PyTorch 2.11 aborts if a MemPool is deleted while a failed capture is open.
+    UNTIL_EXIT.append(workload)
     fits = True
     try:
         workload.run()

@@ -176,7 +176,9 @@ static bool release_oversize(struct allocator *allocator, const struct need *nee
 
 /* What PyTorch tries, in its order, when no hole serves a request. It never looks at the holes again. */
 static struct chunk *get_more_memory(struct allocator *allocator, const struct need *need, struct allocation request) {
-    if (allocator->room.collect_above_bytes && !request.leaves_garbage)
+    if (request.frees_nothing)
+        return grow(allocator, need);
+    if (allocator->room.collect_above_bytes)
         collect_garbage(allocator);
     struct chunk *hole = grow(allocator, need);
     if (!hole && release_oversize(allocator, need))

@@ -15,8 +15,8 @@ struct room {
 struct allocation {
     uint64_t size_bytes, stream;
     struct private_pool *pool; /* NULL for the default pool */
-    bool keeps_cache;          /* as in a graph's capture, where it fails rather than empty the cache */
-    bool leaves_garbage;       /* as in a capture too, in newer releases */
+    bool keeps_cache;          /* it fails rather than empty the cache */
+    bool frees_nothing;        /* nor does it collect garbage or give back oversize segments */
     bool skips_holes;          /* it is known that no hole served it */
 };
 

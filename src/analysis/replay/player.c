@@ -61,25 +61,23 @@ static uint64_t stream_for(const struct player *player, uint64_t stream) {
 }
 
 /* A pool that the program asked for may be a MemPool or be shared by graphs. But no graph is captured on the default
- * stream, and none has other pools' segments given back for it. */
+ * stream, and none has segments given back for it. */
 static bool is_in_capture(const struct player *player, uint32_t pool, uint64_t stream) {
     const struct survey *survey = player->survey;
-    if (pool == DEFAULT_POOL || !stream || survey->takes_from_others[pool])
+    if (pool == DEFAULT_POOL || !stream || survey->gives_back[pool])
         return false;
     return survey->homes.pools[pool].is_of_graph || !player->script->is_hopeful;
 }
 
-/* In a capture, PyTorch 2.16 neither empties the cache nor collects garbage. 2.11, which names no pools in its history,
- * collects garbage for any request, and empties the cache for none in a private pool. */
+/* In a capture, PyTorch 2.16 gives nothing back to the driver. 2.11, which names no pools in its history, does so for
+ * any request, but empties the whole cache for none in a private pool. */
 static struct allocation request_for(struct player *player, uint64_t size_bytes, uint64_t stream, uint32_t pool) {
     struct allocation request = {
         .size_bytes = size_bytes, .stream = stream_for(player, stream), .pool = pool_for(player, pool)};
-    if (player->survey->modelled->unknown & UNKNOWN_POOLS) {
+    if (player->survey->modelled->unknown & UNKNOWN_POOLS)
         request.keeps_cache = pool != DEFAULT_POOL;
-    } else if (is_in_capture(player, pool, stream)) {
-        request.keeps_cache = true;
-        request.leaves_garbage = true;
-    }
+    else
+        request.frees_nothing = is_in_capture(player, pool, stream);
     return request;
 }
 

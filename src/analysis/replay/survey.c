@@ -58,13 +58,11 @@ static void find_last_signs(struct survey *survey) {
     vec_sort(&survey->last_signs, by_event);
 }
 
-static void find_pools_that_take_from_others(struct survey *survey) {
-    survey->takes_from_others = arena_array(&survey->arena, bool, survey->homes.pool_count);
-    vec_each (event, &survey->device->events) {
-        const struct shortage *shortage = event->kind == EVENT_SEGMENT_FREE ? survey_shortage_of(survey, event) : NULL;
-        if (shortage && !shortage->is_doubtful && survey->homes.pool_of_segment[event->subject] != shortage->pool)
-            survey->takes_from_others[shortage->pool] = true;
-    }
+static void find_pools_that_give_back(struct survey *survey) {
+    survey->gives_back = arena_array(&survey->arena, bool, survey->homes.pool_count);
+    vec_each (shortage, &survey->shortages.list)
+        if (shortage->gave_back && !shortage->is_doubtful)
+            survey->gives_back[shortage->pool] = true;
 }
 
 static void measure_peaks(struct survey *survey) {
@@ -91,7 +89,7 @@ void survey_init(struct survey *survey, const struct profile *profile, const str
     survey->homes = homes_find(profile, device, survey->settings.expandable, assumes_pools, &survey->arena);
     survey->shortages = shortages_find(profile, device, &survey->homes, &survey->settings, &survey->arena);
     find_last_signs(survey);
-    find_pools_that_take_from_others(survey);
+    find_pools_that_give_back(survey);
 }
 
 void survey_free(struct survey *survey) {

@@ -22,7 +22,7 @@ struct survey {
     struct homes homes;
     struct shortages shortages;
     VEC(struct last_sign) last_signs; /* in order */
-    bool *takes_from_others;          /* for each pool, whether another's segments were given back for its requests */
+    bool *gives_back;                 /* for each pool, whether segments were given back for one of its requests */
     struct arena arena;
 };
 
