@@ -172,6 +172,8 @@ static bool apply(struct allocator_settings *settings, struct setting *setting, 
             return fail(error, "%s takes %s, not `%s`", key, modelled_keys[i].takes, value);
         return true;
     }
+    if (text_is(key, "expandable_reservation_size") && units_parse_count(value, &settings->reservation_bytes))
+        return true;
     if (changes_nothing(key, value))
         return true;
     struct buffer keys = {0};

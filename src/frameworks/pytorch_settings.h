@@ -18,6 +18,9 @@ struct allocator_settings {
     uint64_t divisions[SIZE_CLASSES]; /* roundup_power2_divisions */
     double collection_threshold;      /* garbage_collection_threshold */
     double memory_fraction;           /* per_process_memory_fraction, if it is below 1 */
+    /* Not set but seen, as expandable_reservation_size: the addresses that each of the run's expandable segments had.
+     */
+    uint64_t reservation_bytes;
 };
 
 static inline uint64_t allocator_large_segment_bytes(const struct allocator_settings *settings) {
@@ -34,7 +37,7 @@ size_t allocator_size_class(uint64_t size_bytes);
 /* Applies `key:value,...`, as PYTORCH_CUDA_ALLOC_CONF is written, on top of `settings`. If a setting is wrong or is one
  * that the model lacks, the first such is the error, and all the others are still applied. */
 bool allocator_settings_parse(struct allocator_settings *settings, const char *text, struct error *error);
-/* Adds to a text of settings those that turn `from` into `to`. */
+/* Adds to a text of settings those that turn `from` into `to`, but for `reservation_bytes`. */
 void allocator_settings_write_changes(struct buffer *text, const struct allocator_settings *from,
                                       const struct allocator_settings *to);
 bool allocator_settings_are_same(const struct allocator_settings *one, const struct allocator_settings *other);

@@ -20,8 +20,7 @@ static const char *const caveat_texts[CAVEATS] = {
     [CAVEAT_DOUBTFUL_EMPTYING] =
         "with no stacks for its frees, the file does not tell empty_cache() from an allocator that is short of memory",
     [CAVEAT_POOL_LIVES] =
-        "the file does not say when graphs are captured and private pools released; each pool is taken "
-        "to live until its segments go back, and the run needs less if one did not",
+        "the file does not say when private pools were released; each is taken to live until its segments go back",
     [CAVEAT_ASSUMED_POOLS] =
         "the file does not name private pools that were deleted, so they are guessed from streams and stacks",
 };

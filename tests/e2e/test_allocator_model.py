@@ -106,6 +106,7 @@ def test_every_address_on_a_device_that_runs_short(real, features, total_mib, se
         {"earlier_settings": "large_segment_size_mb:50", "settings": "max_split_size_mb:100"},
         {"earlier_settings": "large_segment_size_mb:50,expandable_segments:True"},
         {"features": ["no_split"]},
+        {"settings": "expandable_segments:True,max_split_size_mb:128", "total_mib": 2500},
     ],
     ids=json.dumps,
 )

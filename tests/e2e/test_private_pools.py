@@ -117,6 +117,14 @@ def test_a_deleted_pool_is_found_where_the_history_names_none():
     assert least_mib(history.save()) == 4000
 
 
+def test_a_request_that_failed_in_a_capture_is_tried_in_its_pool():
+    history = History()
+    history.free(history.take(2000))
+    history.take(100, GRAPH, SIDE_STREAM)
+    history.fail(3000, 1000, GRAPH, SIDE_STREAM)
+    assert least_mib(history.save()) == 5100
+
+
 def test_a_failure_beside_an_unused_pool_blames_the_pool():
     history = History()
     history.free(history.take(3072, MEMPOOL))

@@ -61,7 +61,7 @@ static enum failure_verdict judge(const struct out_of_memory_facts *facts) {
 static void weigh_private_pools(const struct subject *subject, const struct layout *layout,
                                 struct out_of_memory_facts *facts) {
     struct private_idle *idle = &facts->private_idle;
-    *idle = private_idle_in(subject, layout, 0);
+    *idle = private_idle_in(subject, layout, facts->failure->stream);
     if (facts->verdict != VERDICT_FRAGMENTED)
         return;
     uint64_t other_idle_bytes = facts->idle_bytes - idle->bytes;

@@ -2,13 +2,14 @@
 
 #include "profile/pools.h"
 
-struct private_idle private_idle_in(const struct subject *subject, const struct layout *layout, text_id own_pool) {
+struct private_idle private_idle_in(const struct subject *subject, const struct layout *layout, uint64_t side_stream) {
     struct private_idle idle = {0};
     struct map bytes_by_pool = {0};
     uint64_t largest_bytes = 0;
     vec_each (laid, &layout->segments) {
         text_id pool = laid->segment.pool;
-        if (pool == own_pool || !segment_idle_bytes(laid) || !pool_is_private(subject->profile, pool))
+        bool may_be_own = side_stream && laid->segment.stream == side_stream;
+        if (may_be_own || !segment_idle_bytes(laid) || !pool_is_private(subject->profile, pool))
             continue;
         idle.bytes += segment_idle_bytes(laid);
         uint64_t pool_bytes = map_get(&bytes_by_pool, pool) + segment_idle_bytes(laid);

@@ -16,6 +16,7 @@ struct finder {
     bool is_expandable;
     struct homes homes;
     VEC(struct seen_pool) pools;
+    struct map latest_blocks; /* a stream -> the latest block on it + 1; kept only if the run has failures */
     /* These three are only for assuming pools. */
     struct ending *endings;   /* for each segment that was taken */
     struct map capture_pools; /* a stream on which a graph was captured -> its pool */
@@ -141,6 +142,21 @@ static void place_block(struct finder *finder, uint32_t index) {
         finder->pools.items[pool].has_split = true;
     if (finder->endings)
         note_capture(finder, block);
+    if (finder->device->failures.count && block->alloc_event != NO_EVENT)
+        map_put(&finder->latest_blocks, block->stream, (uint64_t)index + 1);
+}
+
+/* A failure does not name its pool. A capture has its stream to itself, so a request there is taken to be in the pool
+ * of the one before it, or in a new graph's if that one began the capture. */
+static uint32_t pool_of_failure(struct finder *finder, const struct failure *failure) {
+    uint64_t latest = map_get(&finder->latest_blocks, failure->stream);
+    if (!failure->stream || !latest)
+        return DEFAULT_POOL;
+    const struct block *block = &finder->device->blocks.items[latest - 1];
+    uint32_t pool = finder->homes.pool_of_block[latest - 1];
+    if (pool == DEFAULT_POOL && begins_capture(finder, block->stack))
+        return add_pool(finder, true);
+    return pool;
 }
 
 static void follow_history(struct finder *finder) {
@@ -160,7 +176,7 @@ static void follow_history(struct finder *finder) {
         else if (event->kind == EVENT_SEGMENT_FREE)
             give_segment_back(finder, subject);
         else if (event->kind == EVENT_FAILURE)
-            finder->homes.pool_of_failure[subject] = DEFAULT_POOL;
+            finder->homes.pool_of_failure[subject] = pool_of_failure(finder, &device->failures.items[subject]);
     }
 }
 
@@ -184,6 +200,7 @@ struct homes homes_find(const struct profile *profile, const struct device *devi
     vec_free(&finder.pools);
     map_free(&finder.capture_pools);
     map_free(&finder.deleted_pools);
+    map_free(&finder.latest_blocks);
     reserve_free(&finder.held);
     return *homes;
 }

@@ -41,8 +41,8 @@ uint64_t room_recorded_capacity(const struct survey *survey) {
 }
 
 uint64_t room_recorded_range(const struct survey *survey, struct guesses guesses) {
-    if (!survey->modelled)
-        return 0;
+    if (survey->settings.reservation_bytes)
+        return survey->settings.reservation_bytes;
     if (survey->device->total_bytes)
         return room_range_on(survey->device->total_bytes);
     return guesses.filled_device ? room_range_on(room_recorded_capacity(survey)) : 0;

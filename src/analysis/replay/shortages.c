@@ -148,6 +148,12 @@ static bool may_leave_garbage(const struct reader *reader, const struct event *r
     return pool != DEFAULT_POOL && block->stream && !(pool_of_block(device, block)->unknown & UNKNOWN_POOLS);
 }
 
+/* A request that was denied an oversize hole can take what unmapping leaves of it, and then needs no new pages. */
+static bool may_follow_unmapping(const struct reader *reader, const struct event *request) {
+    return reader->settings->expandable && reader->settings->max_split_bytes &&
+           request > reader->device->events.items && request[-1].kind == EVENT_SEGMENT_FREE;
+}
+
 static void read_request(struct reader *reader, const struct event *request) {
     const struct device *device = reader->device;
     struct shortages *found = &reader->found;
@@ -165,7 +171,7 @@ static void read_request(struct reader *reader, const struct event *request) {
         if (can_be_garbage(reader, anchor->subject))
             garbage_count--;
     }
-    if (!failed && anchor == request)
+    if (!failed && anchor == request && !may_follow_unmapping(reader, request))
         return;
     if (garbage_count > 0 && !may_leave_garbage(reader, request, shortage.pool))
         found->least_collected_bytes = GREATER(found->least_collected_bytes, shortage.settled_bytes);

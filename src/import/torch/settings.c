@@ -37,11 +37,15 @@ static void read_divisions(const struct tree *tree, struct values dict, struct a
     }
 }
 
-static void read_page_size(const struct tree *tree, struct values segments, struct allocator_settings *settings) {
+/* Newer releases give the size of an expandable segment's pages, and of its addresses. */
+static void read_large_pages(const struct tree *tree, struct values segments, struct allocator_settings *settings) {
     vec_each (segment, &segments) {
-        uint64_t page_bytes = tree_number(tree_content(tree, *segment, OBJECT_DICT), WORD_expandable_segment_size, 0);
-        if (is_whole_megabytes(page_bytes))
-            settings->large_segment_bytes = page_bytes;
+        struct values dict = tree_content(tree, *segment, OBJECT_DICT);
+        uint64_t page_bytes = tree_number(dict, WORD_expandable_segment_size, 0);
+        if (!is_whole_megabytes(page_bytes))
+            continue;
+        settings->large_segment_bytes = page_bytes;
+        settings->reservation_bytes = tree_number(dict, WORD_expandable_reservation_size, 0);
     }
 }
 
@@ -57,9 +61,12 @@ text_id torch_read_settings(struct tree *tree, struct values settings, struct va
     read_max_split(settings, &in_force);
     read_threshold(tree, settings, &in_force);
     read_divisions(tree, settings, &in_force);
-    read_page_size(tree, segments, &in_force);
+    read_large_pages(tree, segments, &in_force);
 
     allocator_settings_write_changes(&text, &typed, &in_force);
+    if (in_force.reservation_bytes != typed.reservation_bytes)
+        buffer_format(&text, "%sexpandable_reservation_size:%llu", text.count ? "," : "",
+                      (unsigned long long)in_force.reservation_bytes);
     text_id id = profile_add_text(tree->profile, buffer_string(&text));
     vec_free(&text);
     return id;
