@@ -156,6 +156,8 @@ static int by_urgency(const void *left, const void *right) {
 void job_report_finish(struct job_report *job) {
     ranks_sort(&job->processes);
     job->extremes = ranks_compare(&job->processes);
+    vec_each (finding, &job->files.items[job->extremes.highest->file].findings)
+        map_put(&job->causes_of_highest, finding->cause, 1);
     add_causes(job);
     if (extremes_stand_apart(job->extremes))
         vec_push(&job->findings, word_outlier(job));
@@ -184,10 +186,7 @@ size_t job_report_choose(const struct job_report *job, const struct process **ch
 }
 
 bool job_highest_has_cause(const struct job_report *job, uint64_t cause) {
-    vec_each (finding, &job->files.items[job->extremes.highest->file].findings)
-        if (finding->cause == cause)
-            return true;
-    return false;
+    return map_get(&job->causes_of_highest, cause) != 0;
 }
 
 void job_report_free(struct job_report *job) {
@@ -196,6 +195,7 @@ void job_report_free(struct job_report *job) {
     vec_free(&job->files);
     vec_free(&job->processes);
     vec_free(&job->findings);
+    map_free(&job->causes_of_highest);
     intern_free(&job->store);
     arena_free(&job->arena);
 }

@@ -17,6 +17,7 @@ struct job_report {
 
     /* job_report_finish sets these. */
     struct extremes extremes;
+    struct map causes_of_highest;    /* its keys are the causes of that process's findings */
     struct worded_findings findings; /* one for each cause: out-of-memory errors, the outlier, and then the largest */
 };
 
