@@ -10,6 +10,7 @@ const struct subject *subject_of(const struct profile *profile, const struct sit
                                 .sites = sites,
                                 .device = device,
                                 .framework = pool ? framework_of_owner(pool->owner) : NULL,
+                                .steps = passes_find_steps(profile, arena),
                                 .waste = waste_at_reserved_peak(profile, device, arena),
                                 .arena = arena};
     if (subject_has_training_frames(subject))

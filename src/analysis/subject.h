@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/naming/sites.h"
+#include "analysis/training/passes.h"
 #include "analysis/training/phases.h"
 #include "analysis/usage/waste.h"
 
@@ -11,6 +12,7 @@ struct subject {
     const struct device *device;
     const struct framework *framework; /* that owns a pool on the device, or NULL */
     struct phases phases;              /* none, unless the framework's frames tell them */
+    struct recorded_steps steps;
     struct waste waste;
     struct arena *arena; /* holds this, and what is worked out from it */
 };

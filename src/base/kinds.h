@@ -65,6 +65,35 @@ enum memory_flag {
     MEMORY_WAITING = 16, /* a block whose free has been asked for, and waits for another stream */
 };
 
+/* What a tensor was seen to be for. */
+enum tensor_use {
+    USE_NOT_RECORDED, /* its source does not look */
+    USE_NOT_SEEN,
+    USE_PARAMETER,
+    USE_BUFFER,
+    USE_GRADIENT,
+    USE_OPTIMIZER_STATE,
+    USE_INPUT,
+    USE_KV_CACHE,
+    USE_SAVED, /* for the backward pass */
+    TENSOR_USES
+};
+
+enum job_phase { JOB_BETWEEN_PHASES, JOB_FORWARD, JOB_BACKWARD, JOB_OPTIMIZER, JOB_PHASES };
+
+enum phase_flag {
+    PHASE_IS_TRAINING = 1,    /* a forward pass of a module in training mode, with gradients on */
+    PHASE_ENDS_OPTIMIZER = 2, /* the phase before it was an optimizer's, whose step is over */
+    PHASE_GOES_ON = 4,        /* it began earlier, and a backward pass ran inside it */
+};
+
+/* How a tensor's life compares with the phase in which it began. */
+enum tensor_fate {
+    FATE_OPEN, /* neither had ended when the recording did */
+    FATE_DIED_IN_PHASE,
+    FATE_OUTLIVED_PHASE,
+};
+
 enum span_kind {
     SPAN_RANGE,
     SPAN_MARK,

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "base/kinds.h"
+#include "base/tensor.h"
 #include "format/request.h"
 #include "format/series.h"
 
@@ -90,6 +91,30 @@ struct spool_script_frame {
     uint32_t line, unused;
 };
 
+/* What is known of a block that is a tensor. */
+struct spool_tensor {
+    uint64_t born_ns; /* the block's, which no other has */
+    spool_ref layer;  /* a spool_metadata with the three keys below */
+    spool_ref name;
+    struct shape shape;
+    uint8_t element_type;
+    uint8_t use;   /* enum tensor_use */
+    uint8_t phase; /* enum job_phase */
+    uint8_t fate;  /* enum tensor_fate */
+};
+
+#define SPOOL_LAYER_PATH "path"
+#define SPOOL_LAYER_CLASS "class"
+#define SPOOL_LAYER_MODEL "model"
+
+/* The start of a phase, which lasts until the next one's. */
+struct spool_phase {
+    uint64_t time_ns;
+    spool_ref layer; /* of a forward pass */
+    uint16_t phase;  /* enum job_phase */
+    uint16_t flags;  /* enum phase_flag */
+};
+
 struct spool_module {
     uint64_t start, end, bias;
     uint64_t file_bytes, modified_ns; /* tell a rebuilt file where there is no build ID */
@@ -137,6 +162,7 @@ struct spool_device {
     struct spool_reserved_peak {
         uint64_t bytes, time_ns;
     } reserved_peak;
+    uint64_t phase_peaks[JOB_PHASES]; /* the most that an allocation in each has left live */
     /* Ranges that were open at the peak and have closed since, innermost first. */
     struct spool_peak_ranges {
         uint64_t generation, count;
@@ -219,11 +245,14 @@ enum spool_table_id {
     SPOOL_TRANSFERS,
     SPOOL_CALLS,
     SPOOL_RANGES,
-    SPOOL_FAILURES, /* ring of spool_failure */
-    SPOOL_SAMPLES,  /* ring of spool_sample */
-    SPOOL_PAUSES,   /* ring of spool_pause */
+    SPOOL_FAILURES,      /* ring of spool_failure */
+    SPOOL_SAMPLES,       /* ring of spool_sample */
+    SPOOL_PAUSES,        /* ring of spool_pause */
+    SPOOL_PHASES,        /* ring of spool_phase */
+    SPOOL_FREED_TENSORS, /* ring of spool_tensor */
     SPOOL_RINGS,
     SPOOL_LIVE = SPOOL_RINGS, /* also has what was live at each peak, at the first failure and at the latest */
+    SPOOL_TENSORS,            /* a spool_tensor for each slot of the live table, valid if its time is the slot's */
     SPOOL_ACCOUNTS,
     SPOOL_DEVICES,
     SPOOL_POOLS,
@@ -265,6 +294,11 @@ static inline struct spool_shape spool_shape(enum spool_table_id table) {
         return (struct spool_shape){sizeof(struct spool_sample), 7};
     case SPOOL_PAUSES:
         return (struct spool_shape){sizeof(struct spool_pause), 8};
+    case SPOOL_PHASES:
+        return (struct spool_shape){sizeof(struct spool_phase), 8};
+    case SPOOL_FREED_TENSORS:
+    case SPOOL_TENSORS:
+        return (struct spool_shape){sizeof(struct spool_tensor), 9};
     case SPOOL_ACCOUNTS:
     case SPOOL_TWIN_ACCOUNTS:
         return (struct spool_shape){sizeof(struct spool_account), 6};
@@ -301,6 +335,7 @@ enum spool_loss {
     LOST_UNKNOWN_FREES,
     LOST_MISSED_FREES, /* an address was allocated while still live */
     LOST_UNBALANCED_POPS,
+    LOST_TENSOR_FACTS,
     LOST_RING_ROOM, /* a ring stayed smaller than was asked for */
     SPOOL_LOSSES
 };
@@ -366,6 +401,8 @@ struct spool_header {
         uint64_t pushed_before[SPOOL_RINGS], lost_before[SPOOL_LOSSES];
         uint64_t next_correlation; /* of the recorder's own, as it began */
     } region;
+    struct spool_phase phase; /* the present one */
+    uint64_t knows_uses;      /* the framework's objects have been looked at */
     struct spool_failure first_failure, latest_failure;
     struct spool_table tables[SPOOL_TABLES];
     uint64_t open_range_count;

@@ -14,6 +14,9 @@ enum frame_trait {
     IN_WORKSPACE = 32,
 };
 
+/* What all the memory that is allocated below a frame is for. The innermost frame that has one decides. */
+enum frame_purpose { PURPOSE_NONE, PURPOSE_AUTOCAST, PURPOSE_KV_CACHE, PURPOSE_COMMUNICATION, PURPOSE_WORKSPACE };
+
 /* A list of texts ends with NULL. */
 typedef const char *const *text_list;
 #define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -39,6 +42,7 @@ struct framework {
     const char *(*backward_node)(const char *function, struct arena *arena);
     const char *(*operator_name)(const char *function, bool is_span, struct arena *arena);
     unsigned (*traits)(const char *function, const char *file);
+    enum frame_purpose (*purpose)(const char *function, const char *file);
     /* Of the many frames that a backward node runs through, the one to show. */
     const char *node_entry;
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "frameworks/cpp_names.h"
 #include "frameworks/framework.h"
+#include "frameworks/pytorch_purposes.h"
 #include "frameworks/pytorch_settings.h"
 #include "profile/pools.h"
 
@@ -48,11 +49,25 @@ static const char *backward_node(const char *function, struct arena *arena) {
     return native ? node_of_native(native, arena) : NULL;
 }
 
+/* C++ has a struct for each overload, such as add_Tensor. */
+static const char *without_overload(const char *name, struct arena *arena) {
+    static const char *const overloads[] = {"_dtype_layout", "_memory_format", "_dim_IntList", "_dtype", "_device",
+                                            "_other",        "_int",           "_dim",         "_out",   "_default"};
+    size_t length = 0;
+    while (name[length] && !(name[length] == '_' && isupper((unsigned char)name[length + 1])))
+        length++;
+    for (size_t i = 0; i < COUNT_OF(overloads); i++)
+        if (text_ends(name, overloads[i]) && strlen(name) - strlen(overloads[i]) < length)
+            length = strlen(name) - strlen(overloads[i]);
+    return arena_copy(arena, name, length);
+}
+
 static const char *operator_name(const char *function, bool is_span, struct arena *arena) {
     if (is_span)
         return strstr(function, "::") ? function : NULL;
     const char *dispatched = after(function, "at::_ops::");
-    return dispatched ? arena_format(arena, "aten::%s", identifier_at(dispatched, arena)) : NULL;
+    return dispatched ? arena_format(arena, "aten::%s", without_overload(identifier_at(dispatched, arena), arena))
+                      : NULL;
 }
 
 static bool is_in_backward(const char *function, const char *file) {
@@ -126,6 +141,7 @@ const struct framework pytorch_framework = {
     .backward_node = backward_node,
     .operator_name = operator_name,
     .traits = traits,
+    .purpose = pytorch_purpose,
     .node_entry = "::apply(",
     .owner = OWNER_PYTORCH,
     .allocator_module = "libc10",

@@ -161,6 +161,20 @@ unsigned recognize_traits(const struct profile *profile, const struct frame *fra
     return traits;
 }
 
+enum frame_purpose recognize_purpose(const struct profile *profile, const struct frame *frame) {
+    struct arena arena = {0};
+    const char *function = profile_text(profile, frame->name);
+    const char *file = with_slashes(profile_text(profile, frame->file), &arena);
+    if (!(frame->flags & FRAME_PYTHON))
+        function = cpp_short_name(function, &arena);
+    enum frame_purpose purpose = PURPOSE_NONE;
+    for (const struct framework *const *each = frameworks; *each && purpose == PURPOSE_NONE; each++)
+        if ((*each)->purpose && !(frame->flags & FRAME_BLOCK_NAME))
+            purpose = (*each)->purpose(function, file);
+    arena_free(&arena);
+    return purpose;
+}
+
 const char *recognize_backward_node(const struct profile *profile, const struct frame *frame, struct arena *arena) {
     const char *node = NULL;
     for (const struct framework *const *each = frameworks; *each && !node; each++)

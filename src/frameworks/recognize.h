@@ -15,6 +15,7 @@ enum frame_role {
 enum frame_role recognize_role(const struct profile *profile, const struct frame *frame);
 /* enum frame_trait */
 unsigned recognize_traits(const struct profile *profile, const struct frame *frame);
+enum frame_purpose recognize_purpose(const struct profile *profile, const struct frame *frame);
 /* The backward node that this frame runs, such as "MmBackward0", or NULL. */
 const char *recognize_backward_node(const struct profile *profile, const struct frame *frame, struct arena *arena);
 /* Whether it is the one frame of its backward node that is worth showing. */

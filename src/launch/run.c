@@ -96,6 +96,7 @@ void run_prepare_child(const void *context) {
     set_if_given(LAUNCH_SPOOL_SIZE, run->options.spool_size);
     set_if_given(LAUNCH_BACKENDS, run->options.backends);
     switch_on_if_given(LAUNCH_CPU_TENSORS, run->options.cpu_tensors);
+    switch_on_if_given(LAUNCH_NO_TENSOR_FACTS, run->options.no_tensor_facts);
     switch_on_if_given(LAUNCH_NO_KERNELS, run->options.no_kernels);
     switch_on_if_given(LAUNCH_NO_DRIVER_QUERIES, run->options.no_driver_queries);
     switch_on_if_given(LAUNCH_ROCPROFILER, run->options.rocprofiler);

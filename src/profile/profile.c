@@ -30,6 +30,7 @@ void profile_free(struct profile *profile) {
         vec_free(&device->holders);
         vec_free(&device->floors);
         vec_free(&device->outline);
+        vec_free(&device->peak_blocks);
         vec_free(&device->failures);
         vec_free(&device->failure_blocks);
         vec_free(&device->failure_segments);
@@ -37,6 +38,7 @@ void profile_free(struct profile *profile) {
     vec_free(&profile->devices);
     vec_free(&profile->ranges);
     vec_free(&profile->pauses);
+    vec_free(&profile->phases);
     vec_free(&profile->warnings);
     vec_free(&profile->lanes);
     vec_free(&profile->spans);

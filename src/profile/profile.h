@@ -48,7 +48,11 @@ struct block {
     text_id pool;
     uint32_t alloc_event; /* NO_EVENT: older than the history */
     uint32_t free_event;  /* NO_EVENT: live at the end */
+    metadata_id tensor;   /* not pairs; see profile/tensors.h */
     uint8_t flags;        /* enum memory_flag */
+    uint8_t use;          /* enum tensor_use */
+    uint8_t phase;        /* enum job_phase, of the thread that allocated it */
+    uint8_t fate;         /* enum tensor_fate */
 };
 
 /* A range of addresses that was taken from the driver or, for an EVENT_SEGMENT_FREE, given back. */
@@ -118,6 +122,7 @@ struct figures {
     int64_t peak_ns, peak_reserved_ns;
     uint64_t live_bytes, live_blocks, reserved_bytes, segments;
     uint64_t allocs, frees, failures;
+    uint64_t phase_peak_bytes[JOB_PHASES]; /* 0 where that phase was not recorded */
     /* When the driver reported the most in use: that, and how much of it was tracked. 0 if it was never asked. */
     uint64_t driver_used_bytes, driver_tracked_bytes;
 };
@@ -140,7 +145,8 @@ struct device {
     uint32_t floor_count;
     int64_t floor_ns;
     VEC(struct outline_bucket) outline;
-    int64_t outline_ns; /* the width of a bucket */
+    int64_t outline_ns;            /* the width of a bucket */
+    VEC(struct block) peak_blocks; /* of a recording that knows its tensors; they have no events */
     VEC(struct failure) failures;
     VEC(struct block) failure_blocks;
     VEC(struct segment) failure_segments;
@@ -185,6 +191,14 @@ struct pause {
     int64_t start_ns, end_ns;
 };
 
+/* A phase lasts until the next one starts. */
+struct phase_start {
+    int64_t time_ns;
+    text_id model, module; /* that a forward pass called, as for a tensor */
+    uint8_t phase;         /* enum job_phase */
+    uint8_t flags;         /* enum phase_flag */
+};
+
 struct activity_totals {
     uint64_t kernels, kernel_ns, copies, fills;
     uint64_t untimed_kernels; /* those of the kernels that are missing from kernel_ns */
@@ -208,6 +222,8 @@ struct profile {
     int64_t peak_reset_ns; /* 0 unless the program reset its peak; devices' peaks are since then, but not ranges' */
     uint64_t kept_entries, dropped_entries, dropped_spans;
     uint64_t unfinished_entries; /* 1 if the process stopped in the middle of an event, which is left out */
+    uint64_t dropped_phases;
+    uint8_t knows_uses; /* its tensors' uses come from the framework's own objects */
     struct activity_totals activity;
     bool is_export; /* it was enclosed in a pickle or a trace; snapshots do not store this */
 
@@ -215,6 +231,7 @@ struct profile {
     VEC(struct range_totals) ranges;
     /* By start. While recording was stopped, the history lacks the blocks that came and went. */
     VEC(struct pause) pauses;
+    VEC(struct phase_start) phases;
     VEC(text_id) warnings;
     VEC(struct lane) lanes;
     VEC(struct span) spans; /* by start, the longer first */

@@ -23,6 +23,7 @@ static const struct column run_columns[] = {
     PLAIN(profile, activity.fills, A_SIZE), PLAIN(profile, unfinished_entries, A_SIZE),
     PLAIN(profile, activity.untimed_kernels, A_SIZE), PLAIN(profile, activity.is_unknown, ANY_NUMBER),
     PLAIN(profile, job, A_TEXT), PLAIN(profile, launcher_pid, ANY_NUMBER),
+    PLAIN(profile, dropped_phases, A_SIZE), PLAIN(profile, knows_uses, ANY_NUMBER),
 };
 
 static const struct column device_columns[] = {
@@ -37,6 +38,9 @@ static const struct column device_columns[] = {
     PLAIN(device, figures.segments, A_SIZE), PLAIN(device, figures.allocs, A_SIZE),
     PLAIN(device, figures.frees, A_SIZE), PLAIN(device, figures.failures, A_SIZE),
     PLAIN(device, figures.driver_used_bytes, A_SIZE), PLAIN(device, figures.driver_tracked_bytes, A_SIZE),
+    PLAIN(device, figures.phase_peak_bytes[JOB_FORWARD], A_SIZE),
+    PLAIN(device, figures.phase_peak_bytes[JOB_BACKWARD], A_SIZE),
+    PLAIN(device, figures.phase_peak_bytes[JOB_OPTIMIZER], A_SIZE),
 };
 
 static const struct column warning_columns[] = {{0, sizeof(text_id), A_TEXT, false}};
@@ -80,6 +84,8 @@ static const struct column block_columns[] = {
     DELTA(block, address, ANY_NUMBER), PLAIN(block, size_bytes, A_SIZE), PLAIN(block, stream, ANY_NUMBER),
     DELTA(block, born_ns, ANY_NUMBER), PLAIN(block, padding_bytes, ANY_NUMBER), PLAIN(block, stack, A_STACK),
     PLAIN(block, pool, A_TEXT), PLAIN(block, flags, ANY_NUMBER),
+    PLAIN(block, tensor, A_METADATA), PLAIN(block, use, ANY_NUMBER), PLAIN(block, phase, ANY_NUMBER),
+    PLAIN(block, fate, ANY_NUMBER),
 };
 
 static const struct column segment_columns[] = {
@@ -95,6 +101,11 @@ static const struct column event_columns[] = {
 
 static const struct column sample_columns[] = {
     DELTA(driver_sample, time_ns, A_TIME), DELTA(driver_sample, used_bytes, A_SIZE),
+};
+
+static const struct column phase_columns[] = {
+    DELTA(phase_start, time_ns, A_TIME), PLAIN(phase_start, phase, ANY_NUMBER), PLAIN(phase_start, flags, ANY_NUMBER),
+    PLAIN(phase_start, model, A_TEXT), PLAIN(phase_start, module, A_TEXT),
 };
 
 static const struct column lane_columns[] = {
@@ -134,6 +145,8 @@ const struct table schema_tables[] = {
     {20, SECTION_ACTIVITY, OF_PROFILE, ROWS(profile, lanes, lane_columns)},
     {21, SECTION_ACTIVITY, OF_PROFILE, ROWS(profile, spans, span_columns)},
     {22, SECTION_SUMMARY, OF_DEVICE, ROWS(device, pools, pool_columns)},
+    {23, SECTION_SUMMARY, OF_DEVICE, ROWS(device, peak_blocks, block_columns)},
+    {24, SECTION_HISTORY, OF_PROFILE, ROWS(profile, phases, phase_columns)},
 };
 // clang-format on
 

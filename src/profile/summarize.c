@@ -10,6 +10,7 @@ static size_t find_peaks(const struct profile *profile, struct device *device) {
     struct figures *figures = &device->figures;
     struct level level = level_at_start(device);
     size_t peak_events = 0;
+    memset(figures->phase_peak_bytes, 0, sizeof figures->phase_peak_bytes);
     figures->peak_bytes = level.live_bytes;
     figures->peak_reserved_bytes = figures->reserved_at_peak_bytes = level.reserved_bytes;
     figures->peak_ns = figures->peak_reserved_ns = profile->history_start_ns;
@@ -135,6 +136,8 @@ void profile_shift(struct profile *profile, int64_t shift_ns) {
     if (profile->peak_reset_ns)
         profile->peak_reset_ns += shift_ns;
     shift_pauses(profile, shift_ns);
+    vec_each (start, &profile->phases)
+        start->time_ns += shift_ns;
     vec_each (span, &profile->spans) {
         span->start_ns += shift_ns;
         span->end_ns += shift_ns;

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "report/fields.h"
 #include "report/stacks.h"
+#include "report/tensors.h"
 
 enum { STACK_INDENT = 37 };
 
@@ -24,7 +25,13 @@ void moment_print(FILE *stream, const struct moment_report *report, size_t most_
     enum grouping by = report->question.by;
     fprintf(stream, "%s%s live on %s %s, by %s%s\n\n", report->is_lower_bound ? "At least " : "",
             units_bytes(groups->bytes).text, device_label(report->device->kind, report->device->index).text,
-            report->when, grouping_names[by], by == BY_CATEGORY ? " (inferred)" : "");
+            report->when, grouping_names[by],
+            by == BY_CATEGORY && !report->categories_are_recorded ? " (inferred)" : "");
+    if (report->modules.count) {
+        module_tree_print(stream, &report->modules, groups->bytes, most_groups);
+        fputc('\n', stream);
+        return;
+    }
     uint64_t rest_bytes = groups->bytes;
     for (size_t i = 0; i < groups->count && i < most_groups; i++) {
         print_group(stream, report, &groups->items[i]);
@@ -68,5 +75,7 @@ json_t *moment_json(const struct moment_report *report) {
     if (report->with_stacks)
         add_frames(groups, report);
     field_put(object, "groups", groups);
+    if (report->modules.count)
+        field_put(object, "tree", module_tree_json(&report->modules));
     return object;
 }

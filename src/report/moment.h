@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "analysis/usage/groups.h"
+#include "analysis/usage/module_tree.h"
 
 struct moment_report {
     const struct profile *profile;
@@ -13,7 +14,8 @@ struct moment_report {
     const char *when;     /* "at the peak" */
     struct groups groups; /* one that has no blocks stands for bytes whose blocks are not known */
     bool is_lower_bound;  /* what was asked for may be in a part of the run that the timeline lacks */
-    bool with_stacks;
+    bool with_stacks, categories_are_recorded;
+    struct module_tree modules; /* only if it is grouped by module */
 };
 
 void moment_print(FILE *stream, const struct moment_report *report, size_t most_groups);

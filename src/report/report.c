@@ -23,10 +23,15 @@ static struct device_report report_device(const struct subject *subject) {
         .end_sites = end_by_site(device, subject->sites, arena),
         .peak_is_in_pause = peak_is_in_pause(profile, &device->figures),
         .categories = groups_of_categories_at_peak(subject),
+        .uses = groups_of_uses_at_peak(subject),
+        .categories_are_recorded = roles_are_recorded(subject),
+        .steps = subject->steps.count,
         .phases = phase_peaks(profile, device, &subject->phases),
         .waste = subject->waste,
     };
-    report.categories_line = categories_sentence(report.categories, arena);
+    if (device->peak_blocks.count || roles_are_recorded(subject))
+        report.tensors = tensors_group_alike(subject, tensors_at(subject, peak_moment(profile, device)));
+    report.categories_line = categories_sentence(report.categories, report.categories_are_recorded, arena);
     report.phases_line = phases_sentence(&report.phases, arena);
     struct findings findings = findings_of(subject);
     report.findings.items = arena_array(arena, struct worded_finding, findings.count);

@@ -3,6 +3,7 @@
 
 #include "analysis/usage/groups.h"
 #include "analysis/usage/peak.h"
+#include "analysis/usage/tensors.h"
 #include "report/worded_finding.h"
 
 struct device_report {
@@ -10,7 +11,11 @@ struct device_report {
     const char *headline;
     struct shares peak_stacks, peak_sites, end_sites;
     bool peak_is_in_pause;
-    struct groups categories; /* of the peak */
+    /* Of the peak. Only a recording that knows its tensors has the last two. */
+    struct groups categories, uses;
+    struct tensor_groups tensors;
+    bool categories_are_recorded;
+    size_t steps; /* that were recorded and kept */
     struct phase_peaks phases;
     const char *categories_line, *phases_line; /* NULL where those are empty */
     struct waste waste;

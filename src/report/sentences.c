@@ -25,6 +25,18 @@ static void add_innermost_ranges(struct buffer *line, const struct profile *prof
         buffer_format(line, "%s%s", i == first ? ", during " : " > ", profile_text(profile, ranges.ids[i]));
 }
 
+static void add_phase(struct buffer *line, const struct profile *profile, int64_t time_ns, struct arena *arena) {
+    static const char *const names[JOB_PHASES] = {
+        [JOB_FORWARD] = "the forward pass", [JOB_BACKWARD] = "the backward pass", [JOB_OPTIMIZER] = "the optimizer"};
+    struct recorded_steps steps = passes_find_steps(profile, arena);
+    struct job_position position = passes_position_at(profile, &steps, time_ns);
+    if (position.phase == JOB_BETWEEN_PHASES)
+        return;
+    buffer_format(line, ", in %s", names[position.phase]);
+    if (position.step)
+        buffer_format(line, " of step %s", units_count(position.step).text);
+}
+
 const char *peak_headline(const struct profile *profile, const struct device *device, struct arena *arena) {
     const struct figures *figures = &device->figures;
     struct device_label label = device_label(device->kind, device->index);
@@ -37,6 +49,7 @@ const char *peak_headline(const struct profile *profile, const struct device *de
         if (figures->peak_bytes)
             buffer_format(&line, " at %s", moment_label(device, figures->peak_ns, arena));
     }
+    add_phase(&line, profile, figures->peak_ns, arena);
     add_innermost_ranges(&line, profile, device);
     if (device->unknown & UNKNOWN_RESERVED) {
         buffer_text(&line, " (reserved unknown)");
@@ -48,11 +61,11 @@ const char *peak_headline(const struct profile *profile, const struct device *de
     return move_to_arena(&line, arena);
 }
 
-const char *categories_sentence(struct groups categories, struct arena *arena) {
+const char *categories_sentence(struct groups categories, bool are_recorded, struct arena *arena) {
     if (!categories.count)
         return NULL;
     struct buffer line = {0};
-    buffer_text(&line, "Peak by category (inferred):");
+    buffer_text(&line, are_recorded ? "Peak by category:" : "Peak by category (inferred):");
     vec_each (category, &categories)
         buffer_format(&line, " %s %s%s", category->name, units_bytes(category->bytes).text,
                       category == vec_last(&categories) ? "." : ",");
@@ -63,7 +76,7 @@ const char *phases_sentence(const struct phase_peaks *peaks, struct arena *arena
     if (!peaks->count)
         return NULL;
     struct buffer line = {0};
-    buffer_text(&line, "Peak by phase (inferred):");
+    buffer_text(&line, peaks->are_recorded ? "Peak by phase:" : "Peak by phase (inferred):");
     for (size_t i = 0; i < peaks->count; i++)
         buffer_format(&line, " %s %s%s", peaks->items[i].name, units_bytes(peaks->items[i].peak_bytes).text,
                       i + 1 < peaks->count ? "," : ".");

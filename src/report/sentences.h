@@ -8,5 +8,5 @@ const char *moment_label(const struct device *device, int64_t time_ns, struct ar
 /* "Peak 6.53 GiB on cuda:0 at 1.204 s, during backward (reserved 6.74 GiB)" */
 const char *peak_headline(const struct profile *profile, const struct device *device, struct arena *arena);
 /* Both give NULL for an empty list. */
-const char *categories_sentence(struct groups categories, struct arena *arena);
+const char *categories_sentence(struct groups categories, bool are_recorded, struct arena *arena);
 const char *phases_sentence(const struct phase_peaks *peaks, struct arena *arena);

@@ -3,6 +3,7 @@
 #include "report/fields.h"
 #include "report/moment.h"
 #include "report/stacks.h"
+#include "report/tensors.h"
 
 struct document {
     const struct profile *profile;
@@ -171,6 +172,9 @@ static void put_device(json_t *object, struct document *document, const struct d
     field_put(object, "failures", failures_json(document, device));
     field_put(object, "findings", worded_json(report->findings));
     field_put(object, "peak_categories", report->categories.count ? groups_json(report->categories) : json_null());
+    field_truth(object, "categories_are_inferred", !report->categories_are_recorded);
+    field_put(object, "peak_tensors", tensor_groups_json(document->profile, document->sites, report->tensors));
+    field_number_if(object, "steps", report->steps && !document->profile->dropped_phases, report->steps);
     field_put(object, "phases", phases_json(&report->phases));
     field_put(object, "reserved_peak", waste_json(document, report));
 }

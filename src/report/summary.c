@@ -32,6 +32,21 @@ static void print_shares(struct summary *summary, struct shares shares, uint64_t
         fputc('\n', summary->stream);
 }
 
+static void print_uses(struct summary *summary, struct groups uses) {
+    size_t most = summary->options.site_count;
+    size_t shown = uses.count <= most + 1 ? uses.count : most;
+    uint64_t rest_bytes = uses.bytes;
+    for (const struct group *use = uses.items; use < uses.items + shown; use++) {
+        fprintf(summary->stream, "%11s %4s  %s\n", units_bytes(use->bytes).text,
+                units_percent(use->bytes, uses.bytes).text, use->name);
+        rest_bytes -= use->bytes;
+    }
+    if (shown < uses.count)
+        fprintf(summary->stream, "%11s %4s  %zu more\n", units_bytes(rest_bytes).text,
+                units_percent(rest_bytes, uses.bytes).text, uses.count - shown);
+    fputc('\n', summary->stream);
+}
+
 static void print_inferences(FILE *stream, const struct device_report *report) {
     if (report->categories_line)
         fprintf(stream, "%s\n", report->categories_line);
@@ -79,7 +94,10 @@ static void print_device(struct summary *summary, const struct device_report *re
     const struct device *device = report->device;
     FILE *stream = summary->stream;
     fprintf(stream, "%s\n\n", report->headline);
-    print_shares(summary, report->peak_sites, device->figures.peak_bytes, summary->options.site_count);
+    if (report->uses.count && !summary->options.with_stacks)
+        print_uses(summary, report->uses);
+    else
+        print_shares(summary, report->peak_sites, device->figures.peak_bytes, summary->options.site_count);
     if (report->peak_is_in_pause)
         fputs("This peak came while recording was off. For a region's own, call memprof_reset_peak() as it starts.\n\n",
               stream);

@@ -70,14 +70,14 @@ def test_library_needs_only_libc_and_exports_only_its_api_and_hooks():
     library = BUILD / "libmemprof.so"
     needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", library).stdout)
     assert [name for name in needed if not name.startswith(("libc.so", "ld-linux", "libdl.", "libpthread."))] == []
-    exported = set(run("nm", "-Dj", "--defined-only", library).stdout.split()) - {"MEMPROF_0.1"}
-    declared = {
-        f"{name}@@MEMPROF_0.1" for name in re.findall(r"\b(memprof_\w+)\(", (ROOT / "include/memprof.h").read_text())
-    }
+    symbols = run("nm", "-Dj", "--defined-only", library).stdout.split()
+    exported = {name.partition("@@MEMPROF_")[0] for name in symbols if not name.startswith("MEMPROF_")}
+    declared = set(re.findall(r"\b(memprof_\w+)\(", (ROOT / "include/memprof.h").read_text()))
     assert {
         name
         for name in exported
         if not re.match(
-            r"cl[A-Z]|dlclose$|cupti|InitializeInjection|(_Z24)?hip|_ZN3c10|roctx|rocprofiler_configure", name
+            r"cl[A-Z]|dlclose$|cupti|InitializeInjection|(_Z24)?hip|_ZN(3c10|2at|5torch)|roctx|rocprofiler_configure",
+            name,
         )
     } == declared

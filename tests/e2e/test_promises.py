@@ -63,10 +63,12 @@ def of_the_json():
     train, small = made("train-step.pickle"), made("small.pickle")
     memprof("record", "-o", "leak.bin", PLANTED, "leak_in_ranges")
     CUDA.record("-o", "kernels.bin", CUDA.programs / "suite-cuda", "activity")
+    memprof("record", "-o", "tensors.bin", BUILD / "programs/named", "tensors_of_type", 12)
     CUDA.play("suite", "out_of_memory")
     for words in (
         ["stats", "leak.bin", "--by=site"],
         ["stats", "snap.bin"],
+        ["stats", "tensors.bin", "--by=module"],
         ["stats", "kernels.bin", "--by=kernel"],
         ["stats", train],
         ["stats", train, small],

@@ -3,8 +3,19 @@
 #include "base/numbers.h"
 #include "profile/pools.h"
 
-const char *const category_names[CATEGORIES] = {"unknown",     "parameters",  "optimizer state",      "gradients",
-                                                "activations", "temporaries", "outside the allocator"};
+const char *const category_names[CATEGORIES] = {"unknown",
+                                                "parameters",
+                                                "optimizer state",
+                                                "gradients",
+                                                "activations",
+                                                "temporaries",
+                                                "outside the allocator",
+                                                "buffers",
+                                                "inputs",
+                                                "autocast copies",
+                                                "KV cache",
+                                                "communication buffers",
+                                                "workspaces"};
 
 struct inference {
     const struct profile *profile;

@@ -11,6 +11,13 @@ enum category {
     CATEGORY_ACTIVATIONS,
     CATEGORY_TEMPORARIES,
     CATEGORY_OUTSIDE,
+    /* Only recorded facts tell these. */
+    CATEGORY_BUFFERS,
+    CATEGORY_INPUTS,
+    CATEGORY_AUTOCAST,
+    CATEGORY_KV_CACHE,
+    CATEGORY_COMMUNICATION,
+    CATEGORY_WORKSPACES,
     CATEGORIES
 };
 extern const char *const category_names[CATEGORIES];

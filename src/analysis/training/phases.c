@@ -30,6 +30,14 @@ static enum phase phase_of(unsigned traits) {
     return traits & IN_OPTIMIZER ? PHASE_OPTIMIZER : PHASE_FORWARD;
 }
 
+static enum phase recorded_phase_at(const struct profile *profile, int64_t time_ns) {
+    size_t begun = vec_count_up_to(&profile->phases, time_ns, time_ns);
+    uint8_t phase = begun ? profile->phases.items[begun - 1].phase : JOB_BETWEEN_PHASES;
+    if (phase == JOB_BACKWARD)
+        return PHASE_BACKWARD;
+    return phase == JOB_OPTIMIZER ? PHASE_OPTIMIZER : PHASE_FORWARD;
+}
+
 struct phases phases_find(const struct profile *profile, const struct device *device, struct arena *arena) {
     struct phases phases = {traits_of_stacks(profile, arena)};
     VEC(struct phase_run) runs = {0};
@@ -37,6 +45,8 @@ struct phases phases_find(const struct profile *profile, const struct device *de
         if (event->kind != EVENT_ALLOC)
             continue;
         enum phase phase = phase_of(phases.traits[device->blocks.items[event->subject].stack]);
+        if (profile->phases.count)
+            phase = recorded_phase_at(profile, event->time_ns);
         uint32_t index = (uint32_t)(event - device->events.items);
         if (!runs.count || vec_last(&runs)->phase != phase)
             vec_push(&runs, (struct phase_run){phase, index});
@@ -57,9 +67,8 @@ static int by_peak(const void *left, const void *right) {
     return ORDER(((const struct phase_peak *)right)->peak_bytes, ((const struct phase_peak *)left)->peak_bytes);
 }
 
-struct phase_peaks phase_peaks(const struct profile *profile, const struct device *device,
-                               const struct phases *phases) {
-    uint64_t highest[PHASES] = {0};
+static void replay_peaks(const struct profile *profile, const struct device *device, const struct phases *phases,
+                         uint64_t highest[PHASES]) {
     struct level level = level_at_start(device);
     size_t at = 0, first_counted = history_events_before_reset(profile, device);
     vec_each (run, phases) {
@@ -69,7 +78,17 @@ struct phase_peaks phase_peaks(const struct profile *profile, const struct devic
                 highest[run->phase] = GREATER(highest[run->phase], level.live_bytes);
         }
     }
-    struct phase_peaks peaks = {0};
+}
+
+struct phase_peaks phase_peaks(const struct profile *profile, const struct device *device,
+                               const struct phases *phases) {
+    const uint64_t *recorded = device->figures.phase_peak_bytes;
+    uint64_t highest[PHASES] = {[PHASE_FORWARD] = recorded[JOB_FORWARD],
+                                [PHASE_BACKWARD] = recorded[JOB_BACKWARD],
+                                [PHASE_OPTIMIZER] = recorded[JOB_OPTIMIZER]};
+    if (!highest[PHASE_FORWARD] && !highest[PHASE_BACKWARD] && !highest[PHASE_OPTIMIZER])
+        replay_peaks(profile, device, phases, highest);
+    struct phase_peaks peaks = {.are_recorded = profile->phases.count != 0};
     for (size_t phase = 0; phase < PHASES; phase++)
         if (highest[phase])
             peaks.items[peaks.count++] = (struct phase_peak){phase_names[phase], highest[phase]};

@@ -1,4 +1,4 @@
-/* The phases of a training program, told from the stacks of its allocations. */
+/* The phases of a training program, as they were recorded, or else from the stacks of its allocations. */
 #pragma once
 
 #include "frameworks/framework.h"
@@ -32,7 +32,8 @@ struct phase_peak {
 struct phase_peaks {
     struct phase_peak items[PHASES];
     size_t count;
+    bool are_recorded;
 };
 
-/* Empty unless the history holds the peak and more than one phase. */
+/* Empty unless there is more than one phase, and one of them is known to hold the peak. */
 struct phase_peaks phase_peaks(const struct profile *profile, const struct device *device, const struct phases *phases);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 #include "profile/history.h"
 
 struct recurrence {
@@ -163,10 +164,29 @@ static void from_stacks(const struct subject *subject, struct pause time, struct
             vec_push(steps, (size_t)(event - device->events.items));
 }
 
+/* What memprof.step() and torch.profiler's schedule call theirs. The program's own word beats what its phases show. */
+static bool has_ranges_named_step(const struct profile *profile) {
+    vec_each (range, &profile->ranges) {
+        const char *name = profile_text(profile, range->name);
+        if (text_is(name, "step") || text_starts(name, "ProfilerStep#"))
+            return true;
+    }
+    return false;
+}
+
+static void from_phases(const struct subject *subject, struct step_starts *steps) {
+    vec_each (start_ns, &subject->steps)
+        if (*start_ns >= subject->profile->history_start_ns)
+            vec_push(steps, history_events_until(subject->device, *start_ns));
+}
+
 struct step_starts steps_find(const struct subject *subject) {
     struct step_starts steps = {0};
     struct pause time = working_time(subject);
-    from_ranges(subject, time, &steps);
+    if (subject->steps.count && !has_ranges_named_step(subject->profile))
+        from_phases(subject, &steps);
+    if (!steps.count)
+        from_ranges(subject, time, &steps);
     if (!steps.count)
         from_stacks(subject, time, &steps);
     struct step_starts kept = {0};

@@ -12,5 +12,5 @@ struct step_starts {
     size_t count, capacity;
 };
 
-/* From ranges; or else from a framework's backward passes; or else from a stack that recurs. */
+/* From recorded phases or ranges; or else from a framework's backward passes; or else from a stack that recurs. */
 struct step_starts steps_find(const struct subject *subject);

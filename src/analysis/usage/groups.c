@@ -3,18 +3,22 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "analysis/training/categories.h"
+#include "analysis/naming/tensor_labels.h"
+#include "analysis/usage/tensors.h"
 #include "base/buffer.h"
 #include "base/numbers.h"
 #include "base/units.h"
 #include "profile/history.h"
+#include "profile/tensors.h"
 
-const char *const grouping_names[GROUPINGS + 1] = {"site", "stack", "file", "range", "size", "category"};
+const char *const grouping_names[GROUPINGS + 1] = {"site",     "stack",  "file",     "range", "size",
+                                                   "category", "module", "operator", "tensor"};
 
 struct grouper {
     const struct subject *subject;
     struct group_question question;
     const char **own_names; /* for each stack: NULL until it is asked for, and empty if no pattern matches */
+    struct module_names modules;
     VEC(struct group) parts;
 };
 
@@ -142,29 +146,88 @@ static void add_by_range(struct grouper *grouper) {
     vec_free(&live);
 }
 
-static void add_by_size(struct grouper *grouper) {
-    vec_each (block, &grouper->subject->device->blocks) {
-        if (!block_is_live(block, grouper->question.moment))
-            continue;
-        const char *name = arena_format(grouper->subject->arena, "%s each", units_bytes(block->size_bytes).text);
-        add_part(grouper, block->stack, (struct group){name, block->size_bytes, 1});
-    }
+/* Gives the name of the group that a block is in. */
+typedef const char *block_namer(const struct grouper *grouper, const struct live_tensor *tensor);
+
+static const char *name_by_size(const struct grouper *grouper, const struct live_tensor *tensor) {
+    return arena_format(grouper->subject->arena, "%s each", units_bytes(tensor->block->size_bytes).text);
 }
 
-static void add_by_category(struct grouper *grouper) {
-    const struct device *device = grouper->subject->device;
-    const uint8_t *categories = categories_infer(grouper->subject);
-    for (size_t i = 0; i < device->blocks.count; i++) {
-        const struct block *block = &device->blocks.items[i];
-        if (block_is_live(block, grouper->question.moment))
-            add_part(grouper, block->stack, (struct group){category_names[categories[i]], block->size_bytes, 1});
-    }
+static const char *name_by_category(const struct grouper *grouper, const struct live_tensor *tensor) {
+    (void)grouper;
+    return category_names[tensor->category];
 }
 
-static void (*const add_parts[GROUPINGS])(struct grouper *grouper) = {
-    [BY_SITE] = add_by_stack,  [BY_STACK] = add_by_stack, [BY_FILE] = add_by_stack,
-    [BY_RANGE] = add_by_range, [BY_SIZE] = add_by_size,   [BY_CATEGORY] = add_by_category,
+static const char *name_by_module(const struct grouper *grouper, const struct live_tensor *tensor) {
+    const char *module = module_names_label(&grouper->modules, tensor->block);
+    return module ? module : "[in no module]";
+}
+
+static const char *name_by_operator(const struct grouper *grouper, const struct live_tensor *tensor) {
+    (void)grouper;
+    return tensor->operator_name ? tensor->operator_name : "[in no operator]";
+}
+
+static const char *name_by_tensor(const struct grouper *grouper, const struct live_tensor *tensor) {
+    const struct subject *subject = grouper->subject;
+    const char *form = tensor_form_label(&grouper->modules, tensor->block);
+    const char *owner = tensor_owner_label(&grouper->modules, tensor->block);
+    if (!owner)
+        owner = sites_label_of_stack(subject->sites, tensor->block->stack);
+    bool has_own_name = tensor_fact(subject->profile, tensor->block, FACT_NAME);
+    const char *maker = has_own_name ? NULL : tensor->operator_name;
+    return arena_format(subject->arena, "%s, %s: %s%s%s", form, category_names[tensor->category], owner,
+                        maker ? " by " : "", maker ? maker : "");
+}
+
+static bool belongs_to_whole_model(enum category category) {
+    return category == CATEGORY_PARAMETERS || category == CATEGORY_BUFFERS || category == CATEGORY_GRADIENTS ||
+           category == CATEGORY_OPTIMIZER_STATE || category == CATEGORY_KV_CACHE || category == CATEGORY_AUTOCAST;
+}
+
+static const char *name_by_use(const struct grouper *grouper, const struct live_tensor *tensor) {
+    const struct subject *subject = grouper->subject;
+    const char *category = category_names[tensor->category];
+    const char *site = sites_label_of_stack(subject->sites, tensor->block->stack);
+    const char *module = module_names_label(&grouper->modules, tensor->block);
+    text_id model = tensor_fact(subject->profile, tensor->block, FACT_MODEL);
+    /* The program may have given the block a name of its own. */
+    struct id_list stack = profile_stack(subject->profile, tensor->block->stack);
+    bool is_named = stack.count && (profile_frame(subject->profile, stack.ids[0])->flags & FRAME_BLOCK_NAME);
+    if (tensor->category == CATEGORY_UNKNOWN || is_named)
+        return site;
+    if (tensor->category == CATEGORY_WORKSPACES || tensor->category == CATEGORY_COMMUNICATION)
+        return category;
+    if (!module)
+        return arena_format(subject->arena, "%s, from %s", category, site);
+    if (belongs_to_whole_model(tensor->category))
+        return arena_format(subject->arena, "%s of %s", category, profile_text(subject->profile, model));
+    if (tensor->block->phase == JOB_BACKWARD)
+        return arena_format(subject->arena, "%s of %s, in backward", category, module);
+    /* A model's own forward is long, so its line says more than its name. */
+    if (!tensor_fact(subject->profile, tensor->block, FACT_MODULE))
+        return arena_format(subject->arena, "%s of %s, from %s", category, module, site);
+    return arena_format(subject->arena, "%s of %s", category, module);
+}
+
+static void add_blocks(struct grouper *grouper, block_namer *name_of) {
+    const struct subject *subject = grouper->subject;
+    struct live_tensors tensors = tensors_at(subject, grouper->question.moment);
+    module_names_build(&grouper->modules, subject->profile, subject->device, subject->arena);
+    vec_each (tensor, &tensors)
+        add_part(grouper, tensor->block->stack, (struct group){name_of(grouper, tensor), tensor->block->size_bytes, 1});
+    module_names_free(&grouper->modules);
+}
+
+/* The other groupings do not go block by block. */
+static block_namer *const block_namers[GROUPINGS] = {
+    [BY_SIZE] = name_by_size,         [BY_CATEGORY] = name_by_category, [BY_MODULE] = name_by_module,
+    [BY_OPERATOR] = name_by_operator, [BY_TENSOR] = name_by_tensor,
 };
+
+bool grouping_outlasts_history(enum grouping by, const struct device *device) {
+    return block_namers[by] ? tensors_at_peak_are_kept(device) : by != BY_RANGE;
+}
 
 static int by_name(const void *left, const void *right) {
     return strcmp(((const struct group *)left)->name, ((const struct group *)right)->name);
@@ -206,12 +269,18 @@ static struct groups join_parts(const struct grouper *grouper) {
     return groups;
 }
 
-struct groups groups_at(const struct subject *subject, struct group_question question) {
+/* With no `name_of`, as the question says. */
+static struct groups group(const struct subject *subject, struct group_question question, block_namer *name_of) {
     struct arena *arena = subject->arena;
     struct grouper grouper = {.subject = subject,
                               .question = question,
                               .own_names = arena_array(arena, const char *, subject->profile->stacks.all.count)};
-    add_parts[question.by](&grouper);
+    if (name_of)
+        add_blocks(&grouper, name_of);
+    else if (question.by == BY_RANGE)
+        add_by_range(&grouper);
+    else
+        add_by_stack(&grouper);
     vec_sort(&grouper.parts, by_name_and_stack);
     struct groups groups = join_parts(&grouper);
     vec_sort(&groups, by_bytes);
@@ -219,12 +288,21 @@ struct groups groups_at(const struct subject *subject, struct group_question que
     return groups;
 }
 
+struct groups groups_at(const struct subject *subject, struct group_question question) {
+    return group(subject, question, block_namers[question.by]);
+}
+
+struct groups groups_of_uses_at_peak(const struct subject *subject) {
+    if (!roles_are_recorded(subject))
+        return (struct groups){0};
+    struct group_question question = {.moment = peak_moment(subject->profile, subject->device)};
+    return group(subject, question, name_by_use);
+}
+
 struct groups groups_of_categories_at_peak(const struct subject *subject) {
     if (!subject_has_training_frames(subject))
         return (struct groups){0};
     struct group_question question = {.by = BY_CATEGORY, .moment = peak_moment(subject->profile, subject->device)};
-    if (question.moment == NO_MOMENT)
-        return (struct groups){0};
     struct groups groups = groups_at(subject, question);
     bool is_all_unknown = groups.count == 1 && groups.items[0].name == category_names[CATEGORY_UNKNOWN];
     return is_all_unknown ? (struct groups){0} : groups;

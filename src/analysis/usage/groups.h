@@ -4,7 +4,18 @@
 #include "analysis/subject.h"
 #include "analysis/usage/peak.h"
 
-enum grouping { BY_SITE, BY_STACK, BY_FILE, BY_RANGE, BY_SIZE, BY_CATEGORY, GROUPINGS };
+enum grouping {
+    BY_SITE,
+    BY_STACK,
+    BY_FILE,
+    BY_RANGE,
+    BY_SIZE,
+    BY_CATEGORY,
+    BY_MODULE,
+    BY_OPERATOR,
+    BY_TENSOR,
+    GROUPINGS
+};
 /* Ends with NULL. */
 extern const char *const grouping_names[GROUPINGS + 1];
 
@@ -28,12 +39,12 @@ struct group_question {
     const char *const *patterns;
 };
 
-/* The others need single blocks, and so cannot be asked for at NO_MOMENT. */
-static inline bool grouping_needs_only_stacks(enum grouping by) {
-    return by == BY_SITE || by == BY_STACK || by == BY_FILE;
-}
+/* Whether this grouping can be asked for at NO_MOMENT, which is a peak that the history lacks. */
+bool grouping_outlasts_history(enum grouping by, const struct device *device);
 
 /* BY_CATEGORY needs a subject that has training frames. */
 struct groups groups_at(const struct subject *subject, struct group_question question);
-/* Empty unless the subject has training frames, its history holds the peak and some category is known. */
+/* Empty unless the subject has training frames, the peak's blocks are known and so is some category. */
 struct groups groups_of_categories_at_peak(const struct subject *subject);
+/* The peak by what a person can change: what each part is for, and whose it is. Empty unless those were recorded. */
+struct groups groups_of_uses_at_peak(const struct subject *subject);

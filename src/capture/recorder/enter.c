@@ -8,6 +8,7 @@
 #include "capture/recorder/opening.h"
 #include "capture/recorder/settings.h"
 #include "capture/recorder/tables/blocks.h"
+#include "capture/recorder/tables/layers.h"
 #include "capture/recorder/tables/metadata.h"
 #include "capture/recorder/tables/names.h"
 #include "capture/recorder/tables/notes.h"
@@ -33,6 +34,7 @@ void recorder_reset(void) {
     memset(&recorder, 0, sizeof recorder);
     blocks_reset();
     devices_reset();
+    layers_reset();
     metadata_reset();
     names_reset();
     notes_reset();

@@ -22,6 +22,7 @@ bool recorder_is_recording(void);
 struct recorder_choices {
     bool cpu_tensors;
     bool no_kernels;        /* never trace kernels, copies, fills or their calls */
+    bool no_tensor_facts;   /* keep no shapes, modules, roles or phases */
     bool no_driver_queries; /* never call the driver from inside one of its callbacks */
     bool rocprofiler;       /* use ROCprofiler-SDK even under PyTorch */
 };
@@ -66,6 +67,7 @@ struct allocation {
     uint64_t address, size_bytes, stream;
     uint64_t driver_ns; /* how long the call took */
     const char *pool;
+    const struct tensor_birth *tensor; /* NULL unless it is one; see tensors.h */
 };
 
 /* Call after the runtime returns. */
@@ -134,7 +136,7 @@ void recorder_set_script_end(int (*has_ended)(void));
 
 /* ---- Ranges and activity ---- */
 
-enum range_family { RANGES_OF_API, RANGES_OF_NVTX, RANGES_OF_ROCTX };
+enum range_family { RANGES_OF_API, RANGES_OF_NVTX, RANGES_OF_ROCTX, RANGES_OF_PYTORCH };
 #define RANGE_KEY(family, number) ((uint64_t)(family) << 56 ^ (number))
 
 /* `key` tells the range from this thread's other open ones, or with `any_thread` from all such ranges. */

@@ -114,6 +114,58 @@ static size_t read_frames(struct script_frame *frames, size_t room) {
     }
 }
 
+static const char *innermost_frame(void) {
+    const struct layout *layout = python.layout;
+    const char *thread = !layout || python.is_finalizing() ? NULL : python.thread_state();
+    const char *holder = thread && layout->frame_is_in_run ? POINTER(thread, layout->run) : thread;
+    return holder ? POINTER(holder, layout->frame) : NULL;
+}
+
+bool python_has_frames(void) {
+    return innermost_frame() != NULL;
+}
+
+/* The frame's code if it is that of the function, or else NULL. */
+static inline const char *code_if_of(const struct layout *layout, const char *frame, struct python_function function) {
+    if (layout->owner && FIELD(char, frame, layout->owner) >= FIRST_OWNER_ON_C_STACK)
+        return NULL;
+    const char *code = object_in(layout, frame, layout->code);
+    if (!code || POINTER(code, OBJECT_TYPE) != python.code_type)
+        return NULL;
+    const char *name = POINTER(code, layout->name);
+    if (FIELD(size_t, name, OBJECT_LENGTH) != function.length)
+        return NULL;
+    struct characters characters = characters_of(layout, name);
+    bool is_equal = characters.count && memcmp(characters.data, function.name, function.length) == 0;
+    return is_equal && has_started(layout, frame, code) ? code : NULL;
+}
+
+/* Python 3.10 keeps only the last part of a function's name. */
+static struct python_function as_kept(struct python_function function) {
+    const char *dot = python.layout == &layouts[PYTHON_3_10] ? strrchr(function.name, '.') : NULL;
+    return dot ? (struct python_function){dot + 1, strlen(dot + 1)} : function;
+}
+
+size_t python_find_calls(struct python_function function, const void **frames, size_t room) {
+    const struct layout *layout = python.layout;
+    function = as_kept(function);
+    size_t count = 0;
+    for (const char *frame = innermost_frame(); frame && count < room; frame = POINTER(frame, layout->previous))
+        if (code_if_of(layout, frame, function))
+            frames[count++] = frame;
+    return count;
+}
+
+const void *python_local(const void *frame, size_t index) {
+    return object_in(python.layout, frame, python.layout->first_local + index * sizeof(void *));
+}
+
+int python_offset_in(struct python_function function) {
+    const char *frame = innermost_frame();
+    const char *code = frame ? code_if_of(python.layout, frame, as_kept(function)) : NULL;
+    return code ? offset_in(python.layout, frame, code) : -1;
+}
+
 static uint32_t character_at(struct characters characters, size_t index) {
     size_t offset = index * characters.width;
     if (characters.width == 1)

@@ -200,6 +200,8 @@ static int run(const struct command *command, int count, char **arguments) {
         {"spool-size", 0, "SIZE", "the room there for stacks and names (default: 512MiB)", &options.spool_size},
         {"backends", 0, "LIST", "record only these, of: " LAUNCH_ALL_BACKENDS, &options.backends},
         {"cpu-tensors", 0, NULL, "record PyTorch's CPU tensors even where it has a GPU", &options.cpu_tensors},
+        {"no-tensor-facts", 0, NULL, "record no shapes, modules, roles or phases of PyTorch's tensors",
+         &options.no_tensor_facts},
         {"no-kernels", 0, NULL, "record memory only, which costs the least", &options.no_kernels},
         {"no-driver-queries", 0, NULL, "ask the driver nothing inside its callbacks; for a job that hangs there",
          &options.no_driver_queries},

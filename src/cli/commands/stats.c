@@ -45,12 +45,19 @@ static bool group_moment(struct request *request, struct moment_report *moment, 
         moment->groups = one_group_of_unknown_blocks(chosen.bytes, &loaded->arena);
         return true;
     }
-    if (view->moment == NO_MOMENT && !grouping_needs_only_stacks(request->question.by))
+    if (view->moment == NO_MOMENT && !grouping_outlasts_history(request->question.by, view->device))
         return fail(error, "the timeline no longer holds the peak's blocks: group it by site, stack or file, "
                            "choose a moment with --at, or record with a larger --max-entries");
     const struct subject *subject = subject_of(view->profile, view->sites, view->device, &loaded->arena);
     if (request->question.by == BY_CATEGORY && !subject_has_training_frames(subject))
         return fail(error, "categories are those of PyTorch's tensors; make your own with --group NAME=PATTERN");
+    bool needs_facts = request->question.by == BY_MODULE || request->question.by == BY_TENSOR;
+    if (needs_facts && !view->device->peak_blocks.count && !roles_are_recorded(subject))
+        return fail(error, "this file does not know its tensors' shapes and modules; those come from running a "
+                           "PyTorch program under `memprof record`");
+    if (request->question.by == BY_MODULE && !request->question.patterns)
+        moment->modules = module_tree_of(subject, tensors_at(subject, view->moment));
+    moment->categories_are_recorded = roles_are_recorded(subject);
     moment->question.moment = view->moment;
     moment->when = view_moment_label(view, &loaded->arena);
     moment->groups = groups_at(subject, moment->question);
@@ -144,13 +151,14 @@ static bool is_named_pattern(const char *text) {
 static int run(const struct command *command, int count, char **arguments) {
     struct request request = {0};
     struct words patterns = {0};
-    const char *top = "10", *stacks = NULL, *by = NULL;
+    const char *top = NULL, *stacks = NULL, *by = NULL;
     const struct flag flags[] = {
         {"json", 0, NULL, "print every figure as JSON, in bytes and nanoseconds", &request.json},
-        {"top", 0, "N", "list N sites (default: 10)", &top},
+        {"top", 0, "N", "list N sites or groups (default: 10, and 25 modules)", &top},
         {"stacks", 0, NULL, "show each site's largest stack", &stacks},
-        {"by", 0, "KIND", "group live memory by site, stack, file, range, size or category; or time by kernel", &by,
-         .choice = grouping_choice},
+        {"by", 0, "KIND",
+         "group live memory by site, stack, file, range, size, category, module, operator or tensor; or time by kernel",
+         &by, .choice = grouping_choice},
         {"group", 0, "NAME=PATTERN", "put stacks with a frame that matches in a group of their own",
          .values = &patterns},
         CHOICE_FLAGS(&request.choice),
@@ -162,10 +170,14 @@ static int run(const struct command *command, int count, char **arguments) {
     size_t grouping = BY_SITE;
     if (!files.count)
         return cli_misuse(command, "which file?");
+    if (!top)
+        top = by && text_is(by, "module") ? "25" : "10";
     if (!units_parse_count(top, &site_count))
         return cli_misuse(command, "--top takes a whole number, not `%s`", top);
     if (by && !cli_find_choice(grouping_choice, by, &grouping))
-        return cli_misuse(command, "--by takes site, stack, file, range, size, category or kernel, not `%s`", by);
+        return cli_misuse(
+            command,
+            "--by takes site, stack, file, range, size, category, module, operator, tensor or kernel, not `%s`", by);
     vec_each (pattern, &patterns)
         if (!is_named_pattern(*pattern))
             return cli_misuse(command, "--group takes NAME=PATTERN, such as attention=attn.py, not `%s`", *pattern);

@@ -68,6 +68,7 @@ static void read_device(struct spool_reader *reader, struct spool_device *record
                 .driver_tracked_bytes = recorded->fullest_sample.reserved_bytes,
             },
     };
+    memcpy(device.figures.phase_peak_bytes, recorded->phase_peaks, sizeof recorded->phase_peaks);
     read_outline(reader, recorded, &device);
     vec_push(&reader->profile->devices, device);
     reader->device_count++;
@@ -155,13 +156,15 @@ static void read_ranges(struct spool_reader *reader) {
 }
 
 struct block spool_block(struct spool_reader *reader, const struct spool_entry *entry) {
-    return (struct block){.address = entry->address,
+    struct block block = {.address = entry->address,
                           .size_bytes = (uint64_t)spool_number(reader, entry->size_bytes),
                           .stream = entry->stream,
                           .born_ns = spool_number(reader, entry->born_ns),
                           .stack = spool_block_stack(reader, entry->born_stack),
                           .pool = spool_text(reader, entry->pool),
                           .flags = entry->flags};
+    spool_add_tensor_facts(reader, &block);
+    return block;
 }
 
 struct segment spool_segment(struct spool_reader *reader, const struct spool_entry *entry) {
@@ -222,6 +225,16 @@ static void read_failures(struct spool_reader *reader) {
             read_failure(reader, failure);
 }
 
+static void read_peak_blocks(struct spool_reader *reader) {
+    spool_each (spool_entry, entry, reader, SPOOL_LIVE) {
+        if (entry->kind != EVENT_ALLOC && entry->kind != EVENT_FREE)
+            continue;
+        struct device *device = spool_device(reader, entry->device);
+        if (device && spool_was_live_at(entry, (uint64_t)device->figures.peak_ns))
+            vec_push(&device->peak_blocks, spool_block(reader, entry));
+    }
+}
+
 /* A spool has no checksum, but the shares of its stacks must add up to the device's own figures. */
 static void check_shares(struct spool_reader *reader, const struct device *device) {
     uint64_t peak_bytes = 0, live_bytes = 0;
@@ -242,6 +255,8 @@ void spool_read_figures(struct spool_reader *reader) {
     map_free(&holders);
     read_ranges(reader);
     read_failures(reader);
+    if (reader->tensors.count)
+        read_peak_blocks(reader);
     vec_each (device, &reader->profile->devices)
         check_shares(reader, device);
 }

@@ -22,6 +22,7 @@ static const char *const loss_meanings[SPOOL_LOSSES] = {
     [LOST_MISSED_FREES] =
         "allocations were at addresses that were still live; the earlier blocks were counted as freed then.",
     [LOST_UNBALANCED_POPS] = "range pops had no push, and were ignored.",
+    [LOST_TENSOR_FACTS] = "tensors have no shape, module or role, because the spool's disk was full.",
     [LOST_RING_ROOM] = "times a ring could not grow, so it holds less than was asked for.",
 };
 
@@ -155,14 +156,17 @@ bool spool_read(struct input *input, struct profile *profile, struct error *erro
     reader.damaged = copy.header->open_range_count > SPOOL_MAX_OPEN_RANGES ||
                      copy.header->tables[SPOOL_DEVICES].state.count > SPOOL_MAX_DEVICES;
     static void (*const steps[])(struct spool_reader *) = {
-        spool_enter_region,  read_run,         read_warnings,        spool_read_figures, spool_read_history,
-        spool_read_activity, spool_read_pools, warn_of_hidden_pools, spool_leave_region};
+        spool_enter_region, read_run,           read_warnings,       spool_index_tensors, spool_read_figures,
+        spool_read_tensors, spool_read_history, spool_read_activity, spool_read_pools,    warn_of_hidden_pools,
+        spool_leave_region};
     for (size_t i = 0; i < COUNT_OF(steps) && !reader.damaged; i++)
         steps[i](&reader);
     struct spool_window standing = copy.header->windows[WINDOW_STANDING];
     bool had_demand = copy.header->windows[WINDOW_ON_DEMAND].serial != 0;
     spool_names_free(&reader);
     map_free(&reader.texts);
+    map_free(&reader.tensors);
+    map_free(&reader.tensor_facts);
     spool_copy_free(&copy);
     if (reader.damaged)
         return fail(error, "is a damaged spool: its tables contradict one another");

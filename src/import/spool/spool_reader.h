@@ -15,6 +15,8 @@ struct spool_reader {
     uint32_t device_count;
     struct map texts; /* spool_ref -> text_id + 1 */
     struct spool_names *names;
+    struct map tensors;      /* a block's time of birth -> its spool_tensor */
+    struct map tensor_facts; /* a hash of a spool_tensor's facts -> their metadata_id */
 };
 
 /* `size` bytes of the spool; NULL, and the spool counts as damaged, if they are not all in it. */
@@ -50,6 +52,10 @@ stack_id spool_stack(struct spool_reader *reader, spool_ref ref);
 stack_id spool_block_stack(struct spool_reader *reader, spool_ref ref);
 void spool_names_free(struct spool_reader *reader);
 
+/* tensors.c: the index comes before any block is read. */
+void spool_index_tensors(struct spool_reader *reader);
+void spool_add_tensor_facts(struct spool_reader *reader, struct block *block);
+
 struct block spool_block(struct spool_reader *reader, const struct spool_entry *entry);
 struct segment spool_segment(struct spool_reader *reader, const struct spool_entry *entry);
 
@@ -62,4 +68,5 @@ void spool_leave_region(struct spool_reader *reader);
 void spool_read_figures(struct spool_reader *reader);
 void spool_read_history(struct spool_reader *reader);
 void spool_read_activity(struct spool_reader *reader);
+void spool_read_tensors(struct spool_reader *reader);
 void spool_read_pools(struct spool_reader *reader);

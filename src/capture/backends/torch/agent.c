@@ -1,78 +1,282 @@
-/* Hooks cannot take the GIL, but may ask the interpreter for a pending call, which its main thread makes between two
- * instructions. All of these functions are in CPython's stable ABI. */
 #include "capture/backends/torch/agent.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "base/embed.h"
+#include "base/text.h"
 #include "capture/recorder/recorder.h"
 #include "capture/stacks/loader.h"
 
-EMBED(agent_source, "src/python/memprof/_operators.py");
+EMBED(package_source, "src/python/memprof/_agent/__init__.py");
+EMBED(tensors_source, "src/python/memprof/_agent/tensors.py");
+EMBED(models_source, "src/python/memprof/_agent/models.py");
+EMBED(census_source, "src/python/memprof/_agent/census.py");
+EMBED(operators_source, "src/python/memprof/_operators.py");
 
-enum { FILE_INPUT = 257, AGENT_SWITCHES = TRACE_OPERATORS | TRACE_SHAPES | TRACE_FLOPS | TRACE_MODULES | TRACE_STEPS };
+/* A file may import those before it. Each is loaded when it, or one after it, is first called. */
+static const struct {
+    const char *name, *path, *source;
+} files[] = {
+    {"tensors", "memprof/_agent/tensors.py", tensors_source},
+    {"models", "memprof/_agent/models.py", models_source},
+    {"census", "memprof/_agent/census.py", census_source},
+    {"operators", "memprof/_operators.py", operators_source},
+};
 
+enum { FILE_INPUT = 257 };
+
+/* All are in CPython 3.10 and later. */
 #define PYTHON_CALLS(CALL)                                                                                             \
     CALL(int, Py_IsInitialized, void)                                                                                  \
     CALL(int, Py_AddPendingCall, int (*)(void *), void *)                                                              \
+    CALL(int, PyGILState_Ensure, void)                                                                                 \
+    CALL(void, PyGILState_Release, int)                                                                                \
+    CALL(void *, PyThreadState_Get, void)                                                                              \
+    CALL(int, PyThreadState_SetAsyncExc, unsigned long, void *)                                                        \
+    CALL(unsigned long, PyThread_get_thread_ident, void)                                                               \
+    CALL(int, PyGC_Disable, void)                                                                                      \
+    CALL(int, PyGC_Enable, void)                                                                                       \
+    CALL(void, PyErr_Fetch, void **, void **, void **)                                                                 \
+    CALL(void, PyErr_Restore, void *, void *, void *)                                                                  \
+    CALL(void, PyErr_Clear, void)                                                                                      \
+    CALL(int, PyErr_GivenExceptionMatches, void *, void *)                                                             \
+    CALL(void *, PyImport_GetModuleDict, void)                                                                         \
+    CALL(void *, PyDict_GetItemString, void *, const char *)                                                           \
     CALL(void *, Py_CompileString, const char *, const char *, int)                                                    \
     CALL(void *, PyImport_ExecCodeModule, const char *, void *)                                                        \
+    CALL(void *, PyObject_GetAttrString, void *, const char *)                                                         \
+    CALL(void *, PyObject_CallFunction, void *, const char *, ...)                                                     \
     CALL(void *, PyObject_CallMethod, void *, const char *, const char *, ...)                                         \
+    CALL(void *, Py_VaBuildValue, const char *, va_list)                                                               \
+    CALL(const char *, PyUnicode_AsUTF8, void *)                                                                       \
     CALL(long, PyLong_AsLong, void *)                                                                                  \
     CALL(void, Py_DecRef, void *)
 
 static struct {
 #define DECLARE(result, name, ...) result (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
     PYTHON_CALLS(DECLARE)
+    int (*is_finalizing)(void);
+    void (*stop_tracing)(void *thread), (*resume_tracing)(void *thread); /* NULL before 3.11 */
+    void *none;
+    void **exception_class;
 } python;
 
+struct exception {
+    void *type, *value, *traceback;
+};
+
+/* But for `has_python`, the GIL guards these. */
 static struct {
-    atomic_bool has_python, is_pending;
-    atomic_uint applied;
-    void *module;
+    atomic_bool has_python;
+    bool is_loading, is_broken;
+    void *package, *set_eval_frame;
+    size_t loaded_files;
 } agent;
 
-static unsigned wanted(void) {
-    return recorder_switches() & AGENT_SWITCHES;
+static THREAD_LOCAL bool is_running;
+/* What the program raised while this thread's task ran. */
+static THREAD_LOCAL struct exception raised;
+
+static struct exception take_exception(void) {
+    struct exception exception;
+    python.PyErr_Fetch(&exception.type, &exception.value, &exception.traceback);
+    return exception;
 }
 
-static unsigned on_optimizer_step(void) {
-    recorder_optimizer_stepped();
-    return wanted();
+static void set_exception(struct exception exception) {
+    python.PyErr_Restore(exception.type, exception.value, exception.traceback);
 }
 
-static void add_operator(const char *name, uint64_t start_ns, uint64_t end_ns, const char *const *metadata) {
-    recorder_activity(&(struct activity){
-        .kind = SPAN_OPERATOR, .name = name, .start_ns = start_ns, .end_ns = end_ns, .metadata = metadata});
+/* ---- Loading and calling ---- */
+
+static bool load_package(void) {
+    void *code = python.Py_CompileString(package_source, "memprof/_agent/__init__.py", FILE_INPUT);
+    if (code)
+        agent.package = python.PyImport_ExecCodeModule("_memprof_agent", code);
+    python.Py_DecRef(code);
+    return agent.package != NULL;
 }
 
-/* The agent catches its own errors, so one that gets here is the program's, such as KeyboardInterrupt. */
-static int run_agent(void *unused) {
-    (void)unused;
-    if (!agent.module) {
-        void *code = python.Py_CompileString(agent_source, "memprof/_operators.py", FILE_INPUT);
-        if (code)
-            agent.module = python.PyImport_ExecCodeModule("_memprof_agent", code);
-        python.Py_DecRef(code);
+static bool load_files(size_t count) {
+    if (!agent.package && !load_package())
+        return false;
+    for (; agent.loaded_files < count; agent.loaded_files++) {
+        size_t next = agent.loaded_files;
+        void *result = python.PyObject_CallMethod(agent.package, "load", "sss", files[next].name, files[next].source,
+                                                  files[next].path);
+        if (!result)
+            return false;
+        python.Py_DecRef(result);
     }
-    unsigned switches = wanted();
-    void *done = NULL;
-    if (agent.module)
-        done = python.PyObject_CallMethod(agent.module, "follow", "IKK", switches,
-                                          (unsigned long long)(uintptr_t)add_operator,
-                                          (unsigned long long)(uintptr_t)on_optimizer_step);
-    if (done && python.PyLong_AsLong(done))
-        agent.applied = switches;
-    python.Py_DecRef(done);
-    agent.is_pending = false;
-    return done ? 0 : -1;
+    return true;
 }
 
-void agent_follow(void) {
-    if (wanted() == agent.applied || !agent.has_python || !python.Py_IsInitialized())
+static void explain_failed_load(const char *file) {
+    struct exception exception = take_exception();
+    if (!python.PyErr_GivenExceptionMatches(exception.type, *python.exception_class)) {
+        raised = exception;
         return;
-    if (atomic_exchange(&agent.is_pending, true))
+    }
+    set_exception(exception);
+    python.PyErr_Clear();
+    agent.is_broken = true;
+    recorder_note(
+        "Tensors have no modules, roles or holders: memprof's %s.py does not load in this release of PyTorch. "
+        "Upgrade memprof.",
+        file);
+}
+
+static bool load(const char *file) {
+    size_t index = 0;
+    while (index + 1 < COUNT_OF(files) && !text_is(files[index].name, file))
+        index++;
+    if (index < agent.loaded_files)
+        return true;
+    /* Loading lets other threads run, and one of them may come here. */
+    if (agent.is_loading || agent.is_broken)
+        return false;
+    agent.is_loading = true;
+    bool is_loaded = load_files(index + 1);
+    agent.is_loading = false;
+    if (!is_loaded)
+        explain_failed_load(files[agent.loaded_files].name);
+    return is_loaded;
+}
+
+long agent_call(const char *file, const char *function, const char *format, ...) {
+    if (raised.type || !load(file))
+        return -1;
+    va_list values;
+    va_start(values, format);
+    void *arguments = python.Py_VaBuildValue(format, values);
+    va_end(values);
+    void *result = NULL;
+    if (arguments)
+        result = python.PyObject_CallMethod(agent.package, "call", "ssO", file, function, arguments);
+    if (!result)
+        raised = take_exception();
+    long number = result ? python.PyLong_AsLong(result) : -1;
+    if (result && number == -1) {
+        python.PyErr_Clear();
+        const char *reason = python.PyUnicode_AsUTF8(result);
+        if (reason)
+            recorder_note("Some tensors may lack a module, a role or a holder: memprof met a %s.", reason);
+        python.PyErr_Clear();
+    }
+    python.Py_DecRef(arguments);
+    python.Py_DecRef(result);
+    return number;
+}
+
+/* ---- Running a task ---- */
+
+/* NULL while `import torch` has not got far enough. The last thing that it needs is among the last to be imported. */
+static void *find_set_eval_frame(void) {
+    void *modules = python.PyImport_GetModuleDict();
+    void *torch = python.PyDict_GetItemString(modules, "torch");
+    if (!torch || !python.PyDict_GetItemString(modules, "torch.compiler"))
+        return NULL;
+    static const char *const path[] = {"_C", "_dynamo", "eval_frame", "set_eval_frame"};
+    void *found = python.PyObject_GetAttrString(torch, path[0]);
+    for (size_t i = 1; found && i < COUNT_OF(path); i++) {
+        void *inner = python.PyObject_GetAttrString(found, path[i]);
+        python.Py_DecRef(found);
+        found = inner;
+    }
+    python.PyErr_Clear();
+    return found;
+}
+
+/* Dynamo would compile our functions if they ran inside a compiled region. This is how PyTorch itself turns it off, and
+ * it must be done before the first Python frame. Gives what was set before. */
+static void *swap_compiler(void *compiler) {
+    void *before = python.PyObject_CallFunction(agent.set_eval_frame, "(O)", compiler);
+    python.PyErr_Clear();
+    return before;
+}
+
+/* The thread has the GIL. */
+static bool run(agent_task *task, void *argument) {
+    struct exception pending = take_exception();
+    if (!agent.set_eval_frame)
+        agent.set_eval_frame = find_set_eval_frame();
+    void *compiler = agent.set_eval_frame ? swap_compiler(python.none) : NULL;
+    if (compiler) {
+        is_running = true;
+        bool was_collecting = python.PyGC_Disable();
+        if (python.stop_tracing)
+            python.stop_tracing(python.PyThreadState_Get());
+        task(argument);
+        if (python.resume_tracing)
+            python.resume_tracing(python.PyThreadState_Get());
+        if (was_collecting)
+            python.PyGC_Enable();
+        is_running = false;
+        python.Py_DecRef(swap_compiler(compiler));
+        python.Py_DecRef(compiler);
+    }
+    set_exception(pending);
+    return compiler != NULL;
+}
+
+/* A pending call. */
+static int raise_again(void *unused) {
+    (void)unused;
+    if (!raised.type || is_running)
+        return 0;
+    set_exception(raised);
+    raised = (struct exception){0};
+    return -1;
+}
+
+/* Only the main thread runs signal handlers and pending calls. Another can only have been sent an exception's class. */
+static void pass_exception_on(void) {
+    if (syscall(SYS_gettid) == getpid() && python.Py_AddPendingCall(raise_again, NULL) == 0)
         return;
-    if (python.Py_AddPendingCall(run_agent, NULL) != 0)
-        agent.is_pending = false;
+    python.PyThreadState_SetAsyncExc(python.PyThread_get_thread_ident(), raised.type);
+    python.Py_DecRef(raised.type);
+    python.Py_DecRef(raised.value);
+    python.Py_DecRef(raised.traceback);
+    raised = (struct exception){0};
+}
+
+static bool python_is_usable(void) {
+    return agent.has_python && python.Py_IsInitialized() && !python.is_finalizing();
+}
+
+bool agent_run_now(agent_task *task, void *argument) {
+    if (is_running || raised.type || !python_is_usable())
+        return false;
+    KEEP_ERRNO;
+    int state = python.PyGILState_Ensure();
+    bool has_run = run(task, argument);
+    if (raised.type)
+        pass_exception_on();
+    python.PyGILState_Release(state);
+    return has_run;
+}
+
+/* A pending call. One that comes up inside another task is dropped, since whoever wants it asks again. */
+static int run_errand(void *argument) {
+    struct agent_errand *errand = argument;
+    if (!is_running && python_is_usable())
+        run(errand->task, NULL);
+    errand->is_pending = false;
+    return raise_again(NULL);
+}
+
+void agent_run_soon(struct agent_errand *errand) {
+    if (errand->is_pending || !python_is_usable() || atomic_exchange(&errand->is_pending, true))
+        return;
+    if (python.Py_AddPendingCall(run_errand, errand) != 0)
+        errand->is_pending = false;
+}
+
+bool agent_is_running(void) {
+    return is_running;
 }
 
 void agent_find_python(void) {
@@ -82,5 +286,12 @@ void agent_find_python(void) {
     python.name = loader_symbol(program, #name);                                                                       \
     found &= python.name != NULL;
     PYTHON_CALLS(FIND)
-    agent.has_python = found;
+    python.is_finalizing = loader_symbol(program, "Py_IsFinalizing");
+    if (!python.is_finalizing)
+        python.is_finalizing = loader_symbol(program, "_Py_IsFinalizing");
+    python.stop_tracing = loader_symbol(program, "PyThreadState_EnterTracing");
+    python.resume_tracing = loader_symbol(program, "PyThreadState_LeaveTracing");
+    python.none = loader_symbol(program, "_Py_NoneStruct");
+    python.exception_class = loader_symbol(program, "PyExc_Exception");
+    agent.has_python = found && python.is_finalizing && python.none && python.exception_class;
 }

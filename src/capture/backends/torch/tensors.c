@@ -9,6 +9,9 @@
 #include "capture/backends/backend.h"
 #include "capture/backends/machine/gpus.h"
 #include "capture/backends/torch/agent.h"
+#include "capture/backends/torch/birth.h"
+#include "capture/backends/torch/operators.h"
+#include "capture/backends/torch/ranges.h"
 #include "capture/recorder/recorder.h"
 #include "capture/stacks/loader.h"
 
@@ -109,6 +112,12 @@ static void describe_cpu_once(void) {
         recorder_describe_pool((struct device_key){DEVICE_CPU, 0}, NULL, OWNER_PYTORCH, 0);
 }
 
+static void record_tensor(struct allocation tensor) {
+    struct gathered_birth room;
+    tensor.tensor = birth_gather(&room, tensor.address);
+    recorder_alloc(&tensor);
+}
+
 EXPORTED void report_usage(void *address, int64_t change, size_t allocated, size_t reserved,
                            struct torch_device device) __asm__(REPORT_USAGE);
 void report_usage(void *address, int64_t change, size_t allocated, size_t reserved, struct torch_device device) {
@@ -123,10 +132,10 @@ void report_usage(void *address, int64_t change, size_t allocated, size_t reserv
             describe_cpu_once();
         }
         if (change > 0)
-            recorder_alloc(&tensor);
+            record_tensor(tensor);
         else
             recorder_free(&tensor, NULL);
-        agent_follow();
+        operators_follow();
     }
     if (torch.report_usage)
         torch.report_usage(address, change, allocated, reserved, device);
@@ -154,9 +163,9 @@ void cpu_new(void *reporter, void *address, size_t size) {
     is_recorded = torch.records_cpu && torch.hooks_cpu_delete && size;
     if (is_recorded) {
         describe_cpu_once();
-        recorder_alloc(
-            &(struct allocation){.device = {DEVICE_CPU, 0}, .address = (uintptr_t)address, .size_bytes = size});
-        agent_follow();
+        record_tensor(
+            (struct allocation){.device = {DEVICE_CPU, 0}, .address = (uintptr_t)address, .size_bytes = size});
+        operators_follow();
     }
     if (torch.cpu_new)
         torch.cpu_new(reporter, address, size);
@@ -249,7 +258,7 @@ static void load(void) {
     static const struct recorded_framework framework = {.is_loaded = is_loaded,
                                                         .pool_at = pool_at,
                                                         .driver_is_unseen = driver_is_unseen,
-                                                        .switches_changed = agent_follow};
+                                                        .switches_changed = operators_follow};
     recorder_add_framework(&framework);
     atexit(note_problem);
 }
@@ -258,6 +267,8 @@ static void load(void) {
 static void forked(void) {
     torch.is_forked = true;
     torch.records_cpu = false;
+    job_forked();
+    ranges_forked();
 }
 
 const struct backend torch_backend = {.name = "torch", .load = load, .attach = problem, .forked = forked};

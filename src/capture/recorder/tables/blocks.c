@@ -1,9 +1,9 @@
 #include "capture/recorder/tables/blocks.h"
 
 #include "capture/recorder/tables/ledger.h"
-#include "capture/recorder/tables/live.h"
 #include "capture/recorder/tables/pools.h"
 #include "capture/recorder/tables/stacks.h"
+#include "capture/recorder/tables/tensors.h"
 #include "capture/recorder/tables/windows.h"
 #include "capture/recorder/thread.h"
 
@@ -45,21 +45,21 @@ static inline struct spool_entry take_live(const struct transaction *transaction
                                 .flags = (uint8_t)((place & ~UNSTORED) >> SIZE_BITS)};
 }
 
-/* False if the memory is counted in the totals only, or not at all. */
-static bool make_live(const struct transaction *transaction, struct tracked_device *device, struct spool_entry *memory,
-                      enum ledger_change change, uint64_t driver_ns) {
+/* 0 if the memory is counted in the totals only, or not at all. */
+static live_place make_live(const struct transaction *transaction, struct tracked_device *device,
+                            struct spool_entry *memory, enum ledger_change change, uint64_t driver_ns) {
     struct store *store = transaction->store;
     bool is_segment = memory->kind != EVENT_ALLOC;
     uint64_t place = put_live(store, memory);
     if (!map_try_put(map_for(device, is_segment), memory->address, place)) {
         take_live(transaction, device, place, is_segment, memory->address);
         store_lose(store, LOST_EVENTS, 1);
-        return false;
+        return 0;
     }
     if (place & UNSTORED)
         memory->account = device->unknown_account;
     ledger_post(transaction, device, memory, change, driver_ns);
-    return !(place & UNSTORED);
+    return place & UNSTORED ? 0 : (live_place)place;
 }
 
 /* While recording is stopped, a second ring keeps just enough for the recorded part of the timeline to stay true:
@@ -124,6 +124,8 @@ static inline __attribute__((always_inline)) bool remove_live(const struct trans
     event.stack = stacks_intern(transaction);
     event.thread = this_thread.id;
     enum spool_table_id ring = place & UNSTORED ? NO_RING : log_event(store, &event);
+    if (store_count(store, SPOOL_TENSORS) && !(place & UNSTORED))
+        tensors_end(store, (live_place)place, ring != NO_RING);
     if (receipt) {
         uint64_t position = ring == NO_RING ? 0 : store_count(store, ring) - 1;
         *receipt = (struct free_receipt){.found = true,
@@ -138,6 +140,18 @@ static inline __attribute__((always_inline)) bool remove_live(const struct trans
 struct spool_entry *blocks_find(const struct store *store, const struct tracked_device *device, uint64_t address) {
     uint64_t place = map_get(&device->blocks, address);
     return place && !(place & UNSTORED) ? live_at(store, (live_place)place) : NULL;
+}
+
+live_place blocks_newest_at(const struct store *store, uint64_t address) {
+    live_place newest = 0;
+    for (uint32_t slot = 0; slot < devices_count(); slot++) {
+        uint64_t place = map_get(&devices_at(slot)->blocks, address);
+        if (!place || (place & UNSTORED))
+            continue;
+        if (!newest || live_at(store, (live_place)place)->born_ns > live_at(store, newest)->born_ns)
+            newest = (live_place)place;
+    }
+    return newest;
 }
 
 bool blocks_remove(const struct transaction *transaction, struct tracked_device *device, uint64_t address,
@@ -185,8 +199,12 @@ void blocks_add(struct transaction *transaction, struct tracked_device *device, 
         transaction_next(transaction);
     }
     struct spool_entry memory = describe(transaction, device, allocation, pool);
-    if (make_live(transaction, device, &memory, LEDGER_ALLOC, allocation->driver_ns))
-        log_event(transaction->store, &memory);
+    live_place place = make_live(transaction, device, &memory, LEDGER_ALLOC, allocation->driver_ns);
+    if (!place)
+        return;
+    log_event(transaction->store, &memory);
+    if (allocation->tensor)
+        tensors_add(transaction->store, place, allocation->tensor);
 }
 
 void blocks_undo_free(const struct transaction *transaction, const struct free_receipt *receipt) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/recorder/tables/devices.h"
+#include "capture/recorder/tables/live.h"
 
 /* A block or a segment, as its role says. One that is live at the same address is freed first, and counted as missed.
  */
@@ -18,6 +19,8 @@ void blocks_remove_segments_of(struct transaction *transaction, spool_ref pool);
 /* Makes the memory live again, and takes its free out of the ring. */
 void blocks_undo_free(const struct transaction *transaction, const struct free_receipt *receipt);
 
+/* The block that starts at this address, or 0. Where custom devices have one each, it is the newest. */
+live_place blocks_newest_at(const struct store *store, uint64_t address);
 /* The live table's entry for the block that starts at this address, or NULL. */
 struct spool_entry *blocks_find(const struct store *store, const struct tracked_device *device, uint64_t address);
 

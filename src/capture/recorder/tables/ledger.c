@@ -179,6 +179,8 @@ static inline __attribute__((always_inline)) void post_to_books(const struct tra
         account->state.driver_ns += driver_ns;
     }
     follow_levels(store, record, transaction->time_ns);
+    if (store->header->phase.phase != JOB_BETWEEN_PHASES && change == LEDGER_ALLOC)
+        raise_to(store, &record->phase_peaks[store->header->phase.phase], state->live.bytes);
 }
 
 void ledger_post(const struct transaction *transaction, struct tracked_device *device, const struct spool_entry *memory,
@@ -240,14 +242,17 @@ void ledger_add_driver_time(struct store *store, uint32_t account, uint64_t driv
         *store_edit(store, &twin_account(store, account)->state.driver_ns) += driver_ns;
 }
 
+static void reset_peaks(const struct transaction *transaction, struct spool_device *device) {
+    set_peak(transaction->store, device, transaction->time_ns);
+    set_reserved_peak(transaction->store, device, transaction->time_ns);
+    store_save(transaction->store, device->phase_peaks, sizeof device->phase_peaks);
+    memset(device->phase_peaks, 0, sizeof device->phase_peaks);
+}
+
 void ledger_reset_peak(const struct transaction *transaction, struct tracked_device *device) {
-    set_peak(transaction->store, device->record, transaction->time_ns);
-    set_reserved_peak(transaction->store, device->record, transaction->time_ns);
-    if (twins_start_ns(transaction->store)) {
-        struct spool_device *twin = twin_device(transaction->store, device->slot);
-        set_peak(transaction->store, twin, transaction->time_ns);
-        set_reserved_peak(transaction->store, twin, transaction->time_ns);
-    }
+    reset_peaks(transaction, device->record);
+    if (twins_start_ns(transaction->store))
+        reset_peaks(transaction, twin_device(transaction->store, device->slot));
     if (!regions_are_frozen) {
         device->region.peak_bytes = device->record->state.live.bytes;
         device->region.peak_reserved_bytes = device->record->state.reserved.bytes;

@@ -29,21 +29,12 @@ static spool_ref named_stack(struct store *store, spool_ref outer, const char *n
     return ref;
 }
 
-static struct spool_entry *newest_block_at(const struct store *store, uint64_t address) {
-    struct spool_entry *newest = NULL;
-    for (uint32_t slot = 0; slot < devices_count(); slot++) {
-        struct spool_entry *block = blocks_find(store, devices_at(slot), address);
-        if (block && (!newest || block->born_ns > newest->born_ns))
-            newest = block;
-    }
-    return newest;
-}
-
 bool names_give(const struct transaction *transaction, uint64_t address, const char *name) {
     struct store *store = transaction->store;
-    struct spool_entry *block = newest_block_at(store, address);
-    if (!block)
+    live_place place = blocks_newest_at(store, address);
+    if (!place)
         return false;
+    struct spool_entry *block = live_at(store, place);
     struct tracked_device *device = devices_at(block->device);
     spool_ref stack = named_stack(store, without_name(store, block->born_stack), name);
     if (!stack) {

@@ -76,6 +76,7 @@ void store_size_rings(struct store *store, uint64_t max_entries) {
         [SPOOL_ENTRIES] = max_entries, [SPOOL_PAUSED_ENTRIES] = usual, [SPOOL_KERNELS] = usual / 2,
         [SPOOL_TRANSFERS] = usual / 5, [SPOOL_CALLS] = usual / 2,      [SPOOL_RANGES] = usual / 5,
         [SPOOL_FAILURES] = 1000,       [SPOOL_SAMPLES] = 16000,        [SPOOL_PAUSES] = usual,
+        [SPOOL_PHASES] = usual / 2,    [SPOOL_FREED_TENSORS] = usual,
     };
     for (size_t ring = 0; ring < COUNT_OF(limits); ring++)
         if (!store_count(store, ring))

@@ -1,0 +1,95 @@
+#include "capture/recorder/tables/tensors.h"
+
+#include "capture/recorder/tables/layers.h"
+
+/* False if there is no room. */
+static bool reach_place(struct store *store, live_place place) {
+    while (store_count(store, SPOOL_TENSORS) < place) {
+        struct spool_tensor *added = store_append(store, SPOOL_TENSORS);
+        if (!added)
+            return false;
+        *added = (struct spool_tensor){0};
+        /* There may be more of them than the undo log could hold. */
+        if (store_count(store, SPOOL_TENSORS) < place)
+            store_commit(store);
+    }
+    return true;
+}
+
+void tensors_add(struct store *store, live_place place, const struct tensor_birth *birth) {
+    if (!reach_place(store, place)) {
+        store_lose(store, LOST_TENSOR_FACTS, 1);
+        return;
+    }
+    struct spool_entry *block = live_at(store, place);
+    struct spool_tensor *tensor = store_record(store, SPOOL_TENSORS, place - 1);
+    store_save(store, tensor, sizeof *tensor);
+    *tensor = (struct spool_tensor){
+        .born_ns = block->born_ns,
+        .layer = birth->module ? birth->module : layers_find(birth->module_keys, birth->module_key_count),
+        .shape = birth->form.shape,
+        .element_type = birth->form.element_type,
+        .phase = (uint8_t)birth->phase,
+        .use = USE_NOT_SEEN,
+    };
+}
+
+struct spool_tensor *tensors_at(const struct store *store, live_place place) {
+    if (!place || place > store_count(store, SPOOL_TENSORS))
+        return NULL;
+    struct spool_tensor *tensor = store_record(store, SPOOL_TENSORS, place - 1);
+    return tensor->born_ns == live_at(store, place)->born_ns ? tensor : NULL;
+}
+
+/* One block can have several uses, as a parameter that is saved for the backward pass does. The highest is kept. */
+static const uint8_t ranks[TENSOR_USES] = {
+    [USE_SAVED] = 1,           [USE_INPUT] = 2,    [USE_BUFFER] = 3,    [USE_KV_CACHE] = 4,
+    [USE_OPTIMIZER_STATE] = 5, [USE_GRADIENT] = 6, [USE_PARAMETER] = 7,
+};
+
+void tensors_set_use(struct store *store, struct spool_tensor *tensor, enum tensor_use use, const char *name,
+                     spool_ref layer) {
+    /* What one module hands to the next is not the job's input. */
+    if (ranks[use] < ranks[tensor->use] || (use == USE_INPUT && tensor->phase == JOB_FORWARD))
+        return;
+    store_edit(store, tensor)->use = (uint8_t)use;
+    if (use != USE_SAVED && !store->header->knows_uses)
+        *store_edit(store, &store->header->knows_uses) = true;
+    if (name)
+        tensor->name = store_text(store, name);
+    if (layer)
+        tensor->layer = layer;
+}
+
+static bool fills_block(const struct tensor_form *form, uint64_t block_bytes) {
+    uint64_t sizes[SHAPE_MAX_SIZES];
+    size_t count;
+    if (!shape_unpack(&form->shape, sizes, &count))
+        return false;
+    uint64_t bytes = element_type_bytes(form->element_type);
+    for (size_t i = 0; i < count; i++)
+        bytes *= sizes[i];
+    /* PyTorch rounds to 512 bytes, and leaves up to 1 MiB at the end of a large block. */
+    uint64_t slack_bytes = bytes > MIB ? MIB : 0;
+    return bytes <= block_bytes && block_bytes - bytes < slack_bytes + 512;
+}
+
+void tensors_lend_form(struct store *store, live_place place, const struct tensor_form *form) {
+    struct spool_tensor *tensor = tensors_at(store, place);
+    if (!tensor || !fills_block(form, live_at(store, place)->size_bytes))
+        return;
+    store_edit(store, tensor)->shape = form->shape;
+    tensor->element_type = form->element_type;
+}
+
+void tensors_end(struct store *store, live_place place, bool is_logged) {
+    struct spool_tensor *tensor = tensors_at(store, place);
+    if (!tensor)
+        return;
+    uint64_t phase_ns = store->header->phase.time_ns;
+    bool died_in_phase = phase_ns && tensor->born_ns > phase_ns;
+    store_edit(store, tensor)->fate = died_in_phase ? FATE_DIED_IN_PHASE : FATE_OUTLIVED_PHASE;
+    struct spool_tensor *record = is_logged ? store_push(store, SPOOL_FREED_TENSORS) : NULL;
+    if (record)
+        *record = *tensor;
+}

@@ -1,0 +1,66 @@
+"""Looks at tensors and containers without running any of the program's code."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+torch: Any = sys.modules["torch"]
+TensorBase: Any = torch._C.TensorBase
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+_MOST_WRAPPERS = 4
+
+# Subclasses can override these, so they are taken from the base class. Use them inside `with undisturbed():`.
+gradient_of = TensorBase.grad.__get__
+is_leaf = TensorBase.is_leaf.__get__
+is_nested = TensorBase.is_nested.__get__
+shape_of = TensorBase.shape.__get__
+type_of = TensorBase.dtype.__get__
+undisturbed = torch._C.DisableTorchFunction
+
+
+def is_tensor(value: object) -> bool:
+    """Unlike `isinstance`, this never asks the value for its class."""
+    return issubclass(type(value), TensorBase)
+
+
+def address_of(tensor: Any) -> int:
+    """Where its storage starts, which is the address of its block. 0 if it has none of its own."""
+    try:
+        return int(torch._C._data_address(tensor))
+    except (RuntimeError, NotImplementedError):
+        return 0
+
+
+def parts_of(tensor: Any, wrappers: int = 0) -> list[Any]:
+    """The tensor, and those that it wraps, as a sharded or a quantized one does."""
+    parts = [tensor]
+    if type(tensor) in _PLAIN_TYPES or wrappers == _MOST_WRAPPERS or address_of(tensor):
+        return parts
+    for member in gc.get_referents(tensor):
+        for inner in list(member.values()) if type(member) is dict else [member]:
+            if is_tensor(inner):
+                parts += parts_of(inner, wrappers + 1)
+    return parts
+
+
+def members_of(value: object) -> list[object]:
+    """What a tuple, a list or a dictionary holds, even one of a subclass. Nothing, for any other object."""
+    kind = type(value)
+    for container in (tuple, list):
+        if issubclass(kind, container):
+            return list(container.__iter__(value))  # type: ignore[arg-type]
+    if issubclass(kind, dict):
+        return list(dict.values(value))  # type: ignore[arg-type]
+    return []
+
+
+def tensors_in(value: object, depth: int = 3, most_members: int = 512) -> Iterator[Any]:
+    """The value if it is a tensor, or else those in its containers. It leaves large ones alone, to stay quick."""
+    if is_tensor(value):
+        yield value
+        return
+    sized = next((kind for kind in (tuple, list, dict) if issubclass(type(value), kind)), None)
+    if depth and sized and sized.__len__(value) <= most_members:  # type: ignore[arg-type]
+        for member in members_of(value):
+            yield from tensors_in(member, depth - 1, most_members)
