@@ -203,11 +203,13 @@ static void begin_memory_event(struct writer *writer, const struct device *devic
     bool is_cpu = device->kind == DEVICE_CPU;
     begin_event(writer, 'i', "cpu_instant_event", event->kind == EVENT_FAILURE ? "[OutOfMemory]" : "[memory]",
                 writer->host_pid, event->thread, event->time_ns);
+    buffer_text(&writer->out, ", \"s\": \"t\", \"args\": {");
+    if (!(device->unknown & UNKNOWN_RESERVED))
+        buffer_format(&writer->out, "\"Total Reserved\": %llu, ", (unsigned long long)level.reserved_bytes);
     buffer_format(&writer->out,
-                  ", \"s\": \"t\", \"args\": {\"Total Reserved\": %llu, \"Total Allocated\": %llu, \"Bytes\": %lld, "
-                  "\"Addr\": %lld, \"Device Id\": %d, \"Device Type\": %d",
-                  (unsigned long long)level.reserved_bytes, (unsigned long long)level.live_bytes, bytes, address,
-                  is_cpu ? -1 : device->index, is_cpu ? TYPE_CPU : TYPE_CUDA);
+                  "\"Total Allocated\": %llu, \"Bytes\": %lld, \"Addr\": %lld, \"Device Id\": %d, \"Device Type\": %d",
+                  (unsigned long long)level.live_bytes, bytes, address, is_cpu ? -1 : device->index,
+                  is_cpu ? TYPE_CPU : TYPE_CUDA);
 }
 
 static void add_memory_event(struct writer *writer, const struct device *device, const struct event *event,
@@ -234,8 +236,10 @@ static void add_totals(struct writer *writer, const struct device *device, int64
 
 static void add_counter(struct writer *writer, const struct device *device, int64_t time_ns, struct level level) {
     begin_event(writer, 'C', NULL, device_label(device->kind, device->index).text, writer->host_pid, 0, time_ns);
-    buffer_format(&writer->out, ", \"args\": {\"live bytes\": %llu, \"reserved bytes\": %llu}}",
-                  (unsigned long long)level.live_bytes, (unsigned long long)level.reserved_bytes);
+    buffer_format(&writer->out, ", \"args\": {\"live bytes\": %llu", (unsigned long long)level.live_bytes);
+    if (!(device->unknown & UNKNOWN_RESERVED))
+        buffer_format(&writer->out, ", \"reserved bytes\": %llu", (unsigned long long)level.reserved_bytes);
+    buffer_text(&writer->out, "}}");
 }
 
 /* [memory] events know only the CPU and numbered GPUs, so a device that would be taken for another gets counters alone.

@@ -62,6 +62,7 @@ def test_reserved_memory_that_a_trace_does_not_give_is_unknown_everywhere():
     for path in "in", "snapshot", "pickle", "chrome":
         device = only_device(path)
         assert pick(device, "peak_bytes", "peak_reserved_bytes", "reserved_bytes") == (280 * MIB, None, None), path
+    assert not any(key in Path("chrome").read_text() for key in ("Total Reserved", "reserved bytes"))
     assert "(reserved unknown)" in memprof("stats", "in").stdout
     assert "does not tell" in memprof("check", "in", "--max-reserved=1MiB", status=2).stderr
     (change,) = json.loads(memprof("diff", "in", "in", "--json").stdout)["devices"]

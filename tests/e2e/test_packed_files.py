@@ -15,7 +15,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from harness import MIB, ROOT, SANITIZED, memprof, only_device, run, stats
+from harness import MIB, ROOT, SANITIZED, memprof, only_device, run, slow, stats
 from made_files import SMALL_PEAK, kineto_trace, made, small
 
 
@@ -107,10 +107,10 @@ def test_a_changed_byte_that_only_the_checksum_shows_is_an_error():
     "pack",
     [
         zstd,
-        COMPRESSORS["xz"],
-        bz2.compress,
+        slow(COMPRESSORS["xz"]),
+        slow(bz2.compress),
         lambda content: zipped({"in": content}),
-        lambda content: zipped({"notes": b"x" + content}),
+        slow(lambda content: zipped({"notes": b"x" + content})),
         lambda content: gzip.compress(gzip.compress(content, 1)),
     ],
     ids=["zstd", "xz", "bzip2", "zip", "skipped member", "twice"],
@@ -138,6 +138,7 @@ def test_nothing_in_an_archive_is_passed_over_in_silence():
     assert "(snapshot 1 and snapshot 2)" in refusal(page(snapshot(), snapshot()))
     assert "b: ends in the middle" in refusal(tarred({"a": snapshot(), "b": snapshot()[:99]}))
     assert "no recording in it" in refusal(zipped({"README": b"Hello"}))
+    assert "tar archive with no recording" in refusal(b"x" * 253 + bytes(4) + b"ustar" + b"x" * 999)
     assert "no snapshot in it" in refusal(b"<html>local_files</html>")
     assert "model checkpoint" in refusal(zipped({"model/data.pkl": pickle.dumps([1]), "model/data/0": snapshot()}))
 

@@ -14,8 +14,9 @@ struct unpacker {
     const char *description;
     struct source *packed;
     struct archive *archive;
-    locale_t utf8;    /* NULL where the system has none */
-    bool wanted_more; /* than there were */
+    locale_t utf8;     /* NULL where the system has none */
+    bool wanted_more;  /* than there were */
+    bool is_encrypted; /* the present member is */
     bool has_failed;
     char bytes[64 * KIB];
 };
@@ -35,7 +36,7 @@ static void note_failure(struct unpacker *unpacker) {
     const char *reason = archive_error_string(unpacker->archive);
     if (!reason)
         reason = "it is damaged";
-    if (archive_read_has_encrypted_entries(unpacker->archive) > 0)
+    if (unpacker->is_encrypted)
         source_note_damage(unpacker->packed, "is %s that is encrypted", description);
     else if (unpacker->wanted_more)
         source_note_damage(unpacker->packed, "is %s that is cut short", description);
@@ -86,6 +87,7 @@ static const char *next(void *state) {
     bool has_entry = status == ARCHIVE_OK || status == ARCHIVE_WARN;
     const char *name = has_entry ? archive_entry_pathname(entry) : NULL;
     uselocale(usual);
+    unpacker->is_encrypted = has_entry && archive_entry_is_encrypted(entry);
     if (has_entry)
         return name ? name : "";
     if (status != ARCHIVE_EOF)
