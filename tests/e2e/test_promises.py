@@ -66,7 +66,7 @@ def of_the_json():
     memprof("record", "-o", "tensors.bin", BUILD / "programs/named", "tensors_of_type", 12)
     CUDA.play("suite", "out_of_memory")
     for words in (
-        ["stats", "leak.bin", "--by=site"],
+        ["stats", "leak.bin", "--by=site", "--stacks"],
         ["stats", "snap.bin"],
         ["stats", "tensors.bin", "--by=module"],
         ["stats", "kernels.bin", "--by=kernel"],
