@@ -58,11 +58,12 @@ enum event_kind {
 
 /* Traits of a block or a segment. */
 enum memory_flag {
-    MEMORY_PLAIN = 1,    /* a block that is its own segment */
-    MEMORY_MAPPED = 2,   /* a segment that is a piece of a larger address range */
-    MEMORY_SAMPLED = 4,  /* a segment that stands for a pool's reported size; its address is made up */
-    MEMORY_SMALL = 8,    /* a segment of PyTorch's small pool */
-    MEMORY_WAITING = 16, /* a block whose free has been asked for, and waits for another stream */
+    MEMORY_PLAIN = 1,       /* a block that is its own segment */
+    MEMORY_MAPPED = 2,      /* a segment that is a piece of a larger address range */
+    MEMORY_SAMPLED = 4,     /* a segment that stands for a pool's reported size; its address is made up */
+    MEMORY_SMALL = 8,       /* a segment of PyTorch's small pool */
+    MEMORY_WAITING = 16,    /* a block whose free has been asked for, and waits for another stream */
+    MEMORY_FREED_LATE = 32, /* a block that its pool could not hand out again until some time after its EVENT_FREE */
 };
 
 /* What a tensor was seen to be for. */

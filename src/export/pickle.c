@@ -6,6 +6,7 @@
 #include "export/enclosure.h"
 #include "export/export.h"
 #include "export/pickler.h"
+#include "profile/as_asked.h"
 #include "profile/layout.h"
 #include "profile/pools.h"
 
@@ -19,7 +20,7 @@ enum shared_kind { SHARED_FRAME = 1, SHARED_STACK };
 struct writer {
     struct pickler out;
     const struct profile *profile;
-    const struct device *slots[MAX_SLOTS];
+    const struct as_asked *slots[MAX_SLOTS];
     size_t slot_count;
 };
 
@@ -262,15 +263,16 @@ static void write_annotations(struct writer *writer) {
 }
 
 /* The format knows devices only by number. GPUs keep theirs, and the rest take the first that are free. */
-static void assign_slots(struct writer *writer) {
-    vec_each (device, &writer->profile->devices) {
+static void assign_slots(struct writer *writer, const struct as_asked *devices) {
+    for (size_t i = 0; i < writer->profile->devices.count; i++) {
+        const struct device *device = &devices[i].device;
         size_t slot = 0;
         if (!device_kind_is_host(device->kind) && device->index >= 0 && device->index < MAX_SLOTS / 2)
             slot = (size_t)device->index;
         while (slot < MAX_SLOTS && writer->slots[slot])
             slot++;
         if (slot < MAX_SLOTS && (device->blocks.count || device->segments.count || device->events.count)) {
-            writer->slots[slot] = device;
+            writer->slots[slot] = &devices[i];
             writer->slot_count = GREATER(writer->slot_count, slot + 1);
         }
     }
@@ -279,9 +281,9 @@ static void assign_slots(struct writer *writer) {
 static void write_device_list(struct writer *writer) {
     open_list(writer, "memprof_devices");
     for (size_t slot = 0; slot < writer->slot_count; slot++) {
-        const struct device *device = writer->slots[slot];
         pickler_open_dict(&writer->out);
-        if (device) {
+        if (writer->slots[slot]) {
+            const struct device *device = &writer->slots[slot]->device;
             put_number(writer, "kind", device->kind);
             put_number(writer, "index", (uint32_t)device->index);
             put_text(writer, "name", profile_text(writer->profile, device->name));
@@ -296,9 +298,9 @@ static void write_device_list(struct writer *writer) {
 static void write_segments(struct writer *writer) {
     open_list(writer, "segments");
     for (size_t slot = 0; slot < writer->slot_count; slot++) {
-        const struct device *device = writer->slots[slot];
-        if (!device)
+        if (!writer->slots[slot])
             continue;
+        const struct device *device = &writer->slots[slot]->device;
         struct layout layout = layout_after(device, device->events.count);
         vec_each (segment, &layout.segments)
             write_segment(writer, slot, &layout, segment);
@@ -312,7 +314,7 @@ static void write_traces(struct writer *writer) {
     for (size_t slot = 0; slot < GREATER(writer->slot_count, 1); slot++) {
         pickler_open_list(&writer->out);
         if (writer->slots[slot])
-            write_trace(writer, writer->slots[slot]);
+            write_trace(writer, &writer->slots[slot]->device);
         pickler_close_list(&writer->out);
     }
     pickler_close_list(&writer->out);
@@ -333,7 +335,10 @@ static void write_settings(struct writer *writer) {
 
 bool pickle_write(const struct profile *profile, const char *path, struct error *error) {
     struct writer writer = {.profile = profile};
-    assign_slots(&writer);
+    struct as_asked *devices = xcalloc(profile->devices.count + 1, sizeof *devices);
+    for (size_t i = 0; i < profile->devices.count; i++)
+        devices[i] = as_asked_of(profile, &profile->devices.items[i]);
+    assign_slots(&writer, devices);
     pickler_begin(&writer.out);
     pickler_open_dict(&writer.out);
     struct enclosure enclosure = enclosure_of(profile, CLOSING_BYTES);
@@ -350,5 +355,8 @@ bool pickle_write(const struct profile *profile, const char *path, struct error 
     enclosure_finish(&enclosure, &writer.out.bytes);
     bool saved = file_save(path, writer.out.bytes.items, writer.out.bytes.count, error);
     pickler_free(&writer.out);
+    for (size_t i = 0; i < profile->devices.count; i++)
+        as_asked_free(&devices[i]);
+    free(devices);
     return saved;
 }

@@ -17,7 +17,7 @@
 #define SPOOL_MAGIC "MPSPOOL\n"
 
 enum {
-    SPOOL_VERSION = 4,
+    SPOOL_VERSION = 5,
     SPOOL_PAGE_BYTES = 4096,
     SPOOL_STAMPS = 16384,
     SPOOL_UNDO_BYTES = 128 * 1024,
@@ -41,19 +41,39 @@ struct spool_entry {
     uint64_t born_ns;
     uint64_t address;
     uint64_t size_bytes;
-    uint64_t stream;
+    union {
+        uint64_t stream;
+        uint64_t asked_bytes;
+    };
     spool_ref stack;
     spool_ref born_stack;
-    spool_ref pool;
+    union {
+        spool_ref pool;
+        spool_ref source;
+    };
     uint32_t account;
     uint32_t thread;
-    uint8_t kind; /* enum event_kind, or SPOOL_VACANT */
+    uint8_t kind; /* enum event_kind, SPOOL_LATE_FREE or SPOOL_VACANT */
     uint8_t device;
-    uint8_t flags;    /* enum memory_flag */
-    uint8_t unlogged; /* born while recording was stopped */
+    uint8_t flags;        /* enum memory_flag */
+    uint8_t unlogged : 1; /* born while recording was stopped */
+    /* It has `asked_bytes` and `source` in place of `stream` and `pool`, so that it still fills one cache line. */
+    uint8_t has_asked_size : 1;
+    uint8_t unused : 6;
 };
 
-enum { SPOOL_VACANT = 0xff };
+_Static_assert(sizeof(struct spool_entry) == 64, "every allocation of every program pays for a larger entry");
+
+enum {
+    SPOOL_LATE_FREE = 0xfe, /* only in a ring: a free with MEMORY_FREED_LATE has completed */
+    SPOOL_VACANT = 0xff,
+};
+
+/* On the heap. */
+struct spool_source {
+    uint64_t stream;
+    spool_ref pool, unused;
+};
 
 /* These two are for entries of the live table. */
 static inline bool spool_is_live(const struct spool_entry *entry) {
@@ -180,6 +200,11 @@ struct spool_device {
     struct spool_sample {
         uint64_t time_ns, used_bytes, reserved_bytes, device;
     } fullest_sample;
+    /* What the driver has taken back from a framework's segments without its knowledge. */
+    struct spool_unmapped {
+        uint64_t bytes, most_bytes;
+        uint64_t at_peak_bytes, generation; /* as in a spool_account */
+    } unmapped;
     uint64_t failures; /* in a twin: those before the region */
     struct spool_outline outline;
 };
@@ -190,6 +215,13 @@ struct spool_pool {
     uint32_t device;
     uint32_t owner;   /* enum pool_owner */
     uint32_t unknown; /* enum device_unknown */
+};
+
+/* The settings of the frameworks' pools on one device, from this time on. */
+struct spool_settings {
+    uint64_t time_ns;
+    spool_ref text;
+    uint32_t device;
 };
 
 struct spool_failure {
@@ -256,6 +288,7 @@ enum spool_table_id {
     SPOOL_ACCOUNTS,
     SPOOL_DEVICES,
     SPOOL_POOLS,
+    SPOOL_SETTINGS,
     SPOOL_MODULES,
     SPOOL_SCRIPT_FRAMES,
     SPOOL_RANGE_TOTALS,
@@ -307,6 +340,8 @@ static inline struct spool_shape spool_shape(enum spool_table_id table) {
         return (struct spool_shape){sizeof(struct spool_device), 0};
     case SPOOL_POOLS:
         return (struct spool_shape){sizeof(struct spool_pool), 8};
+    case SPOOL_SETTINGS:
+        return (struct spool_shape){sizeof(struct spool_settings), 8};
     case SPOOL_MODULES:
         return (struct spool_shape){sizeof(struct spool_module), 5};
     case SPOOL_SCRIPT_FRAMES:

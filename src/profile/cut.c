@@ -82,10 +82,22 @@ static void count_anew(const struct profile *profile, struct device *device) {
     summarize_device(profile, device);
 }
 
+static void cut_late_frees(struct device *device, struct stretch kept) {
+    size_t count = 0;
+    vec_each (late, &device->late_frees) {
+        if (late->events_before < kept.first || late->events_before > kept.end)
+            continue;
+        late->events_before -= (uint32_t)kept.first;
+        device->late_frees.items[count++] = *late;
+    }
+    device->late_frees.count = count;
+}
+
 static void cut_device(struct device *device, int64_t start_ns, int64_t end_ns) {
     struct stretch kept = {history_events_until(device, start_ns - 1), history_events_until(device, end_ns)};
     cut_segments(device, kept);
     cut_blocks(device, kept);
+    cut_late_frees(device, kept);
     for (size_t i = kept.first; i < kept.end; i++)
         device->events.items[i - kept.first] = device->events.items[i];
     device->events.count = kept.end - kept.first;

@@ -21,12 +21,14 @@ void profile_drop_history(struct device *device) {
     vec_free(&device->blocks);
     vec_free(&device->segments);
     vec_free(&device->samples);
+    vec_free(&device->late_frees);
 }
 
 void profile_free(struct profile *profile) {
     vec_each (device, &profile->devices) {
         profile_drop_history(device);
         vec_free(&device->pools);
+        vec_free(&device->settings_changes);
         vec_free(&device->holders);
         vec_free(&device->floors);
         vec_free(&device->outline);

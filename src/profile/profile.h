@@ -42,6 +42,7 @@ struct id_list {
 
 struct block {
     uint64_t address, size_bytes, stream;
+    uint64_t asked_bytes;   /* where `size_bytes` is that after rounding and this is less; else 0 */
     int64_t born_ns;        /* may be before the history, or NO_TIME */
     uint32_t padding_bytes; /* what the allocator holds beyond the size asked for, where that is known */
     stack_id stack;
@@ -53,6 +54,19 @@ struct block {
     uint8_t use;          /* enum tensor_use */
     uint8_t phase;        /* enum job_phase, of the thread that allocated it */
     uint8_t fate;         /* enum tensor_fate */
+};
+
+static inline uint64_t block_asked_bytes(const struct block *block) {
+    return block->asked_bytes ? block->asked_bytes : block->size_bytes;
+}
+
+/* The moment at which a block with MEMORY_FREED_LATE could be handed out again. Its free may be older than the history.
+ */
+struct late_free {
+    int64_t time_ns;
+    uint64_t address, asked_bytes, stream;
+    uint32_t events_before; /* its place among the device's events */
+    text_id pool;
 };
 
 /* A range of addresses that was taken from the driver or, for an EVENT_SEGMENT_FREE, given back. */
@@ -107,6 +121,12 @@ struct pool {
     uint32_t unknown; /* enum device_unknown: what its source could not tell of its blocks */
 };
 
+/* The settings of a device's pools from this time on. A pool's own record has the last. */
+struct settings_change {
+    int64_t time_ns;
+    text_id settings;
+};
+
 struct outline_bucket {
     uint64_t lowest_bytes, highest_bytes, reserved_bytes;
 };
@@ -125,6 +145,8 @@ struct figures {
     uint64_t phase_peak_bytes[JOB_PHASES]; /* 0 where that phase was not recorded */
     /* When the driver reported the most in use: that, and how much of it was tracked. 0 if it was never asked. */
     uint64_t driver_used_bytes, driver_tracked_bytes;
+    /* Of a framework's segments, what the driver had taken back without its knowledge. The figures above include it. */
+    uint64_t unmapped_at_peak_bytes, most_unmapped_bytes;
 };
 
 struct device {
@@ -138,7 +160,8 @@ struct device {
     struct figures figures;
     metadata_id peak_ranges; /* not pairs: the names of the ranges open at the peak, outermost first */
 
-    VEC(struct pool) pools; /* in the order of their names' ids */
+    VEC(struct pool) pools;                       /* in the order of their names' ids */
+    VEC(struct settings_change) settings_changes; /* from the first allocation on; none if they never changed */
     VEC(struct holder) holders;
     /* For each holder in turn, floor_count values: the least that it held in each span of floor_ns. */
     VEC(uint64_t) floors;
@@ -156,6 +179,7 @@ struct device {
     VEC(struct block) blocks;
     VEC(struct segment) segments;
     VEC(struct driver_sample) samples;
+    VEC(struct late_free) late_frees; /* by time */
 };
 
 enum lane_kind { LANE_THREAD, LANE_STREAM, LANE_SOURCE, LANE_KINDS };

@@ -41,6 +41,7 @@ static const struct column device_columns[] = {
     PLAIN(device, figures.phase_peak_bytes[JOB_FORWARD], A_SIZE),
     PLAIN(device, figures.phase_peak_bytes[JOB_BACKWARD], A_SIZE),
     PLAIN(device, figures.phase_peak_bytes[JOB_OPTIMIZER], A_SIZE),
+    PLAIN(device, figures.unmapped_at_peak_bytes, A_SIZE), PLAIN(device, figures.most_unmapped_bytes, A_SIZE),
 };
 
 static const struct column warning_columns[] = {{0, sizeof(text_id), A_TEXT, false}};
@@ -85,7 +86,7 @@ static const struct column block_columns[] = {
     DELTA(block, born_ns, ANY_NUMBER), PLAIN(block, padding_bytes, ANY_NUMBER), PLAIN(block, stack, A_STACK),
     PLAIN(block, pool, A_TEXT), PLAIN(block, flags, ANY_NUMBER),
     PLAIN(block, tensor, A_METADATA), PLAIN(block, use, ANY_NUMBER), PLAIN(block, phase, ANY_NUMBER),
-    PLAIN(block, fate, ANY_NUMBER),
+    PLAIN(block, fate, ANY_NUMBER), PLAIN(block, asked_bytes, A_SIZE),
 };
 
 static const struct column segment_columns[] = {
@@ -106,6 +107,15 @@ static const struct column sample_columns[] = {
 static const struct column phase_columns[] = {
     DELTA(phase_start, time_ns, A_TIME), PLAIN(phase_start, phase, ANY_NUMBER), PLAIN(phase_start, flags, ANY_NUMBER),
     PLAIN(phase_start, model, A_TEXT), PLAIN(phase_start, module, A_TEXT),
+};
+
+static const struct column late_free_columns[] = {
+    DELTA(late_free, time_ns, A_TIME), DELTA(late_free, address, ANY_NUMBER), PLAIN(late_free, asked_bytes, A_SIZE),
+    PLAIN(late_free, stream, ANY_NUMBER), DELTA(late_free, events_before, ANY_NUMBER), PLAIN(late_free, pool, A_TEXT),
+};
+
+static const struct column settings_columns[] = {
+    DELTA(settings_change, time_ns, A_TIME), PLAIN(settings_change, settings, A_TEXT),
 };
 
 static const struct column lane_columns[] = {
@@ -147,6 +157,8 @@ const struct table schema_tables[] = {
     {22, SECTION_SUMMARY, OF_DEVICE, ROWS(device, pools, pool_columns)},
     {23, SECTION_SUMMARY, OF_DEVICE, ROWS(device, peak_blocks, block_columns)},
     {24, SECTION_HISTORY, OF_PROFILE, ROWS(profile, phases, phase_columns)},
+    {25, SECTION_SUMMARY, OF_DEVICE, ROWS(device, settings_changes, settings_columns)},
+    {26, SECTION_HISTORY, OF_DEVICE, ROWS(device, late_frees, late_free_columns)},
 };
 // clang-format on
 

@@ -148,6 +148,8 @@ static void put_figures(json_t *object, const struct document *document, const s
     field_number_if(object, "allocs", !(device->unknown & UNKNOWN_COUNTS), figures->allocs);
     field_number_if(object, "frees", !(device->unknown & UNKNOWN_COUNTS), figures->frees);
     field_number(object, "ooms", figures->failures);
+    field_number_if(object, "unmapped_at_peak_bytes", figures->most_unmapped_bytes > 0,
+                    figures->unmapped_at_peak_bytes);
     if (figures->driver_used_bytes) {
         json_t *driver = field_object(object, "driver");
         field_number(driver, "used_bytes", figures->driver_used_bytes);

@@ -109,7 +109,7 @@ def test_tensors_and_the_reserved_total_need_no_cupti():
     assert pick(gpu, "peak_bytes", "peak_reserved_bytes", "segments") == (
         theirs["allocated_bytes.all.peak"],
         theirs["reserved_bytes.all.peak"],
-        None,
+        theirs["segment.all.current"],
     )
     assert cpu["peak_bytes"] >= 2 * 4 * 1024 * 4096
     assert any(site["site"].startswith("backward: ") for site in gpu["peak_sites"] + gpu["live_sites"])

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "analysis/compare/diff.h"
-#include "analysis/replay/whatif.h"
+#include "analysis/replay/counted.h"
 #include "analysis/usage/peak.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -50,7 +50,7 @@ static void use_device(const struct profile *profile, struct sites *sites, const
             question.settings = &expandable;
             question.capacity_bytes = GIB;
         }
-        whatif_answer(profile, sites, device, question);
+        whatif_answer_as_counted(profile, sites, device, question);
     }
     vec_free(&out);
 }

@@ -87,7 +87,7 @@ static struct map count_gradients(const struct inference *inference) {
     for (size_t i = 0; i < inference->device->blocks.count; i++) {
         const struct block *block = &inference->device->blocks.items[i];
         if (inference->categories[i] == CATEGORY_GRADIENTS && block->free_event > end)
-            map_put(&counts, block->size_bytes, GREATER(map_get(&counts, block->size_bytes), 1) + 1);
+            map_put(&counts, block_asked_bytes(block), GREATER(map_get(&counts, block_asked_bytes(block)), 1) + 1);
     }
     return counts;
 }
@@ -101,10 +101,10 @@ static void match_with_gradients(struct inference *inference, enum category whic
         const struct block *block = &device->blocks.items[i];
         if (inference->categories[i] != which || !is_lasting(inference, block))
             continue;
-        map_put(lasting, block->size_bytes, 1);
-        uint64_t count_plus_one = map_get(unmatched, block->size_bytes);
+        map_put(lasting, block_asked_bytes(block), 1);
+        uint64_t count_plus_one = map_get(unmatched, block_asked_bytes(block));
         if (count_plus_one > 1) {
-            map_put(unmatched, block->size_bytes, count_plus_one - 1);
+            map_put(unmatched, block_asked_bytes(block), count_plus_one - 1);
             inference->categories[i] = CATEGORY_PARAMETERS;
         } else if (count_plus_one && which == CATEGORY_UNKNOWN && inference->has_optimizer &&
                    !profile_stack_is_known(inference->profile, block->stack)) {
@@ -119,7 +119,8 @@ static void doubt_unmatched_gradients(struct inference *inference, const struct 
     if (!lasting->count || (device->unknown & (UNKNOWN_ASKED_SIZES | UNKNOWN_BLOCK_COUNT)))
         return;
     for (size_t i = 0; i < device->blocks.count; i++)
-        if (inference->categories[i] == CATEGORY_GRADIENTS && !map_get(lasting, device->blocks.items[i].size_bytes))
+        if (inference->categories[i] == CATEGORY_GRADIENTS &&
+            !map_get(lasting, block_asked_bytes(&device->blocks.items[i])))
             inference->categories[i] = CATEGORY_UNKNOWN;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "frameworks/framework.h"
+#include "profile/as_asked.h"
 #include "profile/history.h"
 #include "profile/pools.h"
 
@@ -77,12 +78,14 @@ struct waste waste_at_reserved_peak(const struct profile *profile, const struct 
     if ((device->unknown & UNKNOWN_SEGMENTS) || !device->segments.count)
         return (struct waste){0};
     struct waste waste = {.moment = reserved_peak_moment(profile, device)};
-    bool *is_waiting = find_waiting(device, waste.moment);
-    struct layout layout = layout_after(device, waste.moment);
+    struct as_asked asked = as_asked_of(profile, device);
+    size_t asked_moment = as_asked_moment(&asked, waste.moment);
+    bool *is_waiting = find_waiting(&asked.device, asked_moment);
+    struct layout layout = layout_after(&asked.device, asked_moment);
     struct map places = {0};
     waste.items = arena_array(arena, struct usage, layout.segments.count + 1);
     vec_each (laid, &layout.segments) {
-        struct usage usage = usage_of(device, &layout, laid, is_waiting);
+        struct usage usage = usage_of(&asked.device, &layout, laid, is_waiting);
         uint64_t key = hash_step(hash_step(1, usage.stream), usage.pool);
         if (!map_get(&places, key)) {
             waste.items[waste.count++] = (struct usage){.stream = usage.stream, .pool = usage.pool};
@@ -96,5 +99,6 @@ struct waste waste_at_reserved_peak(const struct profile *profile, const struct 
     map_free(&places);
     layout_free(&layout);
     free(is_waiting);
+    as_asked_free(&asked);
     return waste;
 }

@@ -1,6 +1,7 @@
 /* Where a framework's back end and a driver's meet: which of the driver's allocations feed a framework's pool. */
 #include "capture/recorder/frameworks.h"
 
+#include "base/text.h"
 #include "capture/recorder/thread.h"
 #include "capture/stacks/loader.h"
 
@@ -49,6 +50,15 @@ __attribute__((noinline)) const char *recorder_framework_pool(void) {
         }
     }
     return NULL;
+}
+
+bool recorder_segments_are_reported(const char *pool) {
+    for (size_t i = 0; frameworks[i]; i++) {
+        const char *reported = frameworks[i]->reported_pool ? frameworks[i]->reported_pool() : NULL;
+        if (reported && (!pool || text_is(pool, reported)))
+            return true;
+    }
+    return false;
 }
 
 void recorder_lose_sight_of_driver(void) {

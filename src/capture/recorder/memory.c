@@ -34,7 +34,25 @@ void recorder_describe_pool(struct device_key key, const char *pool, enum pool_o
     recorder_leave(&transaction);
 }
 
+void recorder_pool_settings(struct device_key key, const char *settings) {
+    struct transaction transaction;
+    if (!recorder_enter(&transaction, OPENS_SPOOL))
+        return;
+    const struct tracked_device *device = devices_get(transaction.store, key);
+    spool_ref text = store_text(transaction.store, settings);
+    struct spool_settings *record = device && text ? store_append(transaction.store, SPOOL_SETTINGS) : NULL;
+    if (record)
+        *record = (struct spool_settings){.time_ns = transaction.time_ns, .text = text, .device = device->slot};
+    recorder_leave(&transaction);
+}
+
 void recorder_sample_device(struct device_key key, uint64_t used_bytes) {
+    struct workspace *workspace = this_thread.workspace;
+    if (workspace && workspace->supply.holds_back_sample) {
+        workspace->supply.holds_back_sample = false;
+        workspace->supply.sampled_bytes = used_bytes;
+        return;
+    }
     struct transaction transaction;
     if (!recorder_enter(&transaction, 0))
         return;
@@ -56,6 +74,15 @@ static void add_declared_segment(struct transaction *transaction, struct tracked
 }
 
 void recorder_alloc(const struct allocation *allocation) {
+    if (allocation->role == ROLE_SUPPLY) {
+        recorder_init();
+        struct workspace *workspace = thread_workspace();
+        if (workspace) {
+            workspace->supply.driver_ns += allocation->driver_ns;
+            workspace->supply.holds_back_sample = true;
+        }
+        return;
+    }
     if (teardown_puts_off_alloc(recorder_alloc, allocation))
         return;
     struct transaction transaction;
@@ -80,6 +107,8 @@ static bool remove_memory(struct transaction *transaction, struct tracked_device
                       (allocation->role == ROLE_PLAIN && blocks_has_segment(device, allocation->address));
     if (is_segment)
         return blocks_remove_segment(transaction, device, allocation->address, receipt);
+    if (allocation->flags & MEMORY_FREED_LATE)
+        blocks_mark_freed_late(transaction, device, allocation->address);
     return blocks_remove(transaction, device, allocation->address, receipt);
 }
 
@@ -90,6 +119,12 @@ static void free_with_no_receipt(const struct allocation *allocation) {
 void recorder_free(const struct allocation *allocation, struct free_receipt *receipt) {
     if (receipt)
         receipt->found = false;
+    if (allocation->role == ROLE_SUPPLY) {
+        const struct workspace *workspace = this_thread.workspace;
+        if (receipt && workspace && workspace->returned_segment.entry.address == allocation->address)
+            *receipt = workspace->returned_segment;
+        return;
+    }
     if (teardown_puts_off_free(free_with_no_receipt, allocation))
         return;
     struct transaction transaction;
@@ -110,6 +145,18 @@ void recorder_free_returned(const struct free_receipt *receipt, bool succeeded, 
     ledger_add_driver_time(transaction.store, receipt->entry.account, driver_ns);
     if (!succeeded)
         blocks_undo_free(&transaction, receipt);
+    recorder_leave(&transaction);
+}
+
+void recorder_late_free(const struct allocation *block) {
+    if (teardown_puts_off_completion(recorder_late_free, block))
+        return;
+    struct transaction transaction;
+    if (!recorder_enter(&transaction, 0))
+        return;
+    const struct tracked_device *device = devices_find(block->device);
+    if (device)
+        blocks_log_late_free(&transaction, device, block, store_text(transaction.store, block->pool));
     recorder_leave(&transaction);
 }
 
@@ -139,7 +186,10 @@ void recorder_failure(const struct failed_allocation *failure) {
     struct transaction transaction;
     if (!recorder_enter(&transaction, WITH_STACK | OPENS_SPOOL))
         return;
-    if (failure->role == ROLE_SEGMENT || (failure->role == ROLE_PLAIN && this_thread.grows_pool))
+    if (this_thread.workspace)
+        this_thread.workspace->supply = (struct supply){0};
+    bool was_for_pool = failure->role == ROLE_SEGMENT || failure->role == ROLE_SUPPLY;
+    if (was_for_pool || (failure->role == ROLE_PLAIN && this_thread.grows_pool))
         failures_keep_refusal(&transaction, failure);
     else
         failures_add(&transaction, failure);

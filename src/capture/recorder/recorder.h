@@ -55,9 +55,10 @@ void recorder_sample_device(struct device_key device, uint64_t used_bytes);
 /* ---- Memory ---- */
 
 enum memory_role {
-    ROLE_PLAIN,  /* from the driver to the program; a segment only, if this thread is growing a pool */
-    ROLE_BLOCK,  /* carved from a pool */
-    ROLE_SEGMENT /* from the driver to a pool */
+    ROLE_PLAIN,   /* from the driver to the program; a segment only, if this thread is growing a pool */
+    ROLE_BLOCK,   /* carved from a pool */
+    ROLE_SEGMENT, /* from the driver to a pool */
+    ROLE_SUPPLY,  /* the same, but the pool's framework reports the segment, so only the call's time is kept */
 };
 
 struct allocation {
@@ -65,7 +66,8 @@ struct allocation {
     enum memory_role role;
     unsigned flags; /* enum memory_flag */
     uint64_t address, size_bytes, stream;
-    uint64_t driver_ns; /* how long the call took */
+    uint64_t asked_bytes; /* of a block whose size is that after rounding; 0 if unknown */
+    uint64_t driver_ns;   /* how long the call took */
     const char *pool;
     const struct tensor_birth *tensor; /* NULL unless it is one; see tensors.h */
 };
@@ -82,10 +84,13 @@ struct free_receipt {
 };
 
 /* Call before the runtime frees: once it returns, another thread may be handed this address.
- * Reads the device, role, address and stream. `receipt` may be NULL. */
+ * Reads the device, role, address and MEMORY_FREED_LATE. `receipt` may be NULL. */
 void recorder_free(const struct allocation *allocation, struct free_receipt *receipt);
 /* After the runtime's free: notes the time that it took, or puts the memory back if it failed. */
 void recorder_free_returned(const struct free_receipt *receipt, bool succeeded, uint64_t driver_ns);
+
+/* A block that was freed with MEMORY_FREED_LATE can now be handed out again. Its size is that asked for. */
+void recorder_late_free(const struct allocation *block);
 
 /* For a pool whose size is known but not its segments. */
 void recorder_pool_size(struct device_key device, const char *pool, uint64_t size_bytes);
@@ -106,6 +111,8 @@ struct recorded_framework {
     bool (*is_loaded)(void);
     /* The pool that it is growing, if this return address lies in its allocator; else NULL. */
     const char *(*pool_at)(uint64_t address);
+    /* The pool whose segments it reports itself, or NULL. The function may be NULL too. */
+    const char *(*reported_pool)(void);
     void (*driver_is_unseen)(void);
     void (*switches_changed)(void); /* runs inside the recorder */
 };
@@ -116,6 +123,11 @@ void recorder_describe_pool(struct device_key device, const char *pool, enum poo
 void recorder_add_framework(const struct recorded_framework *framework);
 /* The pool of the framework whose allocator is innermost on this thread's stack, or NULL if none is there. */
 const char *recorder_framework_pool(void);
+/* Whether a framework reports the segments of this pool, or with NULL of any. A driver's memory is then a ROLE_SUPPLY.
+ */
+bool recorder_segments_are_reported(const char *pool);
+/* The settings that are in force from now on in the frameworks' pools on this device. */
+void recorder_pool_settings(struct device_key device, const char *settings);
 /* A driver's back end can no longer see its calls. */
 void recorder_lose_sight_of_driver(void);
 /* Frees all of a pool's segments, which can no longer be followed. */
@@ -126,6 +138,17 @@ unsigned recorder_switches(void);
 void recorder_optimizer_stepped(void);
 /* Whether the program has said that what this thread allocates feeds a pool of its own. */
 bool recorder_pool_is_growing(void);
+
+/* ---- Segments that a framework reports itself ---- */
+
+void recorder_add_reported_segment(const struct allocation *segment);
+/* The rest read a device, an address and a size. That range may be a part of a segment, or span several. */
+void recorder_remove_reported_segments(const struct allocation *range);
+/* The driver has taken the range back, and the framework does not know. Its segments and blocks stay. */
+void recorder_unmap_behind_framework(const struct allocation *range);
+/* The range has memory again. False if no part of it was unmapped in that way. */
+bool recorder_remap_behind_framework(const struct allocation *range);
+uint64_t recorder_unmapped_bytes(struct device_key device);
 
 /* ---- Frames of an interpreted language ---- */
 

@@ -142,3 +142,14 @@ bool teardown_puts_off_free(teardown_event *record, const struct allocation *all
     pthread_mutex_unlock(&teardown.lock);
     return is_put_off;
 }
+
+/* A free's completion must not be recorded before the free itself. */
+bool teardown_puts_off_completion(teardown_event *record, const struct allocation *allocation) {
+    if (!teardown_is_under_way())
+        return false;
+    KEEP_ERRNO;
+    pthread_mutex_lock(&teardown.lock);
+    bool is_put_off = put_off(record, allocation, true);
+    pthread_mutex_unlock(&teardown.lock);
+    return is_put_off;
+}

@@ -12,6 +12,13 @@ struct refusal {
     char detail[512];
 };
 
+/* What the driver has just given to a framework on this thread, which has yet to report the segment. */
+struct supply {
+    uint64_t driver_ns;
+    bool holds_back_sample; /* taken now, a sample of the device would count that memory as another's */
+    uint64_t sampled_bytes;
+};
+
 /* Too large for thread-local storage. An ended thread's is handed on, with all that its unwinder has learnt. */
 struct workspace {
     struct workspace *next_spare;
@@ -19,6 +26,8 @@ struct workspace {
     char growing_pool[128];
     uint64_t grown_address;
     struct refusal refusal;
+    struct supply supply;
+    struct free_receipt returned_segment; /* a framework reports that before it calls the driver */
     uint64_t scratch[64];
     struct walker walker;
 };

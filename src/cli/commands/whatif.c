@@ -1,5 +1,6 @@
 #include <fnmatch.h>
 
+#include "analysis/replay/counted.h"
 #include "base/units.h"
 #include "cli/choice.h"
 #include "cli/cli.h"
@@ -68,10 +69,11 @@ static bool predict(struct request *request, struct prediction *prediction, stru
         return fail(error, "this file has no history to replay");
     if (request->settings.count && !ask_settings(request, device, &question, error))
         return false;
-    *prediction = (struct prediction){.sites = &loaded->sites,
-                                      .device = device,
-                                      .question = question,
-                                      .answer = whatif_answer(&loaded->profile, &loaded->sites, device, question)};
+    *prediction =
+        (struct prediction){.sites = &loaded->sites,
+                            .device = device,
+                            .question = question,
+                            .answer = whatif_answer_as_counted(&loaded->profile, &loaded->sites, device, question)};
     return true;
 }
 

@@ -69,6 +69,11 @@ static void read_device(struct spool_reader *reader, struct spool_device *record
             },
     };
     memcpy(device.figures.phase_peak_bytes, recorded->phase_peaks, sizeof recorded->phase_peaks);
+    const struct spool_unmapped *unmapped = &recorded->unmapped;
+    uint64_t at_peak_bytes =
+        unmapped->generation == recorded->peak.generation ? unmapped->at_peak_bytes : unmapped->bytes;
+    device.figures.unmapped_at_peak_bytes = (uint64_t)spool_number(reader, at_peak_bytes);
+    device.figures.most_unmapped_bytes = (uint64_t)spool_number(reader, unmapped->most_bytes);
     read_outline(reader, recorded, &device);
     vec_push(&reader->profile->devices, device);
     reader->device_count++;
@@ -158,12 +163,21 @@ static void read_ranges(struct spool_reader *reader) {
 struct block spool_block(struct spool_reader *reader, const struct spool_entry *entry) {
     struct block block = {.address = entry->address,
                           .size_bytes = (uint64_t)spool_number(reader, entry->size_bytes),
-                          .stream = entry->stream,
                           .born_ns = spool_number(reader, entry->born_ns),
                           .stack = spool_block_stack(reader, entry->born_stack),
-                          .pool = spool_text(reader, entry->pool),
                           .flags = entry->flags};
     spool_add_tensor_facts(reader, &block);
+    if (!entry->has_asked_size) {
+        block.stream = entry->stream;
+        block.pool = spool_text(reader, entry->pool);
+        return block;
+    }
+    const struct spool_source *source = spool_heap_bytes(reader, entry->source, sizeof *source);
+    if (source) {
+        block.asked_bytes = LESSER(entry->asked_bytes, block.size_bytes);
+        block.stream = source->stream;
+        block.pool = spool_text(reader, source->pool);
+    }
     return block;
 }
 

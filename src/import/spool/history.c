@@ -90,6 +90,7 @@ static void add_failures_until(struct builder *builder, struct device *device, i
 /* A block may be named after its allocation was logged, so its free or its final state has the last word. */
 static void correct_block(struct device *device, struct block *block, const struct block *later) {
     block->stack = later->stack;
+    block->flags |= later->flags & MEMORY_FREED_LATE;
     if (block->alloc_event != NO_EVENT && device->events.items[block->alloc_event].stack)
         device->events.items[block->alloc_event].stack = later->stack;
 }
@@ -114,6 +115,14 @@ static void add_moment(struct spool_reader *reader, struct builder *builders, co
         correct_block(device, history_block_event(&builder->history, device, event, block), &block);
     } else if (event.kind == EVENT_SEGMENT_ALLOC || event.kind == EVENT_SEGMENT_FREE) {
         history_segment_event(device, event, spool_segment(reader, entry));
+    } else if (event.kind == SPOOL_LATE_FREE) {
+        struct block block = spool_block(reader, entry);
+        vec_push(&device->late_frees, (struct late_free){.time_ns = event.time_ns,
+                                                         .address = block.address,
+                                                         .asked_bytes = block.size_bytes,
+                                                         .stream = block.stream,
+                                                         .events_before = (uint32_t)device->events.count,
+                                                         .pool = block.pool});
     } else {
         reader->damaged = true;
     }

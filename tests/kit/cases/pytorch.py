@@ -4,6 +4,7 @@ import json
 import sys
 from collections import Counter
 
+from runner import traces
 from runner.case import Stage, case
 from runner.node import KIT
 from runner.trial import MIB, Stop, with_folders, with_preloads
@@ -45,7 +46,7 @@ def run_job(trial, script, job, allocator="", status=0):
 class History:
     """A snapshot's events played through, apart for PyTorch's pool and for all else, such as cuBLAS and NCCL."""
 
-    def __init__(self, snapshot, is_pytorchs=lambda pool: pool == "PyTorch"):
+    def __init__(self, snapshot, is_pytorchs=lambda pool: pool.startswith("PyTorch")):
         row = [device["kind"] for device in snapshot.rows(DEVICES, "kind")].index(CUDA_KIND)
         blocks = snapshot.rows(BLOCKS, "+address size stream +born padding stack pool", row)
         segments = snapshot.rows(SEGMENTS, "+address size stream stack pool", row)
@@ -70,9 +71,24 @@ class History:
                 live[subject["address"]] = subject["size"]
                 level += subject["size"]
             else:
-                level -= live.pop(subject["address"], 0)
+                level -= take_range(live, subject["address"], subject["size"])
             highest = max(highest, level)
         return highest, sorted([address, size] for address, size in live.items())
+
+
+def take_range(live, address, size):
+    """Takes it out of the piece that holds it, and gives its size. A part of a mapped piece can be given back."""
+    if live.get(address) == size:
+        return live.pop(address)
+    start = max((each for each in live if each <= address), default=None)
+    if start is None or start + live[start] < address + size:
+        return 0
+    end = start + live.pop(start)
+    if start < address:
+        live[start] = address - start
+    if address + size < end:
+        live[address + size] = end - address - size
+    return size
 
 
 def joined(pieces):
@@ -172,6 +188,32 @@ def cuda_malloc_async(trial):
     trial.between("the pool's peak", history.reserved_peak_bytes, reserved - 64 * MIB, reserved)
     trial.between("the peak", device["peak_bytes"], history.peak_bytes, history.peak_bytes + history.outside_peak_bytes)
     trial.has(figures, warnings=[])
+
+
+def compare_with_allocators_trace(trial, job):
+    counters = json.loads((trial.folder / f"{job}.json").read_text())
+    memprof = trial.runtime.memprof
+    trial.with_memprof(memprof, "export", f"{job}.bin", "--format", "pickle", "-o", f"{job}-ours.pickle")
+    ours, theirs = (traces.load(trial.folder / name) for name in (f"{job}-ours.pickle", f"{job}.pickle"))
+    for what, read in ("event", traces.events), ("segment", traces.segments):
+        trial.equal(f"{job}: the first {what} that differs", traces.first_difference(read(ours), read(theirs)), None)
+    replay = json.loads(trial.with_memprof(memprof, "whatif", f"{job}.bin", "--json").stdout)["replay"]
+    trial.equal(f"{job}: addresses from whatif", replay["addresses_matched"], counters["allocation.all.allocated"])
+
+
+@torch_case("allocator_without_cupti", options={"jobs": ["streams"], "flags": ["--backends", "torch"]})
+@torch_case("allocator_pools", options={"jobs": ["pools", "sleep"]})
+@torch_case("allocator_events", options={"jobs": ["streams", "expandable", "fraction"]})
+def allocator_events(trial, jobs, flags=()):
+    """Every event against PyTorch's own trace of the same run, and every address against the model's."""
+    trial.record(*flags, sys.executable, KIT / "jobs/allocator.py", *jobs, env=torch_env(trial))
+    for job in jobs:
+        compare_with_allocators_trace(trial, job)
+        warnings = trial.stats(f"{job}.bin")["warnings"]
+        if job == "sleep":
+            trial.contains("sleep: warnings", " ".join(warnings), "Up to 600 MiB of cuda:0 was unmapped")
+        else:
+            trial.equal(f"{job}: warnings", warnings, [])
 
 
 @torch_case("loader")

@@ -38,11 +38,18 @@ void gpu_enter(const struct gpu_vendor *vendor, struct gpu_call *call) {
     call->start_ns = clock_now_ns();
 }
 
+/* A pluggable allocator may take a framework's segments from a stream-ordered pool. */
+static bool supplies_framework(void) {
+    const char *pool = recorder_segments_are_reported(NULL) ? recorder_framework_pool() : NULL;
+    return pool && recorder_segments_are_reported(pool);
+}
+
 static void report_failure(const struct gpu_vendor *vendor, const struct gpu_request *request) {
     struct allocation asked = {.device = {vendor->kind, GREATER(request->device, 0)}};
     if (request->device == GPU_HOST)
         asked.device = (struct device_key){DEVICE_PINNED, 0};
-    if (request->action == GPU_ALLOC || request->action == GPU_CREATE)
+    if (request->action == GPU_ALLOC || request->action == GPU_CREATE ||
+        (request->action == GPU_ALLOC_ASYNC && supplies_framework()))
         gpu_offer_to_framework(&asked);
     char detail[400] = "";
     struct failed_allocation failure = {.device = asked.device, .role = asked.role, .size_bytes = request->size_bytes};
@@ -68,12 +75,20 @@ static void record_plain(const struct gpu_vendor *vendor, struct gpu_call *call,
     gpu_owned_alloc(&allocation, call->context);
 }
 
-static void record_ordered(const struct gpu_vendor *vendor, struct gpu_request *request) {
+static void record_ordered(const struct gpu_vendor *vendor, struct gpu_request *request, uint64_t driver_ns) {
     uint64_t address = gpu_result(request);
     if (!address)
         return;
     vendor->locate(request, address);
-    gpu_owned_alloc_ordered(vendor, request, address);
+    if (supplies_framework()) {
+        struct allocation supply = {.device = gpu_device_key(vendor, request->device),
+                                    .role = ROLE_SUPPLY,
+                                    .address = address,
+                                    .driver_ns = driver_ns};
+        gpu_owned_alloc(&supply, 0);
+    } else {
+        gpu_owned_alloc_ordered(vendor, request, address);
+    }
 }
 
 /* Gives whether the call may have changed how much of the device is in use. */
@@ -85,11 +100,10 @@ static bool record_success(const struct gpu_vendor *vendor, struct gpu_call *cal
         record_plain(vendor, call, driver_ns);
         return true;
     case GPU_ALLOC_ASYNC:
-        record_ordered(vendor, request);
+        record_ordered(vendor, request, driver_ns);
         return true;
     case GPU_CREATE:
-        gpu_mapped_created(vendor, call);
-        return true;
+        return gpu_mapped_created(vendor, call);
     case GPU_RETAIN:
     case GPU_RELEASE:
     case GPU_MAP:

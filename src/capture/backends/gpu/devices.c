@@ -25,7 +25,7 @@ struct device_key gpu_device_key(const struct gpu_vendor *vendor, int device) {
 void gpu_offer_to_framework(struct allocation *allocation) {
     const char *pool = allocation->device.kind == DEVICE_PINNED ? NULL : recorder_framework_pool();
     if (pool) {
-        allocation->role = ROLE_SEGMENT;
+        allocation->role = recorder_segments_are_reported(pool) ? ROLE_SUPPLY : ROLE_SEGMENT;
         allocation->pool = pool;
     }
 }

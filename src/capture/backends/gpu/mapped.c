@@ -13,6 +13,8 @@ struct physical {
     struct allocation allocation;
     unsigned handles, mappings;
     bool feeds_pool;
+    bool is_undecided; /* it may be meant for an unmapped part of a framework's pool, which its first mapping will show
+                        */
 };
 
 struct mapping {
@@ -21,20 +23,25 @@ struct mapping {
     bool is_segment;
 };
 
-static struct map physicals;    /* handle -> physical */
-static struct ordered mappings; /* address -> mapping */
+static struct map physicals;     /* handle -> physical */
+static struct ordered mappings;  /* address -> mapping */
+static atomic_bool has_unmapped; /* behind a framework's back, at some time */
+
+static bool is_block(const struct physical *physical) {
+    return !physical->feeds_pool && !physical->is_undecided;
+}
 
 static void *pointer_in(uint64_t value) {
     return (void *)(uintptr_t)value;
 }
 
-void gpu_mapped_created(const struct gpu_vendor *vendor, const struct gpu_call *call) {
+bool gpu_mapped_created(const struct gpu_vendor *vendor, const struct gpu_call *call) {
     static _Atomic uint64_t next_offset;
     const struct gpu_request *request = &call->request;
     struct physical *physical = kept_allocate(sizeof *physical);
     if (!physical) {
         recorder_lose(LOST_EVENTS, 1);
-        return;
+        return false;
     }
     /* It has no address, and its handle may be given out again while it is still mapped. */
     uint64_t address = GPU_HANDLE_BIT | GPU_HANDLE_BIT >> 1 |
@@ -47,18 +54,21 @@ void gpu_mapped_created(const struct gpu_vendor *vendor, const struct gpu_call *
     gpu_offer_to_framework(&allocation);
     *physical = (struct physical){.allocation = allocation,
                                   .handles = 1,
-                                  .feeds_pool = allocation.role == ROLE_SEGMENT || recorder_pool_is_growing()};
-    if (!physical->feeds_pool)
+                                  .feeds_pool = allocation.role != ROLE_PLAIN || recorder_pool_is_growing()};
+    physical->is_undecided = !physical->feeds_pool && has_unmapped && recorder_unmapped_bytes(allocation.device) > 0;
+    bool is_counted = !physical->is_undecided;
+    if (is_block(physical) || allocation.role == ROLE_SUPPLY)
         recorder_alloc(&allocation);
     pthread_mutex_lock(&gpu_lock);
     map_try_put(&physicals, gpu_result(request), (uintptr_t)physical);
     pthread_mutex_unlock(&gpu_lock);
+    return is_counted;
 }
 
 static void forget_if_unused(struct physical *physical) {
     if (physical->handles || physical->mappings)
         return;
-    if (!physical->feeds_pool)
+    if (is_block(physical))
         recorder_free(&physical->allocation, NULL);
     kept_free(physical);
 }
@@ -71,32 +81,51 @@ static struct allocation segment_at(const struct physical *physical, uint64_t ad
     return segment;
 }
 
+/* A mapping may give memory back to a framework's pool, as when vLLM wakes up. */
+static void see_whether_remapped(struct physical *physical, const struct gpu_request *request) {
+    if (!has_unmapped || (!physical->is_undecided && physical->allocation.role != ROLE_SUPPLY))
+        return;
+    struct allocation range = segment_at(physical, request->address, request->size_bytes);
+    if (recorder_remap_behind_framework(&range)) {
+        physical->allocation.role = ROLE_SUPPLY;
+        physical->feeds_pool = true;
+    } else if (physical->is_undecided) {
+        recorder_alloc(&physical->allocation);
+    }
+    physical->is_undecided = false;
+}
+
 /* A handle that we do not know was imported, and is another process's memory. */
 static void map(const struct gpu_request *request) {
     struct physical *physical = pointer_in(map_get(&physicals, request->handle));
     struct mapping *mapping = physical ? kept_allocate(sizeof *mapping) : NULL;
     if (!mapping)
         return;
+    see_whether_remapped(physical, request);
     *mapping = (struct mapping){.physical = physical,
                                 .size_bytes = request->size_bytes,
                                 .is_segment = physical->feeds_pool && !physical->mappings};
     physical->mappings++;
     ordered_try_put(&mappings, request->address, (uintptr_t)mapping);
     struct allocation segment = segment_at(physical, request->address, request->size_bytes);
-    if (mapping->is_segment)
+    if (mapping->is_segment && segment.role != ROLE_SUPPLY)
         recorder_alloc(&segment);
 }
 
 /* One call may undo several mappings that lie end to end. */
-static void unmap(uint64_t address, uint64_t size_bytes) {
+static void unmap(uint64_t address, uint64_t size_bytes, bool is_by_framework) {
     uint64_t end = address + size_bytes;
     while (address < end) {
         struct mapping *mapping = pointer_in(ordered_take(&mappings, address));
         if (!mapping)
             return;
         struct allocation segment = segment_at(mapping->physical, address, mapping->size_bytes);
-        if (mapping->is_segment)
+        if (mapping->is_segment && segment.role == ROLE_SUPPLY && !is_by_framework) {
+            has_unmapped = true;
+            recorder_unmap_behind_framework(&segment);
+        } else if (mapping->is_segment) {
             recorder_free(&segment, NULL);
+        }
         mapping->physical->mappings--;
         forget_if_unused(mapping->physical);
         address += mapping->size_bytes;
@@ -122,7 +151,7 @@ static void retain(const struct gpu_request *request) {
 uint64_t gpu_mapped_block_at(uint64_t address) {
     pthread_mutex_lock(&gpu_lock);
     const struct physical *physical = physical_at(address);
-    uint64_t block = physical && !physical->feeds_pool ? physical->allocation.address : 0;
+    uint64_t block = physical && is_block(physical) ? physical->allocation.address : 0;
     pthread_mutex_unlock(&gpu_lock);
     return block;
 }
@@ -142,11 +171,13 @@ static void release(uint64_t handle, struct physical *physical) {
 
 void gpu_mapped_changed(const struct gpu_call *call) {
     const struct gpu_request *request = &call->request;
+    bool is_by_framework =
+        request->action == GPU_UNMAP && recorder_segments_are_reported(NULL) && recorder_framework_pool();
     pthread_mutex_lock(&gpu_lock);
     if (request->action == GPU_MAP)
         map(request);
     else if (request->action == GPU_UNMAP)
-        unmap(request->address, request->size_bytes);
+        unmap(request->address, request->size_bytes, is_by_framework);
     else if (request->action == GPU_RETAIN)
         retain(request);
     else if (call->released)

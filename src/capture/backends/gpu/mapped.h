@@ -9,7 +9,8 @@
 void gpu_mapped_releasing(struct gpu_call *call);
 
 /* These wait for the call's success, since the addresses are the program's own and no other thread is handed them. */
-void gpu_mapped_created(const struct gpu_vendor *vendor, const struct gpu_call *call);
+/* False if it is not yet known whose the memory is, so that this is no moment to sample the device. */
+bool gpu_mapped_created(const struct gpu_vendor *vendor, const struct gpu_call *call);
 /* After a GPU_MAP, GPU_UNMAP, GPU_RETAIN or GPU_RELEASE. */
 void gpu_mapped_changed(const struct gpu_call *call);
 

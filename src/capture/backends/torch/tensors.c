@@ -1,6 +1,6 @@
 /* PyTorch's tensors. Its allocators report each one to functions in libc10 that exist for its own profiler; we
  * interpose those and pass each call on. They give the size after rounding, date a free when it is asked for, and tell
- * nothing of streams or pools. The allocator's richer trace is a C++ struct that changes from release to release. */
+ * nothing of streams or pools. On NVIDIA's and AMD's GPUs, tracker.c adds those. */
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -9,9 +9,12 @@
 #include "capture/backends/backend.h"
 #include "capture/backends/machine/gpus.h"
 #include "capture/backends/torch/agent.h"
+#include "capture/backends/torch/allocator.h"
 #include "capture/backends/torch/birth.h"
 #include "capture/backends/torch/operators.h"
 #include "capture/backends/torch/ranges.h"
+#include "capture/backends/torch/settings.h"
+#include "capture/backends/torch/tracker.h"
 #include "capture/recorder/recorder.h"
 #include "capture/stacks/loader.h"
 
@@ -21,7 +24,6 @@
 #define CPU_NEW "_ZN3c1025ProfiledCPUMemoryReporter3NewEPvm"
 #define CPU_DELETE "_ZN3c1025ProfiledCPUMemoryReporter6DeleteEPv"
 #define LIBRARY "libc10.so"
-#define POOL "PyTorch"
 
 /* c10::Device */
 struct torch_device {
@@ -29,6 +31,7 @@ struct torch_device {
 };
 
 enum { TYPE_CPU = 0, TYPE_CUDA = 1, TYPE_HIP = 6, TYPE_XPU = 12, TYPE_META = 14 };
+enum { IS_DESCRIBED = 1 << 30 }; /* beside the bits of enum device_unknown */
 enum driver_view { DRIVER_SILENT, DRIVER_SEEN, DRIVER_LOST };
 
 static struct {
@@ -89,21 +92,47 @@ static bool key_for(struct torch_device device, struct device_key *key) {
     return torch.is_chosen && device.type != TYPE_META;
 }
 
-/* A segment reaches the driver before its first tensor reaches us. If none has, the allocator's total stands in. */
-static void follow_pool(struct device_key key, uint64_t reserved_bytes) {
+/* What cannot be told of a device's pool at present. */
+static unsigned find_unknown(struct device_key key) {
+    if (key.kind != torch.gpu_kind)
+        return UNKNOWN_FROM_REPORTS | UNKNOWN_SEGMENTS;
+    if (tracker_is_attached())
+        return tracker_unknown(key);
     enum driver_view lost = DRIVER_LOST;
     if (torch.driver == DRIVER_LOST && atomic_compare_exchange_strong(&torch.driver, &lost, DRIVER_SILENT))
-        recorder_drop_segments(POOL);
-    bool samples = torch.driver == DRIVER_SILENT || key.kind != torch.gpu_kind;
-    unsigned unknown = UNKNOWN_ASKED_SIZES | UNKNOWN_STREAMS | UNKNOWN_POOLS | UNKNOWN_COMPLETED_FREES |
-                       (samples ? UNKNOWN_SEGMENTS : 0);
-    if (torch.described[key.kind][key.index] != unknown) {
-        torch.described[key.kind][key.index] = unknown;
+        recorder_drop_segments(TORCH_POOL);
+    /* A segment reaches the driver before its first tensor reaches us. */
+    return UNKNOWN_FROM_REPORTS | (torch.driver == DRIVER_SILENT ? UNKNOWN_SEGMENTS : 0);
+}
+
+/* Where the segments are unknown, the allocator's total stands in. */
+static void follow_pool(struct device_key key, uint64_t reserved_bytes) {
+    unsigned unknown = find_unknown(key);
+    if (torch.described[key.kind][key.index] != (unknown | IS_DESCRIBED)) {
+        torch.described[key.kind][key.index] = unknown | IS_DESCRIBED;
         recorder_describe_device(key, &(struct device_description){.unknown = unknown});
-        recorder_describe_pool(key, POOL, OWNER_PYTORCH, unknown);
+        recorder_describe_pool(key, TORCH_POOL, OWNER_PYTORCH, unknown);
+        tracker_warn();
     }
-    if (samples && atomic_exchange(&torch.reserved_bytes[key.kind][key.index], reserved_bytes) != reserved_bytes)
-        recorder_pool_size(key, POOL, reserved_bytes);
+    if ((unknown & UNKNOWN_SEGMENTS) &&
+        atomic_exchange(&torch.reserved_bytes[key.kind][key.index], reserved_bytes) != reserved_bytes)
+        recorder_pool_size(key, TORCH_POOL, reserved_bytes);
+    if (key.kind == torch.gpu_kind)
+        torch_settings_follow(key);
+}
+
+static void complete_gpu_tensor(struct allocation *tensor, bool is_free, uint64_t reserved_bytes) {
+    tensor->role = ROLE_BLOCK;
+    tensor->pool = TORCH_POOL;
+    if (tensor->device.kind == torch.gpu_kind) {
+        if (is_free)
+            tracker_complete_free(tensor, reserved_bytes);
+        else
+            tracker_complete_alloc(tensor, reserved_bytes);
+    }
+    /* A forked worker that frees what it has inherited is no reason for a file. */
+    if (!is_free || !torch.is_forked)
+        follow_pool(tensor->device, reserved_bytes);
 }
 
 /* CPU tensors come straight from malloc, so their pool has no name and no segments. */
@@ -122,15 +151,12 @@ EXPORTED void report_usage(void *address, int64_t change, size_t allocated, size
                            struct torch_device device) __asm__(REPORT_USAGE);
 void report_usage(void *address, int64_t change, size_t allocated, size_t reserved, struct torch_device device) {
     start();
-    struct allocation tensor = {.address = (uintptr_t)address, .size_bytes = (uint64_t)change};
+    struct allocation tensor = {.address = (uintptr_t)address, .size_bytes = (uint64_t)llabs(change)};
     if (change && !(is_recorded && device.type == TYPE_CPU) && key_for(device, &tensor.device)) {
-        if (device.type != TYPE_CPU) {
-            tensor.role = ROLE_BLOCK;
-            tensor.pool = POOL;
-            follow_pool(tensor.device, reserved);
-        } else {
+        if (device.type != TYPE_CPU)
+            complete_gpu_tensor(&tensor, change < 0, reserved);
+        else
             describe_cpu_once();
-        }
         if (change > 0)
             record_tensor(tensor);
         else
@@ -147,6 +173,8 @@ void report_failure(int64_t size, size_t allocated, size_t reserved, struct torc
     start();
     struct failed_allocation failure = {.role = ROLE_BLOCK, .size_bytes = (uint64_t)size};
     if (key_for(device, &failure.device)) {
+        if (failure.device.kind == torch.gpu_kind)
+            tracker_complete_failure(&failure);
         if (device.type != TYPE_CPU)
             follow_pool(failure.device, reserved);
         recorder_failure(&failure);
@@ -240,8 +268,14 @@ static bool is_loaded(void) {
 static const char *pool_at(uint64_t address) {
     if (address <= allocator_start || address > allocator_end)
         return NULL;
+    if (tracker_is_attached())
+        return allocator_is_caching() ? TORCH_POOL : NULL;
     torch.driver = DRIVER_SEEN;
-    return POOL;
+    return TORCH_POOL;
+}
+
+static const char *reported_pool(void) {
+    return tracker_is_attached() ? TORCH_POOL : NULL;
 }
 
 static void driver_is_unseen(void) {
@@ -257,6 +291,7 @@ static void note_problem(void) {
 static void load(void) {
     static const struct recorded_framework framework = {.is_loaded = is_loaded,
                                                         .pool_at = pool_at,
+                                                        .reported_pool = reported_pool,
                                                         .driver_is_unseen = driver_is_unseen,
                                                         .switches_changed = operators_follow};
     recorder_add_framework(&framework);
@@ -269,6 +304,8 @@ static void forked(void) {
     torch.records_cpu = false;
     job_forked();
     ranges_forked();
+    tracker_forked();
+    torch_settings_forked();
 }
 
 const struct backend torch_backend = {.name = "torch", .load = load, .attach = problem, .forked = forked};

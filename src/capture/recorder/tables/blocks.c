@@ -20,6 +20,8 @@ enum { SIZE_BITS = 56 };
 
 /* A device's slot and a pool's name -> a number from 1. */
 static struct map sampled_pools;
+/* The hash of a spool_source -> its spool_ref. */
+static struct map sources;
 
 static struct map *map_for(struct tracked_device *device, bool is_segment) {
     return is_segment ? &device->segments : &device->blocks;
@@ -183,6 +185,29 @@ void blocks_remove_segments_of(struct transaction *transaction, spool_ref pool) 
     }
 }
 
+/* 0 if there is no room. */
+static spool_ref intern_source(struct store *store, struct spool_source source) {
+    uint64_t key = hash_step(hash_step(1, source.stream), source.pool);
+    for (uint64_t found; (found = map_get(&sources, key)); key++)
+        if (memcmp(store_heap(store, (spool_ref)found), &source, sizeof source) == 0)
+            return (spool_ref)found;
+    spool_ref ref = store_allocate(store, sizeof source);
+    if (ref) {
+        *(struct spool_source *)store_heap(store, ref) = source;
+        map_try_put(&sources, key, ref);
+    }
+    return ref;
+}
+
+static void add_asked_size(struct store *store, struct spool_entry *block, uint64_t asked_bytes) {
+    spool_ref source = intern_source(store, (struct spool_source){.stream = block->stream, .pool = block->pool});
+    if (!source)
+        return;
+    block->has_asked_size = true;
+    block->asked_bytes = asked_bytes;
+    block->source = source;
+}
+
 void blocks_add(struct transaction *transaction, struct tracked_device *device, const struct allocation *allocation,
                 spool_ref pool) {
     bool is_segment = allocation->role == ROLE_SEGMENT;
@@ -199,12 +224,65 @@ void blocks_add(struct transaction *transaction, struct tracked_device *device, 
         transaction_next(transaction);
     }
     struct spool_entry memory = describe(transaction, device, allocation, pool);
+    if (allocation->asked_bytes && allocation->asked_bytes < allocation->size_bytes)
+        add_asked_size(transaction->store, &memory, allocation->asked_bytes);
     live_place place = make_live(transaction, device, &memory, LEDGER_ALLOC, allocation->driver_ns);
     if (!place)
         return;
     log_event(transaction->store, &memory);
     if (allocation->tensor)
         tensors_add(transaction->store, place, allocation->tensor);
+}
+
+static void keep_remains(const struct transaction *transaction, struct tracked_device *device,
+                         struct spool_entry segment, uint64_t start, uint64_t end) {
+    if (start == end)
+        return;
+    segment.address = start;
+    segment.size_bytes = end - start;
+    segment.born_ns = transaction->time_ns;
+    map_try_put(&device->segments, start, put_live(transaction->store, &segment));
+    device->record->state.reserved.blocks++;
+}
+
+void blocks_cut_segment(const struct transaction *transaction, struct tracked_device *device, uint64_t segment_address,
+                        uint64_t address, uint64_t size_bytes) {
+    uint64_t place = map_take(&device->segments, segment_address);
+    if (!place)
+        return;
+    struct spool_entry whole = take_live(transaction, device, place, true, segment_address);
+    struct spool_entry piece = whole;
+    piece.address = address;
+    piece.size_bytes = size_bytes;
+    /* This comes first, since it saves the counters that the remains change. */
+    ledger_post(transaction, device, &piece, LEDGER_FREE, 0);
+    keep_remains(transaction, device, whole, segment_address, address);
+    keep_remains(transaction, device, whole, address + size_bytes, segment_address + whole.size_bytes);
+    piece.kind = EVENT_SEGMENT_FREE;
+    piece.time_ns = transaction->time_ns;
+    piece.stack = stacks_intern(transaction);
+    piece.thread = this_thread.id;
+    if (!(place & UNSTORED))
+        log_event(transaction->store, &piece);
+}
+
+void blocks_mark_freed_late(const struct transaction *transaction, const struct tracked_device *device,
+                            uint64_t address) {
+    struct spool_entry *block = gates.logs ? blocks_find(transaction->store, device, address) : NULL;
+    if (block)
+        store_edit(transaction->store, block)->flags |= MEMORY_FREED_LATE;
+}
+
+void blocks_log_late_free(const struct transaction *transaction, const struct tracked_device *device,
+                          const struct allocation *block, spool_ref pool) {
+    if (gates.logs)
+        log_event(transaction->store, &(struct spool_entry){.time_ns = transaction->time_ns,
+                                                            .address = block->address,
+                                                            .size_bytes = block->size_bytes,
+                                                            .stream = block->stream,
+                                                            .pool = pool,
+                                                            .kind = SPOOL_LATE_FREE,
+                                                            .device = device->slot});
 }
 
 void blocks_undo_free(const struct transaction *transaction, const struct free_receipt *receipt) {
@@ -287,4 +365,5 @@ void blocks_resize_pool(struct transaction *transaction, struct tracked_device *
 
 void blocks_reset(void) {
     sampled_pools = (struct map){0};
+    sources = (struct map){0};
 }

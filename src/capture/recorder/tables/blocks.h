@@ -16,6 +16,14 @@ bool blocks_remove(const struct transaction *transaction, struct tracked_device 
 bool blocks_remove_segment(struct transaction *transaction, struct tracked_device *device, uint64_t address,
                            struct free_receipt *receipt);
 void blocks_remove_segments_of(struct transaction *transaction, spool_ref pool);
+/* Frees a part of the segment that starts at `segment_address`. What lies on either side of it stays live. */
+void blocks_cut_segment(const struct transaction *transaction, struct tracked_device *device, uint64_t segment_address,
+                        uint64_t address, uint64_t size_bytes);
+/* For a block that is about to be removed, and for its completion later. Neither is kept while recording is stopped. */
+void blocks_mark_freed_late(const struct transaction *transaction, const struct tracked_device *device,
+                            uint64_t address);
+void blocks_log_late_free(const struct transaction *transaction, const struct tracked_device *device,
+                          const struct allocation *block, spool_ref pool);
 /* Makes the memory live again, and takes its free out of the ring. */
 void blocks_undo_free(const struct transaction *transaction, const struct free_receipt *receipt);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/ordered.h"
 #include "capture/recorder/recorder.h"
 
 /* Since the latest memprof_start, and up to the memprof_stop after it. */
@@ -20,8 +21,9 @@ struct tracked_device {
     uint8_t slot;             /* its number in the spool */
     uint32_t unknown_account; /* for memory with no known stack */
     struct spool_device *record;
-    struct map blocks, segments; /* kept by blocks.c */
-    struct region_usage region;  /* kept by ledger.c */
+    struct map blocks, segments;       /* kept by blocks.c */
+    struct region_usage region;        /* kept by ledger.c */
+    struct ordered reported, unmapped; /* kept by reported.c */
     /* Kept by live.c. */
     struct kept_slots kept_for_peak, kept_for_region_peak, kept_for_failure;
 };

@@ -78,7 +78,8 @@ void devices_sample(const struct transaction *transaction, struct tracked_device
     struct store *store = transaction->store;
     struct spool_sample sample = {.time_ns = transaction->time_ns,
                                   .used_bytes = used_bytes,
-                                  .reserved_bytes = device->record->state.reserved.bytes,
+                                  .reserved_bytes =
+                                      device->record->state.reserved.bytes - device->record->unmapped.bytes,
                                   .device = device->slot};
     struct spool_sample *record = gates.logs ? store_push(store, SPOOL_SAMPLES) : NULL;
     if (record)

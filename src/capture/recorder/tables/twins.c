@@ -12,6 +12,7 @@ static bool add_device_twin(struct store *store, uint64_t index) {
     twin->peak = (struct spool_peak){
         .bytes = live_bytes, .time_ns = twins_start_ns(store), .generation = 1, .reserved_bytes = reserved_bytes};
     twin->reserved_peak = (struct spool_reserved_peak){reserved_bytes, twins_start_ns(store)};
+    twin->unmapped = (struct spool_unmapped){.bytes = device->unmapped.bytes, .most_bytes = device->unmapped.bytes};
     twin->failures = device->failures;
     twin->outline.clock.shift = OUTLINE_FIRST_SHIFT;
     twin->outline.lowest[0] = twin->outline.highest[0] = live_bytes;
