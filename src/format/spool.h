@@ -11,13 +11,14 @@
 
 #include "base/kinds.h"
 #include "base/tensor.h"
+#include "base/walk.h"
 #include "format/request.h"
 #include "format/series.h"
 
 #define SPOOL_MAGIC "MPSPOOL\n"
 
 enum {
-    SPOOL_VERSION = 5,
+    SPOOL_VERSION = 6,
     SPOOL_PAGE_BYTES = 4096,
     SPOOL_STAMPS = 16384,
     SPOOL_UNDO_BYTES = 128 * 1024,
@@ -170,6 +171,29 @@ struct spool_outline {
     uint64_t lowest[SPOOL_OUTLINE_BUCKETS], highest[SPOOL_OUTLINE_BUCKETS], reserved[SPOOL_OUTLINE_BUCKETS];
 };
 
+/* A walk of the job's objects, as it concerns one device. */
+struct spool_walk {
+    uint64_t time_ns; /* 0 if there has been none */
+    struct spool_holding live;
+    uint64_t allocs, failures; /* by then */
+    uint64_t has_gaps;
+};
+
+/* A block that a walk found. */
+struct spool_kept {
+    uint64_t address, size_bytes, born_ns;
+    spool_ref stack, keeper, path;
+    uint32_t device;
+};
+
+/* How `memprof dump` asks for a walk. A request is known by its deadline, a time of clock_now_ns(). These words are not
+ * part of any transaction. */
+struct spool_walk_request {
+    _Atomic uint64_t is_offered;
+    _Atomic uint64_t deadline_ns;
+    _Atomic uint64_t begun, done; /* the latest requests that the job has got this far with */
+};
+
 struct spool_device {
     struct spool_device_state {
         struct spool_holding live, reserved;
@@ -206,8 +230,15 @@ struct spool_device {
         uint64_t at_peak_bytes, generation; /* as in a spool_account */
     } unmapped;
     uint64_t failures; /* in a twin: those before the region */
+    struct spool_walk walks[WALK_MOMENTS];
     struct spool_outline outline;
 };
+
+/* Whether the device has had no allocation and no failure since that walk. */
+static inline bool spool_walk_is_current(const struct spool_device *device, enum walk_moment moment) {
+    const struct spool_walk *walk = &device->walks[moment];
+    return walk->time_ns && walk->allocs == device->state.allocs && walk->failures == device->failures;
+}
 
 /* A framework's pool on one device. A later record of the same pool replaces an earlier one. */
 struct spool_pool {
@@ -296,6 +327,8 @@ enum spool_table_id {
     SPOOL_TWIN_DEVICES, /* these three are the same again, for a region that stands alone */
     SPOOL_TWIN_ACCOUNTS,
     SPOOL_TWIN_RANGE_TOTALS,
+    SPOOL_KEPT, /* spool_kept: a table for each enum walk_moment, from here on */
+    SPOOL_LAST_KEPT = SPOOL_KEPT + WALK_MOMENTS - 1,
     SPOOL_TABLES
 };
 
@@ -349,6 +382,8 @@ static inline struct spool_shape spool_shape(enum spool_table_id table) {
     case SPOOL_RANGE_TOTALS:
     case SPOOL_TWIN_RANGE_TOTALS:
         return (struct spool_shape){sizeof(struct spool_range_totals), 7};
+    case SPOOL_KEPT ... SPOOL_LAST_KEPT:
+        return (struct spool_shape){sizeof(struct spool_kept), 8};
     case SPOOL_NOTES:
         return (struct spool_shape){sizeof(spool_ref), 8};
     default:
@@ -416,6 +451,7 @@ struct spool_header {
     _Atomic uint64_t demand_serial;
     struct trace_request demand;
     struct spool_window windows[SPOOL_WINDOWS];
+    struct spool_walk_request walk_request;
 
     uint64_t size_bytes;
     uint64_t latest_ns;       /* of the latest event, committed or not */

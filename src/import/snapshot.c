@@ -178,8 +178,33 @@ static bool read_table(struct profile *profile, enum table_section section, cons
     return true;
 }
 
+/* A walk of a moment that only a later release knows is left out. */
+static bool check_walks(struct device *device) {
+    size_t kept = 0;
+    uint64_t next_block = 0;
+    vec_each (walk, &device->walks) {
+        if (walk->first_block < next_block)
+            return false;
+        next_block = (uint64_t)walk->first_block + walk->block_count;
+        if (next_block > device->kept_blocks.count)
+            return false;
+        uint64_t found_bytes = 0;
+        for (size_t i = walk->first_block; i < next_block; i++)
+            if (__builtin_add_overflow(found_bytes, device->kept_blocks.items[i].size_bytes, &found_bytes))
+                return false;
+        if (found_bytes > walk->live_bytes || (kept && walk->moment <= device->walks.items[kept - 1].moment))
+            return false;
+        if (walk->moment < WALK_MOMENTS)
+            device->walks.items[kept++] = *walk;
+    }
+    device->walks.count = kept;
+    return true;
+}
+
 static bool check_summary(struct profile *profile) {
     vec_each (device, &profile->devices) {
+        if (!check_walks(device))
+            return false;
         uint64_t shares = 0;
         vec_each (holder, &device->holders)
             if (__builtin_add_overflow(shares, holder->peak_bytes, &shares))

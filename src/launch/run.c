@@ -98,6 +98,7 @@ void run_prepare_child(const void *context) {
     switch_on_if_given(LAUNCH_CPU_TENSORS, run->options.cpu_tensors);
     switch_on_if_given(LAUNCH_NO_TENSOR_FACTS, run->options.no_tensor_facts);
     switch_on_if_given(LAUNCH_NO_KERNELS, run->options.no_kernels);
+    switch_on_if_given(LAUNCH_NO_HOLDERS, run->options.no_holders);
     switch_on_if_given(LAUNCH_NO_DRIVER_QUERIES, run->options.no_driver_queries);
     switch_on_if_given(LAUNCH_ROCPROFILER, run->options.rocprofiler);
     setenv(LAUNCH_REQUEST, request_to_text(run->options.request ? run->options.request : &TRACE_EVERYTHING).text, 1);

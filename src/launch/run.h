@@ -10,8 +10,9 @@
 #include "launch/spools.h"
 
 struct run_options {
-    const char *spool_dir, *spool_size, *max_entries, *backends;                              /* each may be NULL */
-    const char *cpu_tensors, *no_kernels, *no_tensor_facts, *no_driver_queries, *rocprofiler; /* on, unless NULL */
+    const char *spool_dir, *spool_size, *max_entries, *backends; /* each may be NULL */
+    const char *cpu_tensors, *no_kernels, *no_holders, *no_tensor_facts, *no_driver_queries,
+        *rocprofiler; /* on, unless NULL */
     const struct trace_request *request;
 };
 

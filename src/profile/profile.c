@@ -36,6 +36,8 @@ void profile_free(struct profile *profile) {
         vec_free(&device->failures);
         vec_free(&device->failure_blocks);
         vec_free(&device->failure_segments);
+        vec_free(&device->walks);
+        vec_free(&device->kept_blocks);
     }
     vec_free(&profile->devices);
     vec_free(&profile->ranges);

@@ -9,6 +9,7 @@
 
 #include "base/intern.h"
 #include "base/kinds.h"
+#include "base/walk.h"
 
 typedef uint32_t text_id;
 typedef uint32_t frame_id;
@@ -106,6 +107,24 @@ struct holder {
     stack_id stack;
 };
 
+/* A block that a walk of the job's objects found. */
+struct kept_block {
+    uint64_t address, size_bytes;
+    int64_t born_ns;
+    stack_id stack;
+    text_id keeper; /* what like blocks have in common, such as `losses` */
+    text_id path;   /* its own, such as `losses[3]`; none for the smallest blocks of a large walk */
+};
+
+/* One walk, as it concerns one device. Its blocks are a run of the device's kept_blocks. */
+struct walk {
+    int64_t time_ns;
+    uint64_t live_bytes, failures; /* of the device, by then */
+    uint32_t first_block, block_count;
+    uint8_t moment;   /* enum walk_moment */
+    uint8_t has_gaps; /* it did not look everywhere */
+};
+
 enum pool_model {
     MODEL_NONE,
     MODEL_PYTORCH_CACHING, /* PyTorch's allocator for GPUs, which analysis/replay/ imitates */
@@ -173,6 +192,8 @@ struct device {
     VEC(struct failure) failures;
     VEC(struct block) failure_blocks;
     VEC(struct segment) failure_segments;
+    VEC(struct walk) walks; /* in the order of their moments */
+    VEC(struct kept_block) kept_blocks;
 
     /* The history: complete from the profile's history_start_ns on. */
     VEC(struct event) events;

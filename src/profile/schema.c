@@ -129,6 +129,17 @@ static const struct column span_columns[] = {
     PLAIN(span, bytes, A_SIZE), DELTA(span, correlation, ANY_NUMBER),
 };
 
+static const struct column walk_columns[] = {
+    PLAIN(walk, moment, ANY_NUMBER), PLAIN(walk, time_ns, A_TIME), PLAIN(walk, live_bytes, A_SIZE),
+    PLAIN(walk, failures, A_SIZE), PLAIN(walk, first_block, ANY_NUMBER), PLAIN(walk, block_count, ANY_NUMBER),
+    PLAIN(walk, has_gaps, ANY_NUMBER),
+};
+
+static const struct column kept_block_columns[] = {
+    DELTA(kept_block, address, ANY_NUMBER), PLAIN(kept_block, size_bytes, A_SIZE), DELTA(kept_block, born_ns, A_TIME),
+    PLAIN(kept_block, stack, A_STACK), PLAIN(kept_block, keeper, A_TEXT), PLAIN(kept_block, path, A_TEXT),
+};
+
 #define ROWS(type, member, columns) \
     offsetof(struct type, member), sizeof *((struct type *)0)->member.items, columns, COUNT_OF(columns)
 
@@ -159,6 +170,8 @@ const struct table schema_tables[] = {
     {24, SECTION_HISTORY, OF_PROFILE, ROWS(profile, phases, phase_columns)},
     {25, SECTION_SUMMARY, OF_DEVICE, ROWS(device, settings_changes, settings_columns)},
     {26, SECTION_HISTORY, OF_DEVICE, ROWS(device, late_frees, late_free_columns)},
+    {27, SECTION_SUMMARY, OF_DEVICE, ROWS(device, walks, walk_columns)},
+    {28, SECTION_SUMMARY, OF_DEVICE, ROWS(device, kept_blocks, kept_block_columns)},
 };
 // clang-format on
 

@@ -27,6 +27,7 @@ static struct device_report report_device(const struct subject *subject) {
         .categories_are_recorded = roles_are_recorded(subject),
         .steps = subject->steps.count,
         .phases = phase_peaks(profile, device, &subject->phases),
+        .holders = holders_of(subject),
         .waste = subject->waste,
     };
     if (device->peak_blocks.count || roles_are_recorded(subject))

@@ -4,6 +4,7 @@
 #include "analysis/usage/groups.h"
 #include "analysis/usage/peak.h"
 #include "analysis/usage/tensors.h"
+#include "report/holders.h"
 #include "report/worded_finding.h"
 
 struct device_report {
@@ -20,6 +21,7 @@ struct device_report {
     const char *categories_line, *phases_line; /* NULL where those are empty */
     struct waste waste;
     struct worded_findings findings;
+    struct holders_report holders;
 };
 
 struct report {

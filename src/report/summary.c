@@ -103,6 +103,7 @@ static void print_device(struct summary *summary, const struct device_report *re
               stream);
     print_inferences(stream, report);
     worded_print(stream, report->findings);
+    holders_print(stream, device, report->holders, summary->options.site_count);
     if (summary->options.is_brief || (device->unknown & UNKNOWN_HISTORY))
         return;
     print_driver_view(summary, device);

@@ -40,6 +40,7 @@ json_t *worded_json(struct worded_findings findings) {
         field_text(object, "title", finding->title);
         field_number(object, "bytes", finding->bytes);
         field_text(object, "site", finding->site);
+        field_text(object, "holder", finding->holder);
         if (finding->verdict)
             field_text(object, "verdict", finding->verdict);
         if (finding->bytes_per_step)

@@ -16,6 +16,7 @@ enum { SHOWN_FINDINGS = 5 };
 struct worded_finding {
     const char *kind, *title, *advice;
     const char *site;                    /* NULL if none is to blame */
+    const char *holder;                  /* the path that keeps its memory alive; NULL if that is not known */
     const char *verdict;                 /* only of an out-of-memory error */
     uint64_t bytes;                      /* at stake */
     uint64_t bytes_per_step, steps_left; /* of a leak; 0 if unknown */

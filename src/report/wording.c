@@ -1,6 +1,7 @@
 #include "report/wording.h"
 
 #include "base/units.h"
+#include "report/holders.h"
 #include "report/sentences.h"
 
 struct writer {
@@ -251,5 +252,6 @@ struct worded_finding word_finding(const struct subject *subject, const struct f
         writer.words.cause = hash_step(writer.words.cause, site_key_hash(sites_key(subject->sites, finding->site)));
     }
     kinds[finding->kind].word(&writer);
+    holders_add_to_finding(subject, finding, &writer.words);
     return writer.words;
 }

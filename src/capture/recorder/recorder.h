@@ -22,6 +22,7 @@ bool recorder_is_recording(void);
 struct recorder_choices {
     bool cpu_tensors;
     bool no_kernels;        /* never trace kernels, copies, fills or their calls */
+    bool no_holders;        /* never walk the job's objects */
     bool no_tensor_facts;   /* keep no shapes, modules, roles or phases */
     bool no_driver_queries; /* never call the driver from inside one of its callbacks */
     bool rocprofiler;       /* use ROCprofiler-SDK even under PyTorch */

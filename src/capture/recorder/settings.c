@@ -34,6 +34,7 @@ void settings_read(void) {
     settings.spool_bytes = number_from(LAUNCH_SPOOL_SIZE, units_parse_bytes, LAUNCH_DEFAULT_SPOOL_BYTES);
     settings.choices = (struct recorder_choices){.cpu_tensors = is_switched_on(LAUNCH_CPU_TENSORS),
                                                  .no_kernels = is_switched_on(LAUNCH_NO_KERNELS),
+                                                 .no_holders = is_switched_on(LAUNCH_NO_HOLDERS),
                                                  .no_tensor_facts = is_switched_on(LAUNCH_NO_TENSOR_FACTS),
                                                  .no_driver_queries = is_switched_on(LAUNCH_NO_DRIVER_QUERIES),
                                                  .rocprofiler = is_switched_on(LAUNCH_ROCPROFILER)};

@@ -3,7 +3,33 @@
 #include "cli/inputs.h"
 #include "export/export.h"
 #include "launch/job.h"
+#include "launch/walk_request.h"
+#include "report/holders.h"
 #include "report/sentences.h"
+
+enum { SHOWN_HOLDERS = 5 };
+
+static const char no_answer[] = "The dump does not say who holds the memory: the job's interpreter did not answer "
+                                "within a second, so it may be stuck or stopped.";
+
+/* An earlier dump's walk would pass for this one's. It is the last, since walks are in the order of their moments. */
+static void leave_out_walk(struct profile *profile) {
+    vec_each (device, &profile->devices) {
+        if (walk_at(device, WALK_DUMP)) {
+            device->kept_blocks.count = vec_last(&device->walks)->first_block;
+            device->walks.count--;
+        }
+    }
+}
+
+static void print_holders(struct loaded *loaded, const struct device *device) {
+    const struct walk *walk = walk_at(device, WALK_DUMP);
+    if (!walk)
+        return;
+    struct keepers keepers = keepers_in(subject_of(&loaded->profile, &loaded->sites, device, &loaded->arena), walk);
+    fputc('\n', stderr);
+    holders_print_walk(stderr, &keepers, SHOWN_HOLDERS);
+}
 
 static int run(const struct command *command, int count, char **arguments) {
     const char *output = NULL;
@@ -19,10 +45,15 @@ static int run(const struct command *command, int count, char **arguments) {
     struct loaded loaded = {0};
     if (!job_find_spool(pids.items[0], path, &error))
         return cli_fail(&error);
+    enum walk_answer answer = walk_request(path);
     const char *paths[] = {path};
     if (!load_run(&loaded, &(struct words){.items = paths, .count = 1}, &error))
         return cli_fail(&error);
     struct profile *profile = &loaded.profile;
+    if (answer != WALK_ANSWERED)
+        leave_out_walk(profile);
+    if (answer == WALK_UNANSWERED)
+        profile_warn(profile, "%s", no_answer);
     const struct device *device = device_to_show(profile);
     profile->ending = profile_add_text(profile, "was still running");
     if (!output)
@@ -32,6 +63,10 @@ static int run(const struct command *command, int count, char **arguments) {
         say("wrote %s. %s", output, peak_headline(profile, device, &loaded.arena));
     else if (written)
         say("wrote %s", output);
+    if (written && device)
+        print_holders(&loaded, device);
+    if (written && answer == WALK_UNANSWERED)
+        say("warning: %s", no_answer);
     loaded_free(&loaded);
     return written ? 0 : cli_fail(&error);
 }

@@ -203,6 +203,7 @@ static int run(const struct command *command, int count, char **arguments) {
         {"no-tensor-facts", 0, NULL, "record no shapes, modules, roles or phases of PyTorch's tensors",
          &options.no_tensor_facts},
         {"no-kernels", 0, NULL, "record memory only, which costs the least", &options.no_kernels},
+        {"no-holders", 0, NULL, "never stop a PyTorch job to find out who holds its tensors", &options.no_holders},
         {"no-driver-queries", 0, NULL, "ask the driver nothing inside its callbacks; for a job that hangs there",
          &options.no_driver_queries},
         {"rocprofiler", 0, NULL, "use ROCprofiler-SDK under PyTorch too; torch.profiler may then see no kernels",

@@ -156,9 +156,9 @@ bool spool_read(struct input *input, struct profile *profile, struct error *erro
     reader.damaged = copy.header->open_range_count > SPOOL_MAX_OPEN_RANGES ||
                      copy.header->tables[SPOOL_DEVICES].state.count > SPOOL_MAX_DEVICES;
     static void (*const steps[])(struct spool_reader *) = {
-        spool_enter_region, read_run,           read_warnings,       spool_index_tensors, spool_read_figures,
-        spool_read_tensors, spool_read_history, spool_read_activity, spool_read_pools,    warn_of_hidden_pools,
-        spool_leave_region};
+        spool_enter_region, read_run,           read_warnings,        spool_index_tensors,
+        spool_read_figures, spool_read_tensors, spool_read_history,   spool_read_activity,
+        spool_read_pools,   spool_read_walks,   warn_of_hidden_pools, spool_leave_region};
     for (size_t i = 0; i < COUNT_OF(steps) && !reader.damaged; i++)
         steps[i](&reader);
     struct spool_window standing = copy.header->windows[WINDOW_STANDING];

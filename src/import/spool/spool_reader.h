@@ -70,3 +70,4 @@ void spool_read_history(struct spool_reader *reader);
 void spool_read_activity(struct spool_reader *reader);
 void spool_read_tensors(struct spool_reader *reader);
 void spool_read_pools(struct spool_reader *reader);
+void spool_read_walks(struct spool_reader *reader);

@@ -7,6 +7,7 @@
 
 #include "capture/backends/torch/census.h"
 #include "capture/backends/torch/forward.h"
+#include "capture/backends/torch/holders.h"
 #include "capture/backends/torch/job.h"
 #include "capture/backends/torch/ranges.h"
 #include "capture/stacks/python.h"
@@ -41,6 +42,7 @@ static void enter_module(void) {
     if (called == CALLED_HELPER)
         return;
     uint64_t key = (uintptr_t)latest_outermost;
+    holders_model_called(key);
     job_begin_phase(JOB_FORWARD, called == CALLED_MODEL_IN_TRAINING ? PHASE_IS_TRAINING : 0,
                     recorder_find_module(&key, 1));
 }

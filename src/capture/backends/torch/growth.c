@@ -9,7 +9,7 @@ enum {
     /* Batches of varying size often make the bytes rise a few times in a row, but not the number of blocks. */
     RISES_WITH_BLOCKS = 3,
     RISES_IN_BYTES_ALONE = 9,
-    /* The first step is still making the optimizer's state. */
+    /* The first level comes before the optimizer has made its state. */
     WARM_UP_STEPS = 1,
     /* A walk is made again at a level higher by a quarter. After this many, the level must double. */
     EAGER_WALKS = 6,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "capture/backends/torch/census.h"
 #include "capture/backends/torch/forward.h"
+#include "capture/backends/torch/holders.h"
 #include "capture/backends/torch/job.h"
 #include "capture/backends/torch/layout.h"
 
@@ -37,6 +38,7 @@ static void on_end(const void *range, void *context) {
     (void)context;
     if (job_is_followed() && text_starts(ranges.name_of(range), OPTIMIZER_STEP)) {
         census_after_optimizer();
+        holders_optimizer_stepped();
         if (job_graph_task() < 0)
             job_leave_optimizer();
     }

@@ -11,6 +11,7 @@
 #include "capture/backends/torch/agent.h"
 #include "capture/backends/torch/allocator.h"
 #include "capture/backends/torch/birth.h"
+#include "capture/backends/torch/holders.h"
 #include "capture/backends/torch/operators.h"
 #include "capture/backends/torch/ranges.h"
 #include "capture/backends/torch/settings.h"
@@ -145,6 +146,7 @@ static void record_tensor(struct allocation tensor) {
     struct gathered_birth room;
     tensor.tensor = birth_gather(&room, tensor.address);
     recorder_alloc(&tensor);
+    holders_follow(tensor.device.kind != DEVICE_CPU);
 }
 
 EXPORTED void report_usage(void *address, int64_t change, size_t allocated, size_t reserved,
@@ -178,6 +180,7 @@ void report_failure(int64_t size, size_t allocated, size_t reserved, struct torc
         if (device.type != TYPE_CPU)
             follow_pool(failure.device, reserved);
         recorder_failure(&failure);
+        holders_allocation_failed(failure.device.kind != DEVICE_CPU);
     }
     if (torch.report_failure)
         torch.report_failure(size, allocated, reserved, device);
@@ -303,6 +306,7 @@ static void forked(void) {
     torch.is_forked = true;
     torch.records_cpu = false;
     job_forked();
+    holders_forked();
     ranges_forked();
     tracker_forked();
     torch_settings_forked();

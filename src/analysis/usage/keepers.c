@@ -1,0 +1,79 @@
+#include "analysis/usage/keepers.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+
+const struct walk *walk_at(const struct device *device, enum walk_moment moment) {
+    vec_each (walk, &device->walks)
+        if (walk->moment == moment)
+            return walk;
+    return NULL;
+}
+
+const struct walk *walk_at_last_failure(const struct device *device) {
+    const struct walk *walk = walk_at(device, WALK_LAST_FAILURE);
+    if (!walk)
+        walk = walk_at(device, WALK_FIRST_FAILURE);
+    return walk && walk->failures == device->figures.failures ? walk : NULL;
+}
+
+static int by_bytes(const void *left, const void *right) {
+    const struct keeper *a = left, *b = right;
+    return a->bytes != b->bytes ? ORDER(b->bytes, a->bytes) : strcmp(a->path, b->path);
+}
+
+struct tally {
+    text_id keeper;
+    const struct kept_block *largest;
+    uint64_t bytes, blocks;
+};
+
+/* With NO_SITE, of all blocks. */
+struct keepers keepers_of_site(const struct subject *subject, const struct walk *walk, site_id site) {
+    VEC(struct tally) tallies = {0};
+    struct map places = {0};
+    for (size_t i = 0; i < walk->block_count; i++) {
+        const struct kept_block *block = &subject->device->kept_blocks.items[walk->first_block + i];
+        if (site != NO_SITE && subject_site(subject, block->stack) != site)
+            continue;
+        uint64_t place = map_get(&places, block->keeper);
+        if (!place) {
+            vec_push(&tallies, (struct tally){.keeper = block->keeper, .largest = block});
+            place = tallies.count;
+            map_put(&places, block->keeper, place);
+        }
+        struct tally *tally = &tallies.items[place - 1];
+        tally->bytes += block->size_bytes;
+        tally->blocks++;
+        if (block->size_bytes > tally->largest->size_bytes)
+            tally->largest = block;
+    }
+    struct keepers keepers = {.walk = walk, .items = arena_array(subject->arena, struct keeper, tallies.count + 1)};
+    vec_each (tally, &tallies) {
+        text_id example = tally->largest->path ? tally->largest->path : tally->keeper;
+        keepers.items[keepers.count++] = (struct keeper){.path = profile_text(subject->profile, tally->keeper),
+                                                         .example = profile_text(subject->profile, example),
+                                                         .bytes = tally->bytes,
+                                                         .blocks = tally->blocks};
+        keepers.found_bytes += tally->bytes;
+    }
+    vec_sort(&keepers, by_bytes);
+    vec_free(&tallies);
+    map_free(&places);
+    return keepers;
+}
+
+struct keepers keepers_in(const struct subject *subject, const struct walk *walk) {
+    return keepers_of_site(subject, walk, NO_SITE);
+}
+
+const struct keeper *keeper_of_site(const struct subject *subject, site_id site) {
+    const struct keeper *largest = NULL;
+    vec_each (walk, &subject->device->walks) {
+        struct keepers keepers = keepers_of_site(subject, walk, site);
+        if (keepers.count && (!largest || keepers.items[0].bytes > largest->bytes))
+            largest = &keepers.items[0];
+    }
+    return largest;
+}

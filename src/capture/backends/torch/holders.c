@@ -1,0 +1,197 @@
+#include "capture/backends/torch/holders.h"
+
+#include <pthread.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/backends/gpu/flusher.h"
+#include "capture/backends/torch/agent.h"
+#include "capture/backends/torch/growth.h"
+#include "capture/recorder/walks.h"
+
+#define ADDRESS(function) ((unsigned long long)(uintptr_t)(function))
+#define REQUEST_POLL_NS (50 * NS_PER_MS)
+/* How long the main thread has to answer a dump before another does. */
+#define MAIN_THREAD_NS (200 * NS_PER_MS)
+/* Any failure may be the one that ends the job, but a search for the largest batch makes many. After the first few,
+ * they are walked this far apart. */
+#define FAILURE_GAP_NS (60 * NS_PER_S)
+enum { EAGER_FAILURES = 4, MOST_CALLS_IN_STEP = 32, MOST_OPTIMIZERS_IN_STEP = 3 };
+
+static struct holders {
+    atomic_bool is_installed, has_seen_gpu, observes_gpu, is_walking, is_in_step;
+    _Atomic uint64_t failures, walked_failures;
+    uint64_t failure_walk_ns;
+    _Atomic uint64_t first_model, calls_in_step;
+    _Atomic uint64_t optimizer_steps; /* since a model was last called */
+    struct growth growth;
+} holders;
+
+/* ---- Walking. These run inside a task. ---- */
+
+/* 0 if the address cannot be read. PyTorch may be freeing what it points to, so a plain read could be a crash. */
+static uint64_t read_word(uint64_t address) {
+    uint64_t word = 0;
+    struct iovec to = {&word, sizeof word}, from = {(void *)(uintptr_t)address, sizeof word};
+    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == sizeof word ? word : 0;
+}
+
+static void walk(enum walk_moment moment, bool has_script_ended) {
+    if (atomic_exchange(&holders.is_walking, true))
+        return;
+    if (recorder_walk_begin(moment)) {
+        enum { FAILED, HAS_GAPS, IS_COMPLETE };
+        long outcome = agent_call("holders", "find", "(KKKii)", ADDRESS(recorder_block_bytes), ADDRESS(read_word),
+                                  ADDRESS(recorder_walk_found), has_script_ended, moment == WALK_STEP);
+        if (outcome > FAILED)
+            recorder_walk_end(outcome == IS_COMPLETE);
+    }
+    holders.is_walking = false;
+}
+
+static void walk_at_step(void *moment) {
+    walk(*(enum walk_moment *)moment, false);
+}
+
+static void walk_at_failure(void *unused) {
+    (void)unused;
+    uint64_t failures = holders.failures;
+    uint64_t walked = atomic_exchange(&holders.walked_failures, failures);
+    bool is_due = failures <= EAGER_FAILURES || clock_now_ns() - holders.failure_walk_ns > FAILURE_GAP_NS;
+    if (walked == failures || (walked && !is_due))
+        return;
+    walk(walked ? WALK_LAST_FAILURE : WALK_FIRST_FAILURE, false);
+    holders.failure_walk_ns = clock_now_ns();
+}
+
+/* The error that ends a script keeps the frames that it left, so its failure can still be walked. */
+static void walk_at_end(void *unused) {
+    (void)unused;
+    if (holders.failures > 1 && !recorder_walk_is_current(WALK_LAST_FAILURE) &&
+        agent_call("moments", "ran_out_of_memory", "()") > 0)
+        walk(WALK_LAST_FAILURE, true);
+    walk(WALK_END, true);
+}
+
+static void walk_for_dump(void *unused) {
+    (void)unused;
+    uint64_t request = recorder_walk_request();
+    if (!request || holders.is_walking)
+        return;
+    recorder_answer_walk(request, false);
+    walk(WALK_DUMP, false);
+    recorder_answer_walk(request, true);
+}
+
+/* ---- What Python calls ---- */
+
+/* PyTorch calls its observers once the allocator has let go of its lock, and before the error leaves any frame. */
+static void on_gpu_failure(void) {
+    agent_run_now(walk_at_failure, NULL);
+}
+
+static void on_script_end(void) {
+    if (holders.is_installed)
+        agent_run_now(walk_at_end, NULL);
+}
+
+/* ---- Dumps ---- */
+
+/* The main thread is best, since it is then in the middle of no operator. But it may be asleep, or waiting for others.
+ */
+static void *answer_dumps(void *unused) {
+    static struct agent_errand errand = {.task = walk_for_dump};
+    pthread_setname_np(pthread_self(), "memprof-dump");
+    while (true) {
+        clock_sleep_ns(REQUEST_POLL_NS);
+        if (!recorder_walk_request())
+            continue;
+        agent_run_soon(&errand);
+        clock_sleep_ns(MAIN_THREAD_NS);
+        if (recorder_walk_request())
+            agent_run_now(walk_for_dump, NULL);
+    }
+    return unused;
+}
+
+/* ---- Installing ---- */
+
+static void install(void *unused) {
+    (void)unused;
+    /* Asking for an observer any sooner would start CUDA. */
+    if (holders.has_seen_gpu && !atomic_exchange(&holders.observes_gpu, true))
+        agent_call("moments", "call_at_failure", "(K)", ADDRESS(on_gpu_failure));
+    if (atomic_exchange(&holders.is_installed, true))
+        return;
+    agent_call("moments", "call_at_end", "(K)", ADDRESS(on_script_end));
+    pthread_t thread;
+    if (gpu_start_thread(&thread, answer_dumps, NULL)) {
+        pthread_detach(thread);
+        recorder_offer_walks();
+    }
+}
+
+static bool is_ready(void) {
+    return holders.is_installed && holders.observes_gpu == holders.has_seen_gpu;
+}
+
+static bool is_wanted(void) {
+    return !recorder_choices()->no_holders && recorder_is_recording();
+}
+
+void holders_follow(bool is_on_gpu) {
+    static struct agent_errand errand = {.task = install};
+    if (is_on_gpu && !holders.has_seen_gpu)
+        holders.has_seen_gpu = true;
+    if (!is_ready() && is_wanted())
+        agent_run_soon(&errand);
+}
+
+void holders_allocation_failed(bool is_on_gpu) {
+    static struct agent_errand errand = {.task = walk_at_failure};
+    if (!is_wanted())
+        return;
+    holders.failures++;
+    /* The errand is for an allocator that takes no observers. It finds what the error has not let go of by then. */
+    if (is_on_gpu || !agent_run_now(walk_at_failure, NULL))
+        agent_run_soon(&errand);
+}
+
+static void end_step(void) {
+    if (!is_wanted() || atomic_exchange(&holders.is_in_step, true))
+        return;
+    /* A job whose main thread only waits has not run the errand. */
+    if (!is_ready())
+        agent_run_now(install, NULL);
+    struct spool_holding live = recorder_live_total();
+    enum walk_moment moment;
+    if (growth_step_ended(&holders.growth, (struct growth_level){live.bytes, live.blocks}, &moment))
+        agent_run_now(walk_at_step, &moment);
+    holders.is_in_step = false;
+}
+
+/* A step ends as the next begins, when it has let go of all that it is going to. That is as its first model is called
+ * again, or as any is after an optimizer's step. */
+void holders_model_called(uint64_t model) {
+    bool follows_optimizer = atomic_exchange(&holders.optimizer_steps, 0) > 0;
+    holders.calls_in_step++;
+    bool is_new_step = !holders.first_model || model == holders.first_model || follows_optimizer ||
+                       holders.calls_in_step > MOST_CALLS_IN_STEP;
+    if (!is_new_step)
+        return;
+    holders.first_model = model;
+    holders.calls_in_step = 0;
+    end_step();
+}
+
+/* This is for a job that calls no model that we can see. */
+void holders_optimizer_stepped(void) {
+    holders.optimizer_steps++;
+    if (holders.optimizer_steps > MOST_OPTIMIZERS_IN_STEP)
+        end_step();
+}
+
+void holders_forked(void) {
+    holders = (struct holders){0};
+}

@@ -1,0 +1,27 @@
+/* What a walk of the job's objects finds: the path to each block. The rules of recorder.h hold. */
+#pragma once
+
+#include "base/walk.h"
+#include "capture/recorder/recorder.h"
+
+/* Of all devices together. */
+struct spool_holding recorder_live_total(void);
+/* 0 unless a live block starts at this address. */
+uint64_t recorder_block_bytes(uint64_t address);
+
+/* One walk may be under way at a time. False if nothing is live, and then there is no walk to end. */
+bool recorder_walk_begin(enum walk_moment moment);
+/* `keeper` is what like blocks have in common, such as `losses`, and `path` is this one's own, such as `losses[3]`. */
+void recorder_walk_found(uint64_t address, const char *keeper, const char *path);
+/* Makes it the walk of its moment. One that is not ended is left out. */
+void recorder_walk_end(bool is_complete);
+/* Whether the walk of this moment was made after the latest allocation and the latest failure. */
+bool recorder_walk_is_current(enum walk_moment moment);
+
+/* ---- For `memprof dump` ---- */
+
+/* Says that this process answers requests for a walk. */
+void recorder_offer_walks(void);
+/* The request that is waiting for an answer, or 0. */
+uint64_t recorder_walk_request(void);
+void recorder_answer_walk(uint64_t request, bool is_done);
