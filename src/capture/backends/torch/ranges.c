@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "capture/backends/torch/census.h"
+#include "capture/backends/torch/collectives.h"
 #include "capture/backends/torch/forward.h"
 #include "capture/backends/torch/holders.h"
 #include "capture/backends/torch/job.h"
@@ -29,6 +30,8 @@ static void **on_start(void **result, const void *range) {
     const char *name = ranges.name_of(range);
     /* The range of a collective ends on another thread. */
     recorder_range_open(key_of(range), true, name);
+    nccl_check_range(name);
+    gloo_check_range(name);
     if (job_is_followed() && text_starts(name, OPTIMIZER_STEP) && job_graph_task() < 0)
         job_enter_optimizer();
     return result;
