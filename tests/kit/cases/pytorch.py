@@ -234,6 +234,20 @@ def nccl(trial):
     trial.figures["nccl_bytes"] = sum(stack["bytes"] for stack in own)
     trial.between("NCCL's own memory at the peak", trial.figures["nccl_bytes"], 1)
 
+    snapshot = trial.snapshot()
+    shared = {"dtype": "Float", "Group size": "1", "Process Group Name": "0", "Process Group Description": "default_pg"}
+
+    def described(elements, *kinds):
+        return [
+            span["metadata"] for span in snapshot.spans(*kinds) if span["metadata"].get("In msg nelems") == elements
+        ]
+
+    reductions, gathering = described(str(1 << 20), "operator"), described("12345", "kernel", "copy")
+    trial.equal("the reduction's name", [each.get("Collective name") for each in reductions], ["allreduce"])
+    trial.between("the gather's kernels and copies", len(gathering), 1)
+    for metadata in reductions + gathering:
+        trial.has(metadata, **shared)
+
 
 @torch_case("out_of_memory", limit_s=90, is_alone=True)
 def out_of_memory(trial):

@@ -76,6 +76,9 @@ def distributed(backend="nccl"):
     step = models.perceptron_step(torch.nn.parallel.DistributedDataParallel(models.perceptron()))
     repeat(step)
     torch.distributed.all_reduce(torch.ones(1 << 20, device="cuda"))
+    # With one rank, NCCL queues nothing for a reduction in place. A gather still has to copy.
+    torch.distributed.all_gather_into_tensor(torch.ones(12345, device="cuda"), torch.ones(12345, device="cuda"))
+    torch.cuda.synchronize()
     account.save()
     torch.distributed.destroy_process_group()
 
