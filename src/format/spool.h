@@ -112,6 +112,14 @@ struct spool_script_frame {
     uint32_t line, unused;
 };
 
+/* What a script's file stands for: a notebook's cell, or from one line on, a part of a compiled model. */
+struct spool_script_origin {
+    spool_ref file;
+    uint32_t number;     /* the cell's, or that line's */
+    spool_ref traceback; /* of the model's code, as Python prints it */
+    uint32_t is_compiled;
+};
+
 /* What is known of a block that is a tensor. */
 struct spool_tensor {
     uint64_t born_ns; /* the block's, which no other has */
@@ -322,6 +330,7 @@ enum spool_table_id {
     SPOOL_SETTINGS,
     SPOOL_MODULES,
     SPOOL_SCRIPT_FRAMES,
+    SPOOL_SCRIPT_ORIGINS,
     SPOOL_RANGE_TOTALS,
     SPOOL_NOTES,        /* spool_ref of a warning's text */
     SPOOL_TWIN_DEVICES, /* these three are the same again, for a region that stands alone */
@@ -379,6 +388,8 @@ static inline struct spool_shape spool_shape(enum spool_table_id table) {
         return (struct spool_shape){sizeof(struct spool_module), 5};
     case SPOOL_SCRIPT_FRAMES:
         return (struct spool_shape){sizeof(struct spool_script_frame), 9};
+    case SPOOL_SCRIPT_ORIGINS:
+        return (struct spool_shape){sizeof(struct spool_script_origin), 8};
     case SPOOL_RANGE_TOTALS:
     case SPOOL_TWIN_RANGE_TOTALS:
         return (struct spool_shape){sizeof(struct spool_range_totals), 7};

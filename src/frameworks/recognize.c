@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "frameworks/cpp_names.h"
+#include "frameworks/inductor.h"
 #include "frameworks/python_source.h"
 
 /* Where systems and package managers install code. */
@@ -92,7 +93,7 @@ static enum frame_role package_role(const char *path) {
 
 static enum frame_role script_role(const char *written, struct arena *arena) {
     const char *file = with_slashes(written, arena);
-    if (!file[0] || ANY(plumbing_paths, text_has_any, file))
+    if (!file[0] || ANY(plumbing_paths, text_has_any, file) || inductor_wrote(file))
         return ROLE_PLUMBING;
     if (python_is_generated(file))
         return ROLE_GENERATED;
@@ -128,7 +129,7 @@ static bool is_installed_library(const char *module) {
 }
 
 static enum frame_role native_role(const char *function, const char *file, const char *module) {
-    /* PyTorch's snapshots name no module, and nearly all their native frames are its own or the interpreter's. */
+    /* PyTorch's snapshots often name no module, and nearly all their native frames are its own or the interpreter's. */
     if (!module[0])
         return ROLE_PLUMBING;
     if (ANY(plumbing_modules, text_starts_any, text_base_name(module)) || ANY(plumbing_headers, text_has_any, file) ||
@@ -199,8 +200,30 @@ const char *recognize_operator(const struct profile *profile, const struct frame
     return name;
 }
 
-bool recognize_notebook_cell(const char *file) {
-    return strstr(file, "/ipykernel_") || strstr(file, "\\ipykernel_");
+bool recognize_compiled_code(const struct profile *profile, const struct frame *frame) {
+    return inductor_wrote(profile_text(profile, frame->file));
+}
+
+bool recognize_compiled_backward(const struct profile *profile, const struct frame *frame) {
+    return inductor_runs_backward(profile_text(profile, frame->name), profile_text(profile, frame->file));
+}
+
+const char *recognize_notebook_cell(const char *file, struct arena *arena) {
+    /* IPython's terminal says <ipython-input-3-hash>, and Colab ipython-input-3-hash.py or only the hash. */
+    const char *name = text_base_name(file);
+    const char *start = name[0] == '<' ? name + 1 : name;
+    bool is_input = text_starts(start, "ipython-input-");
+    if (is_input) {
+        const char *number = start + strlen("ipython-input-");
+        int digits = (int)strspn(number, "0123456789");
+        if (digits && number[digits] == '-')
+            return arena_format(arena, "In[%.*s]", digits, number);
+    }
+    /* A kernel's cells are in a folder such as ipykernel_4242, which is named after its process. */
+    const char *folder = strstr(file, "ipykernel_");
+    if (is_input || (folder && isdigit((unsigned char)folder[strlen("ipykernel_")])))
+        return arena_format(arena, "cell %s", name);
+    return NULL;
 }
 
 bool recognize_built_in(const char *function) {

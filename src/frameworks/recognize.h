@@ -22,7 +22,11 @@ const char *recognize_backward_node(const struct profile *profile, const struct 
 bool recognize_node_entry(const struct profile *profile, const struct frame *frame, struct arena *arena);
 /* The operator that this frame runs, such as "aten::addmm", or NULL. */
 const char *recognize_operator(const struct profile *profile, const struct frame *frame, struct arena *arena);
-/* Whether a source file is a cell of a notebook. */
-bool recognize_notebook_cell(const char *file);
+/* Whether it is a line that a compiler wrote from a model. */
+bool recognize_compiled_code(const struct profile *profile, const struct frame *frame);
+/* Whether what this frame calls is a compiled backward graph. */
+bool recognize_compiled_backward(const struct profile *profile, const struct frame *frame);
+/* What to call a file that is a notebook's cell, or NULL: "In[3]", or "cell 1234.py" where its name has no number. */
+const char *recognize_notebook_cell(const char *file, struct arena *arena);
 /* Whether a function's name only says that it is built into the interpreter. */
 bool recognize_built_in(const char *function);

@@ -16,8 +16,7 @@ static void print_group(FILE *stream, const struct moment_report *report, const 
                 group->name);
     else
         fprintf(stream, "%17s%s\n", "", group->name);
-    if (report->with_stacks)
-        stack_print(stream, report->profile, group->stack, STACK_INDENT);
+    stack_print(stream, report->profile, group->stack, report->stacks, STACK_INDENT);
 }
 
 void moment_print(FILE *stream, const struct moment_report *report, size_t most_groups) {
@@ -72,7 +71,7 @@ json_t *moment_json(const struct moment_report *report) {
         field_number(object, "at_least_bytes", report->groups.bytes);
     field_text(object, "by", grouping_names[report->question.by]);
     json_t *groups = groups_json(report->groups);
-    if (report->with_stacks)
+    if (report->stacks != STACK_HIDDEN)
         add_frames(groups, report);
     field_put(object, "groups", groups);
     if (report->modules.count)

@@ -6,6 +6,7 @@
 
 #include "analysis/usage/groups.h"
 #include "analysis/usage/module_tree.h"
+#include "report/stacks.h"
 
 struct moment_report {
     const struct profile *profile;
@@ -14,7 +15,8 @@ struct moment_report {
     const char *when;     /* "at the peak" */
     struct groups groups; /* one that has no blocks stands for bytes whose blocks are not known */
     bool is_lower_bound;  /* what was asked for may be in a part of the run that the timeline lacks */
-    bool with_stacks, categories_are_recorded;
+    enum stack_detail stacks; /* JSON has all frames or none */
+    bool categories_are_recorded;
     struct module_tree modules; /* only if it is grouped by module */
 };
 

@@ -2,11 +2,28 @@
 
 #include "report/fields.h"
 
-void stack_print(FILE *stream, const struct profile *profile, stack_id id, int indent) {
+static bool has_python_frames(const struct profile *profile, struct id_list stack) {
+    for (size_t i = 0; i < stack.count; i++)
+        if (profile_frame(profile, stack.ids[i])->flags & FRAME_PYTHON)
+            return true;
+    return false;
+}
+
+/* The user's own extension stays, since it names the site. */
+static bool is_others_native_code(const struct profile *profile, const struct frame *frame) {
+    return !(frame->flags & (FRAME_PYTHON | FRAME_NOTE | FRAME_SPAN)) && recognize_role(profile, frame) != ROLE_OWN;
+}
+
+void stack_print(FILE *stream, const struct profile *profile, stack_id id, enum stack_detail detail, int indent) {
+    if (detail == STACK_HIDDEN)
+        return;
     struct arena arena = {0};
     struct id_list stack = profile_stack(profile, id);
+    bool hides_native = detail == STACK_IN_PYTHON && has_python_frames(profile, stack);
     for (size_t i = 0; i < stack.count; i++) {
         const struct frame *frame = profile_frame(profile, stack.ids[i]);
+        if (hides_native && is_others_native_code(profile, frame))
+            continue;
         fprintf(stream, "%*s%s%s\n", indent, "", frame_label(profile, frame, &arena),
                 frame->flags & FRAME_INLINED ? " (inlined)" : "");
     }

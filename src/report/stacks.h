@@ -6,6 +6,12 @@
 
 #include "analysis/naming/frames.h"
 
+enum stack_detail {
+    STACK_HIDDEN,
+    STACK_IN_PYTHON, /* no native frames, unless the stack has none of Python's or they are the user's own */
+    STACK_IN_FULL,
+};
+
 /* A line for each frame, innermost first. */
-void stack_print(FILE *stream, const struct profile *profile, stack_id id, int indent);
+void stack_print(FILE *stream, const struct profile *profile, stack_id id, enum stack_detail detail, int indent);
 json_t *frame_json(const struct profile *profile, frame_id id);

@@ -21,8 +21,7 @@ static void print_shares(struct summary *summary, struct shares shares, uint64_t
     for (const struct share *share = shares.items; share < shares.items + shown; share++) {
         fprintf(summary->stream, "%11s %4s  %s\n", units_bytes(share->bytes).text,
                 units_percent(share->bytes, total_bytes).text, sites_label(summary->sites, share->id));
-        if (summary->options.with_stacks)
-            stack_print(summary->stream, summary->profile, share->stack, STACK_INDENT);
+        stack_print(summary->stream, summary->profile, share->stack, summary->options.stacks, STACK_INDENT);
         rest_bytes -= share->bytes;
     }
     if (shown < shares.count)

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "report/report.h"
+#include "report/stacks.h"
 
 struct summary_options {
     size_t site_count;
     bool is_brief; /* only the peaks, findings and warnings */
-    bool with_stacks;
+    enum stack_detail stacks;
 };
 
 void summary_print(FILE *stream, const struct report *report, struct summary_options options);

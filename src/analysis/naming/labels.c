@@ -24,6 +24,8 @@ const char *label_of_key(const struct site_key *key, struct spelling spelling, s
         label = arena_format(arena, "%s > %s", label, place_label(key->callee, spelling, arena));
     if (key->caller)
         label = arena_format(arena, "%s > %s", place_label(key->caller, spelling, arena), label);
+    if (key->pass)
+        label = arena_format(arena, "%s [%s]", label, key->pass->function);
     return label;
 }
 

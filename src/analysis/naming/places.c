@@ -57,8 +57,10 @@ static const char *last_parts(const char *path, size_t folders) {
 }
 
 const char *place_file_label(const struct place *place, size_t folders, struct arena *arena) {
-    if (recognize_notebook_cell(place->file))
-        return arena_format(arena, "cell %s", last_parts(place->file, folders));
+    const char *cell = recognize_notebook_cell(place->file, arena);
+    /* Folders are asked for only where two would read alike, as do the cells of two sessions. */
+    if (cell)
+        return folders ? arena_format(arena, "cell %s", last_parts(place->file, folders)) : cell;
     /* A name such as __init__.py means little without its folder. */
     if (text_base_name(place->file)[0] == '_')
         folders++;

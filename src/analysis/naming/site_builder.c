@@ -59,6 +59,8 @@ static const struct frame_places *recognized(struct site_builder *builder, frame
         struct arena *arena = &builder->sites->arena;
         places->node = add_named_place(builder, "backward: ", recognize_backward_node(builder->profile, frame, arena));
         places->operator_name = add_named_place(builder, "", recognize_operator(builder->profile, frame, arena));
+        places->is_compiled = recognize_compiled_code(builder->profile, frame);
+        places->runs_compiled_backward = recognize_compiled_backward(builder->profile, frame);
         places->is_recognized = true;
     }
     return places;
@@ -94,8 +96,16 @@ static const struct place *innermost_with(struct site_builder *builder, struct i
     return NULL;
 }
 
-static const struct place *innermost_node(struct site_builder *builder, struct id_list frames) {
+const struct place *builder_pass(struct site_builder *builder, struct id_list frames) {
     for (size_t i = 0; i < frames.count; i++)
+        if (recognized(builder, frames.ids[i])->runs_compiled_backward)
+            return add_named_place(builder, "", "compiled backward");
+    return NULL;
+}
+
+/* A whole compiled graph is one node, so the frames inside that say more. */
+static const struct place *innermost_node(struct site_builder *builder, struct id_list frames) {
+    for (size_t i = 0; i < frames.count && !recognized(builder, frames.ids[i])->runs_compiled_backward; i++)
         if (recognized(builder, frames.ids[i])->node)
             return recognized(builder, frames.ids[i])->node;
     return NULL;
@@ -119,6 +129,19 @@ const struct place *builder_best_of_others(struct site_builder *builder, struct 
     if (!place)
         place = innermost_with(builder, frames, ROLE_LIBRARY, false);
     return place;
+}
+
+const struct place *builder_compiled_part(struct site_builder *builder, struct id_list frames) {
+    size_t own = builder_find_own(builder, frames, 0), compiled = 0;
+    while (compiled < own && !recognized(builder, frames.ids[compiled])->is_compiled)
+        compiled++;
+    /* The model's lines come right after the compiled one, and the code that runs the graph after those. */
+    size_t runner = compiled + 1;
+    while (runner < own && builder->sites->roles[frames.ids[runner]] != ROLE_PLUMBING)
+        runner++;
+    if (runner >= own || own == frames.count)
+        return NULL;
+    return builder_best_of_others(builder, (struct id_list){frames.ids, runner});
 }
 
 struct site_key builder_key(const struct site_builder *builder, stack_id stack) {

@@ -6,7 +6,7 @@
 /* The places that a frame can stand for, each worked out when first needed. */
 struct frame_places {
     const struct place *own, *function, *node, *operator_name;
-    bool is_recognized;
+    bool is_compiled, runs_compiled_backward, is_recognized;
 };
 
 struct site_builder {
@@ -27,6 +27,10 @@ size_t builder_find_place(struct site_builder *builder, struct id_list stack, co
 
 /* The outermost operator is the one that the program asked for. NULL if there is none. */
 const struct place *builder_outermost_operator(struct site_builder *builder, struct id_list frames);
+/* The pass that a site's key has for these frames, or NULL. */
+const struct place *builder_pass(struct site_builder *builder, struct id_list frames);
+/* The part of a compiled graph that these frames are in, unless the user's innermost line is that already; or NULL. */
+const struct place *builder_compiled_part(struct site_builder *builder, struct id_list frames);
 /* What best describes frames none of which is the user's; NULL if nothing does. */
 const struct place *builder_best_of_others(struct site_builder *builder, struct id_list frames);
 

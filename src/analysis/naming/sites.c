@@ -28,7 +28,8 @@ static struct site_key key_before_split(struct site_builder *builder, stack_id i
     if (!stack.count)
         return (struct site_key){0};
     if (profile_stack_is_known(builder->profile, id))
-        return (struct site_key){.place = best_place(builder, stack), .hidden_pool = hidden_pool};
+        return (struct site_key){
+            .place = best_place(builder, stack), .callee = builder_compiled_part(builder, stack), .hidden_pool = hidden_pool, .pass = builder_pass(builder, stack)};
     struct id_list freed_at = {stack.ids + 1, stack.count - 1};
     return (struct site_key){.place = freed_at.count ? best_place(builder, freed_at) : NULL,
                              .reason = builder_place(builder, stack.ids[0])};
@@ -85,7 +86,7 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
 }
 
 uint64_t site_key_hash(const struct site_key *key) {
-    const struct place *places[] = {key->place, key->reason, key->callee, key->caller, key->through};
+    const struct place *places[] = {key->place, key->reason, key->callee, key->caller, key->through, key->pass};
     uint64_t hash = 1;
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         hash = hash_step(hash, i);

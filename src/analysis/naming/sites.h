@@ -17,6 +17,8 @@ struct site_key {
     const struct place *callee, *caller;
     const struct place
         *through; /* a library's frame between the place and its callee, where that does not say enough */
+    /* Set for a compiled backward graph, whose frames are the lines of its forward. */
+    const struct place *pass;
 };
 
 /* Equal for the same site in two processes of one build, wherever that is installed. */

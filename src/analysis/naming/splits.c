@@ -16,7 +16,7 @@ static struct site_key key_after_split(struct site_builder *builder, stack_id id
     }
     const struct place *callee = own < stack.count ? builder_best_of_others(builder, (struct id_list){stack.ids, own})
                                                    : builder_outermost_operator(builder, stack);
-    if (callee != key.place)
+    if (callee != key.place && !builder_compiled_part(builder, stack))
         key.callee = callee;
     return key;
 }

@@ -157,6 +157,9 @@ uint64_t recorder_unmapped_bytes(struct device_key device);
 void recorder_set_script_reader(const struct script_reader *reader);
 /* `has_ended` tells whether the interpreter is tearing its objects down, whose frees then do not count. */
 void recorder_set_script_end(int (*has_ended)(void));
+/* With no traceback, `file` is the notebook's cell of this number. With one, it was compiled from that code, from the
+ * line of this number on. */
+void recorder_add_script_origin(const char *file, uint32_t number, const char *traceback);
 
 /* ---- Ranges and activity ---- */
 

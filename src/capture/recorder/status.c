@@ -6,6 +6,7 @@
 #include "capture/recorder/enter.h"
 #include "capture/recorder/settings.h"
 #include "capture/recorder/tables/notes.h"
+#include "capture/recorder/tables/stacks.h"
 #include "capture/recorder/tables/windows.h"
 #include "format/launch.h"
 
@@ -42,6 +43,14 @@ uint64_t recorder_elapsed_ns(void) {
 
 void recorder_set_script_reader(const struct script_reader *reader) {
     walker_set_script_reader(reader);
+}
+
+void recorder_add_script_origin(const char *file, uint32_t number, const char *traceback) {
+    struct transaction transaction;
+    if (!recorder_enter(&transaction, OPENS_SPOOL))
+        return;
+    stacks_add_origin(transaction.store, file, number, traceback);
+    recorder_leave(&transaction);
 }
 
 void recorder_note(const char *format, ...) {

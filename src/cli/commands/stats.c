@@ -38,7 +38,7 @@ static bool group_moment(struct request *request, struct moment_report *moment, 
                                      .device = view->device,
                                      .question = request->question,
                                      .is_lower_bound = chosen.certainty == KNOWN_AT_LEAST,
-                                     .with_stacks = request->options.with_stacks};
+                                     .stacks = request->options.stacks};
     if (chosen.certainty == KNOWN_IN_SIZE) {
         moment->question.moment = NO_MOMENT;
         moment->when = "at the range's peak";
@@ -108,7 +108,7 @@ static bool answer_job(struct request *request, struct inputs *inputs, struct er
     bool is_grouped = request->question.by != BY_SITE || request->question.patterns || request->asks_for_kernels;
     if (is_grouped || choice_is_narrowed(&request->choice))
         return fail(error, "a moment or a grouping is of one process; give that one's file");
-    if (request->options.with_stacks)
+    if (request->options.stacks != STACK_HIDDEN)
         say("warning: --stacks shows nothing for many processes; give one's file");
     struct job_inputs job;
     bool is_read = job_inputs_read(&job, inputs, &request->loaded, request->choice.device, error);
@@ -151,11 +151,12 @@ static bool is_named_pattern(const char *text) {
 static int run(const struct command *command, int count, char **arguments) {
     struct request request = {0};
     struct words patterns = {0};
-    const char *top = NULL, *stacks = NULL, *by = NULL;
+    const char *top = NULL, *stacks = NULL, *all_frames = NULL, *by = NULL;
     const struct flag flags[] = {
         {"json", 0, NULL, "print every figure as JSON, in bytes and nanoseconds", &request.json},
         {"top", 0, "N", "list N sites or groups (default: 10, and 25 modules)", &top},
-        {"stacks", 0, NULL, "show each site's largest stack", &stacks},
+        {"stacks", 0, NULL, "show each site's largest stack: its Python frames, if it has any", &stacks},
+        {"all-frames", 0, NULL, "like --stacks, with the native frames too", &all_frames},
         {"by", 0, "KIND",
          "group live memory by site, stack, file, range, size, category, module, operator or tensor; or time by kernel",
          &by, .choice = grouping_choice},
@@ -182,11 +183,13 @@ static int run(const struct command *command, int count, char **arguments) {
         if (!is_named_pattern(*pattern))
             return cli_misuse(command, "--group takes NAME=PATTERN, such as attention=attn.py, not `%s`", *pattern);
     request.asks_for_kernels = by && text_is(by, "kernel");
-    if (request.asks_for_kernels && (request.choice.at || patterns.count || stacks))
+    if (request.asks_for_kernels && (request.choice.at || patterns.count || stacks || all_frames))
         return cli_misuse(command, "--at, --group and --stacks are about memory, and do not go with --by kernel");
     request.asks_for_moment = by || patterns.count || request.choice.device || choice_is_narrowed(&request.choice);
     request.question = (struct group_question){.by = (enum grouping)grouping, .patterns = patterns.items};
-    request.options = (struct summary_options){.site_count = site_count, .with_stacks = stacks};
+    request.options = (struct summary_options){.site_count = site_count};
+    if (stacks || all_frames)
+        request.options.stacks = all_frames ? STACK_IN_FULL : STACK_IN_PYTHON;
 
     struct error error;
     struct inputs inputs;

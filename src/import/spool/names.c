@@ -1,6 +1,7 @@
 /* Turns a spool's return addresses into frames. */
 #include "base/numbers.h"
 #include "base/text.h"
+#include "import/spool/scripts.h"
 #include "import/spool/spool_reader.h"
 #include "symbols/symbols.h"
 
@@ -17,7 +18,7 @@ struct named_module {
 struct spool_names {
     VEC(struct named_module) modules;
     struct map stacks;        /* spool_ref -> stack_id + 1 */
-    struct map script_frames; /* a stack's word -> frame_id */
+    struct map script_frames; /* a stack's word -> the stack of the frames that it stands for */
     VEC(frame_id) frames;     /* of the stack that is being named */
 };
 
@@ -44,21 +45,11 @@ static void read_modules(struct spool_reader *reader, struct spool_names *names)
     map_free(&by_path);
 }
 
-static void read_script_frames(struct spool_reader *reader, struct spool_names *names) {
-    spool_each (spool_script_frame, script, reader, SPOOL_SCRIPT_FRAMES) {
-        struct frame frame = {.name = spool_text(reader, script->name),
-                              .file = spool_text(reader, script->file),
-                              .line = script->line,
-                              .flags = FRAME_PYTHON};
-        map_put(&names->script_frames, script->word, profile_add_frame(reader->profile, frame));
-    }
-}
-
 static struct spool_names *names_of(struct spool_reader *reader) {
     if (!reader->names) {
         reader->names = xcalloc(1, sizeof *reader->names);
         read_modules(reader, reader->names);
-        read_script_frames(reader, reader->names);
+        spool_read_scripts(reader, &reader->names->script_frames);
     }
     return reader->names;
 }
@@ -154,10 +145,11 @@ static void add_native(struct spool_reader *reader, uint64_t return_address, uin
         vec_push(&names->frames, frames.ids[i]);
 }
 
-static void add_script_frame(struct spool_names *names, uint64_t word) {
-    frame_id frame = (frame_id)map_get(&names->script_frames, word);
-    if (frame)
-        vec_push(&names->frames, frame);
+static void add_script_frame(struct spool_reader *reader, uint64_t word) {
+    struct spool_names *names = reader->names;
+    struct id_list frames = profile_stack(reader->profile, (stack_id)map_get(&names->script_frames, word));
+    for (size_t i = 0; i < frames.count; i++)
+        vec_push(&names->frames, frames.ids[i]);
 }
 
 static void add_frames(struct spool_reader *reader, spool_ref ref) {
@@ -172,7 +164,7 @@ static void add_frames(struct spool_reader *reader, spool_ref ref) {
     struct spool_names *names = reader->names;
     for (size_t i = 0; i < stack->depth; i++) {
         if (words[i] & SPOOL_SCRIPT_FRAME)
-            add_script_frame(names, words[i]);
+            add_script_frame(reader, words[i]);
         else
             add_native(reader, words[i], stack->module_count);
     }

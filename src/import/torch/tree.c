@@ -87,12 +87,38 @@ static bool is_python_frame(const char *file, uint32_t line) {
     return !extension || !text_is_any(extension, native);
 }
 
+/* Where a binary has no line information, PyTorch gives its path as the file and an offset in it as the line. */
+static bool is_binary(const char *file) {
+    const char *name = text_base_name(file);
+    if (text_ends(name, ".py"))
+        return false;
+    if (text_ends(name, ".so") || strstr(name, ".so."))
+        return true;
+    if (!text_starts(name, "python"))
+        return false;
+    /* As in python3.13t, a build without the GIL. */
+    const char *version = name + strlen("python");
+    return strspn(version, "0123456789.dt") == strlen(version);
+}
+
+static frame_id frame_in_binary(struct profile *profile, const char *name, const char *path, uint64_t offset) {
+    char *unnamed = xformat("%s+0x%llx", text_base_name(path), (unsigned long long)offset);
+    struct frame frame = {.name = profile_add_text(profile, text_is(name, "??") ? unnamed : name),
+                          .module = profile_add_text(profile, path),
+                          .offset = offset};
+    free(unnamed);
+    return profile_add_frame(profile, frame);
+}
+
 static frame_id frame_from(struct tree *tree, struct values dict) {
     const char *file = tree_string(tree, tree_get(dict, WORD_filename));
     if (text_is(file, "??"))
         file = "";
     uint32_t line = (uint32_t)tree_number(dict, WORD_line, 0);
-    struct frame frame = {.name = profile_add_text(tree->profile, tree_string(tree, tree_get(dict, WORD_name))),
+    const char *name = tree_string(tree, tree_get(dict, WORD_name));
+    if (line && is_binary(file))
+        return frame_in_binary(tree->profile, name, file, line);
+    struct frame frame = {.name = profile_add_text(tree->profile, name),
                           .file = profile_add_text(tree->profile, file),
                           .line = line,
                           .flags = is_python_frame(file, line) ? FRAME_PYTHON : 0};

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "capture/backends/backend.h"
+#include "capture/backends/python/origins.h"
 #include "capture/stacks/loader.h"
 #include "capture/stacks/python.h"
 
@@ -24,12 +25,27 @@ static void find_script_end(void) {
         recorder_set_script_end(is_finalizing);
 }
 
+static void describe(const struct script_frame *frame, struct script_place *place) {
+    python_reader.describe(frame, place);
+    origins_notice(place->file);
+}
+
+static void read_frames_from_now_on(void) {
+    static struct script_reader reader;
+    if (!reader.describe) {
+        reader = python_reader;
+        reader.describe = describe;
+    }
+    origins_find_python();
+    recorder_set_script_reader(&reader);
+}
+
 static void load(void) {
     enum python_support support = python_find();
     if (support != PYTHON_ABSENT)
         find_script_end();
     if (support == PYTHON_SUPPORTED)
-        recorder_set_script_reader(&python_reader);
+        read_frames_from_now_on();
     else if (support == PYTHON_UNSUPPORTED)
         recorder_note_if_used("Stacks have no Python frames: memprof reads those of CPython 3.10 to 3.15, built with "
                               "the GIL, and this is another.");
@@ -40,4 +56,4 @@ static const char *attach(void) {
     return NULL;
 }
 
-const struct backend python_backend = {.load = load, .attach = attach};
+const struct backend python_backend = {.load = load, .attach = attach, .forked = origins_forget};

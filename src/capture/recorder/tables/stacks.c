@@ -94,6 +94,16 @@ spool_ref stacks_intern(const struct transaction *transaction) {
     return transaction->stack.depth ? intern_unrecognized(transaction) : transaction->stack.ref;
 }
 
+void stacks_add_origin(struct store *store, const char *file, uint32_t number, const char *traceback) {
+    struct spool_script_origin origin = {
+        .file = store_text(store, file), .number = number, .is_compiled = traceback != NULL};
+    /* A part whose traceback finds no room is kept all the same, since it ends the part before it. */
+    origin.traceback = store_text(store, traceback);
+    struct spool_script_origin *record = origin.file ? store_append(store, SPOOL_SCRIPT_ORIGINS) : NULL;
+    if (record)
+        *record = origin;
+}
+
 void stacks_reset(void) {
     stacks.by_hash = (struct map){0};
     stacks.script_frames = (struct map){0};

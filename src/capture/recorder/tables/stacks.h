@@ -5,4 +5,6 @@
 
 /* The transaction's stack. 0 if none was captured, or if there is no room. */
 spool_ref stacks_intern(const struct transaction *transaction);
+/* As for recorder_add_script_origin. */
+void stacks_add_origin(struct store *store, const char *file, uint32_t number, const char *traceback);
 void stacks_reset(void);
