@@ -12,6 +12,8 @@ enum frame_trait {
     IN_MODULE_CALL = 8,
     IN_MODULE_SETUP = 16, /* making, moving or loading a module */
     IN_WORKSPACE = 32,
+    IN_CLOSURE = 64,        /* what an optimizer's step calls to run the model */
+    MAY_CALL_CLOSURE = 128, /* a line of one optimizer's own, and not of a wrapper that all steps go through */
 };
 
 /* What all the memory that is allocated below a frame is for. The innermost frame that has one decides. */
@@ -41,6 +43,7 @@ struct framework {
     /* Each gives NULL, or 0, for a frame that is not this framework's. Texts live as long as the arena. */
     const char *(*backward_node)(const char *function, struct arena *arena);
     const char *(*operator_name)(const char *function, bool is_span, struct arena *arena);
+    /* A Python function comes without its class, since only some sources give that. */
     unsigned (*traits)(const char *function, const char *file);
     enum frame_purpose (*purpose)(const char *function, const char *file);
     /* Of the many frames that a backward node runs through, the one to show. */

@@ -1,10 +1,13 @@
-/* Transformers and Accelerate. Their memory is PyTorch's. */
+/* Transformers, Accelerate and PEFT. Their memory is PyTorch's. */
 #include "base/text.h"
 #include "frameworks/framework.h"
 
 static unsigned traits(const char *function, const char *file) {
-    (void)file;
-    return text_is(function, "from_pretrained") ? IN_MODULE_SETUP : 0;
+    static const char *const setup[] = {"from_pretrained", "get_peft_model", "prepare_model_for_kbit_training",
+                                        "load_checkpoint_and_dispatch", NULL};
+    /* Transformers loads weights in threads, whose stacks have no from_pretrained. */
+    bool is_loading = text_ends(file, "transformers/core_model_loading.py");
+    return is_loading || text_is_any(function, setup) ? IN_MODULE_SETUP : 0;
 }
 
 static enum frame_purpose purpose(const char *function, const char *file) {

@@ -85,19 +85,33 @@ static bool is_in_backward(const char *function, const char *file) {
            (strstr(file, "torch/") && text_is_any(function, hooks));
 }
 
+static bool is_in_setup(const char *function, const char *file) {
+    static const char *const of_modules[] = {"__init__", "_apply", "load_state_dict", NULL};
+    static const char *const of_sharding[] = {"fully_shard", "reset_sharded_param", "parallelize_module",
+                                              "distribute_module", NULL};
+    if (strstr(file, "nn/modules/"))
+        return text_is_any(function, of_modules);
+    if (strstr(file, "torch/distributed/"))
+        return text_is_any(function, of_sharding) || (strstr(file, "/fsdp/") && text_is(function, "__init__"));
+    return text_ends(file, "torch/nn/parameter.py") && text_is(function, "__deepcopy__");
+}
+
 static unsigned traits(const char *function, const char *file) {
-    static const char *const setup[] = {"__init__", "_apply", "load_state_dict", NULL};
+    static const char *const step_wrappers[] = {"/optimizer.py", "/lr_scheduler.py", NULL};
     static const char *const workspace[] = {"Workspace", "BlasHandle", NULL};
-    bool is_in_module = strstr(file, "nn/modules/");
     if (is_in_backward(function, file))
         return IN_BACKWARD;
     if (text_is(function, "zero_grad") || text_starts(function, "Optimizer.zero_grad"))
         return IN_ZERO_GRAD;
-    if (strstr(file, "torch/optim/") || text_starts(function, "Optimizer.step"))
+    if (strstr(file, "torch/optim/"))
+        return text_has_any(file, step_wrappers) ? IN_OPTIMIZER : IN_OPTIMIZER | MAY_CALL_CLOSURE;
+    if (text_starts(function, "Optimizer.step"))
         return IN_OPTIMIZER;
-    if ((is_in_module && text_is(function, "_call_impl")) || text_starts(function, "nn.Module: "))
+    if (text_is(function, "closure") || text_is(function, "_wrap_closure"))
+        return IN_CLOSURE;
+    if ((strstr(file, "nn/modules/") && text_is(function, "_call_impl")) || text_starts(function, "nn.Module: "))
         return IN_MODULE_CALL;
-    if (is_in_module && text_is_any(function, setup))
+    if (is_in_setup(function, file))
         return IN_MODULE_SETUP;
     return text_has_any(function, workspace) ? IN_WORKSPACE : 0;
 }

@@ -7,6 +7,7 @@
 #include "frameworks/cpp_names.h"
 #include "frameworks/inductor.h"
 #include "frameworks/python_source.h"
+#include "frameworks/pytorch_calls.h"
 
 /* Where systems and package managers install code. */
 static const char *const library_folders[] = {"/usr/lib",       "/lib/",           "/lib64/",
@@ -150,9 +151,18 @@ enum frame_role recognize_role(const struct profile *profile, const struct frame
     return role;
 }
 
+/* Python 3.11 and later say Module._apply where PyTorch's snapshots say _apply. A name with a space in it, such as a
+ * trace's "nn.Module: Linear_0", is no function's. */
+static const char *without_qualifiers(const char *function) {
+    const char *dot = strrchr(function, '.');
+    return dot && !strchr(function, ' ') ? dot + 1 : function;
+}
+
 unsigned recognize_traits(const struct profile *profile, const struct frame *frame) {
     struct arena arena = {0};
     const char *function = profile_text(profile, frame->name);
+    if (frame->flags & FRAME_PYTHON)
+        function = without_qualifiers(function);
     const char *file = with_slashes(profile_text(profile, frame->file), &arena);
     unsigned traits = 0;
     for (const struct framework *const *each = frameworks; *each && !traits; each++)
@@ -224,6 +234,13 @@ const char *recognize_notebook_cell(const char *file, struct arena *arena) {
     if (is_input || (folder && isdigit((unsigned char)folder[strlen("ipykernel_")])))
         return arena_format(arena, "cell %s", name);
     return NULL;
+}
+
+bool recognize_loader_worker(const struct profile *profile) {
+    for (stack_id stack = 0; stack < profile->stacks.all.count; stack++)
+        if (pytorch_stack_is_of_loader_worker(profile, stack))
+            return true;
+    return false;
 }
 
 bool recognize_built_in(const char *function) {

@@ -28,5 +28,7 @@ bool recognize_compiled_code(const struct profile *profile, const struct frame *
 bool recognize_compiled_backward(const struct profile *profile, const struct frame *frame);
 /* What to call a file that is a notebook's cell, or NULL: "In[3]", or "cell 1234.py" where its name has no number. */
 const char *recognize_notebook_cell(const char *file, struct arena *arena);
+/* Whether the stacks show a process that a data loader started. */
+bool recognize_loader_worker(const struct profile *profile);
 /* Whether a function's name only says that it is built into the interpreter. */
 bool recognize_built_in(const char *function);

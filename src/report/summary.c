@@ -93,7 +93,7 @@ static void print_device(struct summary *summary, const struct device_report *re
     const struct device *device = report->device;
     FILE *stream = summary->stream;
     fprintf(stream, "%s\n\n", report->headline);
-    if (report->uses.count && !summary->options.with_stacks)
+    if (report->uses.count && summary->options.stacks == STACK_HIDDEN)
         print_uses(summary, report->uses);
     else
         print_shares(summary, report->peak_sites, device->figures.peak_bytes, summary->options.site_count);

@@ -1,5 +1,6 @@
 #include "analysis/training/categories.h"
 
+#include "analysis/training/roles.h"
 #include "base/numbers.h"
 #include "profile/pools.h"
 
@@ -65,7 +66,9 @@ static enum category by_life(const struct inference *inference, const struct blo
     unsigned traits = inference->phases.traits[block->stack], freed = traits_at_free(inference, block);
     if (pool_of_block(inference->device, block)->owner == OWNER_NO_FRAMEWORK)
         return CATEGORY_OUTSIDE;
-    if ((traits & IN_WORKSPACE) || !inference->phases.count)
+    if (traits & IN_WORKSPACE)
+        return CATEGORY_WORKSPACES;
+    if (!inference->phases.count)
         return traits & IN_MODULE_SETUP ? CATEGORY_PARAMETERS : CATEGORY_UNKNOWN;
     if (traits & IN_BACKWARD)
         return dies_in_its_run(inference, block, IN_BACKWARD) ? CATEGORY_TEMPORARIES : CATEGORY_GRADIENTS;
@@ -113,15 +116,18 @@ static void match_with_gradients(struct inference *inference, enum category whic
     }
 }
 
-/* Where sizes are exact, what has the size of no lasting block is not a parameter's gradient. */
+/* Where sizes are exact, what has the size of no lasting block is not a parameter's gradient. But FSDP keeps many
+ * gradients in one block, so one that zero_grad frees is beyond doubt. */
 static void doubt_unmatched_gradients(struct inference *inference, const struct map *lasting) {
     const struct device *device = inference->device;
     if (!lasting->count || (device->unknown & (UNKNOWN_ASKED_SIZES | UNKNOWN_BLOCK_COUNT)))
         return;
-    for (size_t i = 0; i < device->blocks.count; i++)
-        if (inference->categories[i] == CATEGORY_GRADIENTS &&
-            !map_get(lasting, block_asked_bytes(&device->blocks.items[i])))
+    for (size_t i = 0; i < device->blocks.count; i++) {
+        const struct block *block = &device->blocks.items[i];
+        if (inference->categories[i] == CATEGORY_GRADIENTS && !map_get(lasting, block_asked_bytes(block)) &&
+            !(traits_at_free(inference, block) & IN_ZERO_GRAD))
             inference->categories[i] = CATEGORY_UNKNOWN;
+    }
 }
 
 static void match_sizes(struct inference *inference) {
@@ -132,6 +138,29 @@ static void match_sizes(struct inference *inference) {
     doubt_unmatched_gradients(inference, &lasting);
     map_free(&unmatched);
     map_free(&lasting);
+}
+
+/* The code that reduces gradients also makes those that it leaves behind, which last until the optimizer has run. */
+static bool lasts_until_optimizer(const struct inference *inference, const struct block *block) {
+    if (block->alloc_event == NO_EVENT || (traits_at_free(inference, block) & IN_ZERO_GRAD))
+        return true;
+    size_t next = phases_run_at(&inference->phases, block->alloc_event) + 1;
+    if (next == inference->phases.count)
+        return block->free_event == NO_EVENT;
+    const struct phase_run *run = &inference->phases.items[next];
+    return run->phase == PHASE_OPTIMIZER && block->free_event > run->first_event;
+}
+
+static void find_communication(struct inference *inference, const struct subject *subject) {
+    struct roles roles = roles_of(subject);
+    for (size_t i = 0; i < inference->device->blocks.count; i++) {
+        const struct block *block = &inference->device->blocks.items[i];
+        if (inference->categories[i] == CATEGORY_OUTSIDE ||
+            roles_of_stack(&roles, block->stack)->purpose != PURPOSE_COMMUNICATION)
+            continue;
+        if (inference->categories[i] != CATEGORY_GRADIENTS || !lasts_until_optimizer(inference, block))
+            inference->categories[i] = CATEGORY_COMMUNICATION;
+    }
 }
 
 const uint8_t *categories_infer(const struct subject *subject) {
@@ -153,5 +182,6 @@ const uint8_t *categories_infer(const struct subject *subject) {
         inference.categories[i] = (uint8_t)by_life(&inference, &device->blocks.items[i]);
     if (inference.first_backward != SIZE_MAX)
         match_sizes(&inference);
+    find_communication(&inference, subject);
     return inference.categories;
 }

@@ -11,7 +11,7 @@ enum category {
     CATEGORY_ACTIVATIONS,
     CATEGORY_TEMPORARIES,
     CATEGORY_OUTSIDE,
-    /* Only recorded facts tell these. */
+    /* Of these, only the last two are ever inferred. */
     CATEGORY_BUFFERS,
     CATEGORY_INPUTS,
     CATEGORY_AUTOCAST,

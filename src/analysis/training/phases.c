@@ -6,6 +6,37 @@
 
 const char *const phase_names[PHASES] = {"forward", "backward", "optimizer"};
 
+enum { IN_MODEL_WORK = IN_BACKWARD | IN_MODULE_CALL | IN_ZERO_GRAD };
+
+/* The innermost frame that is an optimizer's, or 0. `below` gets the traits of the frames that it calls. */
+static frame_id find_optimizer(struct id_list stack, const uint8_t *of_frame, unsigned *below) {
+    *below = 0;
+    for (size_t i = 0; i < stack.count; i++) {
+        if (of_frame[stack.ids[i]] & IN_OPTIMIZER)
+            return stack.ids[i];
+        *below |= of_frame[stack.ids[i]];
+    }
+    return 0;
+}
+
+/* An optimizer's step may call a closure, which runs the model and computes the loss. A line of a step that was once
+ * seen to call the model is such a call, whatever else is found below it. */
+static void leave_closures_out_of_steps(const struct profile *profile, const uint8_t *of_frame, uint8_t *of_stack,
+                                        struct arena *arena) {
+    bool *calls_closure = arena_array(arena, bool, profile->frames.all.count);
+    unsigned below;
+    for (stack_id id = 0; id < profile->stacks.all.count; id++) {
+        frame_id step = find_optimizer(profile_stack(profile, id), of_frame, &below);
+        calls_closure[step] |= (of_frame[step] & MAY_CALL_CLOSURE) && (below & IN_MODEL_WORK);
+    }
+    for (stack_id id = 0; id < profile->stacks.all.count; id++) {
+        frame_id step = find_optimizer(profile_stack(profile, id), of_frame, &below);
+        if (calls_closure[step] || (below & IN_CLOSURE) || (of_stack[id] & IN_MODEL_WORK))
+            of_stack[id] &= (uint8_t)~IN_OPTIMIZER;
+        of_stack[id] &= (uint8_t) ~(IN_CLOSURE | MAY_CALL_CLOSURE);
+    }
+}
+
 static uint8_t *traits_of_stacks(const struct profile *profile, struct arena *arena) {
     uint8_t *of_frame = arena_array(arena, uint8_t, profile->frames.all.count);
     uint8_t *of_stack = arena_array(arena, uint8_t, profile->stacks.all.count);
@@ -17,10 +48,8 @@ static uint8_t *traits_of_stacks(const struct profile *profile, struct arena *ar
         size_t count = profile_stack_is_known(profile, id) ? stack.count : LESSER(stack.count, 1);
         for (size_t i = 0; i < count; i++)
             of_stack[id] |= of_frame[stack.ids[i]];
-        /* An optimizer's step may call a closure, which runs the whole model. */
-        if (of_stack[id] & (IN_BACKWARD | IN_MODULE_CALL | IN_ZERO_GRAD))
-            of_stack[id] &= (uint8_t)~IN_OPTIMIZER;
     }
+    leave_closures_out_of_steps(profile, of_frame, of_stack, arena);
     return of_stack;
 }
 
