@@ -12,9 +12,9 @@ struct moment_report {
     const struct profile *profile;
     const struct device *device;
     struct group_question question;
-    const char *when;     /* "at the peak" */
-    struct groups groups; /* one that has no blocks stands for bytes whose blocks are not known */
-    bool is_lower_bound;  /* what was asked for may be in a part of the run that the timeline lacks */
+    const char *when;         /* "at the peak" */
+    struct groups groups;     /* one that has no blocks stands for bytes whose blocks are not known */
+    bool is_lower_bound;      /* what was asked for may be in a part of the run that the timeline lacks */
     enum stack_detail stacks; /* JSON has all frames or none */
     bool categories_are_recorded;
     struct module_tree modules; /* only if it is grouped by module */

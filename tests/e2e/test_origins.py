@@ -108,6 +108,7 @@ def forward(x):
 codecache = sys.modules["torch._inductor.codecache"] = types.ModuleType("codecache")
 codecache.PyCodeCache = type("PyCodeCache", (), {{"linemaps": {{"other.py": [], "odd.py": 7}}}})
 codecache.PyCodeCache.linemaps["cache/{COMPILED_NAME}"] = list(zip(*json.loads(sys.argv[1])))
+exec(compile(open(somelib.__file__).read(), "<frozen allocator>", "exec"), vars(somelib))
 names = dict.fromkeys("extern_kernels arg0 arg1 reinterpret_tensor stream0".split(), Mock())
 names.update(triton_poi_fused_cat_0=Mock(), triton_poi_fused_gelu_1=Mock(), empty_strided_cuda=somelib.take)
 exec(compile(open("cache/{COMPILED_NAME}").read(), "cache/{COMPILED_NAME}", "exec"), names)
@@ -115,7 +116,11 @@ exec(compile(open("cache/{COMPILED_NAME}").read(), "cache/{COMPILED_NAME}", "exe
 runpy._run_code(compile("call()", "<frozen runner>", "exec"), names)
 """
 # The last part has no line of the model's.
-COMPILED_SITES = {"job.py:4 forward": 10, "job.py:5 forward": 11, "job.py:13 <module> > inductor::triton_poi_fused_cat_0": 12}
+COMPILED_SITES = {
+    "job.py:4 forward": 10,
+    "job.py:5 forward": 11,
+    "job.py:14 <module> > inductor::triton_poi_fused_cat_0": 12,
+}
 
 
 def record_compiled(library, file, first_line, python=sys.executable, code="h = up(x)"):
@@ -158,7 +163,7 @@ def test_a_cached_line_that_the_program_no_longer_has_is_left_out(library):
 
 def test_the_lines_of_another_program_that_compiled_the_same_graph_are_left_out(library):
     Path("another.py").write_text(JOB)
-    assert all(site.startswith("job.py:13 ") for site in record_compiled(library, "another.py", 4))
+    assert all(site.startswith("job.py:14 ") for site in record_compiled(library, "another.py", 4))
 
 
 def test_a_snapshots_compiled_backward_is_told_from_its_forward():

@@ -28,8 +28,10 @@ static struct site_key key_before_split(struct site_builder *builder, stack_id i
     if (!stack.count)
         return (struct site_key){0};
     if (profile_stack_is_known(builder->profile, id))
-        return (struct site_key){
-            .place = best_place(builder, stack), .callee = builder_compiled_part(builder, stack), .hidden_pool = hidden_pool, .pass = builder_pass(builder, stack)};
+        return (struct site_key){.place = best_place(builder, stack),
+                                 .callee = builder_compiled_part(builder, stack),
+                                 .hidden_pool = hidden_pool,
+                                 .pass = builder_pass(builder, stack)};
     struct id_list freed_at = {stack.ids + 1, stack.count - 1};
     return (struct site_key){.place = freed_at.count ? best_place(builder, freed_at) : NULL,
                              .reason = builder_place(builder, stack.ids[0])};
