@@ -22,10 +22,10 @@ bool pytorch_stack_is_of_loader_worker(const struct profile *profile, stack_id s
     bool is_in_loop = false;
     for (size_t i = 0; i < frames.count; i++) {
         const struct frame *frame = profile_frame(profile, frames.ids[i]);
-        const char *file = text_base_name(profile_text(profile, frame->file));
-        is_in_loop |= text_is(file, "worker.py") && text_is(profile_text(profile, frame->name), "_worker_loop");
+        const char *file = profile_text(profile, frame->file);
+        is_in_loop |= text_is(profile_text(profile, frame->name), "_worker_loop") && strstr(file, "torch");
         /* That is multiprocessing's. A worker that is a thread has threading.py here instead. */
-        if (is_in_loop && text_is(file, "process.py"))
+        if (is_in_loop && text_is(text_base_name(file), "process.py"))
             return true;
     }
     return false;

@@ -45,7 +45,8 @@ void job_report_add(struct job_report *job, const char *name, const struct repor
                               .rank = profile->rank,
                               .pid = profile->pid,
                               .launcher_pid = profile->launcher_pid,
-                              .detail = detail_of(profile)};
+                              .detail = detail_of(profile),
+                              .is_worker = recognize_loader_worker(profile)};
     if (profile->origin_unix_ns) {
         process.start_unix_ns = profile->origin_unix_ns;
         process.end_unix_ns = profile->origin_unix_ns + profile->end_ns;
@@ -209,8 +210,10 @@ static void print_process(FILE *stream, const struct job_report *job, const stru
             process->footprint.lacks_reserved ? "unknown" : units_bytes(process->footprint.peak_reserved_bytes).text,
             has_own_rank(process) ? units_count((uint64_t)process->rank).text : "",
             job->files.items[process->file].name);
-    if (process->is_worker)
+    if (process->is_worker && process->rank >= 0)
         fprintf(stream, ", a worker of rank %lld", (long long)process->rank);
+    else if (process->is_worker)
+        fputs(", a data loader's worker", stream);
     if (process->host[0])
         fprintf(stream, ", from %s", process->host);
     fputs(process->failures ? "; ran out of memory\n" : "\n", stream);
@@ -255,7 +258,8 @@ json_t *job_report_json(const struct job_report *job) {
         json_t *object = list_add_object(list);
         field_text(object, "file", job->files.items[process->file].name);
         field_number_if(object, "rank", has_own_rank(process), (uint64_t)process->rank);
-        field_number_if(object, "worker_of", process->is_worker, (uint64_t)process->rank);
+        field_number_if(object, "worker_of", process->is_worker && process->rank >= 0, (uint64_t)process->rank);
+        field_truth(object, "is_worker", process->is_worker);
         field_text(object, "host", process->host);
         field_number(object, "peak_bytes", process->footprint.peak_bytes);
         field_number_if(object, "peak_reserved_bytes", !process->footprint.lacks_reserved,

@@ -113,3 +113,14 @@ def test_a_loaders_workers_are_not_ranks():
     assert [each["peak_bytes"] >= 64 * MIB for each in ranked] == [False, True, False, True]
     assert figures["findings"] == []
     assert "a worker of rank 1" in memprof("stats", "run").stdout
+
+
+@pytest.mark.full
+def test_a_loaders_worker_is_called_one_in_a_job_with_no_ranks():
+    Path("train.py").write_text(LOADER)
+    memprof("record", "-o", "run/snap.bin", sys.executable, "train.py")
+    figures, _ = job("run")
+    kinds = {(each["peak_bytes"] >= 64 * MIB, *pick(each, "is_worker", "worker_of")) for each in figures["processes"]}
+    assert kinds == {(False, False, None), (True, True, None)}
+    assert figures["findings"] == []
+    assert "a data loader's worker" in memprof("stats", "run").stdout

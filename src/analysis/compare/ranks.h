@@ -17,7 +17,8 @@ struct process {
     /* ranks_sort_out sets these. */
     bool is_copy;           /* another file has the same process in more detail */
     bool is_of_earlier_run; /* than the latest one's ranks */
-    bool is_worker;         /* it has its rank only from the process that started it */
+    /* A data loader started it, which its stacks may have shown already; or it has its rank only from its parent. */
+    bool is_worker;
 };
 
 struct processes {

@@ -17,9 +17,9 @@ struct named_module {
 
 struct spool_names {
     VEC(struct named_module) modules;
-    struct map stacks;        /* spool_ref -> stack_id + 1 */
-    struct map script_frames; /* a stack's word -> the stack of the frames that it stands for */
-    VEC(frame_id) frames;     /* of the stack that is being named */
+    struct map stacks; /* spool_ref -> stack_id + 1 */
+    struct script_frames script_frames;
+    VEC(frame_id) frames; /* of the stack that is being named */
 };
 
 static bool same_file(const struct spool_module *a, const struct spool_module *b) {
@@ -49,7 +49,7 @@ static struct spool_names *names_of(struct spool_reader *reader) {
     if (!reader->names) {
         reader->names = xcalloc(1, sizeof *reader->names);
         read_modules(reader, reader->names);
-        spool_read_scripts(reader, &reader->names->script_frames);
+        script_frames_read(&reader->names->script_frames, reader);
     }
     return reader->names;
 }
@@ -65,7 +65,7 @@ void spool_names_free(struct spool_reader *reader) {
     vec_free(&names->modules);
     vec_free(&names->frames);
     map_free(&names->stacks);
-    map_free(&names->script_frames);
+    script_frames_free(&names->script_frames);
     free(names);
 }
 
@@ -137,7 +137,7 @@ static void add_native(struct spool_reader *reader, uint64_t return_address, uin
         return;
     }
     /* Where there are Python frames, they say all that the interpreter's own would. */
-    if (module->recorded->is_recorder || (module->is_interpreter && names->script_frames.count))
+    if (module->recorded->is_recorder || (module->is_interpreter && names->script_frames.by_word.count))
         return;
     struct id_list frames =
         frames_at_offset(reader, &names->modules.items[module->same_as], address - module->recorded->bias);
@@ -145,9 +145,8 @@ static void add_native(struct spool_reader *reader, uint64_t return_address, uin
         vec_push(&names->frames, frames.ids[i]);
 }
 
-static void add_script_frame(struct spool_reader *reader, uint64_t word) {
-    struct spool_names *names = reader->names;
-    struct id_list frames = profile_stack(reader->profile, (stack_id)map_get(&names->script_frames, word));
+static void add_script_frame(struct spool_names *names, uint64_t word) {
+    struct id_list frames = script_frames_of(&names->script_frames, word);
     for (size_t i = 0; i < frames.count; i++)
         vec_push(&names->frames, frames.ids[i]);
 }
@@ -164,7 +163,7 @@ static void add_frames(struct spool_reader *reader, spool_ref ref) {
     struct spool_names *names = reader->names;
     for (size_t i = 0; i < stack->depth; i++) {
         if (words[i] & SPOOL_SCRIPT_FRAME)
-            add_script_frame(reader, words[i]);
+            add_script_frame(names, words[i]);
         else
             add_native(reader, words[i], stack->module_count);
     }

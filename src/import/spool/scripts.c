@@ -140,7 +140,7 @@ static frame_id kernel_frame(struct scripts *scripts, const char *file, uint32_t
     return profile_add_frame(profile, (struct frame){.name = profile_add_text(profile, kernel), .flags = FRAME_SPAN});
 }
 
-static stack_id frames_of(struct scripts *scripts, const struct spool_script_frame *script) {
+static uint32_t add_list(struct scripts *scripts, const struct spool_script_frame *script, struct intern_table *lists) {
     struct spool_reader *reader = scripts->reader;
     const char *file = spool_raw_text(reader, script->file);
     frame_id frames[MOST_MODEL_FRAMES + 2];
@@ -151,14 +151,14 @@ static stack_id frames_of(struct scripts *scripts, const struct spool_script_fra
     struct frame itself = python_frame(scripts, spool_raw_text(reader, script->name), file, script->line);
     frames[count++] = profile_add_frame(reader->profile, itself);
     count += find_model_frames(scripts, traceback_at(scripts, file, script->line), frames + count);
-    return profile_add_stack(reader->profile, frames, count);
+    return intern(lists, frames, count * sizeof *frames);
 }
 
-void spool_read_scripts(struct spool_reader *reader, struct map *frames_of_word) {
+void script_frames_read(struct script_frames *frames, struct spool_reader *reader) {
     struct scripts scripts = {.reader = reader};
     index_files(&scripts);
     spool_each (spool_script_frame, script, reader, SPOOL_SCRIPT_FRAMES) {
-        map_put(frames_of_word, script->word, frames_of(&scripts, script));
+        map_put(&frames->by_word, script->word, (uint64_t)add_list(&scripts, script, &frames->lists) + 1);
         arena_free(&scripts.arena);
     }
     map_free(&scripts.cells);
@@ -166,4 +166,14 @@ void spool_read_scripts(struct spool_reader *reader, struct map *frames_of_word)
     map_free(&scripts.seen_files);
     map_free(&scripts.seen_by_name);
     sources_free(&scripts.sources);
+}
+
+struct id_list script_frames_of(const struct script_frames *frames, uint64_t word) {
+    uint64_t found = map_get(&frames->by_word, word);
+    return found ? id_list_in(&frames->lists, (uint32_t)(found - 1)) : (struct id_list){0};
+}
+
+void script_frames_free(struct script_frames *frames) {
+    map_free(&frames->by_word);
+    intern_free(&frames->lists);
 }
