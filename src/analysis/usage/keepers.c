@@ -72,6 +72,8 @@ const struct keeper *keeper_of_site(const struct subject *subject, site_id site)
     const struct keeper *largest = NULL;
     vec_each (walk, &subject->device->walks) {
         struct keepers keepers = keepers_of_site(subject, walk, site);
+        if (keepers.count && walk->moment == WALK_GROWTH)
+            return &keepers.items[0];
         if (keepers.count && (!largest || keepers.items[0].bytes > largest->bytes))
             largest = &keepers.items[0];
     }

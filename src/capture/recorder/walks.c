@@ -50,6 +50,20 @@ uint64_t recorder_block_bytes(uint64_t address) {
     return size_bytes;
 }
 
+size_t recorder_list_large_blocks(uint64_t *addresses, size_t room) {
+    struct transaction transaction;
+    if (!recorder_enter(&transaction, 0))
+        return 0;
+    size_t count = 0;
+    for (uint64_t i = 0; i < store_count(transaction.store, SPOOL_LIVE) && count < room; i++) {
+        const struct spool_entry *entry = store_record(transaction.store, SPOOL_LIVE, i);
+        if (entry->kind == EVENT_ALLOC && entry->size_bytes >= MIB)
+            addresses[count++] = entry->address;
+    }
+    recorder_leave(&transaction);
+    return count;
+}
+
 bool recorder_walk_begin(enum walk_moment moment) {
     struct transaction transaction;
     if (!recorder_enter(&transaction, 0))

@@ -8,6 +8,8 @@
 struct spool_holding recorder_live_total(void);
 /* 0 unless a live block starts at this address. */
 uint64_t recorder_block_bytes(uint64_t address);
+/* The addresses of the live blocks of a MiB or more, as far as there is room. Gives how many. */
+size_t recorder_list_large_blocks(uint64_t *addresses, size_t room);
 
 /* One walk may be under way at a time. False if nothing is live, and then there is no walk to end. */
 bool recorder_walk_begin(enum walk_moment moment);

@@ -42,8 +42,9 @@ static void walk(enum walk_moment moment, bool has_script_ended) {
         return;
     if (recorder_walk_begin(moment)) {
         enum { FAILED, HAS_GAPS, IS_COMPLETE };
-        long outcome = agent_call("holders", "find", "(KKKii)", ADDRESS(recorder_block_bytes), ADDRESS(read_word),
-                                  ADDRESS(recorder_walk_found), has_script_ended, moment == WALK_STEP);
+        long outcome = agent_call("holders", "find", "(KKKKii)", ADDRESS(recorder_block_bytes),
+                                  ADDRESS(recorder_list_large_blocks), ADDRESS(read_word), ADDRESS(recorder_walk_found),
+                                  has_script_ended, moment == WALK_STEP);
         if (outcome > FAILED)
             recorder_walk_end(outcome == IS_COMPLETE);
     }

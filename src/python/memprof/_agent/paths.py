@@ -132,6 +132,10 @@ def variable(name: object, *, module: str = "", function: str = "") -> Path:
     return Path(text, text, function=function)
 
 
+def explained(path: Path, reason: str) -> Path:
+    return path._replace(before=f"{reason} (", after=")")
+
+
 def nameless(reason: str, thing: object | None) -> Path:
     """The start of a path that no variable leads to. With no `thing`, it is the tensor itself."""
     if thing is None:
@@ -139,7 +143,7 @@ def nameless(reason: str, thing: object | None) -> Path:
     name = peek.class_name(thing if issubclass(type(thing), type) else type(thing))
     if not _is_word(name, _LONGEST_NAME):
         name = "object"
-    return Path(name, name, before=f"{reason} (", after=")")
+    return explained(Path(name, name), reason)
 
 
 def _attribute_step(name: object, is_member: bool) -> Step:

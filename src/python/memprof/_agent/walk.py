@@ -40,7 +40,7 @@ _NATIVE = "held by native code or an unfinished expression"
 class Recorder(NamedTuple):
     """What the walk needs of the library."""
 
-    block_bytes: Callable[[int], int]  # 0 unless a recorded block starts at this address
+    block_at: Callable[[int], tuple[int, int]]  # its start and its size, or two zeroes
     read_word: Callable[[int], int]
 
 
@@ -196,12 +196,10 @@ class _Walk:
 
     def _take_block(self, address: int, owner: object) -> bool:
         """False if no recorded block is there."""
-        if address in self.held:
-            return True
-        size_bytes = self._recorder.block_bytes(address) if address else 0
-        if size_bytes:
+        start, size_bytes = self._recorder.block_at(address)
+        if size_bytes and start not in self.held:
             path = self._path_of(owner)
-            self.held[address] = Held(address, size_bytes, path.holder(), path.exact())
+            self.held[start] = Held(start, size_bytes, path.holder(), path.exact())
         return size_bytes > 0
 
     def _take_tensor(self, tensor: object) -> None:
@@ -328,8 +326,8 @@ class _Walk:
     def _has_more(self, tensor: object) -> bool:
         """Whether it has a block or a graph that has no path yet."""
         self._check_time()
-        address = tensors.address_of(tensor)
-        if address not in self.held and self._recorder.block_bytes(address):
+        start, size_bytes = self._recorder.block_at(tensors.address_of(tensor))
+        if size_bytes and start not in self.held:
             return True
         node = self._graphs.node_of(tensor)
         return node is not None and id(node) not in self._visited_nodes
@@ -391,7 +389,13 @@ class _Walk:
         self._spread()
 
     def _from_garbage(self, garbage: list[object]) -> None:
-        # An instance or a frame says more than a container, and that more than the tensor alone.
+        # A function that keeps an error leaves its own frame in a cycle. Its variables still say the most.
+        frames = {id(thing): thing for thing in garbage if type(thing) is FrameType and peek.locals_of(thing)}
+        outermost = [frame for frame in frames.values() if id(frame.f_back) not in frames]
+        self._fence_off(outermost)
+        for frame in outermost:
+            self._spread_from((thing, paths.explained(path, _GARBAGE)) for thing, path in roots.locals_in(frame))
+        # An instance says more than a container, and that more than the tensor alone.
         for kinds in ((_Kind.PLAIN, _Kind.MODULE), (_Kind.CONTAINER,), tuple(_Kind)):
             self._start_at_nameless(garbage, _GARBAGE, *kinds)
         self._finish()
