@@ -19,6 +19,7 @@ GROUPS = [
     recorder.backends,
     training.small_operators,
     training.transformer,
+    training.llama,
     readers.snapshot,
     readers.trace,
     viewer.render,

@@ -6,7 +6,7 @@ import time
 from functools import partial
 from statistics import median
 
-from measure import MEMPROF, ROOT, in_turn, report_limit, report_ratio, report_row, spread
+from measure import BUILD, MEMPROF, ROOT, in_turn, report_limit, report_ratio, report_row, spread
 
 TRAIN = ROOT / "bench/jobs/train.py"
 
@@ -49,21 +49,36 @@ def recorded(*job: object) -> tuple[object, ...]:
     return (MEMPROF, "record", "sh", "-c", '"$@" && date +"ended %s.%N"', "sh", *job)
 
 
+def report_added(work: str, plain: list[float], ours: list[float], peer: str, theirs: list[float], most: float) -> None:
+    ratio = (median(ours) - median(plain)) / (median(theirs) - median(plain))
+    report_row(work, spread(ours, "ms"), f"{peer}: {spread(theirs, 'ms')}", f"{ratio:.2f}", f"{most:g}", ratio <= most)
+
+
 def small_operators() -> None:
     job = (sys.executable, TRAIN, "small")
     under_memray = (sys.executable, "-m", "memray", "run", "--native", "--force", "-o", "memray.bin", *job[1:])
     (plain, profiler, memray, ours), _ = race(5, 30, job, (*job, "profiler"), under_memray, recorded(*job))
     report_ratio("a PyTorch training step of small operators", "ms", ours, "unrecorded", plain, 1.1)
     for peer, theirs in ("`torch.profiler`", profiler), ("memray", memray):
-        ratio = (median(ours) - median(plain)) / (median(theirs) - median(plain))
-        report_row(
-            "the same, by what each adds",
-            spread(ours, "ms"),
-            f"{peer}: {spread(theirs, 'ms')}",
-            f"{ratio:.2f}",
-            "1",
-            ratio <= 1,
-        )
+        report_added("the same, by what each adds", plain, ours, peer, theirs, 1)
+
+
+def llama() -> None:
+    """The simulated GPU computes nothing, so the step is all that PyTorch does on the CPU, and we."""
+    preloads = " ".join(f"{BUILD}/sim/{name}" for name in ("libsimcudart.so", "libsimblas.so", "libcupti.so.13"))
+    simulated = (
+        "env",
+        f"LD_LIBRARY_PATH={BUILD}/sim",
+        f"LD_PRELOAD={preloads}",
+        "DISABLE_ADDMM_CUDA_LT=1",
+        "USE_HUB_KERNELS=NO",
+    )
+    job = (sys.executable, ROOT / "bench/jobs/llama.py")
+    (plain, history, ours), _ = race(
+        3, 30, (*simulated, *job), (*simulated, *job, "history"), (*simulated, *recorded(*job))
+    )
+    work = f"a small Llama's step of {median(plain):.1f} ms on the simulated runtime, by what each adds"
+    report_added(work, plain, ours, "`_record_memory_history`", history, 0.33)
 
 
 def transformer() -> None:

@@ -2,6 +2,7 @@
 #include <jansson.h>
 
 #include "analysis/usage/peak.h"
+#include "analysis/usage/tensor_columns.h"
 #include "base/buffer.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -20,6 +21,7 @@ struct writer {
     struct output_file *file; /* NULL if all of it is to stay in `out` */
     struct buffer out;
     struct enclosure *enclosure; /* or NULL */
+    struct live_tensors tensors; /* of the device that is being written, if they are known */
     unsigned host_pid;
     bool has_events;
 };
@@ -212,6 +214,16 @@ static void begin_memory_event(struct writer *writer, const struct device *devic
                   is_cpu ? TYPE_CPU : TYPE_CUDA);
 }
 
+static void add_tensor_facts(struct writer *writer, const struct live_tensor *tensor) {
+    struct tensor_row row = tensor_row_of(writer->profile, tensor);
+    for (size_t i = 0; i < TENSOR_COLUMNS; i++) {
+        if (!row.cells[i])
+            continue;
+        buffer_format(&writer->out, ", \"Tensor %s\": ", tensor_column_names[i]);
+        add_string(&writer->out, row.cells[i]);
+    }
+}
+
 static void add_memory_event(struct writer *writer, const struct device *device, const struct event *event,
                              struct level level) {
     long long bytes, address = 0;
@@ -225,6 +237,8 @@ static void add_memory_event(struct writer *writer, const struct device *device,
     begin_memory_event(writer, device, event, level, bytes, address);
     if (event->kind != EVENT_FREE)
         add_stack(writer, event->stack);
+    if (event->kind == EVENT_ALLOC && writer->tensors.count)
+        add_tensor_facts(writer, &writer->tensors.items[event->subject]);
     buffer_text(&writer->out, "}}");
 }
 
@@ -308,6 +322,38 @@ static void add_memory(struct writer *writer, const struct device *device) {
         add_counter(writer, device, resumed_ns, level);
 }
 
+static void add_device(struct writer *writer, const struct device *device) {
+    struct arena arena = {0};
+    if (profile_knows_tensors(writer->profile))
+        writer->tensors = tensors_of_history(subject_of(writer->profile, NULL, device, &arena));
+    add_memory(writer, device);
+    writer->tensors = (struct live_tensors){0};
+    arena_free(&arena);
+}
+
+/* They get a row of their own, since they need not nest with any thread's ranges. */
+static void add_phases(struct writer *writer) {
+    enum { PHASES_TID = 1 };
+    const struct profile *profile = writer->profile;
+    struct arena arena = {0};
+    struct recorded_steps steps = passes_find_steps(profile, &arena);
+    add_label(writer, "thread_name", writer->host_pid, PHASES_TID, "name", "phases");
+    vec_each (start, &profile->phases) {
+        struct job_position position = passes_position_at(profile, &steps, start->time_ns);
+        int64_t end_ns =
+            start == vec_last(&profile->phases) ? profile->end_ns : LESSER(start[1].time_ns, profile->end_ns);
+        if (position.phase == JOB_BETWEEN_PHASES || end_ns < GREATER(start->time_ns, profile->history_start_ns))
+            continue;
+        begin_event(writer, 'X', "user_annotation", job_phase_names[position.phase], writer->host_pid, PHASES_TID,
+                    start->time_ns);
+        add_time(&writer->out, "dur", end_ns - start->time_ns);
+        if (position.step)
+            buffer_format(&writer->out, ", \"args\": {\"Step\": %zu}", position.step);
+        buffer_text(&writer->out, "}");
+    }
+    arena_free(&arena);
+}
+
 static void mark_reset(struct writer *writer) {
     begin_event(writer, 'i', "memprof", "peak reset", writer->host_pid, 0, writer->profile->peak_reset_ns);
     buffer_text(&writer->out, ", \"s\": \"p\"}");
@@ -363,11 +409,13 @@ static struct buffer write_trace(const struct profile *profile, struct output_fi
     add_header(&writer);
     add_rows(&writer);
     add_spans(&writer);
+    if (profile->phases.count)
+        add_phases(&writer);
     if (profile->peak_reset_ns > profile->history_start_ns)
         mark_reset(&writer);
     vec_each (device, &profile->devices)
         if (device_has_memory(device))
-            add_memory(&writer, device);
+            add_device(&writer, device);
     buffer_text(&writer.out, "\n]");
     if (enclosure)
         add_enclosure(&writer);

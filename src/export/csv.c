@@ -1,4 +1,5 @@
 /* One row for each block of the timeline. */
+#include "analysis/usage/tensor_columns.h"
 #include "base/buffer.h"
 #include "export/export.h"
 
@@ -29,10 +30,26 @@ static void add_hex(struct buffer *out, uint64_t number, bool is_known) {
     buffer_text(out, ",");
 }
 
+static void add_facts(struct buffer *out, struct tensor_row row) {
+    for (size_t i = 0; i < TENSOR_COLUMNS; i++) {
+        buffer_text(out, ",");
+        if (row.cells[i])
+            csv_add_text(out, row.cells[i]);
+    }
+}
+
 bool csv_write(const struct profile *profile, const struct sites *sites, const char *path, struct error *error) {
     struct buffer out = {0};
-    buffer_text(&out, "device,address,size_bytes,allocated_ns,freed_ns,live_at_end,stream,pool,site\r\n");
+    buffer_text(&out, "device,address,size_bytes,allocated_ns,freed_ns,live_at_end,stream,pool,site");
+    bool has_facts = profile_knows_tensors(profile);
+    for (size_t i = 0; has_facts && i < TENSOR_COLUMNS; i++)
+        buffer_format(&out, ",%s", tensor_column_names[i]);
+    buffer_text(&out, "\r\n");
+    struct arena arena = {0};
     vec_each (device, &profile->devices) {
+        struct live_tensors tensors = {0};
+        if (has_facts)
+            tensors = tensors_of_history(subject_of(profile, sites, device, &arena));
         vec_each (block, &device->blocks) {
             buffer_format(&out, "%s,", device_label(device->kind, device->index).text);
             add_hex(&out, block->address, !(device->unknown & UNKNOWN_ADDRESSES));
@@ -44,9 +61,12 @@ bool csv_write(const struct profile *profile, const struct sites *sites, const c
             csv_add_text(&out, profile_text(profile, block->pool));
             buffer_text(&out, ",");
             csv_add_text(&out, sites_label(sites, sites->of_stack[block->stack]));
+            if (tensors.count)
+                add_facts(&out, tensor_row_of(profile, &tensors.items[block - device->blocks.items]));
             buffer_text(&out, "\r\n");
         }
     }
+    arena_free(&arena);
     bool saved = file_save(path, out.items, out.count, error);
     vec_free(&out);
     return saved;

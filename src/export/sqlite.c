@@ -3,12 +3,19 @@
 #include <stdarg.h>
 
 #include "analysis/usage/peak.h"
+#include "analysis/usage/tensor_columns.h"
 #include "export/export.h"
 #include "profile/links.h"
+#include "profile/tensors.h"
 
 #define NULL_NUMBER INT64_MIN
 
-enum table { DEVICES, STACKS, FRAMES, HOLDERS, BLOCKS, SPANS, RANGES, TABLES };
+enum table { DEVICES, STACKS, FRAMES, HOLDERS, BLOCKS, SPANS, RANGES, TENSORS, PEAK_TENSORS, PHASE_STARTS, TABLES };
+
+#define TENSOR_TABLE                                                                                                   \
+    "device TEXT, size_bytes INTEGER, allocated_ns INTEGER, freed_ns INTEGER, stack INTEGER, shape TEXT, dtype TEXT, " \
+    "operator TEXT, module TEXT, module_class TEXT, model TEXT, name TEXT, category TEXT",                             \
+        "tnnnntttttttt"
 
 static const struct {
     const char *name, *columns;
@@ -29,6 +36,9 @@ static const struct {
      "lane INTEGER",
      "nnttnnnn"},
     {"ranges", "name TEXT, count INTEGER, total_ns INTEGER, peak_bytes INTEGER", "tnnn"},
+    {"tensors", TENSOR_TABLE},
+    {"peak_tensors", TENSOR_TABLE},
+    {"phases", "start_ns INTEGER, phase TEXT, step INTEGER", "ntn"},
 };
 
 struct database {
@@ -105,6 +115,37 @@ static void add_device(struct database *database, const struct profile *profile,
                number(block->free_event == NO_EVENT), number(block->stack));
 }
 
+static void add_tensor_rows(struct database *database, enum table table, const struct subject *subject,
+                            struct live_tensors tensors) {
+    const struct device *device = subject->device;
+    struct device_label label = device_label(device->kind, device->index);
+    vec_each (tensor, &tensors) {
+        const struct block *block = tensor->block;
+        if (!block_has_facts(block))
+            continue;
+        int64_t freed_ns = table == TENSORS ? time_of(device, block->free_event) : NULL_NUMBER;
+        struct tensor_row row = tensor_row_of(subject->profile, tensor);
+        const char *const *cells = row.cells;
+        insert(database, table, label.text, number(block->size_bytes), block->born_ns, freed_ns, number(block->stack),
+               cells[0], cells[1], cells[2], cells[3], cells[4], cells[5], cells[6], cells[7]);
+    }
+}
+
+static void add_tensors(struct database *database, const struct profile *profile, const struct sites *sites,
+                        struct arena *arena) {
+    vec_each (device, &profile->devices) {
+        const struct subject *subject = subject_of(profile, sites, device, arena);
+        add_tensor_rows(database, TENSORS, subject, tensors_of_history(subject));
+        add_tensor_rows(database, PEAK_TENSORS, subject, tensors_at(subject, peak_moment(profile, device)));
+    }
+    struct recorded_steps steps = passes_find_steps(profile, arena);
+    vec_each (start, &profile->phases) {
+        struct job_position position = passes_position_at(profile, &steps, start->time_ns);
+        insert(database, PHASE_STARTS, start->time_ns, job_phase_names[position.phase],
+               number_if(position.step, position.step));
+    }
+}
+
 static void add_stacks(struct database *database, const struct profile *profile, const struct sites *sites) {
     for (stack_id id = 0; id < profile->stacks.all.count; id++) {
         struct id_list stack = profile_stack(profile, profile_stack_is_known(profile, id) ? id : 0);
@@ -145,6 +186,8 @@ static bool build(struct database *database, const struct profile *profile, cons
             add_device(database, profile, device);
     add_stacks(database, profile, sites);
     add_spans(database, profile);
+    if (profile_knows_tensors(profile))
+        add_tensors(database, profile, sites, arena);
     if (database->has_failed)
         return false;
     return execute(database, "COMMIT");

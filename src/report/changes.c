@@ -38,9 +38,25 @@ static void print_change(FILE *stream, const struct change *change, struct arena
             units_bytes(change->before_bytes).text, units_bytes(change->after_bytes).text, change->site);
 }
 
+static void print_heading(FILE *stream, const char *kind) {
+    fprintf(stream, "%11s %7s %11s %11s  %s\n", "change", "ratio", "before", "after", kind);
+}
+
+/* Only those that changed, since the sites below add up to the whole. */
+static void print_parts(FILE *stream, const char *kind, struct part_changes parts, size_t most, struct arena *arena) {
+    if (!parts.count || !change_bytes(&parts.items[0]))
+        return;
+    print_heading(stream, kind);
+    for (size_t i = 0; i < parts.count && i < most && change_bytes(&parts.items[i]); i++)
+        print_change(stream, &parts.items[i], arena);
+    fputc('\n', stream);
+}
+
 static void print_diff(FILE *stream, const struct diff *diff, size_t most_sites, struct arena *arena) {
-    fprintf(stream, "%s\n\n%11s %7s %11s %11s  site\n", diff_headline(diff, arena), "change", "ratio", "before",
-            "after");
+    fprintf(stream, "%s\n\n", diff_headline(diff, arena));
+    print_parts(stream, "category", diff->categories, most_sites, arena);
+    print_parts(stream, "module", diff->modules, most_sites, arena);
+    print_heading(stream, "site");
     for (size_t i = 0; i < diff->count && i < most_sites; i++)
         print_change(stream, &diff->items[i], arena);
     if (diff->count > most_sites) {
@@ -69,13 +85,17 @@ void diffs_print(FILE *stream, struct diffs diffs, size_t most_sites) {
     arena_free(&arena);
 }
 
-static void put_change(json_t *object, const struct change *change) {
-    field_text(object, "site", change->site);
+static void put_change(json_t *object, const char *key, const struct change *change) {
+    field_text(object, key, change->site);
     field_number(object, "before_bytes", change->before_bytes);
     field_number(object, "after_bytes", change->after_bytes);
     field_signed(object, "bytes_delta", change_bytes(change));
     field_put(object, "ratio", change->before_bytes ? json_real(change_ratio(change)) : json_null());
-    field_truth(object, "stands_out", change->stands_out);
+}
+
+static void put_parts(json_t *list, struct part_changes parts) {
+    vec_each (change, &parts)
+        put_change(list_add_object(list), "name", change);
 }
 
 static void put_peaks(json_t *object, const struct footprint *footprint) {
@@ -97,8 +117,13 @@ static void put_diff(json_t *object, const struct diff *diff) {
                      (int64_t)(after->peak_reserved_bytes - before->peak_reserved_bytes));
     field_put(object, "typical_ratio", diff->typical_ratio > 0 ? json_real(diff->typical_ratio) : json_null());
     json_t *sites = field_list(object, "sites");
-    vec_each (change, diff)
-        put_change(list_add_object(sites), change);
+    vec_each (change, diff) {
+        json_t *site = list_add_object(sites);
+        put_change(site, "site", change);
+        field_truth(site, "stands_out", change->stands_out);
+    }
+    put_parts(field_list(object, "categories"), diff->categories);
+    put_parts(field_list(object, "modules"), diff->modules);
 }
 
 json_t *diffs_json(struct diffs diffs) {

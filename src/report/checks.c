@@ -5,8 +5,9 @@
 #include "report/fields.h"
 
 const char *const limit_flags[LIMIT_KINDS] = {
-    [LIMIT_PEAK] = "max-peak", [LIMIT_RESERVED] = "max-reserved", [LIMIT_LEAKED] = "max-leaked",
-    [LIMIT_LIVE] = "max-live", [LIMIT_RANGE] = "max-range",       [LIMIT_GROWTH] = "max-growth",
+    [LIMIT_PEAK] = "max-peak",         [LIMIT_RESERVED] = "max-reserved", [LIMIT_LEAKED] = "max-leaked",
+    [LIMIT_LIVE] = "max-live",         [LIMIT_RANGE] = "max-range",       [LIMIT_GROWTH] = "max-growth",
+    [LIMIT_CATEGORY] = "max-category", [LIMIT_MODULE] = "max-module",
 };
 
 static struct device_label label_of(const struct check_result *result) {
@@ -26,6 +27,10 @@ bool check_was_measured(const struct check_result *result, struct error *error) 
         return fail(error,
                     "leaks cannot be told on %s, which has fewer than %d steps; --max-live limits what is never freed",
                     label_of(result).text, LEAST_STEPS);
+    case LACKS_PART:
+        return fail(error, "it has no recorded facts about `%s` on %s; see what it has with `memprof stats --by %s`",
+                    result->limit->part, label_of(result).text,
+                    result->limit->kind == LIMIT_MODULE ? "module" : "category");
     case LACKS_RANGE:
         return fail(error, "there is no range named `%s`", range);
     case LACKS_RANGES_PEAK:
@@ -50,6 +55,8 @@ void check_print(FILE *stream, const struct check_result *result) {
     fprintf(stream, "%-4s  --%s", check_passed(result) ? "ok" : "FAIL", limit_flags[limit->kind]);
     if (limit->range)
         fprintf(stream, " %s", limit->range);
+    if (limit->part)
+        fprintf(stream, " %s", limit->part);
     fprintf(stream, ": %s%s (%llu bytes) against a limit of %s, on %s of %s\n",
             measured->is_lower_bound ? "at least " : "", units_bytes(measured->bytes).text,
             (unsigned long long)measured->bytes, units_bytes(limit->most_bytes).text,
@@ -68,6 +75,8 @@ json_t *check_json(const struct check_result *result) {
     field_text(object, "limit", limit_flags[result->limit->kind]);
     if (result->limit->range)
         field_text(object, "range", result->limit->range);
+    if (result->limit->part)
+        field_text(object, "part", result->limit->part);
     field_number(object, "limit_bytes", result->limit->most_bytes);
     field_number(object, "bytes", result->measurement.bytes);
     if (result->measurement.is_lower_bound)

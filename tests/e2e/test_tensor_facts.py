@@ -1,7 +1,9 @@
 """Each tensor's shape, module and role, against what PyTorch says of the same job."""
 
+import csv
 import json
 import re
+import sqlite3
 import sys
 from pathlib import Path
 
@@ -42,6 +44,37 @@ def check_roles(device, truth):
     ]
 
 
+def check_limits(truth, by_module):
+    state_bytes, head_bytes = truth["optimizer state"], by_module["head"]
+    memprof("check", "snap.bin", f"--max-category=optimizer-state={state_bytes}", f"--max-module=head={head_bytes}")
+    memprof("check", "snap.bin", f"--max-category=optimizer-state={state_bytes - 1}", status=1)
+    layers = json.loads(memprof("check", "snap.bin", "--max-module=layers.*=0", "--json", status=1).stdout)["checks"][0]
+    assert layers["bytes"] == sum(size for name, size in by_module.items() if name.startswith("layers."))
+    assert "no recorded facts about `layer`" in memprof("check", "snap.bin", "--max-module=layer=1G", status=2).stderr
+
+
+def exported_rows():
+    memprof("export", "snap.bin", "--format=csv", "-o", "blocks.csv")
+    return list(csv.DictReader(Path("blocks.csv").read_text().splitlines()))
+
+
+def check_exports(device):
+    weight = ("[1024, 256]", "float32", "head", "parameters")
+    rows = [row for row in exported_rows() if row["name"] == "head.weight"]
+    assert weight in [pick(row, "shape", "dtype", "module", "category") for row in rows]
+    memprof("export", "snap.bin", "--format=sqlite", "-o", "run.db")
+    database = sqlite3.connect("run.db")
+    sums = database.execute("SELECT category, sum(size_bytes) FROM peak_tensors GROUP BY category")
+    assert dict(sums) == {each["name"]: each["bytes"] for each in device["peak_categories"]}
+    passes = database.execute("SELECT step, count(*) FROM phases WHERE phase = 'backward' GROUP BY step")
+    assert dict(passes) == {1: 2, 2: 2, 3: 2}
+    memprof("export", "snap.bin", "--format=chrome", "-o", "trace.json")
+    events = json.loads(Path("trace.json").read_text())["traceEvents"]
+    keys = [f"Tensor {key}" for key in ("shape", "dtype", "module", "category")]
+    assert weight in [tuple(map(event.get("args", {}).get, keys)) for event in events]
+    assert [event["args"]["Step"] for event in events if event["name"] == "optimizer"] == [1, 2, 3]
+
+
 @pytest.mark.parametrize(
     ("python", "kind"),
     [(sys.executable, "cpu"), slow(sys.executable, "cuda"), slow(TORCH_2_11, "cuda"), slow(TORCH_2_7, "cpu")],
@@ -66,6 +99,8 @@ def test_roles_modules_and_steps_are_those_of_the_job(python, kind):
     assert groups("--by=tensor")["float32 [512, 256], optimizer state: layers.*.up.weight"] == 4 * 2 * 512 * 256 * 4
     assert groups("--by=operator")["aten::gelu"] == 2 * 384 * 512 * 4
     assert re.search(r"\n +\S+ MiB +\d+%      up \(Linear\)", memprof("stats", "snap.bin", "--by=module").stdout)
+    check_limits(json.loads(result.stdout)["bytes"], by_module)
+    check_exports(device)
 
 
 @pytest.mark.full
@@ -81,6 +116,102 @@ def test_roles_outlast_a_small_ring_and_sigkill():
 @pytest.mark.parametrize("python", RELEASES, ids=["2.16", "2.11", "2.7"])
 def test_results_are_the_same_to_the_bit(python):
     assert record(python, "cpu").stdout == run(python, JOB, "cpu").stdout
+
+
+@pytest.mark.full
+def test_shapes_and_modules_agree_with_a_dispatch_mode():
+    made = {
+        (path, tuple(shape), kind) for path, shape, kind in json.loads(record(sys.executable, "cuda", "account").stdout)
+    }
+    rows = [row for row in exported_rows() if row["module"] and not row["name"] and row["shape"]]
+    ours = {(row["module"], tuple(json.loads(row["shape"])), row["dtype"]) for row in rows}
+    assert len(made) > 15
+    assert made <= ours
+    # The mode has no modules in the backward pass. There, the gradient of a Linear's input has the input's shape.
+    assert {("head", (384, 256), "float32")} | {
+        (f"layers.{n}.down", (384, 512), "float32") for n in range(4)
+    } <= ours - made
+    assert {module for module, shape, _ in ours if shape == (384, 1024)} == {"head"}
+
+
+@pytest.mark.full
+def test_diff_gives_the_change_by_category_and_module():
+    record(sys.executable, "cpu", "account")
+    Path("snap.bin").rename("one_step.bin")
+    truth = json.loads(record(sys.executable, "cpu").stdout)["bytes"]
+    (device,) = json.loads(memprof("diff", "one_step.bin", "snap.bin", "--json").stdout)["devices"]
+    for parts in device["categories"], device["modules"]:
+        assert sum(part["bytes_delta"] for part in parts) == device["peak_bytes_delta"]
+    assert pick(device["categories"][0], "name", "bytes_delta") == ("optimizer state", truth["optimizer state"])
+
+
+COMPILED = """
+import torch
+graphs = []
+def backend(graph, inputs):
+    graphs.append(graph.code)
+    return torch._dynamo.backends.debugging.aot_eager(graph, inputs)
+class Broken(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = torch.nn.Linear(64, 64), torch.nn.Linear(64, 64)
+    def forward(self, x):
+        x = self.first(x)
+        torch._dynamo.graph_break()
+        return self.second(x).sum()
+import torch._dynamo.backends.debugging
+model = Broken()
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+@torch.compile(backend=backend)
+def step(x):
+    model(x).backward()
+    optimizer.step()
+for _ in range(3):
+    step(torch.ones(8, 64))
+model.compile(backend=backend)
+model(torch.ones(9, 64))
+print(graphs, dict(torch._dynamo.utils.counters["frames"]))
+"""
+
+
+@pytest.mark.full
+def test_torch_compile_makes_the_same_graphs():
+    plain = run(sys.executable, "-c", COMPILED).stdout
+    assert memprof("record", sys.executable, "-c", COMPILED).stdout == plain
+    assert plain.count("def forward") >= 3
+    assert {each["name"]: each["bytes"] for each in device_of("cpu")["peak_categories"]}[
+        "parameters"
+    ] == 2 * 65 * 64 * 4
+
+
+INTERRUPTED = """
+import signal, threading, torch
+class Late(Exception):
+    pass
+def interrupt(*_):
+    raise Late
+signal.signal(signal.SIGALRM, interrupt)
+model = torch.nn.Sequential(*[torch.nn.Linear(4, 4) for _ in range(2)])
+x = torch.ones(4)
+worker = threading.Thread(target=lambda: model(x).sum().backward())
+worker.start()
+worker.join()
+caught = 0
+for attempt in range(300):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.0002 + attempt * 1e-6)
+        for _ in range(20_000):
+            model(x).sum().backward()
+    except Late:
+        caught += 1
+print(caught)
+"""
+
+
+@pytest.mark.full
+def test_a_signal_handlers_exception_reaches_the_program_whenever_it_comes():
+    assert memprof("record", sys.executable, "-c", INTERRUPTED).stdout == "300\n"
+    assert stats()["warnings"] == []
 
 
 @pytest.mark.full

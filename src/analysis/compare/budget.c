@@ -63,9 +63,15 @@ static struct measurement measure_growth(const struct subject *subject, const st
     return measurement;
 }
 
+static struct measurement measure_part(const struct subject *subject, struct part_of_peak part) {
+    if (!part.is_known)
+        return (struct measurement){.outcome = LACKS_PART};
+    return measured(subject, part.bytes, shares_by_site(part.stacks, subject->sites, subject->arena));
+}
+
 const struct device *limit_only_device(const struct limit *limit, const struct profile *profile,
                                        const struct device *chosen) {
-    if (limit->names_device || limit->kind == LIMIT_GROWTH)
+    if (limit->names_device || limit->kind == LIMIT_GROWTH || limit->kind == LIMIT_MODULE)
         return chosen;
     if (limit->kind != LIMIT_RANGE)
         return NULL;
@@ -88,6 +94,10 @@ struct measurement limit_measure(const struct subject *subject, const struct lim
         return measure_leaks(subject);
     case LIMIT_GROWTH:
         return measure_growth(subject, limit->baseline);
+    case LIMIT_CATEGORY:
+        return measure_part(subject, part_in_category(subject, limit->category));
+    case LIMIT_MODULE:
+        return measure_part(subject, part_in_modules(subject, limit->part));
     case LIMIT_LIVE:
         return measured(subject, figures->live_bytes, end_by_site(device, subject->sites, subject->arena));
     case LIMIT_RESERVED:

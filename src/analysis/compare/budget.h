@@ -2,15 +2,27 @@
 #pragma once
 
 #include "analysis/compare/diff.h"
-#include "analysis/subject.h"
+#include "analysis/compare/parts.h"
 
-enum limit_kind { LIMIT_PEAK, LIMIT_RESERVED, LIMIT_LEAKED, LIMIT_LIVE, LIMIT_RANGE, LIMIT_GROWTH, LIMIT_KINDS };
+enum limit_kind {
+    LIMIT_PEAK,
+    LIMIT_RESERVED,
+    LIMIT_LEAKED,
+    LIMIT_LIVE,
+    LIMIT_RANGE,
+    LIMIT_GROWTH,
+    LIMIT_CATEGORY,
+    LIMIT_MODULE,
+    LIMIT_KINDS
+};
 
 struct limit {
     enum limit_kind kind;
     uint64_t most_bytes;
     bool names_device;
-    const char *range;                /* for LIMIT_RANGE */
+    const char *range; /* for LIMIT_RANGE */
+    const char *part;  /* as typed, for LIMIT_CATEGORY and LIMIT_MODULE */
+    enum category category;
     const struct footprint *baseline; /* for LIMIT_GROWTH */
 };
 
@@ -20,6 +32,7 @@ enum measure_outcome {
     LACKS_HISTORY,
     LACKS_RESERVED,
     LACKS_STEPS,
+    LACKS_PART,
     LACKS_RANGE,
     LACKS_RANGES_PEAK,
     LACKS_RANGES_DEVICE, /* its peak on the device that was named */

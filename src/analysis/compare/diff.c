@@ -172,6 +172,31 @@ static void mark_outliers(struct diff *diff) {
     vec_free(&ratios);
 }
 
+/* Both lists are in the order of their names. */
+static struct part_changes compare_parts(struct groups before, struct groups after, struct arena *arena) {
+    if (!before.count || !after.count)
+        return (struct part_changes){0};
+    struct part_changes changes = {.items = arena_array(arena, struct change, before.count + after.count)};
+    const struct group *earlier = before.items, *earlier_end = before.items + before.count;
+    const struct group *later = after.items, *later_end = after.items + after.count;
+    while (earlier < earlier_end || later < later_end) {
+        bool has_earlier = earlier < earlier_end && (later == later_end || strcmp(earlier->name, later->name) <= 0);
+        bool has_later = later < later_end && (!has_earlier || strcmp(earlier->name, later->name) == 0);
+        struct change *change = &changes.items[changes.count++];
+        if (has_earlier) {
+            *change = (struct change){.site = earlier->name, .before_bytes = earlier->bytes};
+            earlier++;
+        }
+        if (has_later) {
+            change->site = later->name;
+            change->after_bytes = later->bytes;
+            later++;
+        }
+    }
+    vec_sort(&changes, by_change);
+    return changes;
+}
+
 struct diff diff_of(struct footprint before, struct footprint after, struct arena *arena) {
     struct diff diff = {
         .before = before, .after = after, .items = arena_array(arena, struct change, before.count + after.count + 1)};
@@ -188,6 +213,8 @@ struct diff diff_of(struct footprint before, struct footprint after, struct aren
     }
     vec_sort(&diff, by_change);
     mark_outliers(&diff);
+    diff.categories = compare_parts(before.categories, after.categories, arena);
+    diff.modules = compare_parts(before.modules, after.modules, arena);
     return diff;
 }
 

@@ -14,12 +14,19 @@ struct change {
     bool stands_out; /* it grew by a much larger factor than the typical site */
 };
 
+/* Each one's `site` is the name of a category or a module. The largest change comes first. */
+struct part_changes {
+    struct change *items;
+    size_t count;
+};
+
 /* The largest change first. They add up to the change in the peak. */
 struct diff {
     struct footprint before, after;
     double typical_ratio; /* the median over the sites that changed; 0 if they are too few */
     struct change *items;
     size_t count;
+    struct part_changes categories, modules; /* empty unless both runs recorded them */
 };
 
 struct diff diff_of(struct footprint before, struct footprint after, struct arena *arena);

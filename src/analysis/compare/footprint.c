@@ -55,6 +55,31 @@ static int by_members(const void *left, const void *right) {
     return order ? order : strcmp(a->label, b->label);
 }
 
+static int by_name(const void *left, const void *right) {
+    return strcmp(((const struct group *)left)->name, ((const struct group *)right)->name);
+}
+
+static struct groups keep_groups(const struct subject *subject, enum grouping by, struct intern_table *store) {
+    struct groups groups =
+        groups_at(subject, (struct group_question){.by = by, .moment = peak_moment(subject->profile, subject->device)});
+    vec_each (group, &groups)
+        group->name = keep(store, group->name);
+    vec_sort(&groups, by_name);
+    groups.items = arena_copy(&store->arena, groups.items, groups.count * sizeof *groups.items);
+    return groups;
+}
+
+static void add_tensor_facts(struct footprint *footprint, const struct profile *profile, const struct sites *sites,
+                             const struct device *device, struct intern_table *store) {
+    struct arena scratch = {0};
+    const struct subject *subject = subject_of(profile, sites, device, &scratch);
+    if (subject->framework) {
+        footprint->categories = keep_groups(subject, BY_CATEGORY, store);
+        footprint->modules = keep_groups(subject, BY_MODULE, store);
+    }
+    arena_free(&scratch);
+}
+
 /* Sites that hold nothing at the peak are kept, since they help to tell which lines correspond. */
 struct footprint footprint_of(const struct profile *profile, const struct sites *sites, const struct device *device,
                               struct intern_table *store) {
@@ -80,6 +105,8 @@ struct footprint footprint_of(const struct profile *profile, const struct sites 
         footprint.unix_time = (struct pause){profile->origin_unix_ns, profile->origin_unix_ns + profile->end_ns};
     if (found.count)
         footprint.items = arena_copy(&store->arena, found.items, found.count * sizeof *found.items);
+    if (profile->knows_uses)
+        add_tensor_facts(&footprint, profile, sites, device, store);
     vec_free(&found);
     free(numbers);
     return footprint;

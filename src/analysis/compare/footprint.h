@@ -1,7 +1,7 @@
 /* All that a comparison needs of one device of one run, in a form that outlives the profile. */
 #pragma once
 
-#include "analysis/naming/sites.h"
+#include "analysis/usage/groups.h"
 
 /* Lines and offsets move from build to build, and a build without -g has no files, so a site's key is kept in parts. */
 struct footprint_site {
@@ -24,7 +24,8 @@ struct footprint {
     bool lacks_reserved;
     struct footprint_site *items;
     size_t count;
-    uint32_t kind; /* of its device */
+    struct groups categories, modules; /* of the peak, in the order of their names; empty unless they were recorded */
+    uint32_t kind;                     /* of its device */
     int32_t index;
     int64_t rank;           /* of its process; -1 if none */
     struct pause unix_time; /* when that ran; 0 and 0 if unknown */

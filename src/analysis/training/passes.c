@@ -1,5 +1,7 @@
 #include "analysis/training/passes.h"
 
+const char *const job_phase_names[JOB_PHASES] = {NULL, "forward", "backward", "optimizer"};
+
 /* What ends a step of training in this job. */
 enum step_end { AT_OPTIMIZER, AT_BACKWARD, AT_NOTHING };
 
@@ -47,12 +49,12 @@ static bool advance(struct step *step, const struct phase_start *start, enum ste
 }
 
 struct recorded_steps passes_find_steps(const struct profile *profile, struct arena *arena) {
-    struct recorded_steps steps = {.items = arena_array(arena, int64_t, profile->phases.count + 1)};
+    struct recorded_steps steps = {.items = arena_array(arena, struct step_start, profile->phases.count + 1)};
     enum step_end end = find_step_end(profile);
     struct step step = {.is_over = true};
     vec_each (start, &profile->phases)
         if (advance(&step, start, end))
-            steps.items[steps.count++] = start->time_ns;
+            steps.items[steps.count++].time_ns = start->time_ns;
     return steps;
 }
 
@@ -64,7 +66,6 @@ struct job_position passes_position_at(const struct profile *profile, const stru
         position.phase = profile->phases.items[begun - 1].phase;
     if (profile->dropped_phases)
         return position;
-    while (position.step < steps->count && steps->items[position.step] <= time_ns)
-        position.step++;
+    position.step = vec_count_up_to(steps, time_ns, time_ns);
     return position;
 }

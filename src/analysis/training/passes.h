@@ -4,9 +4,14 @@
 #include "base/arena.h"
 #include "profile/profile.h"
 
+/* Between phases there is no name. */
+extern const char *const job_phase_names[JOB_PHASES];
+
 /* When each step starts. They live as long as the arena. */
 struct recorded_steps {
-    int64_t *items;
+    struct step_start {
+        int64_t time_ns;
+    } * items;
     size_t count;
 };
 

@@ -175,9 +175,9 @@ static bool has_ranges_named_step(const struct profile *profile) {
 }
 
 static void from_phases(const struct subject *subject, struct step_starts *steps) {
-    vec_each (start_ns, &subject->steps)
-        if (*start_ns >= subject->profile->history_start_ns)
-            vec_push(steps, history_events_until(subject->device, *start_ns));
+    vec_each (step, &subject->steps)
+        if (step->time_ns >= subject->profile->history_start_ns)
+            vec_push(steps, history_events_until(subject->device, step->time_ns));
 }
 
 struct step_starts steps_find(const struct subject *subject) {

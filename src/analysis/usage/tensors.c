@@ -11,11 +11,9 @@ bool tensors_at_peak_are_kept(const struct device *device) {
     return bytes && bytes == device->figures.peak_bytes;
 }
 
-struct live_tensors tensors_at(const struct subject *subject, size_t moment) {
+/* The history's blocks or the peak's. Unless `moment` is NO_MOMENT, only those that were live then. */
+static struct live_tensors describe(const struct subject *subject, bool is_in_history, size_t moment) {
     const struct device *device = subject->device;
-    bool is_in_history = moment != NO_MOMENT;
-    if (!is_in_history && !tensors_at_peak_are_kept(device))
-        return (struct live_tensors){0};
     const struct block *blocks = is_in_history ? device->blocks.items : device->peak_blocks.items;
     size_t block_count = is_in_history ? device->blocks.count : device->peak_blocks.count;
     const uint8_t *inferred = NULL;
@@ -26,7 +24,7 @@ struct live_tensors tensors_at(const struct subject *subject, size_t moment) {
     VEC(struct live_tensor) live = {0};
     for (size_t i = 0; i < block_count; i++) {
         const struct block *block = &blocks[i];
-        if (is_in_history && !block_is_live(block, moment))
+        if (moment != NO_MOMENT && !block_is_live(block, moment))
             continue;
         struct live_tensor tensor = {.block = block,
                                      .category = inferred ? inferred[i] : CATEGORY_UNKNOWN,
@@ -40,6 +38,16 @@ struct live_tensors tensors_at(const struct subject *subject, size_t moment) {
         kept.items = arena_copy(subject->arena, live.items, live.count * sizeof *live.items);
     vec_free(&live);
     return kept;
+}
+
+struct live_tensors tensors_at(const struct subject *subject, size_t moment) {
+    if (moment == NO_MOMENT && !tensors_at_peak_are_kept(subject->device))
+        return (struct live_tensors){0};
+    return describe(subject, moment != NO_MOMENT, moment);
+}
+
+struct live_tensors tensors_of_history(const struct subject *subject) {
+    return describe(subject, true, NO_MOMENT);
 }
 
 static int by_bytes(const void *left, const void *right) {

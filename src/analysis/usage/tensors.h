@@ -21,6 +21,9 @@ bool tensors_at_peak_are_kept(const struct device *device);
 /* NO_MOMENT stands for a peak that the history lacks, and gives none unless its blocks are kept. */
 struct live_tensors tensors_at(const struct subject *subject, size_t moment);
 
+/* One for each block of the history, in their order. */
+struct live_tensors tensors_of_history(const struct subject *subject);
+
 /* Blocks that are alike in every fact, in category and in site. */
 struct tensor_group {
     struct live_tensor example;

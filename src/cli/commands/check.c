@@ -16,7 +16,7 @@ struct found_export {
 struct check {
     struct loaded loaded;
     const char *typed[LIMIT_KINDS], *baseline_path, *device, *json;
-    struct words ranges;
+    struct words named[LIMIT_KINDS];
     struct footprint baseline;
     VEC(struct limit) limits;
     VEC(struct found_export) exports;
@@ -46,11 +46,18 @@ static bool add_limit(struct check *check, struct limit limit, const char *size,
     return true;
 }
 
-static bool add_range_limit(struct check *check, const char *typed, struct error *error) {
+static bool add_named_limit(struct check *check, enum limit_kind kind, const char *typed, struct error *error) {
     const char *equals = strrchr(typed, '=');
     if (!equals)
-        return fail(error, "--max-range takes NAME=SIZE, not `%s`", typed);
-    struct limit limit = {.kind = LIMIT_RANGE, .range = arena_copy(&check->arena, typed, (size_t)(equals - typed))};
+        return fail(error, "--%s takes NAME=SIZE, not `%s`", limit_flags[kind], typed);
+    const char *name = arena_copy(&check->arena, typed, (size_t)(equals - typed));
+    struct limit limit = {.kind = kind};
+    if (kind == LIMIT_RANGE)
+        limit.range = name;
+    else
+        limit.part = name;
+    if (kind == LIMIT_CATEGORY && !category_named(name, &limit.category))
+        return fail(error, "`%s` is not a category, as parameters, activations and optimizer-state are", name);
     return add_limit(check, limit, equals + 1, error);
 }
 
@@ -74,9 +81,10 @@ static bool read_limits(struct check *check, struct error *error) {
         if (check->typed[kind] && !add_limit(check, limit, check->typed[kind], error))
             return false;
     }
-    vec_each (range, &check->ranges)
-        if (!add_range_limit(check, *range, error))
-            return false;
+    for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
+        vec_each (typed, &check->named[kind])
+            if (!add_named_limit(check, kind, *typed, error))
+                return false;
     if (!check->limits.count)
         return fail(error, "give a limit, such as --max-peak 8GiB; see `memprof check --help`");
     return true;
@@ -190,7 +198,11 @@ static int run(const struct command *command, int count, char **arguments) {
         {limit_flags[LIMIT_RESERVED], 0, "SIZE", "the most reserved at once", &check.typed[LIMIT_RESERVED]},
         {limit_flags[LIMIT_LEAKED], 0, "SIZE", "held by sites that grow from step to step", &check.typed[LIMIT_LEAKED]},
         {limit_flags[LIMIT_LIVE], 0, "SIZE", "still live at the end", &check.typed[LIMIT_LIVE]},
-        {limit_flags[LIMIT_RANGE], 0, "NAME=SIZE", "the peak during that range", .values = &check.ranges},
+        {limit_flags[LIMIT_RANGE], 0, "NAME=SIZE", "the peak during that range", .values = &check.named[LIMIT_RANGE]},
+        {limit_flags[LIMIT_CATEGORY], 0, "NAME=SIZE", "what a category, such as activations, holds at the peak",
+         .values = &check.named[LIMIT_CATEGORY]},
+        {limit_flags[LIMIT_MODULE], 0, "PATH=SIZE", "what modules, such as layers.*.mlp, hold at the peak",
+         .values = &check.named[LIMIT_MODULE]},
         {"baseline", 0, "FILE", "an earlier run, to compare the peak with", &check.baseline_path},
         {limit_flags[LIMIT_GROWTH], 0, "SIZE", "over the baseline; or a share, such as 5% (default: 0)",
          &check.typed[LIMIT_GROWTH]},

@@ -1,0 +1,65 @@
+"""The roles of real jobs' tensors, against what those tensors weigh. The hardware suite runs the same jobs."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from harness import CUDA, ROOT, SIMULATED_TORCH, memprof, stats
+
+pytestmark = pytest.mark.full
+JOBS = ROOT / "tests/kit/jobs/roles.py"
+
+
+def check_roles(path, kind, rank=0):
+    truth = json.loads(Path(f"roles-{rank}.json").read_text())
+    figures = stats(path)
+    (device,) = (each for each in figures["devices"] if each["kind"] == kind)
+    found = {category["name"]: category["bytes"] for category in device["peak_categories"]}
+    assert {name: found.get(name) for name in truth["bytes"]} == pytest.approx(truth["bytes"], rel=0.01)
+    assert found.get("unknown", 0) <= 0.02 * device["peak_bytes"]
+    assert (device["categories_are_inferred"], device["steps"]) == (False, truth["steps"])
+    assert [warning for warning in figures["warnings"] if "role" in warning] == []
+    return found, truth
+
+
+@pytest.mark.parametrize(
+    ("job", "ring", "also"),
+    [
+        ("trainer", 250_000, "activations"),
+        ("trainer bf16", 1000, "autocast copies"),
+        ("trainer lora", 1000, "activations"),
+        ("trainer checkpointing", 1000, "activations"),
+        ("lightning", 1000, "inputs"),
+    ],
+)
+def test_training_on_the_simulated_runtime(job, ring, also):
+    env = SIMULATED_TORCH | {"USE_HUB_KERNELS": "NO"}
+    CUDA.record("--max-entries", ring, sys.executable, JOBS, "cuda", *job.split(), env=env)
+    found, _ = check_roles("snap.bin", "cuda")
+    assert found[also] > 0
+
+
+def test_a_convolutional_network():
+    memprof("record", "--max-entries", 1000, sys.executable, JOBS, "cpu", "timm")
+    found, _ = check_roles("snap.bin", "cpu")
+    assert found["buffers"] > 0
+
+
+def test_generation_has_a_cache_and_a_step_for_each_token():
+    memprof("record", "--max-entries", 1000, sys.executable, JOBS, "cpu", "generate")
+    found, truth = check_roles("snap.bin", "cpu")
+    # At the peak, one layer's keys or values may be there twice, as they grow.
+    assert truth["cache_bytes"] * 0.95 <= found["KV cache"] <= truth["cache_bytes"] * 1.13
+
+
+@pytest.mark.parametrize("strategy", ["ddp", "fsdp"])
+def test_two_ranks(strategy):
+    both = f'for rank in 0 1; do RANK=$rank WORLD_SIZE=2 "$@" cpu distributed {strategy} & done; wait'
+    memprof(
+        "record", "--max-entries", 1000, "sh", "-c", both, "sh", sys.executable, JOBS, env={"GLOO_SOCKET_IFNAME": "lo"}
+    )
+    paths = {stats(path)["process"]["rank"]: path for path in Path().glob("*.bin")}
+    for rank in 0, 1:
+        found, _ = check_roles(paths[rank], "cpu", rank)
+        assert found["communication buffers"] > 0
