@@ -88,6 +88,7 @@ def test_roles_modules_and_steps_are_those_of_the_job(python, kind):
     # Three steps of two micro-batches each, and two of evaluation.
     assert device["steps"] == 5
     assert {each["name"]: each["count"] for each in stats()["ranges"]}["micro-batch"] == 6
+    assert "before any tensor" in [each["name"] for each in stats()["ranges"]]
     # Each step keeps its loss, so the last is the fullest.
     assert "in the backward pass of step 3" in result.stderr
     assert re.search(r"%  optimizer state of Model\n", result.stderr)
@@ -142,7 +143,10 @@ def test_diff_gives_the_change_by_category_and_module():
     (device,) = json.loads(memprof("diff", "one_step.bin", "snap.bin", "--json").stdout)["devices"]
     for parts in device["categories"], device["modules"]:
         assert sum(part["bytes_delta"] for part in parts) == device["peak_bytes_delta"]
-    assert pick(device["categories"][0], "name", "bytes_delta") == ("optimizer state", truth["optimizer state"])
+    categories = {each["name"]: each for each in device["categories"]}
+    assert pick(categories["parameters"], "after_bytes", "bytes_delta") == (truth["parameters"], 0)
+    # The first step's peak is in its optimizer, when no activation is left.
+    assert pick(categories["activations"], "before_bytes", "ratio") == (0, None)
 
 
 COMPILED = """

@@ -74,7 +74,8 @@ def train_step(model, optimizer, device):
 def main():
     device, mode = sys.argv[1], sys.argv[2:]
     torch.manual_seed(1)
-    model = Model().to(device)
+    with torch.autograd.profiler.record_function("before any tensor"):
+        model = Model().to(device)
     optimizer = torch.optim.Adam(model.parameters(), foreach=False)
     if mode == ["account"]:
         with Account(model) as account:

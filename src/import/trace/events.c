@@ -50,16 +50,6 @@ bool trace_parse_event(struct json *json, struct trace_event *event) {
     return !json->failed;
 }
 
-struct slice trace_argument(const struct trace_event *event, const char *key) {
-    size_t length = strlen(key);
-    for (size_t i = 0; i < event->argument_count; i++) {
-        const struct trace_argument *argument = &event->arguments[i];
-        if (argument->key.size == length && memcmp(argument->key.text, key, length) == 0)
-            return argument->value;
-    }
-    return (struct slice){"", 0};
-}
-
 static int64_t number_argument(const struct trace_event *event, const char *key, int64_t otherwise) {
     int64_t number;
     return json_number(trace_argument(event, key), 0, &number) ? number : otherwise;

@@ -19,6 +19,17 @@ struct trace_event {
     size_t argument_count;
 };
 
+/* Empty if the event has none of that name. */
+static inline struct slice trace_argument(const struct trace_event *event, const char *key) {
+    size_t length = strlen(key);
+    for (size_t i = 0; i < event->argument_count; i++) {
+        const struct trace_argument *argument = &event->arguments[i];
+        if (argument->key.size == length && memcmp(argument->key.text, key, length) == 0)
+            return argument->value;
+    }
+    return (struct slice){"", 0};
+}
+
 #define TRACE_NO_TOTAL UINT64_MAX
 
 struct memory_event {
@@ -71,8 +82,6 @@ struct trace_reader {
 /* events.c */
 bool trace_parse_event(struct json *json, struct trace_event *event);
 void trace_add_event(struct trace_reader *reader, struct json *json, const struct trace_event *event);
-/* Empty if the event has none of that name. */
-struct slice trace_argument(const struct trace_event *event, const char *key);
 
 /* categories.c */
 enum { TRACE_IGNORED = -1 };

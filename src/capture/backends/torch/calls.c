@@ -9,7 +9,6 @@
 #include "capture/backends/torch/forward.h"
 #include "capture/backends/torch/holders.h"
 #include "capture/backends/torch/job.h"
-#include "capture/backends/torch/ranges.h"
 #include "capture/stacks/python.h"
 
 #define TRACING_STATE "_ZN5torch3jit6tracer15getTracingStateEv"
@@ -50,7 +49,6 @@ static void enter_module(void) {
 EXPORTED const void *tracing_state(void) __asm__(TRACING_STATE);
 const void *tracing_state(void) {
     DECLARE_REAL(tracing_state, TRACING_STATE);
-    ranges_start();
     if (job_is_followed() && is_entering_module())
         enter_module();
     return real();

@@ -10,6 +10,7 @@
 #include "capture/backends/torch/job.h"
 #include "capture/backends/torch/layout.h"
 
+#define NEW_RANGE "_ZN2at14RecordFunctionC1ENS_11RecordScopeE"
 #define OPTIMIZER_STEP "Optimizer.step#"
 
 static struct {
@@ -48,7 +49,7 @@ static void on_end(const void *range, void *context) {
     recorder_range_close(key_of(range), true);
 }
 
-void ranges_start(void) {
+static void start_listening(void) {
     if (ranges.is_started || atomic_exchange(&ranges.is_started, true) || !TORCH_RETURNS_BY_FIRST_ARGUMENT ||
         !job_wants_facts())
         return;
@@ -63,6 +64,15 @@ void ranges_start(void) {
     KEEP_ERRNO;
     add_callback((struct torch_range_callback){
         .start = on_start, .end = on_end, .sampled_share = 1.0, .scopes[TORCH_USER_SCOPE] = true});
+}
+
+/* A range collects its callbacks as it is made, so this is the last moment to add ours for the first. */
+EXPORTED void new_range(void *range, uint8_t scope) __asm__(NEW_RANGE);
+void new_range(void *range, uint8_t scope) {
+    DECLARE_REAL(new_range, NEW_RANGE);
+    if (scope == TORCH_USER_SCOPE)
+        start_listening();
+    real(range, scope);
 }
 
 void ranges_forked(void) {

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "capture/backends/torch/forward.h"
-#include "capture/backends/torch/ranges.h"
 
 #define EMPTY                                                                                                          \
     "_ZN2at6detail13empty_genericEN3c108ArrayRefIlEEPNS1_9AllocatorENS1_14DispatchKeySetENS1_"                         \
@@ -72,7 +71,6 @@ EXPORTED struct torch_tensor **empty(struct torch_tensor **result, struct torch_
 struct torch_tensor **empty(struct torch_tensor **result, struct torch_sizes sizes, void *allocator, uint64_t keys,
                             int8_t scalar_type, uint16_t memory_format) {
     DECLARE_REAL(empty, EMPTY);
-    ranges_start();
     expect(sizes, scalar_type);
     real(result, sizes, allocator, keys, scalar_type, memory_format);
     expect_nothing();
