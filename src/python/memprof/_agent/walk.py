@@ -332,22 +332,24 @@ class _Walk:
         node = self._graphs.node_of(tensor)
         return node is not None and id(node) not in self._visited_nodes
 
-    def _batches(self, objects: list[object]) -> Iterator[tuple[int, list[object]]]:
+    def _batches(self, objects: list[object]) -> Iterator[list[object]]:
         for start in range(0, len(objects), _BATCH):
             self._check_time()
-            yield start, objects[start : start + _BATCH]
+            yield objects[start : start + _BATCH]
 
     def _unreached(self, objects: list[object]) -> Iterator[object]:
-        for _, batch in self._batches(objects):
+        for batch in self._batches(objects):
             yield from [thing for thing in batch if id(thing) not in self._parents]
 
-    def _places_of_missed_tensors(self, objects: list[object]) -> list[int]:
-        """Where the batches start that have a tensor with more to it than has been found."""
-        return [
-            start
-            for start, batch in self._batches(objects)
-            if any(map(self._has_more, self._unreached(list(sweep.tensors_among(batch, self._tensor_classes)))))
-        ]
+    def _places_of_missed_tensors(self, objects: list[object], starts: Iterable[int]) -> list[int]:
+        """Those of the batches that start here that have a tensor with more to it than has been found."""
+        places = []
+        for start in starts:
+            self._check_time()
+            found = sweep.tensors_among(objects[start : start + _BATCH], self._tensor_classes)
+            if any(id(tensor) not in self._parents and self._has_more(tensor) for tensor in found):
+                places.append(start)
+        return places
 
     def _take_swept(self, tensor: object, roots_by_id: dict[int, tuple[str, object]]) -> None:
         """Reaches it by the way that the sweep took."""
@@ -374,7 +376,7 @@ class _Walk:
                     roots_by_id[id(value)] = (module, name)
         swept = sweep.sweep(starts, self._parents, self._check_time)
         self._objects += swept
-        for _, batch in self._batches(swept):
+        for batch in self._batches(swept):
             for tensor in filter(self._has_more, sweep.tensors_among(batch, self._tensor_classes)):
                 self._take_swept(tensor, roots_by_id)
         self._spread()
@@ -404,7 +406,7 @@ class _Walk:
         """An object's dictionary is made only when something asks for it, which can be long after its birth."""
         dictionaries = [
             child
-            for _, batch in self._batches(objects)
+            for batch in self._batches(objects)
             for child in gc.get_referents(*batch)
             if type(child) is dict and gc.is_tracked(child)
         ]
@@ -437,13 +439,13 @@ class _Walk:
 
     def beyond_the_job(self, objects: list[object]) -> None:
         """Each stage is dearer than the one before, and runs only if some tensor still has no path."""
-        places = self._places_of_missed_tensors(objects)
+        places = self._places_of_missed_tensors(objects, range(0, len(objects), _BATCH))
         if places:
             self._from_garbage_near(objects, places)
-        if self._places_of_missed_tensors(objects) or gc.get_freeze_count() > _USUALLY_FROZEN:
+        if self._places_of_missed_tensors(objects, places) or gc.get_freeze_count() > _USUALLY_FROZEN:
             self._from_libraries()
             # What seems to be out of reach after a walk with gaps may not be.
-            if self.is_complete and self._places_of_missed_tensors(objects):
+            if self.is_complete and self._places_of_missed_tensors(objects, places):
                 self._from_the_rest(objects)
 
 
