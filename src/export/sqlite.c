@@ -10,7 +10,20 @@
 
 #define NULL_NUMBER INT64_MIN
 
-enum table { DEVICES, STACKS, FRAMES, HOLDERS, BLOCKS, SPANS, RANGES, TENSORS, PEAK_TENSORS, PHASE_STARTS, TABLES };
+enum table {
+    DEVICES,
+    STACKS,
+    FRAMES,
+    HOLDERS,
+    BLOCKS,
+    SPANS,
+    RANGES,
+    HELD,
+    TENSORS,
+    PEAK_TENSORS,
+    PHASE_STARTS,
+    TABLES
+};
 
 #define TENSOR_TABLE                                                                                                   \
     "device TEXT, size_bytes INTEGER, allocated_ns INTEGER, freed_ns INTEGER, stack INTEGER, shape TEXT, dtype TEXT, " \
@@ -36,6 +49,10 @@ static const struct {
      "lane INTEGER",
      "nnttnnnn"},
     {"ranges", "name TEXT, count INTEGER, total_ns INTEGER, peak_bytes INTEGER", "tnnn"},
+    {"held",
+     "device TEXT, moment TEXT, time_ns INTEGER, holder TEXT, path TEXT, address INTEGER, size_bytes INTEGER, "
+     "allocated_ns INTEGER, stack INTEGER",
+     "ttnttnnnn"},
     {"tensors", TENSOR_TABLE},
     {"peak_tensors", TENSOR_TABLE},
     {"phases", "start_ns INTEGER, phase TEXT, step INTEGER", "ntn"},
@@ -101,11 +118,25 @@ static int64_t time_of(const struct device *device, uint32_t event) {
     return event == NO_EVENT || (device->unknown & UNKNOWN_TIME) ? NULL_NUMBER : device->events.items[event].time_ns;
 }
 
+static void add_walk(struct database *database, const struct profile *profile, const struct device *device,
+                     const struct walk *walk) {
+    struct device_label label = device_label(device->kind, device->index);
+    for (size_t i = 0; i < walk->block_count; i++) {
+        const struct kept_block *block = &device->kept_blocks.items[walk->first_block + i];
+        const char *path = block->path ? profile_text(profile, block->path) : NULL;
+        insert(database, HELD, label.text, walk_moment_name(walk->moment), walk->time_ns,
+               profile_text(profile, block->keeper), path, number(block->address), number(block->size_bytes),
+               block->born_ns, number(block->stack));
+    }
+}
+
 static void add_device(struct database *database, const struct profile *profile, const struct device *device) {
     struct device_label label = device_label(device->kind, device->index);
     const struct figures *figures = &device->figures;
     insert(database, DEVICES, label.text, profile_text(profile, device->name), number(figures->peak_bytes),
            number_if(!(device->unknown & UNKNOWN_RESERVED), figures->peak_reserved_bytes), number(figures->live_bytes));
+    vec_each (walk, &device->walks)
+        add_walk(database, profile, device, walk);
     vec_each (holder, &device->holders)
         insert(database, HOLDERS, label.text, number(holder->stack), number(holder->peak_bytes),
                number(holder->live_bytes), number(holder->allocs));
