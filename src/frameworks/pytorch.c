@@ -49,17 +49,31 @@ static const char *backward_node(const char *function, struct arena *arena) {
     return native ? node_of_native(native, arena) : NULL;
 }
 
-/* C++ has a struct for each overload, such as add_Tensor. */
-static const char *without_overload(const char *name, struct arena *arena) {
-    static const char *const overloads[] = {"_dtype_layout", "_memory_format", "_dim_IntList", "_dtype", "_device",
-                                            "_other",        "_int",           "_dim",         "_out",   "_default"};
-    size_t length = 0;
-    while (name[length] && !(name[length] == '_' && isupper((unsigned char)name[length + 1])))
-        length++;
+/* How long a name is without the overload at its end, which C++ adds as in add_Tensor and lstm_input. These are the
+ * overloads of the operators that allocate much; a rarer one stays. */
+static size_t length_without_overload(const char *name) {
+    static const char *const overloads[] = {"_out",     "_grad_input", "_dtype_layout", "_memory_format", "_dtype",
+                                            "_device",  "_other",      "_int",          "_dim",           "_vec",
+                                            "_default", "_generator",  "_correction",   "_tensor_lr",     "_stable",
+                                            "_padding", "_start_step", "_start",        "_low",           "_src"};
+    static const char *const recurrent[] = {"lstm_", "gru_", "rnn_tanh_", "rnn_relu_", NULL};
+    size_t length = strlen(name);
+    if (text_starts_any(name, recurrent) && (text_ends(name, "_input") || text_ends(name, "_data")))
+        return (size_t)(strrchr(name, '_') - name);
+    for (size_t at = 1; name[at]; at++)
+        if (name[at] == '_' && isupper((unsigned char)name[at + 1]))
+            return at;
     for (size_t i = 0; i < COUNT_OF(overloads); i++)
-        if (text_ends(name, overloads[i]) && strlen(name) - strlen(overloads[i]) < length)
-            length = strlen(name) - strlen(overloads[i]);
-    return arena_copy(arena, name, length);
+        if (text_ends(name, overloads[i]) && length > strlen(overloads[i]))
+            return length - strlen(overloads[i]);
+    return length;
+}
+
+/* An overload's name may have several parts, as in sum_dim_IntList. */
+static const char *without_overload(const char *name, struct arena *arena) {
+    while (length_without_overload(name) < strlen(name))
+        name = arena_copy(arena, name, length_without_overload(name));
+    return name;
 }
 
 static const char *operator_name(const char *function, bool is_span, struct arena *arena) {

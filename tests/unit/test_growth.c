@@ -50,6 +50,12 @@ static struct growth_level leaks_under_uneven_batches(unsigned step) {
     return (struct growth_level){GIB + step * MIB + (step % 2 ? 50 * MIB : 0), 100 + step};
 }
 
+/* A critic twice and then a generator, each with its own gradients, and one block kept after all three. */
+static struct growth_level two_models_in_turn(unsigned step) {
+    unsigned extra = step % 3 == 2 ? 20 : 0;
+    return (struct growth_level){GIB + (step / 3 + extra) * MIB, 100 + step / 3 + extra};
+}
+
 TEST(a_healthy_loop_is_walked_once_and_not_as_growth) {
     struct outcome outcome = play(10000, steady);
     assert_int_equal(outcome.walks, 1);
@@ -67,6 +73,7 @@ TEST(growth_is_seen_after_three_rises_or_nine_with_no_new_blocks) {
 TEST(growth_is_seen_when_it_is_rare_or_hidden_by_batches) {
     assert_int_equal(play(1000, keeps_one_in_fifty).growth_walks, 1);
     assert_int_equal(play(100, leaks_under_uneven_batches).growth_walks, 1);
+    assert_int_equal(play(27, two_models_in_turn).growth_walks, 1);
 }
 
 TEST(growing_from_1_to_100_gib_takes_a_dozen_walks_at_most) {

@@ -126,9 +126,30 @@ TEST(one_line_that_holds_everything_is_split_where_the_librarys_stacks_part) {
     }
 }
 
+/* The names are those of PyTorch's headers, in ATen/ops. */
+TEST(an_operator_is_named_without_its_overload) {
+    static const struct {
+        const char *function, *name;
+    } rows[] = {
+        {"at::_ops::add_Tensor::call", "aten::add"},
+        {"at::_ops::add__Tensor::call", "aten::add_"},
+        {"at::_ops::sum_dim_IntList::call", "aten::sum"},
+        {"at::_ops::to_dtype_layout::call", "aten::to"},
+        {"at::_ops::lstm_input::call", "aten::lstm"},
+        {"at::_ops::lstm_cell::call", "aten::lstm_cell"},
+        {"at::_ops::gelu_backward_grad_input::call", "aten::gelu_backward"},
+        {"at::_ops::_softmax_backward_data::call", "aten::_softmax_backward_data"},
+    };
+    struct arena arena = {0};
+    each_row (row, rows)
+        assert_string_equal(pytorch_framework.operator_name(row->function, false, &arena), row->name);
+    arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_site_is_the_frame_that_says_the_most),
+        cmocka_unit_test(an_operator_is_named_without_its_overload),
         cmocka_unit_test(two_stacks_are_one_site_only_if_their_keys_are_equal),
         cmocka_unit_test(a_helper_that_holds_most_of_the_peak_is_split_by_its_callers),
         cmocka_unit_test(one_line_that_holds_everything_is_split_where_the_librarys_stacks_part),

@@ -4,6 +4,8 @@
 
 #include "base/numbers.h"
 
+enum { LEAST_PILED_BLOCKS = 3 };
+
 const struct walk *walk_at(const struct device *device, enum walk_moment moment) {
     vec_each (walk, &device->walks)
         if (walk->moment == moment)
@@ -74,7 +76,9 @@ const struct keeper *keeper_of_site(const struct subject *subject, site_id site)
         struct keepers keepers = keepers_of_site(subject, walk, site);
         if (keepers.count && walk->moment == WALK_GROWTH)
             return &keepers.items[0];
-        if (keepers.count && (!largest || keepers.items[0].bytes > largest->bytes))
+        /* A variable that each step overwrites holds one of the site's blocks too. */
+        bool has_piled_up = keepers.count && keepers.items[0].blocks >= LEAST_PILED_BLOCKS;
+        if (has_piled_up && (!largest || keepers.items[0].bytes > largest->bytes))
             largest = &keepers.items[0];
     }
     return largest;

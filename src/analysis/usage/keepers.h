@@ -26,5 +26,5 @@ struct keepers keepers_in(const struct subject *subject, const struct walk *walk
 /* The same, of the blocks that one site allocated. */
 struct keepers keepers_of_site(const struct subject *subject, const struct walk *walk, site_id site);
 /* What kept the most of a site's blocks as memory grew, or else in the walk that found the most of them. NULL if no
- * walk found any. */
+ * walk found them piling up. */
 const struct keeper *keeper_of_site(const struct subject *subject, site_id site);

@@ -36,7 +36,7 @@ bool recorder_tensor_use(uint64_t address, enum tensor_use use, const char *name
     struct transaction transaction;
     if (!recorder_enter(&transaction, 0))
         return false;
-    struct spool_tensor *tensor = tensors_at(transaction.store, blocks_newest_at(transaction.store, address));
+    struct spool_tensor *tensor = tensors_find(transaction.store, blocks_newest_at(transaction.store, address));
     if (tensor)
         tensors_set_use(transaction.store, tensor, use, name, layers_find(&module_key, 1));
     bool lacks_shape = tensor && !shape_is_known(&tensor->shape);

@@ -11,6 +11,9 @@ enum {
     RISES_IN_BYTES_ALONE = 9,
     /* The first level comes before the optimizer has made its state. */
     WARM_UP_STEPS = 1,
+    /* Each optimizer and each cache sets a record or two as it starts. */
+    SETTLING_RECORDS = 4,
+    RECORDS_OF_GROWTH = 8,
     /* A walk is made again at a level higher by a quarter. After this many, the level must double. */
     EAGER_WALKS = 6,
 };
@@ -47,8 +50,20 @@ static bool follow_floors(struct growth *growth, struct growth_level level) {
     return is_growing;
 }
 
+/* A loop that trains two models in turn, as a GAN does, grows in only some of what we take for its steps. */
+static bool follow_records(struct growth *growth, struct growth_level level) {
+    if (level.bytes <= growth->record.bytes || level.blocks <= growth->record.blocks)
+        return false;
+    growth->record = level;
+    growth->records++;
+    if (growth->records == SETTLING_RECORDS)
+        growth->settled_bytes = level.bytes;
+    return growth->records >= RECORDS_OF_GROWTH && level.bytes - growth->settled_bytes >= LEAST_GROWTH;
+}
+
 bool growth_step_ended(struct growth *growth, struct growth_level level, enum walk_moment *moment) {
     bool is_growing = follow_floors(growth, level);
+    is_growing |= follow_records(growth, level);
     uint64_t rise_bytes = growth->walks < EAGER_WALKS ? growth->walked_bytes / 4 : growth->walked_bytes;
     bool is_much_higher = level.bytes >= growth->walked_bytes + GREATER(rise_bytes, LEAST_GROWTH);
     bool has_begun_to_grow = is_growing && !growth->has_walked_growth;

@@ -17,6 +17,9 @@ struct growth_level {
 struct growth {
     uint64_t steps, walks, walked_bytes;
     bool has_walked_growth;
+    /* The highest level in both bytes and blocks, and how often it has been beaten. */
+    struct growth_level record;
+    uint64_t records, settled_bytes;
     /* The lowest level in each stretch of 1, 8, 64 and 512 steps, which batches of varying size do not move. */
     struct growth_scale {
         struct growth_level floor, floor_before;

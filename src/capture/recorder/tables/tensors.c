@@ -34,7 +34,7 @@ void tensors_add(struct store *store, live_place place, const struct tensor_birt
     };
 }
 
-struct spool_tensor *tensors_at(const struct store *store, live_place place) {
+struct spool_tensor *tensors_find(const struct store *store, live_place place) {
     if (!place || place > store_count(store, SPOOL_TENSORS))
         return NULL;
     struct spool_tensor *tensor = store_record(store, SPOOL_TENSORS, place - 1);
@@ -75,7 +75,7 @@ static bool fills_block(const struct tensor_form *form, uint64_t block_bytes) {
 }
 
 void tensors_lend_form(struct store *store, live_place place, const struct tensor_form *form) {
-    struct spool_tensor *tensor = tensors_at(store, place);
+    struct spool_tensor *tensor = tensors_find(store, place);
     if (!tensor || !fills_block(form, live_at(store, place)->size_bytes))
         return;
     store_edit(store, tensor)->shape = form->shape;
@@ -83,7 +83,7 @@ void tensors_lend_form(struct store *store, live_place place, const struct tenso
 }
 
 void tensors_end(struct store *store, live_place place, bool is_logged) {
-    struct spool_tensor *tensor = tensors_at(store, place);
+    struct spool_tensor *tensor = tensors_find(store, place);
     if (!tensor)
         return;
     uint64_t phase_ns = store->header->phase.time_ns;

@@ -8,7 +8,7 @@
 /* For a block that has just been added. It may commit. */
 void tensors_add(struct store *store, live_place place, const struct tensor_birth *birth);
 /* NULL for place 0, and for a block that is no tensor. */
-struct spool_tensor *tensors_at(const struct store *store, live_place place);
+struct spool_tensor *tensors_find(const struct store *store, live_place place);
 void tensors_set_use(struct store *store, struct spool_tensor *tensor, enum tensor_use use, const char *name,
                      spool_ref layer);
 void tensors_lend_form(struct store *store, live_place place, const struct tensor_form *form);
