@@ -12,7 +12,6 @@ pytestmark = pytest.mark.full
 
 JOB = ROOT / "tests/kit/jobs/allocator.py"
 JOBS = ["mixed", "streams", "expandable", "changed_settings", "fraction", "pools", "sleep", "fork"]
-REPLAYED_JOBS = [job for job in JOBS if job != "changed_settings"]
 SETTINGS = "max_split_size_mb:64,max_non_split_rounding_mb:40"
 PYTHON_2_11 = TOOLS / "torch-2.11/bin/python"
 SETUPS = {
@@ -68,7 +67,7 @@ def test_figures_are_pytorchs_counters_and_survive_an_export(folder):
 
 
 def test_whatif_gives_every_address(folder):
-    for job in REPLAYED_JOBS:
+    for job in JOBS:
         counters = counters_of(folder, job)
         exported(folder / f"{job}.bin")
         for path in folder / f"{job}.bin", "ours.pickle":

@@ -83,6 +83,9 @@ static uint64_t room_to_grow(const struct chunk *hole) {
 
 static struct chunk *best_hole(const struct allocator *allocator, const struct need *need) {
     struct chunk *best = chunk_set_first_fit(&need->bin->holes, need->block_bytes);
+    /* Expandable segments that are left from before the program turned them off are not used. */
+    while (best && best->page_bytes && !need->is_expandable)
+        best = chunk_set_after(&need->bin->holes, best);
     if (!best)
         return NULL;
     /* An expandable hole counts as large as it could grow, so a larger one that cannot grow may be the better fit. Each

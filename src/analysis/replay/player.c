@@ -1,5 +1,6 @@
 #include "analysis/replay/player.h"
 
+#include "analysis/replay/room.h"
 #include "analysis/replay/start.h"
 #include "frameworks/pytorch_calls.h"
 #include "profile/pools.h"
@@ -15,7 +16,8 @@ struct player {
     struct chunk **chunks;       /* for each block */
     uint8_t *states;             /* for each block: enum block_state */
     VEC(uint32_t) waiting;       /* blocks whose free has been asked for; some may be gone since */
-    size_t next_shortage, next_sign;
+    size_t next_shortage, next_sign, next_stage;
+    struct room room; /* the script's, under the settings of the moment */
     uint64_t live_bytes, waiting_bytes;
     struct replay result;
 };
@@ -125,7 +127,7 @@ static struct chunk *ask(struct player *player, struct allocation request, const
         allocator->room = (struct room){0};
         chunk = allocator_take(allocator, request);
     }
-    allocator->room = player->script->room;
+    allocator->room = player->room;
     allocator->next_address = 0;
     return chunk;
 }
@@ -134,7 +136,7 @@ static bool take_outside(struct player *player, uint64_t size_bytes) {
     if (player->script->rule != ROOM_OR_FAIL)
         player->allocator.room = (struct room){0};
     bool fits = allocator_take_outside(&player->allocator, size_bytes);
-    player->allocator.room = player->script->room;
+    player->allocator.room = player->room;
     return fits;
 }
 
@@ -232,7 +234,7 @@ static void lay_start(struct player *player) {
 }
 
 static bool start_fits(struct player *player) {
-    uint64_t limit_bytes = player->script->room.limit_bytes;
+    uint64_t limit_bytes = player->room.limit_bytes;
     if (player->script->rule == ROOM_OR_FAIL && limit_bytes && player->allocator.heap.reserved_bytes > limit_bytes)
         return false;
     return take_outside(player, 0);
@@ -277,7 +279,7 @@ static bool play_failure(struct player *player, const struct event *event) {
             player->allocator.outside_bytes -= failure->size_bytes;
         return fits;
     }
-    bool has_bound = script->room.capacity_bytes || script->room.limit_bytes;
+    bool has_bound = player->room.capacity_bytes || player->room.limit_bytes;
     if (script->rule == ROOM_IF_POSSIBLE && !has_bound)
         return true;
     uint32_t pool = player->survey->homes.pool_of_failure[event->subject];
@@ -320,20 +322,58 @@ static void end_pools_early(struct player *player, size_t event) {
     }
 }
 
+/* What the script changes in the run's last settings, it changes in every stage. */
+static struct allocator_settings settings_in(const struct script *script, const struct stage *stage) {
+    struct allocator_settings settings = stage->settings;
+    struct buffer changes = {0};
+    struct error ignored;
+    allocator_settings_write_changes(&changes, &script->survey->settings, &script->settings);
+    allocator_settings_parse(&settings, buffer_string(&changes), &ignored);
+    vec_free(&changes);
+    return settings;
+}
+
+static struct room room_under(const struct script *script, const struct allocator_settings *settings) {
+    struct room room = script->room;
+    uint64_t device_bytes = script->rule == ROOM_OR_FAIL ? room.capacity_bytes : script->survey->device->total_bytes;
+    if (!device_bytes)
+        return room;
+    uint64_t limit_bytes = settings->memory_fraction > 0 ? room_share(device_bytes, settings->memory_fraction) : 0;
+    if (script->rule != ROOM_AS_RECORDED)
+        room.limit_bytes = limit_bytes;
+    room.collect_above_bytes = room_collection_level(settings, limit_bytes);
+    return room;
+}
+
+static void enter_stages_until(struct player *player, int64_t time_ns) {
+    const struct survey *survey = player->survey;
+    size_t first = player->next_stage;
+    while (player->next_stage < survey->stages.count && survey->stages.items[player->next_stage].start_ns <= time_ns)
+        player->next_stage++;
+    if (player->next_stage == first)
+        return;
+    player->allocator.settings = settings_in(player->script, &survey->stages.items[player->next_stage - 1]);
+    player->room = room_under(player->script, &player->allocator.settings);
+    player->allocator.room = player->room;
+}
+
 struct replay player_play(const struct script *script) {
     const struct survey *survey = script->survey;
     const struct device *device = survey->device;
     struct player player = {.script = script,
                             .survey = survey,
                             .device = device,
+                            .room = script->room,
                             .pools = xcalloc(survey->homes.pool_count + 1, sizeof(struct private_pool *)),
                             .chunks = xcalloc(device->blocks.count + 1, sizeof(struct chunk *)),
                             .states = xcalloc(device->blocks.count + 1, sizeof(uint8_t))};
     player.allocator = (struct allocator){
         .settings = script->settings, .room = script->room, .finish_frees = finish_frees, .context = &player};
     heap_init(&player.allocator.heap, script->guesses.prefers_older);
+    enter_stages_until(&player, survey->profile->history_start_ns);
     player.result.fits = begin(&player);
     for (size_t i = 0; player.result.fits && i < device->events.count; i++) {
+        enter_stages_until(&player, device->events.items[i].time_ns);
         player.result.fits = play_event(&player, &device->events.items[i]);
         if (!player.result.fits)
             player.result.refused = &device->events.items[i];

@@ -76,6 +76,18 @@ static void measure_peaks(struct survey *survey) {
     }
 }
 
+static void read_stages(struct survey *survey) {
+    vec_each (change, &survey->device->settings_changes) {
+        struct stage stage = {.start_ns = change->time_ns};
+        struct error error;
+        if (!allocator_settings_parse(&stage.settings, profile_text(survey->profile, change->settings), &error)) {
+            survey->knows_settings = false;
+            survey->settings_error = error;
+        }
+        vec_push(&survey->stages, stage);
+    }
+}
+
 void survey_init(struct survey *survey, const struct profile *profile, const struct device *device,
                  bool may_assume_pools) {
     *survey = (struct survey){
@@ -84,6 +96,7 @@ void survey_init(struct survey *survey, const struct profile *profile, const str
     survey->knows_settings = allocator_settings_of(profile, device, &survey->settings, &survey->settings_error);
     if (!survey->modelled)
         return;
+    read_stages(survey);
     unsigned unknown = survey->modelled->unknown;
     bool assumes_pools = may_assume_pools && (unknown & UNKNOWN_POOLS) && !(unknown & UNKNOWN_STREAMS);
     survey->homes = homes_find(profile, device, survey->settings.expandable, assumes_pools, &survey->arena);
@@ -97,5 +110,6 @@ void survey_free(struct survey *survey) {
     map_free(&survey->homes.named_pools);
     vec_free(&survey->shortages.list);
     vec_free(&survey->last_signs);
+    vec_free(&survey->stages);
     arena_free(&survey->arena);
 }

@@ -10,6 +10,12 @@ struct last_sign {
     uint32_t event, pool;
 };
 
+/* The settings that a run had from this time on. */
+struct stage {
+    int64_t start_ns;
+    struct allocator_settings settings;
+};
+
 struct survey {
     const struct profile *profile;
     const struct device *device;
@@ -18,6 +24,7 @@ struct survey {
     bool knows_settings;
     struct error settings_error;              /* if not */
     uint64_t peak_bytes, peak_reserved_bytes; /* of the history */
+    VEC(struct stage) stages;                 /* none if they never changed; `settings` are the last */
     struct layout start;
     struct homes homes;
     struct shortages shortages;
