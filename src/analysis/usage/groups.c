@@ -7,6 +7,7 @@
 #include "analysis/usage/tensors.h"
 #include "base/buffer.h"
 #include "base/numbers.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "profile/history.h"
 #include "profile/tensors.h"
@@ -202,6 +203,9 @@ static const char *name_by_use(const struct grouper *grouper, const struct live_
         return arena_format(subject->arena, "%s, from %s", category, site);
     if (belongs_to_whole_model(tensor->category))
         return arena_format(subject->arena, "%s of %s", category, profile_text(subject->profile, model));
+    /* All of a compiled model's tensors are that module's, so only their lines tell them apart. */
+    if (text_ends(module, "_orig_mod"))
+        return arena_format(subject->arena, "%s, from %s", category, site);
     if (tensor->block->phase == JOB_BACKWARD)
         return arena_format(subject->arena, "%s of %s, in backward", category, module);
     /* A model's own forward is long, so its line says more than its name. */

@@ -16,6 +16,8 @@ Module: Any = torch.nn.Module
 # A subclass can override attribute access, so this goes round it.
 attributes_of: Callable[[Any], dict[str, Any]] = vars(Module)["__dict__"].__get__
 
+_WRAPPERS = ("OptimizedModule", "DistributedDataParallel", "DataParallel", "FullyShardedDataParallel")
+
 # Searching the heap takes tens of milliseconds. It may have this long, and then this share of the job's time.
 _FIRST_SEARCH_SECONDS = 0.5
 _SEARCH_SHARE = 0.01
@@ -54,6 +56,14 @@ def tree_of(root: Any) -> Iterator[tuple[str, Any]]:
         yield path, module
         prefix = f"{path}." if path else ""
         waiting += [(prefix + name, child) for name, child in reversed(members(module, "_modules"))]
+
+
+def _label_of(root: Any) -> str:
+    """A model goes by its own class, and not by that of a wrapper that PyTorch has put round it."""
+    for _, module in tree_of(root):
+        if type(module).__name__ not in _WRAPPERS:
+            return type(module).__name__
+    return type(root).__name__
 
 
 @dataclass
@@ -112,7 +122,7 @@ class Models:
 
     def add(self, root: Any, labels: Counter[str] | None = None) -> Model:
         """Takes a module as the outermost of its tree. Models that are alike get a number, if `labels` counts them."""
-        label = type(root).__name__
+        label = _label_of(root)
         if labels is not None:
             labels[label] += 1
             if labels[label] > 1:
