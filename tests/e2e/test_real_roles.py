@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+import numpy
 import pytest
 from harness import CUDA, ROOT, SIMULATED_TORCH, memprof, stats
 
@@ -51,6 +52,27 @@ def test_generation_has_a_cache_and_a_step_for_each_token():
     found, truth = check_roles("snap.bin", "cpu")
     # At the peak, one layer's keys or values may be there twice, as they grow.
     assert truth["cache_bytes"] * 0.95 <= found["KV cache"] <= truth["cache_bytes"] * 1.13
+
+
+MAPPED = """
+import safetensors.torch, torch
+with torch.device("meta"):
+    model = torch.nn.Sequential(torch.nn.Linear(1024, 1024), torch.nn.Linear(1024, 1024))
+model.load_state_dict(safetensors.torch.load_file("weights.safetensors"), assign=True)
+model(torch.ones(1024))
+"""
+
+
+def test_weights_that_are_mapped_from_a_file_are_parameters():
+    import safetensors.numpy
+
+    shapes = {"0.weight": (1024, 1024), "0.bias": (1024,), "1.weight": (1024, 1024), "1.bias": (1024,)}
+    safetensors.numpy.save_file(
+        {name: numpy.zeros(shape, "float32") for name, shape in shapes.items()}, "weights.safetensors"
+    )
+    memprof("record", sys.executable, "-c", MAPPED)
+    largest = stats()["devices"][0]["peak_categories"][0]
+    assert (largest["name"], largest["bytes"]) == ("parameters", pytest.approx(2 * 1025 * 1024 * 4, rel=0.01))
 
 
 @pytest.mark.parametrize("strategy", ["ddp", "fsdp"])

@@ -2,11 +2,11 @@
 function u(t,e={},...s){let o=document.createElement(t);for(let[n,r]of Object.entries(e))o.setAttribute(n,String(r));return o.
 append(...s),o}function N(t,e,s={}){let o=u("button",{type:"button",class:"link",title:t,...s},t);return o.addEventListener(
 "click",e),o}function y(t){return document.getElementById(t)}function v(t){return u("p",{class:"note"},t)}function Ht(t){
-return u("i",{class:"swatch",style:`background:${t}`})}function C(t){return Object.keys(t).filter(e=>t[e]).join(" ")}var Et={view:-1,axis:"time",from:-1,to:-1,low:-1,high:-1,at:-1,time:-1,block:-1,span:-1,since:-1,site:-1,tab:"sites",search:"",
-theme:""},D={from:-1,to:-1,low:-1,high:-1},L={at:-1,time:-1,block:-1,span:-1,since:-1,site:-1},d={...Et},Xt=[],Yt=0;function Vt(){
+return u("i",{class:"swatch",style:`background:${t}`})}function D(t){return Object.keys(t).filter(e=>t[e]).join(" ")}var Et={view:-1,axis:"time",from:-1,to:-1,low:-1,high:-1,at:-1,time:-1,block:-1,span:-1,since:-1,site:-1,tab:"sites",search:"",
+theme:""},C={from:-1,to:-1,low:-1,high:-1},L={at:-1,time:-1,block:-1,span:-1,since:-1,site:-1},d={...Et},Xt=[],Yt=0;function Vt(){
 if(location.protocol==="about:")return;let t=Object.entries(d).filter(([e,s])=>s!==Et[e]);history.replaceState(null,"",`\
 #${new URLSearchParams(t.map(([e,s])=>[e,String(s)]))}`)}function k(t){let e=Object.keys(t),s=new Set(e.filter(o=>t[o]!==
-d[o]));Object.assign(d,t),clearTimeout(Yt),[...s].some(o=>o in D)?Yt=setTimeout(Vt,200):s.size&&Vt();for(let o of Xt)o(s)}
+d[o]));Object.assign(d,t),clearTimeout(Yt),[...s].some(o=>o in C)?Yt=setTimeout(Vt,200):s.size&&Vt();for(let o of Xt)o(s)}
 function K(t){k({block:-1,span:-1,site:-1,since:-1,...t})}function Kt(t){Xt.push(t)}function vt(){let t=new URLSearchParams(
 location.hash.slice(1)),e=Object.entries(Et).map(([s,o])=>{let n=t.get(s);return n===null||typeof o=="string"?[s,n??o]:Number.
 isFinite(Number(n))?[s,s==="from"||s==="to"?Number(n):Math.round(Number(n))]:[s,o]});return Object.fromEntries(e)}function A(t,e,s){return Math.max(e,Math.min(t,s))}function $(t,e){let s=0,o=t.length;for(;s<o;){let n=s+o>>>1;t[n]<=e?s=
@@ -19,10 +19,10 @@ left",i=400){this.pen.fillStyle=this.color(e),this.pen.textAlign=r,this.pen.fill
 let o=e.slice(0,Math.floor(s/4)),n=this.pen.measureText(o).width;for(;n>s&&o.length>1;){let r=Math.floor(o.length*s/n);o=
 `${o.slice(0,A(r-1,0,o.length-2))}…`,n=this.pen.measureText(o).width}return o}};function W(t,e){let s=y("tooltip");s.hidden=
 !e.length,s.replaceChildren(...e.map(r=>u("div",{},r.slice(0,300))));let o=t.clientY+18,n=t.clientY-8-s.offsetHeight;s.style.
-left=`${A(t.clientX+14,0,innerWidth-s.offsetWidth-20)}px`,s.style.top=`${o+s.offsetHeight>innerHeight?n:o}px`}var ct="#1c2128",jt="#9fb3c8",zt="#d5dfeb",qt="#a9865b",Zt="#a5cfc4";var G=17,Pe=2e4,Ce={box:zt,text:ct},De={5:{box:"kernel",text:"#ffffff"},6:{box:qt,text:ct},7:{box:Zt,text:ct}};function Nt(t,e){
+left=`${A(t.clientX+14,0,innerWidth-s.offsetWidth-20)}px`,s.style.top=`${o+s.offsetHeight>innerHeight?n:o}px`}var ct="#1c2128",jt="#9fb3c8",zt="#d5dfeb",qt="#a9865b",Zt="#a5cfc4";var G=17,Pe=2e4,De={box:zt,text:ct},Ce={5:{box:"kernel",text:"#ffffff"},6:{box:qt,text:ct},7:{box:Zt,text:ct}};function Nt(t,e){
 let{startNs:s,lengthNs:o}=t.scene.process.spans;return[Math.max(t.xOf(t.scene.positionAt(s[e])),b),Math.min(t.xOf(t.scene.
 positionAt(s[e]+o[e])),b+t.width)]}function Qt(t,e,s,o){let{scene:n}=e,[r,i]=Nt(e,s),a=i-r>4?i-r-1:Math.max(i-r,1);if(i<
-b)return;let c=De[n.process.spans.kind[s]]??Ce,l=n.isSpanDimmed(s);t.box(c.box,r,o,a,G-2,l?j:1),s===d.span&&t.box("alert",
+b)return;let c=Ce[n.process.spans.kind[s]]??De,l=n.isSpanDimmed(s);t.box(c.box,r,o,a,G-2,l?j:1),s===d.span&&t.box("alert",
 r,o+G-4,Math.max(a,3),3),a>30&&!l&&t.text(c.text,n.spanName(s),r+3,o+11,"left",a-6)}function Jt(t,e,s){let{scene:o}=e;o.
 rows.forEach(({label:n,spans:r,starts:i},a)=>{let c=s+a*G;t.box("panel",b,c,e.width,G-2),t.text("muted",n,b-8,c+11,"righ\
 t",b-10);let l=Math.max($(i,o.timeAt(e.from))-1,0),f=$(i,o.timeAt(e.to));for(let m=l;m<f;){Qt(t,e,r[m],c);let p=o.timeAt(
@@ -138,7 +138,7 @@ Math.max(o,i)].map(l=>s.momentAt(l));n?k({...L,since:a,at:c}):s.show(e.from+o-i,
 deltaY>=0&&!t.ctrlKey&&!t.shiftKey)return;t.preventDefault();let e=t.deltaMode===WheelEvent.DOM_DELTA_PIXEL?.003:.06;t.shiftKey?
 bt(Math.exp((t.deltaY||t.deltaX)*e),g.bytesAt(t.offsetY)):Math.abs(t.deltaX)>Math.abs(t.deltaY)?nt(t.deltaX/g.width):Z(Math.
 exp(t.deltaY*e),(t.offsetX-b)/g.width)}function he(){let t=y("timeline");le(t,Qe,Ze),t.addEventListener("pointermove",s=>W(
-s,s.buttons?[]:qe(s))),t.addEventListener("pointerleave",s=>W(s,[])),t.addEventListener("dblclick",()=>k(D)),t.addEventListener(
+s,s.buttons?[]:qe(s))),t.addEventListener("pointerleave",s=>W(s,[])),t.addEventListener("dblclick",()=>k(C)),t.addEventListener(
 "wheel",Je,{passive:!1});let e=s=>ee(g.scene,s.offsetX);le(y("overview"),s=>{let o=e(s);return n=>g.scene.show(Math.min(
 o,e(n)),Math.max(o,e(n)))},s=>nt((e(s)-(g.from+g.to)/2)/(g.to-g.from)))}var rt=["sites","flame","segments","kernels"];function be(){let t=d.theme?d.theme==="dark":matchMedia("(prefers-color-sc\
 heme: dark)").matches;k({theme:t?"light":"dark"})}function ge(t){let e=t.window.map(o=>t.timeAt(o)),s=d.from>=0;k({axis:d.
@@ -146,10 +146,10 @@ axis==="events"?"time":"events",from:-1,to:-1}),s&&t.show(t.positionAt(e[0]),t.p
 Math.max(t.moment,0)+e)}function ue(t,e){let{startNs:s}=t.process.spans,o=d.span>=0?t.work.indexOf(d.span)+e:t.work.findIndex(
 n=>s[n]>=t.timeNs);t.work[o]!==void 0&&t.selectSpan(t.work[o])}function ts(t){let[e,s]=t.window;k({...L,since:t.momentAt(
 e),at:t.momentAt(s)})}function es(t){t.device.peakEvents<0?k(L):t.goTo(t.device.peakEvents)}var pe={w:()=>Z(1/1.5),"+":()=>Z(
-1/1.5),s:()=>Z(1.5),"-":()=>Z(1.5),a:()=>nt(-.2),d:()=>nt(.2),r:()=>bt(1/2),f:()=>bt(2),0:()=>k(D),ArrowLeft:t=>de(t,-1),
+1/1.5),s:()=>Z(1.5),"-":()=>Z(1.5),a:()=>nt(-.2),d:()=>nt(.2),r:()=>bt(1/2),f:()=>bt(2),0:()=>k(C),ArrowLeft:t=>de(t,-1),
 ArrowRight:t=>de(t,1),j:t=>ue(t,-1),k:t=>ue(t,1),v:ts,p:es,e:ge,t:be,"/":()=>y("search").focus(),"?":()=>y("help").toggleAttribute(
 "open"),Escape:()=>k({...L,search:""}),...Object.fromEntries(rt.map((t,e)=>[e+1,()=>k({tab:t})]))};function ye(t){let e=s=>y(
-s).value;y("view").addEventListener("change",()=>k({...L,...D,view:Number(e("view"))})),y("search").addEventListener("in\
+s).value;y("view").addEventListener("change",()=>k({...L,...C,view:Number(e("view"))})),y("search").addEventListener("in\
 put",()=>k({search:e("search")})),y("axis").addEventListener("change",()=>ge(t())),y("theme").addEventListener("click",be);
 for(let s of rt)y(`tab-${s}`).addEventListener("click",()=>k({tab:s}));for(let s of document.querySelectorAll("[data-sit\
 e]"))s.addEventListener("click",()=>k({...L,site:Number(s.getAttribute("data-site"))}));addEventListener("keydown",s=>{let o=s.
@@ -189,18 +189,18 @@ let e=t.memory.liveByStack(t.moment),s=t.memory.bySite(e),o=O(s);if(!s.length)re
 s live ${t.momentLabel}.`:"This file has no blocks to list.");let n=new Set(e.filter(({stack:r})=>t.matches?.stacks[r]).
 map(({stack:r})=>t.process.stacks.site[r]));return it("sites",s,[{title:"Live",value:r=>r.bytes,show:r=>w(r.bytes)},{title:"\
 Share",value:r=>r.bytes,show:r=>dt(r.bytes,o)},{title:"Blocks",value:r=>r.blocks,show:r=>S(r.blocks)},{title:"Site",value:r=>t.
-process.sites[r.site],show:r=>wt(t,r.site)}],r=>C({dimmed:t.matches&&!n.has(r.site),selected:r.site===d.site}))}var Ct=6,Ne={0:"allocated",1:"freed",2:"free requested for"},cs={3:"a segment taken",4:"a segment given back",5:"out of \
+process.sites[r.site],show:r=>wt(t,r.site)}],r=>D({dimmed:t.matches&&!n.has(r.site),selected:r.site===d.site}))}var Dt=6,Ne={0:"allocated",1:"freed",2:"free requested for"},cs={3:"a segment taken",4:"a segment given back",5:"out of \
 memory"},ls={5:"Kernel",6:"Copy",7:"Fill"};function P(t){return u("h3",{},t)}function ms(t,e,s){let o=u("dd",{"data-fact":t},
 e);return s!==void 0&&(o.dataset.bytes=String(s)),[u("dt",{},t),o]}function Q(t){let e=t.filter(([,s])=>s);return u("dl",
-{},...e.flatMap(([s,o,n])=>ms(s,o,n)))}function _(t,e,s=""){return[t,w(e)+s,e]}function Dt(t,e,s){if(!e)return v(s);let o=t.
+{},...e.flatMap(([s,o,n])=>ms(s,o,n)))}function _(t,e,s=""){return[t,w(e)+s,e]}function Ct(t,e,s){if(!e)return v(s);let o=t.
 map(([n,r])=>u("li",{},u("span",{class:"figure"},n),r));return e>t.length&&o.push(u("li",{class:"note"},`and ${S(e-t.length)}\
- more`)),u("ul",{},...o)}function Rt(t,e,s){return Dt(e.slice(0,Ct).map(({site:o,bytes:n})=>[w(n),wt(t,o)]),e.length,s)}
-function Ae(t,e,s){let o=r=>[M(t.process.spans.lengthNs[r]),N(t.spanName(r),()=>t.selectSpan(r))],n=e.slice(0,Ct).map(o);
-return Dt(n,e.length,t.work.length?s:"This file has no GPU activity.")}function Oe(t,e,s=t.process.sites[t.memory.siteOf(
+ more`)),u("ul",{},...o)}function Rt(t,e,s){return Ct(e.slice(0,Dt).map(({site:o,bytes:n})=>[w(n),wt(t,o)]),e.length,s)}
+function Ae(t,e,s){let o=r=>[M(t.process.spans.lengthNs[r]),N(t.spanName(r),()=>t.selectSpan(r))],n=e.slice(0,Dt).map(o);
+return Ct(n,e.length,t.work.length?s:"This file has no GPU activity.")}function Oe(t,e,s=t.process.sites[t.memory.siteOf(
 e)]){return N(s,()=>K({block:e}))}function kt(t,e,s=!1){let{texts:o,frames:n}=t.process,r=t.framesOf(e);if(!r.length)return v(
 "No stack was recorded.");if(t.isNote(r[0]))return v(`No stack: ${t.frameLabel(r[0]).replace("no stack: ","")}.`);let i=r.
 filter(l=>s||!t.isFolded(l)),a=i.map(l=>{let f=`${o[n.name[l]]}
-${o[n.file[l]]}`;return u("li",{class:C({note:t.isFolded(l)}),title:f},t.frameLabel(l))}),c=u("ol",{class:"stack"},...a);
+${o[n.file[l]]}`;return u("li",{class:D({note:t.isFolded(l)}),title:f},t.frameLabel(l))}),c=u("ol",{class:"stack"},...a);
 if(i.length<r.length){let l=()=>c.replaceWith(kt(t,e,!0));c.append(u("li",{},N(`Show ${T(r.length-i.length,"folded frame")}`,
 l)))}return c}function $t(t){let{memory:e,moment:s}=t;if(s<0)return[_("Live",t.device.peakBytes)];if(!t.device.bands.length)
 return[];let o=_("Live",e.levels[s]);return e.knowsReserved?[o,_("Reserved",e.reservedAt(s))]:[o]}function fs(t){let{events:e,
@@ -210,7 +210,7 @@ t.timeNs),"Nothing was running.")];if(!o.bands.length)return[u("h2",{},"No memor
  for its launch call and range.":"There is nothing to select in this file.")];if(s<0)return[u("h2",{},`Memory ${t.momentLabel}`),
 Q($t(t)),v("The timeline no longer holds this moment, but its sites and stacks are exact.")];let r=e.blocksWhere(i=>e.isLive(
 i,s)).sort((i,a)=>o.blocks.bytes[a]-o.blocks.bytes[i]);return[u("h2",{},`Memory ${t.momentLabel}`),Q([...$t(t),["Latest \
-entry",fs(t)]]),P(`Largest of ${T(r.length,"live block")}`),Dt(r.slice(0,Ct).map(i=>[w(o.blocks.bytes[i]),Oe(t,i)]),r.length,
+entry",fs(t)]]),P(`Largest of ${T(r.length,"live block")}`),Ct(r.slice(0,Dt).map(i=>[w(o.blocks.bytes[i]),Oe(t,i)]),r.length,
 "None."),...t.work.length?n:[]]}function ds(t,e,s){let{startNs:o,kind:n}=t.process.spans;return t.work.filter(r=>{let i=t.
 launchOf(r),a=o[i<0?r:i];return n[r]===5&&a>=e&&a<=s})}function us(t,e){let{memory:s,device:o,process:n}=t,{bytes:r,born:i,
 died:a,stream:c,pool:l,stack:f}=o.blocks,h=H(o.blocks,e),m=s.timeOf(i[e]),p=a[e]?s.timeOf(a[e]):n.endNs,x=ds(t,m,p),B=`${i[e]&&
@@ -244,7 +244,7 @@ get(n)??Se(n);o.children.set(n,r),Le(t,r,s),o=r}}return e}function xs(t){let e=t
 s);return e}function Ft(t){let e=ks(t);if(!e.bytes)return v(`Nothing was live ${t.momentLabel}.`);let s=a=>{Object.assign(
 V,a);let c=Ft(t);i.replaceWith(c),c.querySelector("button")?.focus({preventScroll:!0})},o=xs(e),n=(a,c,l)=>{let f=`${a.label}\
 : ${w(a.bytes)} (${dt(a.bytes,e.bytes)})`,h=a.site===Te?"var(--muted)":t.memory.colorOf(a.site),m=N(f,()=>s({focus:c}),{
-class:C({dimmed:!a.matches}),style:`--band:${h}`,"data-bytes":a.bytes}),p=o&&c.length<V.focus.length,x=[...a.children.values()].
+class:D({dimmed:!a.matches}),style:`--band:${h}`,"data-bytes":a.bytes}),p=o&&c.length<V.focus.length,x=[...a.children.values()].
 filter(E=>p?E.label===V.focus[c.length]:E.bytes>=(o??e).bytes*ys).sort((E,B)=>B.bytes-E.bytes).map(E=>n(E,[...c,E.label],
 p?E.bytes:a.bytes));return u("div",{style:`width:${100*a.bytes/l}%`},m,u("div",{class:"children"},...x))},r=N(V.showsAll?
 "Fold framework frames":"Show all frames",()=>s({showsAll:!V.showsAll,focus:[]})),i=u("div",{},u("p",{class:"note"},"Cal\
@@ -255,7 +255,7 @@ get(o[l])??{count:0,totalNs:0,longest:l,runsNow:!1};f.count++,f.totalNs+=s[l],s[
 e[l]<=t.timeNs&&t.timeNs<=e[l]+s[l],a.set(o[l],f)}let c=it("kernels",[...a.values()],[{title:"Total",value:l=>l.totalNs,
 show:l=>M(l.totalNs)},{title:"Runs",value:l=>l.count,show:l=>S(l.count)},{title:"Longest",value:l=>s[l.longest],show:l=>M(
 s[l.longest])},{title:"Name",value:l=>t.spanName(l.longest),show:l=>N(t.spanName(l.longest),()=>t.selectSpan(l.longest))}],
-l=>C({dimmed:t.isSpanDimmed(l.longest),selected:l.runsNow}));return u("div",{},v(`Work in the ${n?"selected span":"windo\
+l=>D({dimmed:t.isSpanDimmed(l.longest),selected:l.runsNow}));return u("div",{},v(`Work in the ${n?"selected span":"windo\
 w above"}. Marked rows were running ${t.momentLabel}.`),c)}function Ns(t){return t%2?-(t+1)/2:t/2}function As(t,{columnStart:e,count:s,flags:o}){let n=o&1?new Float64Array(s):new Uint32Array(
 s),r=e,i=0;for(let a=0;a<s;a++){let c=0,l=1;for(;t[r]>=128;)c+=(t[r++]-128)*l,l*=128;c+=t[r++]*l,i=o&2?i+Ns(c):c,n[a]=i}
 return n}async function Re(t){let e=atob(t),s=new Uint8Array(e.length);for(let c=0;c<e.length;c++)s[c]=e.charCodeAt(c);let o=new Blob(
@@ -308,12 +308,12 @@ r]of Object.entries(o))Object.assign(y(n),{value:r});y("axis").toggleAttribute("
 y("viewer").hidden=!t.device.bands.length&&!t.rows.length&&!t.memory.reservedAt(0);for(let n of rt)y(`tab-${n}`).setAttribute(
 "aria-pressed",String(n===d.tab))}function Ps(t){let e=document.activeElement?.id,s=[ve,Ft,Ie,Be];y("panel").replaceChildren(
 s[Math.max(rt.indexOf(d.tab),0)](t)),y("details").replaceChildren(...Me(t)),y("moment").textContent=t.device.bands.length?
-t.momentLabel:"",y("matches").textContent=$s(t),e&&document.getElementById(e)?.focus({preventScroll:!0})}async function Cs(){
+t.momentLabel:"",y("matches").textContent=$s(t),e&&document.getElementById(e)?.focus({preventScroll:!0})}async function Ds(){
 let t=await Re(y("payload").textContent??""),e=t.processes.flatMap(f=>f.devices.map(h=>({process:f,device:h}))),s,o=new Set,
-n=()=>e[d.view]?d.view:t.start.view,r=()=>{let f=[...o];o=new Set;let h=f.every(m=>m in D);h||Is(s,n()),fe(s),(!h||d.tab===
+n=()=>e[d.view]?d.view:t.start.view,r=()=>{let f=[...o];o=new Set;let h=f.every(m=>m in C);h||Is(s,n()),fe(s),(!h||d.tab===
 "kernels")&&Ps(s),document.body.dataset.ready="1"},i=f=>{let{process:h,device:m}=e[n()],p=s?.device!==m;p&&(s=new yt(h,m)),
 (f.has("search")||p&&d.search)&&(s.matches=$e(s,d.search),s.memory.dimAllBut(s.matches?.block??null)),!o.size&&f.size&&requestAnimationFrame(
 r);for(let x of f)o.add(x)};document.body.classList.add("interactive"),Kt(i);let{fromNs:a,toNs:c,events:l}=t.start;k(location.
 hash.length>1?vt():{from:a,to:c,at:l}),i(new Set(["view"])),r(),he(),ye(()=>s),addEventListener("hashchange",()=>k(vt())),
 addEventListener("resize",()=>i(new Set(["size"]))),matchMedia("(prefers-color-scheme: dark)").addEventListener("change",
-()=>i(new Set(["theme"])))}Cs();
+()=>i(new Set(["theme"])))}Ds();

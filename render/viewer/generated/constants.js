@@ -11,6 +11,7 @@ export const MEMORY_MAPPED = 2;
 export const MEMORY_SAMPLED = 4;
 export const MEMORY_SMALL = 8;
 export const MEMORY_WAITING = 16;
+export const MEMORY_FREED_LATE = 32;
 export const SPAN_RANGE = 0;
 export const SPAN_MARK = 1;
 export const SPAN_OPERATOR = 2;

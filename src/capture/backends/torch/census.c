@@ -2,6 +2,7 @@
 
 #include "capture/backends/torch/agent.h"
 #include "capture/backends/torch/job.h"
+#include "capture/recorder/walks.h"
 #include "capture/stacks/python.h"
 
 #define FOR_PYTHON(function) ((unsigned long long)(uintptr_t)(function))
@@ -23,8 +24,9 @@ static bool start(void) {
     static unsigned started_generation_plus_one;
     if (started_generation_plus_one == job_generation() + 1)
         return true;
-    if (agent_call("census", "start", "(KKKK)", FOR_PYTHON(recorder_tensor_use), FOR_PYTHON(set_form),
-                   FOR_PYTHON(recorder_name_module), FOR_PYTHON(forget_module)) < 0)
+    if (agent_call("census", "start", "(KKKKKK)", FOR_PYTHON(recorder_tensor_use), FOR_PYTHON(set_form),
+                   FOR_PYTHON(recorder_name_module), FOR_PYTHON(forget_module), FOR_PYTHON(recorder_block_bytes),
+                   FOR_PYTHON(recorder_list_large_blocks)) < 0)
         return false;
     started_generation_plus_one = job_generation() + 1;
     return true;
@@ -65,12 +67,12 @@ void census_after_optimizer(void) {
 
 void census_of_everything(void) {
     if (job_wants_facts())
-        call_by_name("count_everything");
+        call_by_name("count_if_affordable");
 }
 
 static void count_if_affordable(void *unused) {
     (void)unused;
-    call_by_name("count_if_affordable");
+    census_of_everything();
 }
 
 void census_of_everything_soon(void) {

@@ -11,6 +11,7 @@ enum called_module { CALLED_HELPER, CALLED_MODEL, CALLED_MODEL_IN_TRAINING };
 enum called_module census_of_call(const void *frame);
 void census_after_backward(void);
 void census_after_optimizer(void);
-/* Searches the whole heap. The first is for use inside an agent's task, and the second can be called from anywhere. */
+/* They search the whole heap, unless that has taken too much of the job's time. The first is for use inside an agent's
+ * task, and the second can be called from anywhere. */
 void census_of_everything(void);
 void census_of_everything_soon(void);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "capture/backends/gpu/flusher.h"
 #include "capture/backends/torch/agent.h"
+#include "capture/backends/torch/census.h"
 #include "capture/backends/torch/growth.h"
 #include "capture/recorder/walks.h"
 
@@ -40,6 +41,9 @@ static uint64_t read_word(uint64_t address) {
 static void walk(enum walk_moment moment, bool has_script_ended) {
     if (atomic_exchange(&holders.is_walking, true))
         return;
+    /* A failure can come in the middle of a pass, before the census that follows it. */
+    if (moment != WALK_STEP && moment != WALK_GROWTH)
+        census_of_everything();
     if (recorder_walk_begin(moment)) {
         enum { FAILED, HAS_GAPS, IS_COMPLETE };
         long outcome = agent_call("holders", "find", "(KKKKii)", ADDRESS(recorder_block_bytes),

@@ -11,6 +11,7 @@ import sys
 import weakref
 from typing import Any
 
+from .blocks import Blocks
 from .models import Model, Models, attributes_of, instances_of, members
 from .tensors import (
     address_of,
@@ -74,7 +75,8 @@ def _first_address(module: Any) -> int:
 
 
 class Census:
-    def __init__(self, set_use: int, set_form: int, name_module: int, forget_module: int) -> None:
+    def __init__(self, set_use: int, set_form: int, name_module: int, forget_module: int, *block_lookups: int) -> None:
+        self._block_lookups = block_lookups
         self._set_use = _SetUse(set_use)
         self._set_form = _SetForm(set_form)
         self._models = Models(_NameModule(name_module), _ForgetModule(forget_module))
@@ -120,9 +122,20 @@ class Census:
                         use = Use.KV_CACHE if is_cache else Use.BUFFER
                         self._tell(tensor, use, name.encode(errors="replace"), id(module))
 
+    def _count_mapped_weights(self, model: Model) -> None:
+        """A file's block has many parameters in it, so it goes to the model as a whole."""
+        blocks = Blocks(*self._block_lookups)
+        for _, module in self._models.walk(model):
+            for _, parameter in members(module, "_parameters"):
+                address = address_of(parameter) if is_tensor(parameter) else 0
+                start = blocks.at(address)[0] if address else 0
+                if start not in (0, address):
+                    self._set_use(start, Use.PARAMETER, None, id(model.root()))
+
     def _count_model(self, model: Model) -> None:
         self._count_buffers(model)
         self._count_parameters(model)
+        self._count_mapped_weights(model)
         model.first_address = _first_address(model.root())
 
     def _name_of(self, parameter: Any) -> tuple[bytes | None, int]:
@@ -225,11 +238,6 @@ def optimizer_stepped() -> None:
     if arguments and issubclass(type(arguments[0]), torch.optim.Optimizer):
         with undisturbed():
             _census.count_optimizer(arguments[0])
-
-
-def count_everything() -> None:
-    with undisturbed():
-        _census.count_everything()
 
 
 def count_if_affordable() -> None:
