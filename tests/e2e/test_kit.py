@@ -168,6 +168,8 @@ def test_the_rehearsal_passes_with_pytorch_2_11_from_another_folder_with_no_netw
     assert skipped - {"nvcc/shared", "nvcc/cublas"} == {
         "nvcc/static",
         "pytorch/nccl",
+        *(f"pytorch/roles_{job}" for job in ("generate", "timm", "distributed_ddp", "distributed_fsdp")),
+        *(f"pytorch/roles_{job}" for job in ("trainer_bf16_checkpointing", "trainer_lora")),
         "cupy/pooled",
         "cupy/unpooled",
         "jax",

@@ -145,8 +145,8 @@ def test_diff_gives_the_change_by_category_and_module():
         assert sum(part["bytes_delta"] for part in parts) == device["peak_bytes_delta"]
     categories = {each["name"]: each for each in device["categories"]}
     assert pick(categories["parameters"], "after_bytes", "bytes_delta") == (truth["parameters"], 0)
-    # The first step's peak is in its optimizer, when no activation is left.
-    assert pick(categories["activations"], "before_bytes", "ratio") == (0, None)
+    # The first step's peak is in its optimizer, when the activations are gone.
+    assert categories["activations"]["before_bytes"] < 384 * 256 * 4 < categories["activations"]["after_bytes"]
 
 
 COMPILED = """

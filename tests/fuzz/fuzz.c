@@ -67,7 +67,7 @@ static void use_profile(const uint8_t *bytes, size_t size) {
     sites_build(&sites, &profile, NULL);
     nowhere = nowhere ? nowhere : fopen("/dev/null", "w");
     struct report report = report_of(&profile, &sites, &sites.arena);
-    summary_print(nowhere, &report, (struct summary_options){5, .with_stacks = true});
+    summary_print(nowhere, &report, (struct summary_options){5, .stacks = STACK_IN_FULL});
     json_decref(stats_json(&report));
     size_t choice = hash_bytes(bytes, size) % (4 + exporter_count);
     if (choice < 4)

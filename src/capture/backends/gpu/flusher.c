@@ -1,9 +1,8 @@
 #include "capture/backends/gpu/flusher.h"
 
-#include <signal.h>
-
 #include "base/clock.h"
 #include "capture/backends/gpu/gpu.h"
+#include "capture/backends/machine/threads.h"
 
 /* A process uses one vendor's profiler, so one thread serves. */
 static struct flusher {
@@ -11,15 +10,6 @@ static struct flusher {
     void (*flush)(void);
     bool started;
 } flusher = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-bool gpu_start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
-    sigset_t all, old;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
-    bool started = pthread_create(thread, NULL, run, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
-    return started;
-}
 
 static void *run(void *unused) {
     pthread_setname_np(pthread_self(), "memprof-flush");
@@ -40,7 +30,7 @@ void gpu_start_flusher(void (*flush)(void)) {
     flusher.flush = flush;
     if (!flusher.started) {
         pthread_t thread;
-        flusher.started = gpu_start_thread(&thread, run, NULL);
+        flusher.started = machine_start_thread(&thread, run, NULL);
         if (flusher.started)
             pthread_detach(thread);
     }

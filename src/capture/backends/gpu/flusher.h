@@ -1,13 +1,8 @@
 /* The helper thread that collects activity on a timer. */
 #pragma once
 
-#include <pthread.h>
-#include <stdbool.h>
-
 /* Calls `flush` a few times a second from a thread of its own, so that a killed run loses little. */
 void gpu_start_flusher(void (*flush)(void));
 /* Returns once no flush is under way. */
 void gpu_stop_flusher(void);
-/* With every signal blocked. */
-bool gpu_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 void gpu_flusher_forked(void);

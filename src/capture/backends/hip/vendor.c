@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "capture/backends/gpu/flusher.h"
+#include "capture/backends/machine/threads.h"
 #include "capture/stacks/loader.h"
 
 /* ROCm 5.2's headers lack memory nodes. */
@@ -122,7 +122,7 @@ static void explain_failure(struct failed_allocation *failure, char *detail, siz
     (void)detail;
     (void)room;
     pthread_t thread;
-    if (gpu_start_thread(&thread, ask_about_failure, failure))
+    if (machine_start_thread(&thread, ask_about_failure, failure))
         pthread_join(thread, NULL);
 }
 

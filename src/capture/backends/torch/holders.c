@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/backends/gpu/flusher.h"
+#include "capture/backends/machine/threads.h"
 #include "capture/backends/torch/agent.h"
 #include "capture/backends/torch/census.h"
 #include "capture/backends/torch/growth.h"
@@ -131,7 +131,7 @@ static void install(void *unused) {
         return;
     agent_call("moments", "call_at_end", "(K)", ADDRESS(on_script_end));
     pthread_t thread;
-    if (gpu_start_thread(&thread, answer_dumps, NULL)) {
+    if (machine_start_thread(&thread, answer_dumps, NULL)) {
         pthread_detach(thread);
         recorder_offer_walks();
     }

@@ -38,10 +38,16 @@ def instances_of(base: type) -> list[Any]:
     for known in classes:
         classes += type.__subclasses__(known)
     is_wanted = set(map(id, classes)).__contains__
-    # All this runs inside the last call. Were another thread to run while we held every object, it could not finish a
-    # tuple that it is building.
-    objects, copies = itertools.tee(itertools.chain.from_iterable(itertools.starmap(gc.get_objects, [()])))
-    return list(itertools.compress(objects, map(is_wanted, map(id, map(type, copies)))))
+    # These three are lazy, so that all of them run inside the last call. Were another thread to run while we held every
+    # object, it could not finish a tuple that it is building. The list holds itself, and so must be emptied.
+    objects: list[Any] = []
+    filling = map(objects.extend, itertools.starmap(gc.get_objects, [()]))
+    wanted = itertools.compress(objects, map(is_wanted, map(id, map(type, objects))))
+    emptying = itertools.starmap(objects.clear, [()])
+    try:
+        return list(itertools.chain(filter(None, filling), wanted, filter(None, emptying)))
+    finally:
+        objects.clear()
 
 
 def tree_of(root: Any) -> Iterator[tuple[str, Any]]:
