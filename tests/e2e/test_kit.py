@@ -169,7 +169,7 @@ def test_the_rehearsal_passes_with_pytorch_2_11_from_another_folder_with_no_netw
         "nvcc/static",
         "pytorch/nccl",
         *(f"pytorch/roles_{job}" for job in ("generate", "timm", "distributed_ddp", "distributed_fsdp")),
-        *(f"pytorch/roles_{job}" for job in ("trainer_bf16_checkpointing", "trainer_lora")),
+        *(f"pytorch/roles_{job}" for job in ("trainer_bf16_checkpointing", "trainer_lora", "lightning")),
         "cupy/pooled",
         "cupy/unpooled",
         "jax",
