@@ -187,7 +187,7 @@ void page_add_processes(struct page *page, const struct job_report *job, size_t 
     /* The findings of the process that the page opens on are shown with it, just below. */
     json_t *findings = field_list(table, "outliers");
     vec_each (finding, &job->findings)
-        if (json_array_size(findings) < SHOWN_FINDINGS && !job_highest_has_cause(job, finding->cause))
+        if (json_array_size(findings) < SHOWN_FINDINGS && !job_highest_has_cause(job, finding->identity))
             add_finding(findings, finding);
     arena_free(&arena);
 }

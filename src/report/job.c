@@ -31,7 +31,7 @@ static void keep_findings(struct job_report *job, const struct device_report *re
         kept.site = keep(job, finding->site);
         for (size_t i = 0; i < kept.evidence_count; i++)
             kept.evidence[i] = keep(job, finding->evidence[i]);
-        kept.cause = hash_step(finding->cause, report->device->kind);
+        kept.identity = hash_step(finding->identity, report->device->kind);
         vec_push(&vec_last(&job->files)->findings, kept);
     }
 }
@@ -98,11 +98,11 @@ static void add_causes(struct job_report *job) {
     struct map places = {0}; /* from a finding's cause to its place in `causes`, + 1 */
     vec_each (process, &job->processes) {
         vec_each (finding, &job->files.items[process->file].findings) {
-            if (!map_get(&places, finding->cause)) {
+            if (!map_get(&places, finding->identity)) {
                 vec_push(&causes, (struct cause){0});
-                map_put(&places, finding->cause, causes.count);
+                map_put(&places, finding->identity, causes.count);
             }
-            struct cause *cause = &causes.items[map_get(&places, finding->cause) - 1];
+            struct cause *cause = &causes.items[map_get(&places, finding->identity) - 1];
             if (!cause->finding || finding->bytes > cause->finding->bytes) {
                 cause->finding = finding;
                 cause->worst = process;
@@ -158,7 +158,7 @@ void job_report_finish(struct job_report *job) {
     ranks_sort(&job->processes);
     job->extremes = ranks_compare(&job->processes);
     vec_each (finding, &job->files.items[job->extremes.highest->file].findings)
-        map_put(&job->causes_of_highest, finding->cause, 1);
+        map_put(&job->causes_of_highest, finding->identity, 1);
     add_causes(job);
     if (extremes_stand_apart(job->extremes))
         vec_push(&job->findings, word_outlier(job));

@@ -43,6 +43,8 @@ json_t *worded_json(struct worded_findings findings) {
         field_text(object, "holder", finding->holder);
         if (finding->verdict)
             field_text(object, "verdict", finding->verdict);
+        if (finding->cause)
+            field_text(object, "cause", finding->cause);
         if (finding->bytes_per_step)
             field_number(object, "bytes_per_step", finding->bytes_per_step);
         if (finding->steps_left)

@@ -18,9 +18,10 @@ struct worded_finding {
     const char *site;                    /* NULL if none is to blame */
     const char *holder;                  /* the path that keeps its memory alive; NULL if that is not known */
     const char *verdict;                 /* only of an out-of-memory error */
+    const char *cause;                   /* the finer reason, where its kind has several; else NULL */
     uint64_t bytes;                      /* at stake */
     uint64_t bytes_per_step, steps_left; /* of a leak; 0 if unknown */
-    uint64_t cause;                      /* equal where two processes of one program have the same trouble */
+    uint64_t identity;                   /* equal where two processes of one program have the same trouble */
     const char *evidence[MOST_EVIDENCE];
     size_t evidence_count;
 };
