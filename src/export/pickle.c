@@ -211,8 +211,9 @@ static void write_trace(struct writer *writer, const struct device *device) {
         const struct event *event = &device->events.items[i];
         if (event->kind == EVENT_FAILURE) {
             const struct failure *failure = &device->failures.items[event->subject];
-            write_entry(writer, device, event, "oom",
-                        (struct segment){.size_bytes = failure->size_bytes, .stream = failure->stream});
+            write_entry(
+                writer, device, event, "oom",
+                (struct segment){.size_bytes = failure->size_bytes, .stream = failure->stream, .pool = failure->pool});
         } else if (event->kind == EVENT_SEGMENT_ALLOC || event->kind == EVENT_SEGMENT_FREE) {
             const struct segment *segment = &device->segments.items[event->subject];
             write_entry(writer, device, event, segment_action(event, segment), *segment);

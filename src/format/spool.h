@@ -18,7 +18,7 @@
 #define SPOOL_MAGIC "MPSPOOL\n"
 
 enum {
-    SPOOL_VERSION = 6,
+    SPOOL_VERSION = 7,
     SPOOL_PAGE_BYTES = 4096,
     SPOOL_STAMPS = 16384,
     SPOOL_UNDO_BYTES = 128 * 1024,
@@ -171,6 +171,10 @@ struct spool_account {
     uint32_t device;
     uint32_t next; /* the same stack's account on another device */
     uint32_t unused;
+    /* The most that it has asked for at once, when it first did, and the most before that phase. A twin has none. */
+    struct spool_largest {
+        uint64_t bytes, time_ns, earlier_bytes;
+    } largest;
     uint64_t floors[SPOOL_FLOOR_BUCKETS];
 };
 
@@ -267,8 +271,10 @@ struct spool_failure {
     uint64_t time_ns, size_bytes, stream;
     uint64_t live_bytes, reserved_bytes;
     uint64_t free_bytes, total_bytes; /* 0 and 0 where the driver did not say */
-    spool_ref stack, detail;
-    uint32_t device, thread;
+    uint64_t limit_bytes;             /* on one allocation; 0 if the device states none */
+    struct spool_tensor tensor;       /* what it would have been */
+    spool_ref stack, detail, pool;
+    uint32_t device, thread, unused;
 };
 
 struct spool_span {

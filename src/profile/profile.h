@@ -94,16 +94,24 @@ struct failure {
     uint64_t free_bytes, total_bytes; /* what the driver said; see has_free_bytes, and 0 if unknown */
     stack_id stack;
     text_id detail;
+    uint64_t limit_bytes; /* the most that the device allows in one allocation; 0 if it states none */
+    text_id pool;         /* that was asked, if that is known */
+    metadata_id tensor;   /* what it would have been, as for a block */
     /* What was live, as runs of the device's failure_blocks and failure_segments. If it has none, replay the history.
      */
     uint32_t first_block, block_count, first_segment, segment_count;
     uint8_t has_state, has_free_bytes;
+    uint8_t phase; /* enum job_phase, of the thread that asked */
 };
 
 /* What one stack did on one device, over the whole run. */
 struct holder {
     uint64_t peak_bytes, peak_blocks, live_bytes, live_blocks;
     uint64_t allocs, allocated_bytes, driver_calls, driver_ns;
+    /* The most that it asked for at once, when it first did, and the most before the phase in which it did so. Only a
+     * recording has these. */
+    uint64_t largest_bytes, earlier_largest_bytes;
+    int64_t largest_ns;
     stack_id stack;
 };
 

@@ -64,6 +64,7 @@ static const struct column holder_columns[] = {
     DELTA(holder, stack, A_STACK), PLAIN(holder, peak_bytes, A_SIZE), PLAIN(holder, peak_blocks, A_SIZE),
     PLAIN(holder, live_bytes, A_SIZE), PLAIN(holder, live_blocks, A_SIZE), PLAIN(holder, allocs, A_SIZE),
     PLAIN(holder, allocated_bytes, ANY_NUMBER), PLAIN(holder, driver_calls, A_SIZE), PLAIN(holder, driver_ns, A_SIZE),
+    PLAIN(holder, largest_bytes, A_SIZE), PLAIN(holder, largest_ns, A_TIME), PLAIN(holder, earlier_largest_bytes, A_SIZE),
 };
 
 static const struct column outline_columns[] = {
@@ -78,6 +79,8 @@ static const struct column failure_columns[] = {
     PLAIN(failure, first_block, ANY_NUMBER), PLAIN(failure, block_count, ANY_NUMBER),
     PLAIN(failure, first_segment, ANY_NUMBER), PLAIN(failure, segment_count, ANY_NUMBER),
     PLAIN(failure, has_state, ANY_NUMBER), PLAIN(failure, has_free_bytes, ANY_NUMBER),
+    PLAIN(failure, limit_bytes, ANY_NUMBER), PLAIN(failure, pool, A_TEXT), PLAIN(failure, tensor, A_METADATA),
+    PLAIN(failure, phase, ANY_NUMBER),
 };
 
 /* Which events begin and end a block is not stored: the events say. */

@@ -154,6 +154,9 @@ void profile_shift(struct profile *profile, int64_t shift_ns) {
             event->time_ns += shift_ns;
         vec_each (failure, &device->failures)
             failure->time_ns += shift_ns;
+        vec_each (holder, &device->holders)
+            if (holder->largest_bytes)
+                holder->largest_ns += shift_ns;
         vec_each (block, &device->blocks)
             if (block->born_ns != NO_TIME)
                 block->born_ns += shift_ns;

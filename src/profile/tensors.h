@@ -15,9 +15,13 @@ enum tensor_fact {
 };
 
 /* 0 if it is not known. */
-static inline text_id tensor_fact(const struct profile *profile, const struct block *block, enum tensor_fact fact) {
-    struct id_list texts = profile_metadata(profile, block->tensor);
+static inline text_id tensor_fact_in(const struct profile *profile, metadata_id facts, enum tensor_fact fact) {
+    struct id_list texts = profile_metadata(profile, facts);
     return fact < texts.count ? texts.ids[fact] : 0;
+}
+
+static inline text_id tensor_fact(const struct profile *profile, const struct block *block, enum tensor_fact fact) {
+    return tensor_fact_in(profile, block->tensor, fact);
 }
 
 static inline bool block_has_facts(const struct block *block) {

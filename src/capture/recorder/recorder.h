@@ -101,7 +101,9 @@ struct failed_allocation {
     enum memory_role role; /* a refusal to a pool is not counted: the pool may recover, or report its own failure */
     uint64_t size_bytes, stream;
     uint64_t free_bytes, total_bytes; /* 0 and 0 if unknown */
-    const char *detail;
+    uint64_t limit_bytes;             /* the most that the device allows in one allocation; 0 if it states none */
+    const char *detail, *pool;
+    const struct tensor_birth *tensor; /* NULL unless it would have been one */
 };
 
 void recorder_failure(const struct failed_allocation *failure);

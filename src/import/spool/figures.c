@@ -92,6 +92,14 @@ static size_t holder_for(struct map *holders, struct device *device, uint32_t sl
     return device->holders.count - 1;
 }
 
+static void add_largest(struct spool_reader *reader, struct holder *holder, const struct spool_largest *largest) {
+    if (largest->bytes <= holder->largest_bytes)
+        return;
+    holder->largest_bytes = (uint64_t)spool_number(reader, largest->bytes);
+    holder->largest_ns = spool_number(reader, largest->time_ns);
+    holder->earlier_largest_bytes = LESSER(largest->earlier_bytes, holder->largest_bytes);
+}
+
 static void read_account(struct spool_reader *reader, struct map *holders, struct spool_account *account) {
     const struct spool_account_state *state = &account->state;
     struct device *device = spool_device(reader, account->device);
@@ -121,6 +129,7 @@ static void read_account(struct spool_reader *reader, struct map *holders, struc
     holder->allocated_bytes += state->allocated_bytes;
     holder->driver_calls += state->driver_calls;
     holder->driver_ns += state->driver_ns;
+    add_largest(reader, holder, &account->largest);
 }
 
 /* `device_number` is a slot plus one, or 0. */
@@ -222,7 +231,12 @@ static void read_failure(struct spool_reader *reader, const struct spool_failure
         .total_bytes = recorded->total_bytes ? recorded->total_bytes : device->total_bytes,
         .stack = spool_stack(reader, recorded->stack),
         .detail = spool_text(reader, recorded->detail),
+        .limit_bytes = recorded->limit_bytes,
+        .pool = spool_text(reader, recorded->pool),
+        .phase = recorded->tensor.phase,
     };
+    if (recorded->tensor.use != USE_NOT_RECORDED)
+        failure.tensor = spool_tensor_facts(reader, &recorded->tensor);
     const struct spool_header *header = reader->header;
     if (recorded->time_ns == header->first_failure.time_ns || recorded->time_ns == header->latest_failure.time_ns)
         read_failure_state(reader, recorded, device, &failure);

@@ -54,6 +54,7 @@ void spool_names_free(struct spool_reader *reader);
 
 /* tensors.c: the index comes before any block is read. */
 void spool_index_tensors(struct spool_reader *reader);
+metadata_id spool_tensor_facts(struct spool_reader *reader, const struct spool_tensor *tensor);
 void spool_add_tensor_facts(struct spool_reader *reader, struct block *block);
 
 struct block spool_block(struct spool_reader *reader, const struct spool_entry *entry);

@@ -48,7 +48,7 @@ static void read_layer(struct spool_reader *reader, spool_ref ref, text_id facts
 }
 
 /* A job makes the same tensors at every step, so each list is made once. */
-static metadata_id facts_of(struct spool_reader *reader, const struct spool_tensor *tensor) {
+metadata_id spool_tensor_facts(struct spool_reader *reader, const struct spool_tensor *tensor) {
     uint64_t key = hash_step(hash_bytes(&tensor->shape, sizeof tensor->shape), tensor->element_type);
     key = hash_step(key, (uint64_t)tensor->layer << 32 | tensor->name);
     uint64_t known = map_get(&reader->tensor_facts, key);
@@ -68,7 +68,7 @@ void spool_add_tensor_facts(struct spool_reader *reader, struct block *block) {
     const struct spool_tensor *tensor = (const void *)(uintptr_t)map_get(&reader->tensors, (uint64_t)block->born_ns);
     if (!tensor)
         return;
-    block->tensor = facts_of(reader, tensor);
+    block->tensor = spool_tensor_facts(reader, tensor);
     block->use = tensor->use;
     block->phase = tensor->phase;
     block->fate = tensor->fate;

@@ -76,8 +76,11 @@ static void add_failure(struct device *device, const struct entry *entry, struct
     event.kind = EVENT_FAILURE;
     event.subject = (uint32_t)device->figures.failures++;
     vec_push(&device->events, event);
-    struct failure failure = {
-        .time_ns = event.time_ns, .size_bytes = entry->size_bytes, .stream = entry->stream, .stack = entry->stack};
+    struct failure failure = {.time_ns = event.time_ns,
+                              .size_bytes = entry->size_bytes,
+                              .stream = entry->stream,
+                              .stack = entry->stack,
+                              .pool = entry->pool};
     /* This kind of entry has the device's free bytes in place of an address. */
     if (entry->address <= INT64_MAX) {
         failure.has_free_bytes = true;

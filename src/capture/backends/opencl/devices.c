@@ -3,6 +3,7 @@
 enum { MAX_DEVICES = SPOOL_MAX_DEVICES };
 
 static cl_device_id _Atomic by_index[MAX_DEVICES];
+static _Atomic uint64_t allocation_limits[MAX_DEVICES];
 
 static int known_index(cl_device_id device) {
     for (int index = 0; index < MAX_DEVICES; index++)
@@ -30,6 +31,9 @@ static void describe(cl_device_id device, int index) {
     cl_ulong total_bytes = 0;
     opencl.clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name - 1, name, NULL);
     opencl.clGetDeviceInfo(device, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof total_bytes, &total_bytes, NULL);
+    cl_ulong limit_bytes = 0;
+    opencl.clGetDeviceInfo(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof limit_bytes, &limit_bytes, NULL);
+    allocation_limits[index] = limit_bytes;
     recorder_describe_device((struct device_key){DEVICE_OPENCL, index},
                              &(struct device_description){.name = name,
                                                           .total_bytes = total_bytes,
@@ -76,6 +80,10 @@ int opencl_context_index(cl_context context) {
         recorder_note("An OpenCL context has several devices. OpenCL does not say which holds a buffer, so they are "
                       "all counted on the context's first.");
     return opencl_device_index(devices[0]);
+}
+
+uint64_t opencl_allocation_limit(int index) {
+    return allocation_limits[index];
 }
 
 void opencl_devices_forked(void) {

@@ -40,8 +40,10 @@ static const char *failure_detail(cl_int status, uint64_t size_bytes) {
 void opencl_failure(int device, uint64_t size_bytes, cl_int status) {
     const char *detail = failure_detail(status, size_bytes);
     if (detail && device >= 0)
-        recorder_failure(
-            &(struct failed_allocation){.device = key_of(device), .size_bytes = size_bytes, .detail = detail});
+        recorder_failure(&(struct failed_allocation){.device = key_of(device),
+                                                     .size_bytes = size_bytes,
+                                                     .limit_bytes = opencl_allocation_limit(device),
+                                                     .detail = detail});
 }
 
 /* Queued commands hold references too, so this, and not the program's last release, is when the memory goes. */
@@ -262,8 +264,10 @@ void *hook_clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size, c
         recorder_alloc(&(struct allocation){
             .device = key_of(device), .address = (uintptr_t)pointer, .size_bytes = size, .driver_ns = driver_ns});
     } else if (device >= 0 && is_valid_request(context, flags, size, alignment)) {
-        recorder_failure(&(struct failed_allocation){
-            .device = key_of(device), .size_bytes = size, .detail = "clSVMAlloc returned NULL"});
+        recorder_failure(&(struct failed_allocation){.device = key_of(device),
+                                                     .size_bytes = size,
+                                                     .limit_bytes = opencl_allocation_limit(device),
+                                                     .detail = "clSVMAlloc returned NULL"});
     }
     return pointer;
 }

@@ -179,6 +179,8 @@ void report_failure(int64_t size, size_t allocated, size_t reserved, struct torc
             tracker_complete_failure(&failure);
         if (device.type != TYPE_CPU)
             follow_pool(failure.device, reserved);
+        struct gathered_birth birth;
+        failure.tensor = birth_gather(&birth, 0);
         recorder_failure(&failure);
         holders_allocation_failed(failure.device.kind != DEVICE_CPU);
     }

@@ -227,6 +227,8 @@ void tracker_complete_failure(struct failed_allocation *failure) {
     device->latest.action = NO_ACTION;
     read_limits(failure->device);
     failure->stream = device->latest.stream;
+    if (tracker.names_pools && has_sound_pool(&device->latest))
+        failure->pool = pool_of(failure->device, &device->latest);
     if (device->total_bytes && device->latest.address <= device->total_bytes) {
         failure->free_bytes = device->latest.address;
         failure->total_bytes = device->total_bytes;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "capture/recorder/tables/devices.h"
 #include "capture/recorder/tables/stacks.h"
+#include "capture/recorder/tables/tensors.h"
 #include "capture/recorder/thread.h"
 
 /* A refusal that is older than this belongs to an earlier request, which the pool recovered from. */
@@ -19,11 +20,15 @@ static void add_failure(const struct transaction *transaction, struct tracked_de
         .reserved_bytes = device->record->state.reserved.bytes,
         .free_bytes = failure->free_bytes,
         .total_bytes = failure->total_bytes,
+        .limit_bytes = failure->limit_bytes,
+        .pool = store_text(store, failure->pool),
         .stack = stacks_intern(transaction),
         .detail = store_text(store, failure->detail),
         .device = device->slot,
         .thread = this_thread.id,
     };
+    if (failure->tensor)
+        kept.tensor = tensors_describe(failure->tensor, transaction->time_ns);
     struct spool_failure *record = store_push(store, SPOOL_FAILURES);
     if (record)
         *record = kept;

@@ -183,12 +183,29 @@ static inline __attribute__((always_inline)) void post_to_books(const struct tra
         raise_to(store, &record->phase_peaks[store->header->phase.phase], state->live.bytes);
 }
 
+/* This outlasts the ring, and tells whether the step that failed had a larger input than all before it. */
+static void follow_largest(const struct transaction *transaction, const struct spool_entry *block) {
+    struct store *store = transaction->store;
+    struct spool_account *account = store_record(store, SPOOL_ACCOUNTS, block->account);
+    uint64_t bytes = block->has_asked_size ? block->asked_bytes : block->size_bytes;
+    if (bytes <= account->largest.bytes)
+        return;
+    uint64_t phase_ns = store->header->phase.time_ns;
+    struct spool_largest *largest = store_edit(store, &account->largest);
+    if (!phase_ns || largest->time_ns < phase_ns)
+        largest->earlier_bytes = largest->bytes;
+    largest->bytes = bytes;
+    largest->time_ns = transaction->time_ns;
+}
+
 void ledger_post(const struct transaction *transaction, struct tracked_device *device, const struct spool_entry *memory,
                  enum ledger_change change, uint64_t driver_ns) {
     struct store *store = transaction->store;
     post_to_books(transaction, books_of_run(device), memory, change, driver_ns);
     if (__builtin_expect(twins_start_ns(store) != 0, 0))
         post_to_books(transaction, books_of_region(store, device), memory, change, driver_ns);
+    if (memory->kind == EVENT_ALLOC && change == LEDGER_ALLOC)
+        follow_largest(transaction, memory);
     follow_newest_range(store, device);
     if (!regions_are_frozen)
         follow_region(device, memory->kind == EVENT_ALLOC, change);

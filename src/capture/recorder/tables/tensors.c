@@ -16,6 +16,17 @@ static bool reach_place(struct store *store, live_place place) {
     return true;
 }
 
+struct spool_tensor tensors_describe(const struct tensor_birth *birth, uint64_t born_ns) {
+    return (struct spool_tensor){
+        .born_ns = born_ns,
+        .layer = birth->module ? birth->module : layers_find(birth->module_keys, birth->module_key_count),
+        .shape = birth->form.shape,
+        .element_type = birth->form.element_type,
+        .phase = (uint8_t)birth->phase,
+        .use = USE_NOT_SEEN,
+    };
+}
+
 void tensors_add(struct store *store, live_place place, const struct tensor_birth *birth) {
     if (!reach_place(store, place)) {
         store_lose(store, LOST_TENSOR_FACTS, 1);
@@ -24,14 +35,7 @@ void tensors_add(struct store *store, live_place place, const struct tensor_birt
     struct spool_entry *block = live_at(store, place);
     struct spool_tensor *tensor = store_record(store, SPOOL_TENSORS, place - 1);
     store_save(store, tensor, sizeof *tensor);
-    *tensor = (struct spool_tensor){
-        .born_ns = block->born_ns,
-        .layer = birth->module ? birth->module : layers_find(birth->module_keys, birth->module_key_count),
-        .shape = birth->form.shape,
-        .element_type = birth->form.element_type,
-        .phase = (uint8_t)birth->phase,
-        .use = USE_NOT_SEEN,
-    };
+    *tensor = tensors_describe(birth, block->born_ns);
 }
 
 struct spool_tensor *tensors_find(const struct store *store, live_place place) {
