@@ -1,6 +1,7 @@
 #include "capture/process.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "capture/backends.h"
 #include "capture/recorder/enter.h"
@@ -27,14 +28,22 @@ void process_init(void) {
     pthread_once(&once, init_once);
 }
 
+/* The launcher sees only how its own child ends, and not how a rank or another process below that does. */
+static void note_exit(int status, void *unused) {
+    (void)unused;
+    recorder_note_exit(status);
+}
+
 __attribute__((constructor)) static void on_load(void) {
     KEEP_ERRNO;
     process_init();
     /* The launcher has done this already; and some programs, such as shells, have a setenv of their own. */
     if (!settings.launched && loader_own_path()[0])
         launch_announce(loader_own_path(), settings.backends);
-    if (settings.launched)
+    if (settings.launched) {
         unseen_init();
+        on_exit(note_exit, NULL);
+    }
     backends_load();
 }
 

@@ -18,7 +18,7 @@
 #define SPOOL_MAGIC "MPSPOOL\n"
 
 enum {
-    SPOOL_VERSION = 7,
+    SPOOL_VERSION = 8,
     SPOOL_PAGE_BYTES = 4096,
     SPOOL_STAMPS = 16384,
     SPOOL_UNDO_BYTES = 128 * 1024,
@@ -175,6 +175,9 @@ struct spool_account {
     struct spool_largest {
         uint64_t bytes, time_ns, earlier_bytes;
     } largest;
+    struct spool_refills {
+        uint64_t count, released_bytes;
+    } refills;
     uint64_t floors[SPOOL_FLOOR_BUCKETS];
 };
 
@@ -469,6 +472,8 @@ struct spool_header {
     struct trace_request demand;
     struct spool_window windows[SPOOL_WINDOWS];
     struct spool_walk_request walk_request;
+    /* The status that the process gave to exit(), plus one; 0 until then. It is not part of any transaction. */
+    _Atomic uint64_t exit_word;
 
     uint64_t size_bytes;
     uint64_t latest_ns;       /* of the latest event, committed or not */

@@ -109,6 +109,8 @@ bool demand_collect(struct demand *demand, struct profile *profile, struct error
         return false;
     struct pause times = {.start_ns = (int64_t)window.opened_ns,
                           .end_ns = window.closes_ns ? (int64_t)window.closes_ns : INT64_MAX};
+    profile->ending = 0; /* the process's own comes after the window */
+    profile->has_window = true;
     warn_of_gaps(profile, times.start_ns);
     import_narrow(profile, &demand->request, times);
     if (demand->request.switches & TRACE_PICKLE)

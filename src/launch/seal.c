@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/say.h"
+#include "base/text.h"
 #include "base/words.h"
 #include "export/export.h"
 #include "format/launch.h"
@@ -13,6 +14,7 @@
 #include "import/import.h"
 #include "launch/output_name.h"
 #include "launch/survivors.h"
+#include "profile/coverage.h"
 
 /* A forked child has its parent's origin, and a process that has called exec has a spool for each program. */
 static uint64_t key_of(const struct found_spool *spool) {
@@ -39,8 +41,9 @@ size_t seal_list_spools(struct sealing *sealing, bool waits, struct arena *arena
     return waited_for;
 }
 
-/* NULL if the process ended normally, or if that is not known. */
-static const char *describe_ending(struct child_result child, const struct found_spool *spool, struct arena *arena) {
+/* `own_word` is the ending that the spool gave. The result is empty if the process ended normally. */
+static const char *describe_ending(struct child_result child, const struct found_spool *spool, const char *own_word,
+                                   struct arena *arena) {
     bool is_child = spool->outer_pid == (uint32_t)child.pid;
     if (is_child && WIFSIGNALED(child.status))
         return arena_format(arena, "was ended by signal %d (%s)", WTERMSIG(child.status),
@@ -49,15 +52,19 @@ static const char *describe_ending(struct child_result child, const struct found
         return arena_format(arena, "exited with status %d", WEXITSTATUS(child.status));
     if (spool->is_running)
         return "was still running when the recording ended";
-    return NULL;
+    if (is_child)
+        return "";
+    if (!text_is(own_word, ENDING_UNSEEN))
+        return own_word;
+    /* Healthy jobs end their workers with _exit() or a signal too, so that counts only if the job failed. */
+    return child.status != 0 ? "did not reach its end, in a job that failed" : "";
 }
 
 /* Returns the snapshot's path, or NULL. */
 static const char *save(const struct sealing *sealing, const struct found_spool *spool, struct profile *profile,
                         struct arena *arena, struct error *error) {
-    const char *ending = describe_ending(sealing->child, spool, arena);
-    if (ending)
-        profile->ending = profile_add_text(profile, ending);
+    const char *ending = describe_ending(sealing->child, spool, profile_text(profile, profile->ending), arena);
+    profile->ending = profile_add_text(profile, ending);
     watch_write_trace(sealing->watch, &sealing->spools, spool, profile, arena);
     const char *wanted = output_name(sealing->output, &sealing->spools, spool, arena);
     struct claim claim = output_name_claim(wanted, sealing->start_unix_ns, spool->pid, arena);

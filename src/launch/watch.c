@@ -7,6 +7,7 @@
 #include "import/import.h"
 #include "launch/output_name.h"
 #include "launch/program.h"
+#include "profile/coverage.h"
 #include "profile/cut.h"
 
 /* What is done at most once for each process. */
@@ -38,6 +39,7 @@ static bool write_pickle(const struct found_spool *spool, const char *path, stru
     struct profile profile;
     if (!import_file(spool->path, &profile, error))
         return false;
+    profile.ending = 0; /* the process's own comes after the window */
     const struct spool_window *window = &spool->windows[WINDOW_STANDING];
     profile_cut_history(&profile, (int64_t)window->opened_ns, (int64_t)window->closes_ns);
     bool written = pickle_write(&profile, path, error);
@@ -68,7 +70,7 @@ static bool import_running(const struct found_spool *spool, struct profile *prof
         say("%s", error.text);
         return false;
     }
-    profile->ending = profile_add_text(profile, "was still running");
+    profile->ending = profile_add_text(profile, ENDING_OF_DUMP);
     return true;
 }
 

@@ -124,6 +124,8 @@ void profile_cut_history(struct profile *profile, int64_t start_ns, int64_t end_
     profile->end_ns = GREATER(profile->history_start_ns, LESSER(profile->end_ns, end_ns));
     profile->peak_reset_ns = 0;
     profile->pauses.count = 0;
+    profile->has_window = true;
+    profile->is_cut_to_window = true;
     profile->kept_entries = 0;
     vec_each (device, &profile->devices) {
         cut_device(device, start_ns, end_ns);

@@ -108,6 +108,8 @@ struct failure {
 struct holder {
     uint64_t peak_bytes, peak_blocks, live_bytes, live_blocks;
     uint64_t allocs, allocated_bytes, driver_calls, driver_ns;
+    /* How often a pool took a new segment after this stack had given some back, and all that it gave back. */
+    uint64_t refills, released_bytes;
     /* The most that it asked for at once, when it first did, and the most before the phase in which it did so. Only a
      * recording has these. */
     uint64_t largest_bytes, earlier_largest_bytes;
@@ -276,7 +278,9 @@ struct profile {
     uint64_t kept_entries, dropped_entries, dropped_spans;
     uint64_t unfinished_entries; /* 1 if the process stopped in the middle of an event, which is left out */
     uint64_t dropped_phases;
-    uint8_t knows_uses; /* its tensors' uses come from the framework's own objects */
+    uint8_t knows_uses;       /* its tensors' uses come from the framework's own objects */
+    uint8_t has_window;       /* a configuration or `memprof trace` chose the stretch that the timeline holds */
+    uint8_t is_cut_to_window; /* and the figures are of that stretch too */
     struct activity_totals activity;
     bool is_export; /* it was enclosed in a pickle or a trace; snapshots do not store this */
 

@@ -24,6 +24,7 @@ static const struct column run_columns[] = {
     PLAIN(profile, activity.untimed_kernels, A_SIZE), PLAIN(profile, activity.is_unknown, ANY_NUMBER),
     PLAIN(profile, job, A_TEXT), PLAIN(profile, launcher_pid, ANY_NUMBER),
     PLAIN(profile, dropped_phases, A_SIZE), PLAIN(profile, knows_uses, ANY_NUMBER),
+    PLAIN(profile, has_window, ANY_NUMBER), PLAIN(profile, is_cut_to_window, ANY_NUMBER),
 };
 
 static const struct column device_columns[] = {
@@ -64,6 +65,7 @@ static const struct column holder_columns[] = {
     DELTA(holder, stack, A_STACK), PLAIN(holder, peak_bytes, A_SIZE), PLAIN(holder, peak_blocks, A_SIZE),
     PLAIN(holder, live_bytes, A_SIZE), PLAIN(holder, live_blocks, A_SIZE), PLAIN(holder, allocs, A_SIZE),
     PLAIN(holder, allocated_bytes, ANY_NUMBER), PLAIN(holder, driver_calls, A_SIZE), PLAIN(holder, driver_ns, A_SIZE),
+    PLAIN(holder, refills, A_SIZE), PLAIN(holder, released_bytes, ANY_NUMBER),
     PLAIN(holder, largest_bytes, A_SIZE), PLAIN(holder, largest_ns, A_TIME), PLAIN(holder, earlier_largest_bytes, A_SIZE),
 };
 

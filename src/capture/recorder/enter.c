@@ -137,6 +137,12 @@ void recorder_size_rings(const struct transaction *transaction, uint64_t max_ent
     store_size_rings(transaction->store, max_entries);
 }
 
+void recorder_note_exit(int status) {
+    struct spool_header *header = recorder.store.header;
+    if (header)
+        header->exit_word = (uint64_t)(status & 0xff) + 1;
+}
+
 void recorder_lose(enum spool_loss what, uint64_t count) {
     store_lose(&recorder.store, what, count);
 }

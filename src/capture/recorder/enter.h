@@ -20,5 +20,8 @@ void recorder_leave(const struct transaction *transaction);
 /* Inside the recorder. Resizes the rings that are still empty, and those of any spool that is opened later. */
 void recorder_size_rings(const struct transaction *transaction, uint64_t max_entries);
 
+/* Notes that the process has reached exit(). It takes no lock, and does not make the run any longer. */
+void recorder_note_exit(int status);
+
 /* Forgets the spool and all that refers to it, as the child of a fork must. No other thread may be running. */
 void recorder_reset(void);

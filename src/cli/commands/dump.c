@@ -4,6 +4,7 @@
 #include "export/export.h"
 #include "launch/job.h"
 #include "launch/walk_request.h"
+#include "profile/coverage.h"
 #include "report/holders.h"
 #include "report/sentences.h"
 
@@ -55,7 +56,7 @@ static int run(const struct command *command, int count, char **arguments) {
     if (answer == WALK_UNANSWERED)
         profile_warn(profile, "%s", no_answer);
     const struct device *device = device_to_show(profile);
-    profile->ending = profile_add_text(profile, "was still running");
+    profile->ending = profile_add_text(profile, ENDING_OF_DUMP);
     if (!output)
         output = arena_format(&loaded.arena, "dump.%u.bin", profile->pid);
     bool written = snapshot_write(profile, output, &error);

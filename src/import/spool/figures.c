@@ -107,7 +107,7 @@ static void read_account(struct spool_reader *reader, struct map *holders, struc
     if (!device || !recorded || !clock_is_sound(reader, state->clock, SPOOL_FLOOR_BUCKETS))
         return;
     struct spool_holding at_peak = state->generation == recorded->peak.generation ? state->at_peak : state->live;
-    if (!state->allocs && !state->driver_calls && !state->live.blocks && !at_peak.blocks)
+    if (!state->allocs && !state->driver_calls && !state->live.blocks && !at_peak.blocks && !account->refills.count)
         return;
     /* Every series starts alike and doubles alike, so at the same time they all have the same buckets. */
     struct series_clock clock = series_advance(state->clock, account->floors, SPOOL_FLOOR_BUCKETS, SERIES_LOWEST,
@@ -129,6 +129,8 @@ static void read_account(struct spool_reader *reader, struct map *holders, struc
     holder->allocated_bytes += state->allocated_bytes;
     holder->driver_calls += state->driver_calls;
     holder->driver_ns += state->driver_ns;
+    holder->refills += account->refills.count;
+    holder->released_bytes += account->refills.released_bytes;
     add_largest(reader, holder, &account->largest);
 }
 

@@ -1,5 +1,6 @@
 /* Reads a spool, whose process may be running or dead. */
 #include <errno.h>
+#include <stdio.h>
 
 #include "base/numbers.h"
 #include "base/units.h"
@@ -7,6 +8,7 @@
 #include "import/import.h"
 #include "import/readers.h"
 #include "import/spool/spool_reader.h"
+#include "profile/coverage.h"
 #include "profile/links.h"
 
 static const char *const loss_meanings[SPOOL_LOSSES] = {
@@ -62,6 +64,18 @@ static uint64_t find_end(struct spool_reader *reader) {
     return (uint64_t)spool_number(reader, end_ns);
 }
 
+/* A copy that the program took of itself is a region or a dump, and has no ending. */
+static text_id read_ending(struct spool_reader *reader) {
+    uint64_t exit_word = reader->header->exit_word;
+    if (reader->header->copied_ns || exit_word == 1)
+        return 0;
+    if (!exit_word)
+        return profile_add_text(reader->profile, ENDING_UNSEEN);
+    char text[48];
+    snprintf(text, sizeof text, "exited with status %llu", (unsigned long long)(exit_word - 1));
+    return profile_add_text(reader->profile, text);
+}
+
 static void read_run(struct spool_reader *reader) {
     struct profile *profile = reader->profile;
     struct spool_header *header = reader->header;
@@ -69,6 +83,8 @@ static void read_run(struct spool_reader *reader) {
     profile->command = profile_add_bytes(profile, header->command, strnlen(header->command, sizeof header->command));
     profile->host = profile_add_bytes(profile, header->host, strnlen(header->host, sizeof header->host));
     profile->job = profile_add_bytes(profile, header->job, strnlen(header->job, sizeof header->job));
+    profile->ending = read_ending(reader);
+    profile->has_window = request_has_window(&header->windows[WINDOW_STANDING].request);
     profile->pid = header->pid;
     profile->launcher_pid = header->launcher_pid;
     profile->rank = header->rank;

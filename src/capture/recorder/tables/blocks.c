@@ -2,6 +2,7 @@
 
 #include "capture/recorder/tables/ledger.h"
 #include "capture/recorder/tables/pools.h"
+#include "capture/recorder/tables/refills.h"
 #include "capture/recorder/tables/stacks.h"
 #include "capture/recorder/tables/tensors.h"
 #include "capture/recorder/tables/windows.h"
@@ -125,6 +126,8 @@ static inline __attribute__((always_inline)) bool remove_live(const struct trans
     event.time_ns = transaction->time_ns;
     event.stack = stacks_intern(transaction);
     event.thread = this_thread.id;
+    if (is_segment)
+        refills_segment_given_back(store, device, &event);
     enum spool_table_id ring = place & UNSTORED ? NO_RING : log_event(store, &event);
     if (store_count(store, SPOOL_TENSORS) && !(place & UNSTORED))
         tensors_end(store, (live_place)place, ring != NO_RING);
@@ -226,6 +229,8 @@ void blocks_add(struct transaction *transaction, struct tracked_device *device, 
     struct spool_entry memory = describe(transaction, device, allocation, pool);
     if (allocation->asked_bytes && allocation->asked_bytes < allocation->size_bytes)
         add_asked_size(transaction->store, &memory, allocation->asked_bytes);
+    if (is_segment)
+        refills_segment_taken(transaction->store, device);
     live_place place = make_live(transaction, device, &memory, LEDGER_ALLOC, allocation->driver_ns);
     if (!place)
         return;
@@ -262,6 +267,7 @@ void blocks_cut_segment(const struct transaction *transaction, struct tracked_de
     piece.time_ns = transaction->time_ns;
     piece.stack = stacks_intern(transaction);
     piece.thread = this_thread.id;
+    refills_segment_given_back(transaction->store, device, &piece);
     if (!(place & UNSTORED))
         log_event(transaction->store, &piece);
 }

@@ -24,6 +24,9 @@ struct tracked_device {
     struct map blocks, segments;       /* kept by blocks.c */
     struct region_usage region;        /* kept by ledger.c */
     struct ordered reported, unmapped; /* kept by reported.c */
+    /* Kept by refills.c. */
+    bool was_emptied;
+    uint32_t emptier_account;
     /* Kept by live.c. */
     struct kept_slots kept_for_peak, kept_for_region_peak, kept_for_failure;
 };
