@@ -27,7 +27,7 @@ struct scenario {
 };
 
 /* What followed the scenario's name. */
-static char **arguments;
+__attribute__((unused)) static char **arguments;
 
 #define SCENARIO(name)                                                                                                 \
     { #name, name }
