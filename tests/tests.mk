@@ -4,7 +4,7 @@ TEST_JOBS ?= auto --maxprocesses=8
 ASAN := BUILD=$(BUILD)/asan CFLAGS='-O1 -g' SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 TSAN := BUILD=$(BUILD)/tsan CFLAGS='-O1 -g' SANITIZE='-fsanitize=thread -Wno-tsan'
 
-include tests/sim/sim.mk tests/kit/kit.mk tests/fuzz/fuzz.mk scripts/lint.mk
+include tests/sim/sim.mk tests/kit/kit.mk tests/clinic/clinic.mk tests/fuzz/fuzz.mk scripts/lint.mk
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
@@ -39,7 +39,7 @@ recorder-tests: $(BUILD)/unit/test_recorder
 viewer-tests:
 	@node --test $(wildcard tests/viewer/*.js)
 
-test-build: all samples sim-build $(PROGRAMS) $(BUILD)/checked/memprof
+test-build: all samples sim-build clinic-build $(PROGRAMS) $(BUILD)/checked/memprof
 
 # A target of its own, so that the recipes below are expanded once it has installed what they look for.
 test-setup:

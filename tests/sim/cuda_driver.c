@@ -127,7 +127,11 @@ static void reset_primary(int device) {
     primaries[device].references = 0;
 }
 
+/* It takes $SIM_ALLOC_US, since a real driver must map pages, and is far slower here than at a launch. */
 static CUresult allocate(void *out, int device, uint64_t size_bytes, const void *context) {
+    uint64_t takes_us = sim_setting("SIM_ALLOC_US", 0);
+    if (takes_us)
+        usleep((useconds_t)takes_us);
     const struct sim_memory *memory = out && size_bytes ? sim_allocate(device, size_bytes, context, NULL) : NULL;
     if (memory)
         memcpy(out, &memory->address, sizeof memory->address);
