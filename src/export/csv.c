@@ -2,6 +2,7 @@
 #include "analysis/usage/tensor_columns.h"
 #include "base/buffer.h"
 #include "export/export.h"
+#include "profile/pools.h"
 
 void csv_add_text(struct buffer *out, const char *text) {
     char first = text[strspn(text, " ")];
@@ -44,7 +45,7 @@ bool csv_write(const struct profile *profile, const struct sites *sites, const c
     bool has_facts = profile_knows_tensors(profile);
     for (size_t i = 0; has_facts && i < TENSOR_COLUMNS; i++)
         buffer_format(&out, ",%s", tensor_column_names[i]);
-    buffer_text(&out, "\r\n");
+    buffer_text(&out, ",asked_bytes\r\n");
     struct arena arena = {0};
     vec_each (device, &profile->devices) {
         struct live_tensors tensors = {0};
@@ -63,6 +64,9 @@ bool csv_write(const struct profile *profile, const struct sites *sites, const c
             csv_add_text(&out, sites_label(sites, sites->of_stack[block->stack]));
             if (tensors.count)
                 add_facts(&out, tensor_row_of(profile, &tensors.items[block - device->blocks.items]));
+            buffer_text(&out, ",");
+            if (block_knows_asked_size(device, block))
+                buffer_format(&out, "%llu", (unsigned long long)block_asked_bytes(block));
             buffer_text(&out, "\r\n");
         }
     }

@@ -6,6 +6,7 @@
 #include "analysis/usage/tensor_columns.h"
 #include "export/export.h"
 #include "profile/links.h"
+#include "profile/pools.h"
 #include "profile/tensors.h"
 
 #define NULL_NUMBER INT64_MIN
@@ -42,8 +43,8 @@ static const struct {
     {"holders", "device TEXT, stack INTEGER, peak_bytes INTEGER, live_bytes INTEGER, allocs INTEGER", "tnnnn"},
     {"blocks",
      "device TEXT, address INTEGER, size_bytes INTEGER, allocated_ns INTEGER, freed_ns INTEGER, live_at_end INTEGER, "
-     "stack INTEGER",
-     "tnnnnnn"},
+     "stack INTEGER, asked_bytes INTEGER",
+     "tnnnnnnn"},
     {"spans",
      "span INTEGER PRIMARY KEY, parent INTEGER, kind TEXT, name TEXT, start_ns INTEGER, end_ns INTEGER, gpu INTEGER, "
      "lane INTEGER",
@@ -143,7 +144,8 @@ static void add_device(struct database *database, const struct profile *profile,
     vec_each (block, &device->blocks)
         insert(database, BLOCKS, label.text, number_if(!(device->unknown & UNKNOWN_ADDRESSES), block->address),
                number(block->size_bytes), time_of(device, block->alloc_event), time_of(device, block->free_event),
-               number(block->free_event == NO_EVENT), number(block->stack));
+               number(block->free_event == NO_EVENT), number(block->stack),
+               number_if(block_knows_asked_size(device, block), block_asked_bytes(block)));
 }
 
 static void add_tensor_rows(struct database *database, enum table table, const struct subject *subject,

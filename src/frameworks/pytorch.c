@@ -150,8 +150,9 @@ static const char *advice_on_holes(const struct profile *profile, const struct d
 
 static const char *advice_on_reserve(const struct profile *profile, const struct device *device) {
     if (has_expandable_segments(profile, device))
-        return "allocate long-lived tensors first, and on fewer streams, or call empty_cache() between phases";
-    return "see what expandable segments would save: memprof whatif FILE --allocator expandable_segments:True";
+        return "allocate a tensor that grows once, at its full size, and long-lived tensors first";
+    return "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True; to see what that would save, run memprof whatif FILE "
+           "--allocator expandable_segments:True";
 }
 
 const struct framework pytorch_framework = {
@@ -178,5 +179,5 @@ const struct framework pytorch_framework = {
     .advice_on_reserve = advice_on_reserve,
     .advice_on_private_pools = "delete the CUDA graph or MemPool once it is no longer needed, or let graphs share one "
                                "pool: torch.cuda.graph(graph, pool=other.pool())",
-    .advice_on_refills = "take empty_cache() out of the loop; if there is none, the device is nearly full",
+    .advice_on_refills = "take empty_cache() out of the loop",
 };

@@ -39,3 +39,10 @@ static inline const struct pool *pool_of_block(const struct device *device, cons
 static inline const struct pool *pool_of_segment(const struct device *device, const struct segment *segment) {
     return pools_find(device, segment->pool, segment->flags);
 }
+
+/* If not, block_asked_bytes gives the size after its allocator's rounding. */
+static inline bool block_knows_asked_size(const struct device *device, const struct block *block) {
+    if (block->asked_bytes || (block->flags & MEMORY_PLAIN))
+        return true;
+    return !(pool_of_block(device, block)->unknown & UNKNOWN_ASKED_SIZES);
+}

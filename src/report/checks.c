@@ -3,6 +3,7 @@
 #include "analysis/training/steps.h"
 #include "base/units.h"
 #include "report/fields.h"
+#include "report/gaps.h"
 
 const char *const limit_flags[LIMIT_KINDS] = {
     [LIMIT_PEAK] = "max-peak",         [LIMIT_RESERVED] = "max-reserved", [LIMIT_LEAKED] = "max-leaked",
@@ -11,7 +12,17 @@ const char *const limit_flags[LIMIT_KINDS] = {
 };
 
 static struct device_label label_of(const struct check_result *result) {
-    return device_label(result->device->kind, result->device->index);
+    return device_label(result->subject->device->kind, result->subject->device->index);
+}
+
+static bool fail_for_leaks(const struct check_result *result, struct error *error) {
+    const struct subject *subject = result->subject;
+    struct history_gap gap = history_gap_of(subject->profile, subject->device, subject->arena);
+    if (gap.reason)
+        return fail(error, "leaks cannot be told on %s, since %s; %s", label_of(result).text, gap.reason, gap.remedy);
+    return fail(error,
+                "leaks cannot be told on %s, which has fewer than %d steps; --max-live limits what is never freed",
+                label_of(result).text, LEAST_STEPS);
 }
 
 bool check_was_measured(const struct check_result *result, struct error *error) {
@@ -24,9 +35,7 @@ bool check_was_measured(const struct check_result *result, struct error *error) 
     case LACKS_RESERVED:
         return fail(error, "it does not tell how much was reserved on %s", label_of(result).text);
     case LACKS_STEPS:
-        return fail(error,
-                    "leaks cannot be told on %s, which has fewer than %d steps; --max-live limits what is never freed",
-                    label_of(result).text, LEAST_STEPS);
+        return fail_for_leaks(result, error);
     case LACKS_PART:
         return fail(error, "it has no recorded facts about `%s` on %s; see what it has with `memprof stats --by %s`",
                     result->limit->part, label_of(result).text,
@@ -40,19 +49,45 @@ bool check_was_measured(const struct check_result *result, struct error *error) 
             error,
             "the timeline is not whole, so the peak of `%s` is known only for its fullest device; leave out --device",
             range);
+    case LACKS_WHOLE_BASELINE:
+        return fail(error,
+                    "its peak is %s above the baseline's, but the baseline covers only a part of its run; record that "
+                    "again, or give --allow-partial",
+                    units_bytes(result->measurement.bytes).text);
     }
     return true;
 }
 
 /* Sites are named only where a limit was exceeded. */
 static size_t blamed_count(const struct check_result *result) {
-    return check_passed(result) ? 0 : result->measurement.count;
+    return check_verdict(result) == LIMIT_EXCEEDED ? result->measurement.count : 0;
+}
+
+/* NULL if the figure is the whole run's. */
+static const char *shortfall_of(const struct check_result *result) {
+    return shortfall_text(result->subject->profile, result->measurement.shortfall, result->subject->arena);
+}
+
+static void print_notes(FILE *stream, const struct check_result *result) {
+    const char *shortfall = shortfall_of(result);
+    if (check_verdict(result) == LIMIT_UNDECIDED)
+        fprintf(stream, "      Cannot tell, since %s; --allow-partial judges the part that was recorded.\n", shortfall);
+    else if (shortfall)
+        fprintf(stream, "      This is only as far as the file goes, since %s.\n", shortfall);
+    if (result->measurement.since_ns)
+        fprintf(stream, "      This is only since the program reset its peak (memprof_reset_peak), at %s.\n",
+                units_duration(result->measurement.since_ns).text);
+}
+
+static json_t *verdict_json(enum limit_verdict verdict) {
+    return verdict == LIMIT_UNDECIDED ? json_null() : json_boolean(verdict == LIMIT_KEPT);
 }
 
 void check_print(FILE *stream, const struct check_result *result) {
     const struct limit *limit = result->limit;
     const struct measurement *measured = &result->measurement;
-    fprintf(stream, "%-4s  --%s", check_passed(result) ? "ok" : "FAIL", limit_flags[limit->kind]);
+    static const char *const marks[] = {[LIMIT_KEPT] = "ok", [LIMIT_EXCEEDED] = "FAIL", [LIMIT_UNDECIDED] = "?"};
+    fprintf(stream, "%-4s  --%s", marks[check_verdict(result)], limit_flags[limit->kind]);
     if (limit->range)
         fprintf(stream, " %s", limit->range);
     if (limit->part)
@@ -61,6 +96,7 @@ void check_print(FILE *stream, const struct check_result *result) {
             measured->is_lower_bound ? "at least " : "", units_bytes(measured->bytes).text,
             (unsigned long long)measured->bytes, units_bytes(limit->most_bytes).text,
             measured->lacks_device ? "one of the devices" : label_of(result).text, result->file);
+    print_notes(stream, result);
     for (size_t i = 0; i < blamed_count(result); i++)
         fprintf(stream, "%16s  %s\n", units_bytes(measured->items[i].bytes).text, measured->items[i].site);
 }
@@ -81,7 +117,11 @@ json_t *check_json(const struct check_result *result) {
     field_number(object, "bytes", result->measurement.bytes);
     if (result->measurement.is_lower_bound)
         field_truth(object, "is_lower_bound", true);
-    field_truth(object, "passed", check_passed(result));
+    if (shortfall_of(result))
+        field_text(object, "partial", shortfall_of(result));
+    if (result->measurement.since_ns)
+        field_signed(object, "since_reset_ns", result->measurement.since_ns);
+    field_put(object, "passed", verdict_json(check_verdict(result)));
     json_t *sites = field_list(object, "sites");
     for (size_t i = 0; i < blamed_count(result); i++) {
         json_t *site = list_add_object(sites);
@@ -91,9 +131,9 @@ json_t *check_json(const struct check_result *result) {
     return object;
 }
 
-json_t *checks_json(json_t *results, bool all_passed) {
+json_t *checks_json(json_t *results, enum limit_verdict verdict) {
     json_t *document = document_new();
-    field_truth(document, "passed", all_passed);
+    field_put(document, "passed", verdict_json(verdict));
     field_put(document, "checks", results);
     return document;
 }

@@ -12,13 +12,13 @@ extern const char *const limit_flags[LIMIT_KINDS];
 
 struct check_result {
     const char *file;
-    const struct device *device;
+    const struct subject *subject;
     const struct limit *limit;
     struct measurement measurement;
 };
 
-static inline bool check_passed(const struct check_result *result) {
-    return result->measurement.bytes <= result->limit->most_bytes;
+static inline enum limit_verdict check_verdict(const struct check_result *result) {
+    return limit_judge(result->limit, &result->measurement);
 }
 
 /* False if the file cannot tell, with an error that says why. */
@@ -26,4 +26,4 @@ bool check_was_measured(const struct check_result *result, struct error *error);
 void check_print(FILE *stream, const struct check_result *result);
 json_t *check_json(const struct check_result *result);
 /* The document takes `results` over, which is a list of what check_json gave. */
-json_t *checks_json(json_t *results, bool all_passed);
+json_t *checks_json(json_t *results, enum limit_verdict verdict);

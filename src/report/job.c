@@ -4,10 +4,10 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "report/changes.h"
 #include "report/fields.h"
+#include "report/outlier.h"
 
-enum { LISTED_PROCESSES = 32, NAMED_PROCESSES = 6, OUTLIER_SITES = 3 };
+enum { LISTED_PROCESSES = 32, NAMED_PROCESSES = 6 };
 
 static const char *keep(struct job_report *job, const char *text) {
     return text ? arena_copy(&job->arena, text, strlen(text)) : NULL;
@@ -29,11 +29,23 @@ static void keep_findings(struct job_report *job, const struct device_report *re
         if (names_device && !finding->verdict)
             kept.title = arena_format(&job->arena, "%s, on %s", finding->title, label.text);
         kept.site = keep(job, finding->site);
+        kept.holder = keep(job, finding->holder);
+        kept.advice = keep(job, finding->advice);
+        kept.cause = keep(job, finding->cause);
         for (size_t i = 0; i < kept.evidence_count; i++)
             kept.evidence[i] = keep(job, finding->evidence[i]);
         kept.identity = hash_step(finding->identity, report->device->kind);
         vec_push(&vec_last(&job->files)->findings, kept);
     }
+}
+
+static struct unchecked keep_unchecked(struct job_report *job, struct unchecked unchecked) {
+    unchecked.sentence = keep(job, unchecked.sentence);
+    for (size_t i = 0; i < unchecked.count; i++) {
+        unchecked.items[i].reason = keep(job, unchecked.items[i].reason);
+        unchecked.items[i].remedy = keep(job, unchecked.items[i].remedy);
+    }
+    return unchecked;
 }
 
 void job_report_add(struct job_report *job, const char *name, const struct report *report, const struct device *device,
@@ -58,6 +70,8 @@ void job_report_add(struct job_report *job, const char *name, const struct repor
     vec_push(&job->processes, process);
     vec_push(&job->files, (struct job_file){.name = keep(job, name)});
     const struct device_report *chosen = report_of_device(report, device);
+    if (chosen)
+        vec_last(&job->files)->unchecked = keep_unchecked(job, chosen->unchecked);
     vec_each (each, report)
         if (each == chosen || !is_only_device)
             keep_findings(job, each, each != chosen);
@@ -119,26 +133,27 @@ static void add_causes(struct job_report *job) {
     map_free(&places);
 }
 
-static struct worded_finding word_outlier(struct job_report *job) {
+static uint64_t bytes_of_cause(const struct job_report *job, const struct process *process, uint64_t identity) {
+    vec_each (finding, &job->files.items[process->file].findings)
+        if (finding->identity == identity)
+            return finding->bytes;
+    return 0;
+}
+
+/* Whether the highest process has a finding of its own, such as a leak, that is most of what sets it apart. */
+static bool excess_is_explained(const struct job_report *job) {
     const struct process *highest = job->extremes.highest, *typical = job->extremes.typical;
-    struct arena *arena = &job->arena;
-    struct worded_finding finding = {
-        .kind = "outlier",
-        .advice = "spread that work over the ranks; for every site, run memprof diff on the two files",
-        .bytes = highest->footprint.peak_bytes - typical->footprint.peak_bytes};
-    finding.title = arena_format(arena, "The peak of %s is %s above the typical one, that of %s",
-                                 job_process_label(job, highest, arena), units_bytes(finding.bytes).text,
-                                 job_process_label(job, typical, arena));
-    struct diff diff = diff_of(typical->footprint, highest->footprint, arena);
-    vec_each (change, &diff) {
-        if (change_bytes(change) <= 0 || finding.evidence_count == OUTLIER_SITES)
-            continue;
-        if (!finding.site)
-            finding.site = change->site;
-        worded_add_evidence(&finding, arena, "%s (%s) at %s.", change_text(change, arena),
-                            change_ratio_text(change, arena), change->site);
+    uint64_t excess_bytes = highest->footprint.peak_bytes - typical->footprint.peak_bytes;
+    vec_each (finding, &job->files.items[highest->file].findings) {
+        bool is_of_live_bytes = text_is(finding->kind, "leak") || text_is(finding->kind, "waiting");
+        if (is_of_live_bytes && finding->bytes > bytes_of_cause(job, typical, finding->identity) + excess_bytes / 2)
+            return true;
     }
-    return finding;
+    return false;
+}
+
+static struct named_footprint name_footprint(struct job_report *job, const struct process *process) {
+    return (struct named_footprint){job_process_label(job, process, &job->arena), &process->footprint};
 }
 
 static int urgency_of(const struct worded_finding *finding) {
@@ -160,8 +175,9 @@ void job_report_finish(struct job_report *job) {
     vec_each (finding, &job->files.items[job->extremes.highest->file].findings)
         map_put(&job->causes_of_highest, finding->identity, 1);
     add_causes(job);
-    if (extremes_stand_apart(job->extremes))
-        vec_push(&job->findings, word_outlier(job));
+    if (extremes_stand_apart(job->extremes) && !excess_is_explained(job))
+        vec_push(&job->findings, word_outlier(name_footprint(job, job->extremes.highest),
+                                              name_footprint(job, job->extremes.typical), &job->arena));
     vec_sort(&job->findings, by_urgency);
 }
 
@@ -216,7 +232,11 @@ static void print_process(FILE *stream, const struct job_report *job, const stru
         fputs(", a data loader's worker", stream);
     if (process->host[0])
         fprintf(stream, ", from %s", process->host);
-    fputs(process->failures ? "; ran out of memory\n" : "\n", stream);
+    if (process->failures)
+        fputs("; ran out of memory", stream);
+    else if (process->footprint.is_partial)
+        fputs("; only a part of its run", stream);
+    fputc('\n', stream);
 }
 
 static bool has_higher_bystander(const struct job_report *job) {
@@ -224,6 +244,23 @@ static bool has_higher_bystander(const struct job_report *job) {
         if (process->footprint.peak_bytes > job->extremes.highest->footprint.peak_bytes)
             return true;
     return false;
+}
+
+/* Ranks are recorded alike, so the first stands for all. */
+static void print_unchecked(FILE *stream, const struct job_report *job, struct arena *arena) {
+    const struct process *first = NULL;
+    size_t count = 0;
+    vec_each (process, &job->processes) {
+        if (!job->files.items[process->file].unchecked.sentence)
+            continue;
+        if (!first)
+            first = process;
+        count++;
+    }
+    if (first)
+        fprintf(stream, "%s%s: %s\n\n", job_process_label(job, first, arena),
+                count > 1 ? arena_format(arena, " and %zu more", count - 1) : "",
+                job->files.items[first->file].unchecked.sentence);
 }
 
 void job_report_print(FILE *stream, const struct job_report *job) {
@@ -248,6 +285,7 @@ void job_report_print(FILE *stream, const struct job_report *job) {
               "rank or no GPU where others have.\n\n",
               stream);
     worded_print(stream, job->findings);
+    print_unchecked(stream, job, &arena);
     arena_free(&arena);
 }
 
@@ -265,6 +303,8 @@ json_t *job_report_json(const struct job_report *job) {
         field_number_if(object, "peak_reserved_bytes", !process->footprint.lacks_reserved,
                         process->footprint.peak_reserved_bytes);
         field_number(object, "ooms", process->failures);
+        field_truth(object, "is_partial", process->footprint.is_partial);
+        field_put(object, "unchecked", unchecked_json(&job->files.items[process->file].unchecked));
     }
     field_put(document, "findings", worded_json(job->findings));
     return document;

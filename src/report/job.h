@@ -10,6 +10,7 @@ struct job_report {
     VEC(struct job_file {
         const char *name;
         struct worded_findings findings;
+        struct unchecked unchecked; /* of the device that gives its figures */
     })
     files;
     struct intern_table store; /* holds the footprints */

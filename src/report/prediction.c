@@ -1,7 +1,9 @@
 #include "report/prediction.h"
 
+#include "analysis/replay/counted.h"
 #include "base/units.h"
 #include "report/fields.h"
+#include "report/gaps.h"
 #include "report/sentences.h"
 
 static const char *const caveat_texts[CAVEATS] = {
@@ -25,6 +27,14 @@ static const char *const caveat_texts[CAVEATS] = {
         "the file does not name private pools that were deleted, so they are guessed from streams and stacks",
 };
 
+struct prediction prediction_of(const struct subject *subject, struct whatif_question question) {
+    struct prediction prediction = {
+        .profile = subject->profile, .sites = subject->sites, .device = subject->device, .question = question};
+    prediction.answer = whatif_answer_as_counted(subject->profile, subject->sites, subject->device, question);
+    prediction.bounds = bounds_of(subject->profile, subject->sites, subject->device, question, &prediction.answer, 0);
+    return prediction;
+}
+
 /* The memory of the CPU, and of a device that the program describes itself, comes from no GPU's driver. */
 static bool has_driver(const struct device *device) {
     return !device_kind_is_host(device->kind) && device->kind != DEVICE_CUSTOM;
@@ -35,58 +45,101 @@ static const char *caveat_text(const struct prediction *prediction, enum whatif_
         return "only live bytes are counted, and not what their allocator adds by rounding and caching";
     if (caveat == CAVEAT_UNKNOWN_SETTINGS)
         return arena_format(arena, "%s: %s", caveat_texts[caveat], prediction->answer.settings_error.text);
+    if (caveat == CAVEAT_RAN_OUT && prediction->bounds.shortfall == SHORTFALL_NONE)
+        return "the program got past an out-of-memory error; here that request must succeed, and what the program "
+               "would then have asked for is not known";
     return caveat_texts[caveat];
 }
 
-static bool has_figures(const struct whatif *answer) {
-    return answer->changed.fits && !answer->needs_capacity;
-}
+/* Why the answer is an estimate. They live as long as the arena. */
+struct caveats {
+    const char *items[CAVEATS + 1];
+    size_t count;
+};
 
-static bool is_estimate(const struct whatif *answer) {
+static struct caveats caveats_of(const struct prediction *prediction, struct arena *arena) {
+    struct caveats caveats = {0};
+    enum shortfall shortfall = prediction->bounds.shortfall;
+    if (shortfall != SHORTFALL_NONE && !prediction->answer.caveats[CAVEAT_RAN_OUT])
+        caveats.items[caveats.count++] = shortfall_text(prediction->profile, shortfall, arena);
     for (enum whatif_caveat caveat = 0; caveat < CAVEATS; caveat++)
-        if (answer->caveats[caveat])
-            return true;
-    return false;
+        if (prediction->answer.caveats[caveat])
+            caveats.items[caveats.count++] = caveat_text(prediction, caveat, arena);
+    return caveats;
 }
 
-static void print_change(FILE *stream, const char *name, uint64_t before, uint64_t after) {
-    fprintf(stream, "  %-14s %s", name, units_bytes(after).text);
-    if (after < before)
-        fprintf(stream, ", %s less than the recorded %s\n", units_bytes(before - after).text, units_bytes(before).text);
-    else if (after > before)
-        fprintf(stream, ", %s more than the recorded %s\n", units_bytes(after - before).text, units_bytes(before).text);
-    else
+static bool has_figures(const struct prediction *prediction) {
+    return prediction->answer.changed.fits && prediction->bounds.fit != FIT_NO && !prediction->answer.needs_capacity;
+}
+
+static void print_change(FILE *stream, const struct bounds *bounds, const char *name, uint64_t before, uint64_t after) {
+    fprintf(stream, "  %-14s %s%s", name, bounds->peaks_are_lower_bounds ? "at least " : "", units_bytes(after).text);
+    if (after == before)
         fputs(", as recorded\n", stream);
+    else if (bounds->peaks_are_lower_bounds)
+        fprintf(stream, ", where %s was recorded\n", units_bytes(before).text);
+    else if (after < before)
+        fprintf(stream, ", %s less than the recorded %s\n", units_bytes(before - after).text, units_bytes(before).text);
+    else
+        fprintf(stream, ", %s more than the recorded %s\n", units_bytes(after - before).text, units_bytes(before).text);
 }
 
-static void print_whether_it_fits(FILE *stream, const struct prediction *prediction) {
-    const struct replay *changed = &prediction->answer.changed;
-    fprintf(stream, "  It %s in %s", changed->fits ? "fits" : "does not fit",
-            units_bytes(prediction->answer.device_bytes).text);
-    if (changed->refused) {
-        struct arena arena = {0};
-        fprintf(stream, ": it runs out at %s, in %s",
-                moment_label(prediction->device, changed->refused->time_ns, &arena),
-                sites_label_of_stack(prediction->sites, changed->refused->stack));
-        arena_free(&arena);
-    }
+static void print_refusal(FILE *stream, const struct prediction *prediction, struct arena *arena) {
+    const struct event *refused = prediction->answer.changed.refused;
+    fprintf(stream, "  It does not fit in %s", units_bytes(prediction->answer.device_bytes).text);
+    /* Where the history lacks the start of the run, it may well have run out before. */
+    if (refused && !coverage_lacks_history(prediction->profile))
+        fprintf(stream, ": it runs out at %s, in %s", moment_label(prediction->device, refused->time_ns, arena),
+                sites_label_of_stack(prediction->sites, refused->stack));
     fputs(".\n", stream);
+}
+
+static void print_whether_it_fits(FILE *stream, const struct prediction *prediction, struct arena *arena) {
+    uint64_t device_bytes = prediction->answer.device_bytes;
+    if (prediction->bounds.fit == FIT_YES)
+        fprintf(stream, "  It fits in %s.\n", units_bytes(device_bytes).text);
+    else if (prediction->bounds.fit == FIT_NO)
+        print_refusal(stream, prediction, arena);
+    else
+        fprintf(stream, "  This file cannot tell whether %s is enough.\n", units_bytes(device_bytes).text);
+}
+
+static bool has_only_a_bound(const struct bounds *bounds) {
+    return bounds->is_lower_bound && bounds->least_capacity_bytes != NO_CAPACITY;
+}
+
+static void print_bound(FILE *stream, const struct prediction *prediction, struct arena *arena) {
+    const struct bounds *bounds = &prediction->bounds;
+    struct history_gap gap = history_gap_of(prediction->profile, prediction->device, arena);
+    if (bounds->shortfall == SHORTFALL_OUT_OF_MEMORY)
+        gap.remedy = "record a run that finishes, as with a smaller batch or on a larger device";
+    else if (bounds->shortfall == SHORTFALL_ENDING)
+        gap.remedy = "record a run that finishes";
+    if (bounds->shortfall != SHORTFALL_NONE)
+        gap.reason = shortfall_text(prediction->profile, bounds->shortfall, arena);
+    fprintf(stream, "The run needs at least %s (%llu bytes)%s", units_bytes(bounds->least_capacity_bytes).text,
+            (unsigned long long)bounds->least_capacity_bytes,
+            bounds->is_extrapolated ? ", extrapolated over the layers that had yet to run" : "");
+    if (bounds->enough_bytes)
+        fprintf(stream, ", and %s would do", units_bytes(bounds->enough_bytes).text);
+    fprintf(stream, ".\n  That is only a bound, since %s. To know more, %s.\n\n", gap.reason, gap.remedy);
 }
 
 static void print_least_capacity(FILE *stream, const struct prediction *prediction) {
     const struct figures *figures = &prediction->device->figures;
-    uint64_t least_bytes = prediction->answer.least_capacity_bytes;
+    uint64_t least_bytes = prediction->bounds.least_capacity_bytes;
     if (least_bytes == NO_CAPACITY) {
         fputs("  No capacity would do: the program asks for more at once than any device has.\n", stream);
         return;
     }
-    fprintf(stream, "  The least capacity that would do is %s (%llu bytes).\n", units_bytes(least_bytes).text,
-            (unsigned long long)least_bytes);
+    if (!has_only_a_bound(&prediction->bounds))
+        fprintf(stream, "  The least capacity that would do is %s (%llu bytes).\n", units_bytes(least_bytes).text,
+                (unsigned long long)least_bytes);
     if (prediction->answer.memory_fraction > 0)
-        fprintf(stream, "  That is the device's whole size, of which the memory fraction lets PyTorch take %g.\n",
+        fprintf(stream, "  A capacity is the device's whole size, of which the memory fraction lets PyTorch take %g.\n",
                 prediction->answer.memory_fraction);
     else if (!has_driver(prediction->device))
-        fputs("  That is for these blocks alone, without whatever else uses the same memory.\n", stream);
+        fputs("  A capacity is for these blocks alone, without whatever else uses the same memory.\n", stream);
     else if (figures->driver_used_bytes > figures->driver_tracked_bytes)
         fprintf(stream, "  The device also needs room for the driver and other processes: %s in this run.\n",
                 units_bytes(figures->driver_used_bytes - figures->driver_tracked_bytes).text);
@@ -99,9 +152,9 @@ static bool knows_reserved(const struct prediction *prediction) {
     return !(prediction->device->unknown & UNKNOWN_RESERVED);
 }
 
-void prediction_print(FILE *stream, const struct prediction *prediction) {
+static void print_fidelity(FILE *stream, const struct prediction *prediction) {
     const struct whatif *answer = &prediction->answer;
-    const struct replay *same = &answer->unchanged, *changed = &answer->changed;
+    const struct replay *same = &answer->unchanged;
     if (answer->has_model && !knows_reserved(prediction))
         fprintf(stream,
                 "With nothing changed, the model reserves %s. The file does not tell what the run reserved.\n\n",
@@ -109,31 +162,40 @@ void prediction_print(FILE *stream, const struct prediction *prediction) {
     else if (answer->has_model)
         fprintf(stream,
                 "With nothing changed, the model gives %s of %s addresses as recorded, and reserves %s where the run "
-                "reserved %s.\n\n",
+                "reserved %s%s.\n\n",
                 units_count(same->same_addresses).text, units_count(same->allocs).text,
-                units_bytes(same->peak_reserved_bytes).text, units_bytes(answer->recorded_reserved_bytes).text);
-    fputs(is_estimate(answer) ? "Estimate:\n" : "Prediction:\n", stream);
-    if (has_figures(answer) && prediction->question.is_left_out)
-        print_change(stream, "Peak", answer->recorded_peak_bytes, changed->peak_bytes);
-    bool shows_reserved = has_figures(answer) && answer->has_model && whatif_asks_for_change(prediction->question);
+                units_bytes(same->peak_reserved_bytes).text, units_bytes(answer->recorded_reserved_bytes).text,
+                coverage_lacks_history(prediction->profile) ? ", in the part that the timeline holds" : "");
+}
+
+void prediction_print(FILE *stream, const struct prediction *prediction) {
+    const struct whatif *answer = &prediction->answer;
+    const struct bounds *bounds = &prediction->bounds;
+    struct arena arena = {0};
+    struct caveats caveats = caveats_of(prediction, &arena);
+    if (has_only_a_bound(bounds))
+        print_bound(stream, prediction, &arena);
+    print_fidelity(stream, prediction);
+    fputs(caveats.count ? "Estimate:\n" : "Prediction:\n", stream);
+    if (has_figures(prediction) && prediction->question.is_left_out)
+        print_change(stream, bounds, "Peak", bounds->recorded_peak_bytes, bounds->peak_bytes);
+    bool shows_reserved = has_figures(prediction) && answer->has_model && whatif_asks_for_change(prediction->question);
     if (shows_reserved && knows_reserved(prediction))
-        print_change(stream, "Peak reserved", answer->recorded_reserved_bytes, changed->peak_reserved_bytes);
+        print_change(stream, bounds, "Peak reserved", bounds->recorded_reserved_bytes, bounds->peak_reserved_bytes);
     else if (shows_reserved)
-        fprintf(stream, "  Peak reserved  %s\n", units_bytes(changed->peak_reserved_bytes).text);
+        fprintf(stream, "  Peak reserved  %s\n", units_bytes(bounds->peak_reserved_bytes).text);
     if (answer->device_bytes)
-        print_whether_it_fits(stream, prediction);
+        print_whether_it_fits(stream, prediction, &arena);
     if (answer->needs_capacity)
         fputs("  A memory fraction is a share of the device's size, which this file lacks: give that as --capacity.\n",
               stream);
     if (answer->collects_nothing)
         fputs("  PyTorch collects no garbage unless per_process_memory_fraction is set too, to less than 1.\n", stream);
     print_least_capacity(stream, prediction);
-    if (is_estimate(answer))
+    if (caveats.count)
         fputs("\nThis is an estimate because:\n", stream);
-    struct arena arena = {0};
-    for (enum whatif_caveat caveat = 0; caveat < CAVEATS; caveat++)
-        if (answer->caveats[caveat])
-            fprintf(stream, "  - %s\n", caveat_text(prediction, caveat, &arena));
+    for (size_t i = 0; i < caveats.count; i++)
+        fprintf(stream, "  - %s\n", caveats.items[i]);
     arena_free(&arena);
 }
 
@@ -150,32 +212,32 @@ static json_t *replay_json(const struct whatif *answer) {
 static json_t *scenario_json(const struct prediction *prediction) {
     if (!whatif_asks_for_change(prediction->question))
         return json_null();
-    const struct whatif *answer = &prediction->answer;
-    const struct replay *changed = &answer->changed;
+    const struct bounds *bounds = &prediction->bounds;
     json_t *object = json_object();
-    field_put(object, "fits", answer->needs_capacity ? json_null() : json_boolean(changed->fits));
-    field_number_if(object, "peak_bytes", has_figures(answer), changed->peak_bytes);
-    field_number_if(object, "peak_reserved_bytes", has_figures(answer) && answer->has_model,
-                    changed->peak_reserved_bytes);
+    field_put(object, "fits", bounds->fit == FIT_UNKNOWN ? json_null() : json_boolean(bounds->fit == FIT_YES));
+    field_number_if(object, "peak_bytes", has_figures(prediction), bounds->peak_bytes);
+    field_number_if(object, "peak_reserved_bytes", has_figures(prediction) && prediction->answer.has_model,
+                    bounds->peak_reserved_bytes);
     return object;
 }
 
 json_t *prediction_json(const struct prediction *prediction) {
-    const struct whatif *answer = &prediction->answer;
+    const struct bounds *bounds = &prediction->bounds;
     json_t *document = document_new();
     json_t *recorded = field_object(document, "recorded");
-    field_number(recorded, "peak_bytes", answer->recorded_peak_bytes);
-    field_number_if(recorded, "peak_reserved_bytes", knows_reserved(prediction), answer->recorded_reserved_bytes);
-    field_put(document, "replay", replay_json(answer));
+    field_number(recorded, "peak_bytes", bounds->recorded_peak_bytes);
+    field_number_if(recorded, "peak_reserved_bytes", knows_reserved(prediction), bounds->recorded_reserved_bytes);
+    field_put(document, "replay", replay_json(&prediction->answer));
     field_put(document, "scenario", scenario_json(prediction));
-    field_number_if(document, "least_capacity_bytes", answer->least_capacity_bytes != NO_CAPACITY,
-                    answer->least_capacity_bytes);
-    field_truth(document, "is_estimate", is_estimate(answer));
-    json_t *caveats = field_list(document, "caveats");
+    field_number_if(document, "least_capacity_bytes", bounds->least_capacity_bytes != NO_CAPACITY,
+                    bounds->least_capacity_bytes);
+    field_truth(document, "is_lower_bound", bounds->is_lower_bound);
     struct arena arena = {0};
-    for (enum whatif_caveat caveat = 0; caveat < CAVEATS; caveat++)
-        if (answer->caveats[caveat])
-            list_add_text(caveats, caveat_text(prediction, caveat, &arena));
+    struct caveats caveats = caveats_of(prediction, &arena);
+    field_truth(document, "is_estimate", caveats.count > 0);
+    json_t *list = field_list(document, "caveats");
+    for (size_t i = 0; i < caveats.count; i++)
+        list_add_text(list, caveats.items[i]);
     arena_free(&arena);
     return document;
 }

@@ -4,14 +4,20 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "analysis/replay/whatif.h"
+#include "analysis/replay/bounds.h"
+#include "analysis/subject.h"
 
 struct prediction {
+    const struct profile *profile;
     const struct sites *sites;
     const struct device *device;
     struct whatif_question question;
-    struct whatif answer;
+    struct whatif answer; /* for the part of the run that the history holds */
+    struct bounds bounds;
 };
+
+/* The device must have a history. */
+struct prediction prediction_of(const struct subject *subject, struct whatif_question question);
 
 void prediction_print(FILE *stream, const struct prediction *prediction);
 json_t *prediction_json(const struct prediction *prediction);

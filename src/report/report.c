@@ -35,6 +35,7 @@ static struct device_report report_device(const struct subject *subject) {
     report.categories_line = categories_sentence(report.categories, report.categories_are_recorded, arena);
     report.phases_line = phases_sentence(&report.phases, arena);
     struct findings findings = findings_of(subject);
+    report.unchecked = unchecked_of(subject, &findings);
     report.findings.items = arena_array(arena, struct worded_finding, findings.count);
     vec_each (finding, &findings)
         report.findings.items[report.findings.count++] = word_finding(subject, finding, arena);

@@ -5,6 +5,7 @@
 #include "analysis/usage/peak.h"
 #include "analysis/usage/tensors.h"
 #include "report/holders.h"
+#include "report/unchecked.h"
 #include "report/worded_finding.h"
 
 struct device_report {
@@ -21,6 +22,7 @@ struct device_report {
     const char *categories_line, *phases_line; /* NULL where those are empty */
     struct waste waste;
     struct worded_findings findings;
+    struct unchecked unchecked;
     struct holders_report holders;
 };
 

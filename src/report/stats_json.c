@@ -173,6 +173,7 @@ static void put_device(json_t *object, struct document *document, const struct d
     field_put(object, "live_sites", site_shares_json(document, report->end_sites));
     field_put(object, "failures", failures_json(document, device));
     field_put(object, "findings", worded_json(report->findings));
+    field_put(object, "unchecked", unchecked_json(&report->unchecked));
     holders_put_json(object, report->holders);
     field_put(object, "peak_categories", report->categories.count ? groups_json(report->categories) : json_null());
     field_truth(object, "categories_are_inferred", !report->categories_are_recorded);

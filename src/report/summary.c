@@ -102,6 +102,10 @@ static void print_device(struct summary *summary, const struct device_report *re
               stream);
     print_inferences(stream, report);
     worded_print(stream, report->findings);
+    /* Host memory beside a GPU is seldom what the user came for. */
+    if (report->unchecked.sentence &&
+        (!device_kind_is_host(device->kind) || device == device_to_show(summary->profile)))
+        fprintf(stream, "%s\n\n", report->unchecked.sentence);
     holders_print(stream, device, report->holders, summary->options.site_count);
     if (summary->options.is_brief || (device->unknown & UNKNOWN_HISTORY))
         return;

@@ -7,12 +7,21 @@
 static const struct {
     const char *name;
     void (*word)(struct writer *writer);
+    const char *trouble; /* what its finder looks for, if the name does not say */
 } kinds[FINDING_KINDS] = {
     [FINDING_OUT_OF_MEMORY] = {"out_of_memory", word_out_of_memory},
-    [FINDING_RESERVED] = {"reserved", word_reserved},
-    [FINDING_LEAK] = {"leak", word_leak},
+    [FINDING_RESERVED] = {"reserved", word_reserved, "why so much was reserved and unused"},
+    [FINDING_LEAK] = {"leak", word_leak, "leaks"},
     [FINDING_CHURN] = {"churn", word_churn},
 };
+
+const char *finding_kind_name(enum finding_kind kind) {
+    return kinds[kind].name;
+}
+
+const char *finding_kind_trouble(enum finding_kind kind) {
+    return kinds[kind].trouble ? kinds[kind].trouble : kinds[kind].name;
+}
 
 struct worded_finding word_finding(const struct subject *subject, const struct finding *finding, struct arena *arena) {
     struct writer writer = {.subject = subject, .finding = finding, .arena = arena};

@@ -149,10 +149,7 @@ def test_a_setting_that_is_on_is_not_advised(settings, is_advised):
         history.free(history.take(1000, stream=stream))
     history.fail(2000, 100)
     findings = only_device(history.save(settings))["findings"]
-    assert {finding["kind"]: "expandable" in finding["advice"] for finding in findings} == {
-        "out_of_memory": is_advised,
-        "reserved": is_advised,
-    }
+    assert {finding["kind"]: "expandable" in finding["advice"] for finding in findings} == {"out_of_memory": is_advised}
 
 
 @pytest.mark.parametrize("path", ["run.pickle", "run.json"])

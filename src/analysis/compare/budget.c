@@ -50,7 +50,8 @@ static struct measurement measure_range(const struct subject *subject, const str
     return measurement;
 }
 
-static struct measurement measure_growth(const struct subject *subject, const struct footprint *baseline) {
+static struct measurement measure_growth(const struct subject *subject, const struct limit *limit) {
+    const struct footprint *baseline = limit->baseline;
     struct intern_table store = {0};
     struct diff diff =
         diff_of(*baseline, footprint_of(subject->profile, subject->sites, subject->device, &store), subject->arena);
@@ -60,6 +61,8 @@ static struct measurement measure_growth(const struct subject *subject, const st
         if (change_bytes(change) > 0)
             blame(&measurement, arena_format(subject->arena, "%s", change->site), (uint64_t)change_bytes(change));
     intern_free(&store);
+    if (baseline->is_partial && !limit->allows_partial && measurement.bytes > limit->most_bytes)
+        measurement.outcome = LACKS_WHOLE_BASELINE;
     return measurement;
 }
 
@@ -80,7 +83,7 @@ const struct device *limit_only_device(const struct limit *limit, const struct p
     return fullest ? fullest : chosen;
 }
 
-struct measurement limit_measure(const struct subject *subject, const struct limit *limit) {
+static struct measurement measure(const struct subject *subject, const struct limit *limit) {
     const struct device *device = subject->device;
     const struct figures *figures = &device->figures;
     if ((device->unknown & UNKNOWN_HISTORY) && limit->kind != LIMIT_LIVE)
@@ -93,7 +96,7 @@ struct measurement limit_measure(const struct subject *subject, const struct lim
     case LIMIT_LEAKED:
         return measure_leaks(subject);
     case LIMIT_GROWTH:
-        return measure_growth(subject, limit->baseline);
+        return measure_growth(subject, limit);
     case LIMIT_CATEGORY:
         return measure_part(subject, part_in_category(subject, limit->category));
     case LIMIT_MODULE:
@@ -105,4 +108,39 @@ struct measurement limit_measure(const struct subject *subject, const struct lim
     default:
         return measured(subject, figures->peak_bytes, peak_by_site(device, subject->sites, subject->arena));
     }
+}
+
+static const struct {
+    bool only_rises;     /* as a run goes on; what is live, or is part of the peak, may also fall */
+    bool needs_timeline; /* so a window limits it; the others are kept for the whole run */
+    bool is_of_peak;     /* so it starts anew when the program resets its peak */
+} natures[LIMIT_KINDS] = {
+    [LIMIT_PEAK] = {.only_rises = true, .is_of_peak = true},
+    [LIMIT_RESERVED] = {.only_rises = true, .is_of_peak = true},
+    [LIMIT_LEAKED] = {.only_rises = true, .needs_timeline = true},
+    [LIMIT_RANGE] = {.only_rises = true, .needs_timeline = true},
+    [LIMIT_GROWTH] = {.only_rises = true, .is_of_peak = true},
+    [LIMIT_CATEGORY] = {.is_of_peak = true},
+    [LIMIT_MODULE] = {.is_of_peak = true},
+};
+
+struct measurement limit_measure(const struct subject *subject, const struct limit *limit) {
+    const struct profile *profile = subject->profile;
+    struct measurement measurement = measure(subject, limit);
+    measurement.shortfall = coverage_shortfall(profile);
+    if (measurement.shortfall == SHORTFALL_NONE && natures[limit->kind].needs_timeline && coverage_is_windowed(profile))
+        measurement.shortfall = SHORTFALL_WINDOW;
+    if (measurement.shortfall != SHORTFALL_NONE && natures[limit->kind].only_rises)
+        measurement.is_lower_bound = true;
+    if (natures[limit->kind].is_of_peak)
+        measurement.since_ns = profile->peak_reset_ns;
+    return measurement;
+}
+
+enum limit_verdict limit_judge(const struct limit *limit, const struct measurement *measurement) {
+    if (measurement->outcome != MEASURED)
+        return LIMIT_UNDECIDED;
+    if (measurement->bytes > limit->most_bytes)
+        return LIMIT_EXCEEDED;
+    return measurement->shortfall == SHORTFALL_NONE || limit->allows_partial ? LIMIT_KEPT : LIMIT_UNDECIDED;
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/compare/diff.h"
 #include "analysis/compare/parts.h"
+#include "profile/coverage.h"
 
 enum limit_kind {
     LIMIT_PEAK,
@@ -20,8 +21,9 @@ struct limit {
     enum limit_kind kind;
     uint64_t most_bytes;
     bool names_device;
-    const char *range; /* for LIMIT_RANGE */
-    const char *part;  /* as typed, for LIMIT_CATEGORY and LIMIT_MODULE */
+    bool allows_partial; /* a part of a run is judged on what it covers */
+    const char *range;   /* for LIMIT_RANGE */
+    const char *part;    /* as typed, for LIMIT_CATEGORY and LIMIT_MODULE */
     enum category category;
     const struct footprint *baseline; /* for LIMIT_GROWTH */
 };
@@ -35,7 +37,8 @@ enum measure_outcome {
     LACKS_PART,
     LACKS_RANGE,
     LACKS_RANGES_PEAK,
-    LACKS_RANGES_DEVICE, /* its peak on the device that was named */
+    LACKS_RANGES_DEVICE,  /* its peak on the device that was named */
+    LACKS_WHOLE_BASELINE, /* so growth over it may be no growth at all */
 };
 
 enum { MOST_BLAMED = 3 };
@@ -44,8 +47,10 @@ enum { MOST_BLAMED = 3 };
 struct measurement {
     enum measure_outcome outcome;
     uint64_t bytes;
-    bool is_lower_bound; /* which is over the limit */
-    bool lacks_device;   /* the file does not say which device had those bytes */
+    enum shortfall shortfall; /* the part of the run that is missing, if it could change `bytes` */
+    bool is_lower_bound;      /* the whole run's figure is this or more */
+    int64_t since_ns;         /* when the program reset its peak, if `bytes` is only since then; else 0 */
+    bool lacks_device;        /* the file does not say which device had those bytes */
     struct blamed {
         const char *site;
         uint64_t bytes;
@@ -54,6 +59,11 @@ struct measurement {
 };
 
 struct measurement limit_measure(const struct subject *subject, const struct limit *limit);
+
+enum limit_verdict { LIMIT_KEPT, LIMIT_EXCEEDED, LIMIT_UNDECIDED };
+
+/* A part of a run can exceed a limit, but cannot show that it is kept. */
+enum limit_verdict limit_judge(const struct limit *limit, const struct measurement *measurement);
 
 /* The one device that the limit holds on, or NULL if it holds on `chosen` and on every GPU.
  * `chosen` is the device that the user named, or else the fullest. */

@@ -4,6 +4,7 @@
 
 #include "analysis/naming/labels.h"
 #include "base/numbers.h"
+#include "profile/coverage.h"
 
 static const char *keep(struct intern_table *store, const char *text) {
     uint32_t id = intern(store, text, strlen(text));
@@ -69,6 +70,17 @@ static struct groups keep_groups(const struct subject *subject, enum grouping by
     return groups;
 }
 
+static void keep_largest_tensors(const struct subject *subject, struct largest_tensor *of_category,
+                                 struct intern_table *store) {
+    shapes_find_largest(subject, of_category);
+    for (struct largest_tensor *tensor = of_category; tensor < of_category + CATEGORIES; tensor++) {
+        if (tensor->shape) {
+            tensor->shape = keep(store, tensor->shape);
+            tensor->type = keep(store, tensor->type);
+        }
+    }
+}
+
 static void add_tensor_facts(struct footprint *footprint, const struct profile *profile, const struct sites *sites,
                              const struct device *device, struct intern_table *store) {
     struct arena scratch = {0};
@@ -76,6 +88,7 @@ static void add_tensor_facts(struct footprint *footprint, const struct profile *
     if (subject->framework) {
         footprint->categories = keep_groups(subject, BY_CATEGORY, store);
         footprint->modules = keep_groups(subject, BY_MODULE, store);
+        keep_largest_tensors(subject, footprint->largest, store);
     }
     arena_free(&scratch);
 }
@@ -97,6 +110,7 @@ struct footprint footprint_of(const struct profile *profile, const struct sites 
     struct footprint footprint = {.peak_bytes = device->figures.peak_bytes,
                                   .peak_reserved_bytes = device->figures.peak_reserved_bytes,
                                   .lacks_reserved = device->unknown & UNKNOWN_RESERVED,
+                                  .is_partial = coverage_shortfall(profile) != SHORTFALL_NONE,
                                   .count = found.count,
                                   .kind = device->kind,
                                   .index = device->index,

@@ -1,6 +1,7 @@
 /* All that a comparison needs of one device of one run, in a form that outlives the profile. */
 #pragma once
 
+#include "analysis/compare/shapes.h"
 #include "analysis/usage/groups.h"
 
 /* Lines and offsets move from build to build, and a build without -g has no files, so a site's key is kept in parts. */
@@ -22,10 +23,12 @@ int footprint_site_order(const struct footprint_site *a, const struct footprint_
 struct footprint {
     uint64_t peak_bytes, peak_reserved_bytes;
     bool lacks_reserved;
+    bool is_partial; /* a whole run's peaks may be higher */
     struct footprint_site *items;
     size_t count;
     struct groups categories, modules; /* of the peak, in the order of their names; empty unless they were recorded */
-    uint32_t kind;                     /* of its device */
+    struct largest_tensor largest[CATEGORIES]; /* of the whole history; likewise */
+    uint32_t kind;                             /* of its device */
     int32_t index;
     int64_t rank;           /* of its process; -1 if none */
     struct pause unix_time; /* when that ran; 0 and 0 if unknown */

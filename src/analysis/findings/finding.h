@@ -49,7 +49,17 @@ struct out_of_memory_facts {
     struct pins pins;
 };
 
+enum reserved_cause {
+    RESERVED_BY_CACHE, /* free segments that later requests could not use */
+    RESERVED_BY_PINS,
+    RESERVED_BY_STREAMS,
+    RESERVED_BY_PRIVATE_POOL,
+};
+
 struct reserved_facts {
+    enum reserved_cause cause;
+    uint64_t segments_taken; /* by the finding's site, where it is blamed for taking the most; else 0 */
+    bool knows_layout;       /* at the reserved peak; the members below need that */
     /* The size of wholly free segment that holds the most; a count of 0 if those do not matter. */
     uint64_t free_segment_bytes, free_segment_count;
     uint64_t grown_bytes; /* of the last new segment, if the free ones were too small for it; else 0 */
@@ -65,7 +75,10 @@ struct leak_facts {
     uint64_t periods_left; /* until this site alone fills the device */
 };
 
+enum refill_cause { REFILL_ASKED_FOR, REFILL_FOR_ROOM, REFILL_UNEXPLAINED };
+
 struct churn_facts {
+    enum refill_cause cause;
     bool is_of_segments;           /* a pool is emptied and filled again; else a site's own blocks come and go */
     const struct framework *owner; /* of that pool, or NULL */
     uint64_t times, driver_ns;
@@ -86,6 +99,7 @@ struct finding {
 struct findings {
     struct finding *items;
     size_t count, capacity;
+    bool could_not_look[FINDING_KINDS]; /* findings_of sets it */
 };
 
 /* Adds the findings of its own kind. False if the run is such that it could not look. */

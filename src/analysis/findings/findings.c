@@ -1,5 +1,7 @@
 #include "analysis/findings/findings.h"
 
+#include <string.h>
+
 #include "base/numbers.h"
 
 static finder *const finders[FINDING_KINDS] = {
@@ -21,6 +23,7 @@ static int by_weight(const void *left, const void *right) {
 /* Frees `found`. */
 static struct findings sorted_in(struct arena *arena, struct findings found) {
     struct findings sorted = {.count = found.count};
+    memcpy(sorted.could_not_look, found.could_not_look, sizeof sorted.could_not_look);
     vec_sort(&found, by_weight);
     if (found.count)
         sorted.items = arena_copy(arena, found.items, found.count * sizeof *found.items);
@@ -28,10 +31,32 @@ static struct findings sorted_in(struct arena *arena, struct findings found) {
     return sorted;
 }
 
+/* A leak's blocks pin segments, and a tensor that keeps growing leaves its old ones behind. */
+static bool follows_from_leak(const struct finding *finding, const struct findings *all) {
+    if (finding->kind != FINDING_RESERVED)
+        return false;
+    vec_each (leak, all)
+        if (leak->kind == FINDING_LEAK && leak->site == finding->site)
+            return true;
+    return false;
+}
+
+/* One cause is one finding. A device has one about reserved memory at most. */
+static void drop_repeats(struct findings *found) {
+    vec_each (finding, found) {
+        if (follows_from_leak(finding, found)) {
+            *finding = *vec_last(found);
+            found->count--;
+            return;
+        }
+    }
+}
+
 struct findings findings_of(const struct subject *subject) {
     struct findings found = {0};
     for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
-        finders[kind](subject, &found);
+        found.could_not_look[kind] = !finders[kind](subject, &found);
+    drop_repeats(&found);
     return sorted_in(subject->arena, found);
 }
 

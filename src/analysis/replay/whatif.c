@@ -143,6 +143,7 @@ struct whatif whatif_answer(const struct profile *profile, const struct sites *s
         script.settings = *question.settings;
         script.has_other_settings = !allocator_settings_are_same(question.settings, &survey->settings);
     }
+    answer.has_other_settings = script.has_other_settings;
     answer.memory_fraction = script.settings.memory_fraction;
     play_changed(&script, question, &answer);
     if (question.wants_least_capacity)

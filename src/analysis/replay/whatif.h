@@ -37,10 +37,11 @@ struct whatif {
     bool has_model;                                        /* if not, only live bytes are replayed */
     uint64_t recorded_peak_bytes, recorded_reserved_bytes; /* of the history */
     struct replay unchanged, changed;
-    uint64_t device_bytes;  /* that `changed` had to fit in: the capacity, or for a new fraction the device; else 0 */
-    bool needs_capacity;    /* `changed` means nothing, since a memory fraction of an unknown size was asked about */
-    bool collects_nothing;  /* a threshold for garbage was asked about, which does nothing with no memory fraction */
-    double memory_fraction; /* of each capacity, if it is below 1; else 0 */
+    bool has_other_settings; /* those asked about are not the run's own */
+    uint64_t device_bytes;   /* that `changed` had to fit in: the capacity, or for a new fraction the device; else 0 */
+    bool needs_capacity;     /* `changed` means nothing, since a memory fraction of an unknown size was asked about */
+    bool collects_nothing;   /* a threshold for garbage was asked about, which does nothing with no memory fraction */
+    double memory_fraction;  /* of each capacity, if it is below 1; else 0 */
     uint64_t least_capacity_bytes; /* NO_CAPACITY if none would do */
     bool caveats[CAVEATS];
     struct error settings_error; /* with CAVEAT_UNKNOWN_SETTINGS */

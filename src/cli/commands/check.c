@@ -15,7 +15,7 @@ struct found_export {
 
 struct check {
     struct loaded loaded;
-    const char *typed[LIMIT_KINDS], *baseline_path, *device, *json;
+    const char *typed[LIMIT_KINDS], *baseline_path, *device, *json, *allow_partial;
     struct words named[LIMIT_KINDS];
     struct footprint baseline;
     VEC(struct limit) limits;
@@ -23,8 +23,8 @@ struct check {
     struct map checked; /* its keys are the identities of the runs that were checked */
     size_t file_count;
     json_t *results;
-    bool has_failed, lacks_data;
-    struct intern_table store; /* holds the baseline */
+    enum limit_verdict verdict; /* of all so far */
+    struct intern_table store;  /* holds the baseline */
     struct arena arena;
 };
 
@@ -42,6 +42,7 @@ static bool add_limit(struct check *check, struct limit limit, const char *size,
         return fail(error, "--%s takes a size such as 8GiB%s, not `%s`", limit_flags[limit.kind],
                     limit.kind == LIMIT_GROWTH ? ", or 5%" : "", size);
     limit.names_device = check->device != NULL;
+    limit.allows_partial = check->allow_partial != NULL;
     vec_push(&check->limits, limit);
     return true;
 }
@@ -94,15 +95,14 @@ static bool read_limits(struct check *check, struct error *error) {
 static void check_limit(struct check *check, const char *file, const struct subject *subject,
                         const struct limit *limit) {
     struct check_result result = {
-        .file = file, .device = subject->device, .limit = limit, .measurement = limit_measure(subject, limit)};
+        .file = file, .subject = subject, .limit = limit, .measurement = limit_measure(subject, limit)};
+    if (check->verdict != LIMIT_EXCEEDED && check_verdict(&result) != LIMIT_KEPT)
+        check->verdict = check_verdict(&result);
     struct error why;
     if (!check_was_measured(&result, &why)) {
         say("%s: %s", file, why.text);
-        check->lacks_data = true;
         return;
     }
-    if (!check_passed(&result))
-        check->has_failed = true;
     if (check->json)
         json_array_append_new(check->results, check_json(&result));
     else
@@ -192,7 +192,7 @@ static bool check_files(struct check *check, struct inputs *inputs, struct error
 }
 
 static int run(const struct command *command, int count, char **arguments) {
-    struct check check = {0};
+    struct check check = {.verdict = LIMIT_KEPT};
     const struct flag flags[] = {
         {limit_flags[LIMIT_PEAK], 0, "SIZE", "the most in use at once", &check.typed[LIMIT_PEAK]},
         {limit_flags[LIMIT_RESERVED], 0, "SIZE", "the most reserved at once", &check.typed[LIMIT_RESERVED]},
@@ -206,6 +206,8 @@ static int run(const struct command *command, int count, char **arguments) {
         {"baseline", 0, "FILE", "an earlier run, to compare the peak with", &check.baseline_path},
         {limit_flags[LIMIT_GROWTH], 0, "SIZE", "over the baseline; or a share, such as 5% (default: 0)",
          &check.typed[LIMIT_GROWTH]},
+        {"allow-partial", 0, NULL, "judge a run that did not finish, or a window, on what it covers",
+         &check.allow_partial},
         {"device", 0, "DEVICE", "check only this one, such as cuda:1", &check.device},
         {"json", 0, NULL, "print the results as JSON", &check.json},
         SITE_FLAGS(&check.loaded),
@@ -219,9 +221,8 @@ static int run(const struct command *command, int count, char **arguments) {
     check.results = json_array();
     bool is_checked =
         inputs_list(&inputs, &files, &error) && read_limits(&check, &error) && check_files(&check, &inputs, &error);
-    bool has_verdict = is_checked && (check.has_failed || !check.lacks_data);
-    if (has_verdict && check.json)
-        cli_print_json(checks_json(check.results, !check.has_failed));
+    if (is_checked && check.json)
+        cli_print_json(checks_json(check.results, check.verdict));
     else
         json_decref(check.results);
     inputs_free(&inputs);
@@ -232,15 +233,16 @@ static int run(const struct command *command, int count, char **arguments) {
     arena_free(&check.arena);
     if (!is_checked)
         return cli_fail(&error);
-    if (!has_verdict)
+    if (check.verdict == LIMIT_UNDECIDED)
         return EXIT_BAD_INPUT;
-    return check.has_failed ? EXIT_CHECK_FAILED : 0;
+    return check.verdict == LIMIT_EXCEEDED ? EXIT_CHECK_FAILED : 0;
 }
 
 const struct command check_command = {
     .name = "check",
     .usage = "FILE... --max-peak SIZE [LIMITS]",
     .summary = "Fail if a run is over a limit; for CI.",
-    .details = "It exits with 1 if a limit is exceeded, and with 2 if the file cannot tell.",
+    .details =
+        "It exits with 1 if a limit is exceeded, and with 2 if the file cannot tell, as when the run was cut short.",
     .run = run,
 };

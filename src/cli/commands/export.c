@@ -1,5 +1,6 @@
 #include "export/export.h"
 #include "base/buffer.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/inputs.h"
@@ -16,6 +17,15 @@ static int unknown_format(const struct command *command, const char *format) {
                             format ? " is not a format; " : "", buffer_string(&known));
     vec_free(&known);
     return status;
+}
+
+/* Other tools trust such a name, and would fail on the plain content. */
+static bool is_named_as_packed(const char *path) {
+    static const char *const endings[] = {".gz", ".zst", ".xz", ".bz2", ".zip"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (text_ends(path, endings[i]))
+            return true;
+    return false;
 }
 
 static void warn_of_timeline(const struct profile *profile) {
@@ -45,6 +55,9 @@ static int run(const struct command *command, int count, char **arguments) {
         return cli_misuse(command, "name the output with -o");
     if (!format || !cli_find_choice(format_choice, format, &index))
         return unknown_format(command, format);
+    if (is_named_as_packed(output))
+        return cli_misuse(command, "exports are not compressed; write it without the `%s`, and then compress that",
+                          strrchr(output, '.'));
     const struct exporter *exporter = &exporters[index];
     output = cli_output_path(output, exporter->is_text ? OUTPUT_TEXT : OUTPUT_BINARY);
     if (cli_overwrites(output, &files))

@@ -1,6 +1,5 @@
 #include <fnmatch.h>
 
-#include "analysis/replay/counted.h"
 #include "base/units.h"
 #include "cli/choice.h"
 #include "cli/cli.h"
@@ -69,11 +68,7 @@ static bool predict(struct request *request, struct prediction *prediction, stru
         return fail(error, "this file has no history to replay");
     if (request->settings.count && !ask_settings(request, device, &question, error))
         return false;
-    *prediction =
-        (struct prediction){.sites = &loaded->sites,
-                            .device = device,
-                            .question = question,
-                            .answer = whatif_answer_as_counted(&loaded->profile, &loaded->sites, device, question)};
+    *prediction = prediction_of(subject_of(&loaded->profile, &loaded->sites, device, &loaded->arena), question);
     return true;
 }
 
