@@ -1,6 +1,8 @@
 /* The vocabulary that the recorder and the command share. Snapshots store these numbers: add, never renumber. */
 #pragma once
 
+#include <stdint.h>
+
 #include <stdbool.h>
 
 enum device_kind {
@@ -86,7 +88,13 @@ enum phase_flag {
     PHASE_IS_TRAINING = 1,    /* a forward pass of a module in training mode, with gradients on */
     PHASE_ENDS_OPTIMIZER = 2, /* the phase before it was an optimizer's, whose step is over */
     PHASE_GOES_ON = 4,        /* it began earlier, and a backward pass ran inside it */
+    PHASE_DECODES = 8,        /* a forward pass on the next token of a sequence that an earlier call began */
 };
+
+/* Whether something that once held `highest_bytes` has given them back. */
+static inline bool climb_has_fallen(uint64_t bytes, uint64_t highest_bytes) {
+    return bytes <= highest_bytes / 2;
+}
 
 /* How a tensor's life compares with the phase in which it began. */
 enum tensor_fate {

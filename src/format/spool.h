@@ -29,7 +29,7 @@ enum {
     SPOOL_MAX_TEXT_BYTES = 16384,
     SPOOL_PEAK_RANGES = 32,
     SPOOL_OUTLINE_BUCKETS = 1024,
-    SPOOL_FLOOR_BUCKETS = 32,
+    SPOOL_CLIMB_RECORDS = 16,
 };
 
 /* Text and stacks lie on the heap; they are named by their offset in words, and 0 means none. */
@@ -60,7 +60,8 @@ struct spool_entry {
     uint8_t unlogged : 1; /* born while recording was stopped */
     /* It has `asked_bytes` and `source` in place of `stream` and `pool`, so that it still fills one cache line. */
     uint8_t has_asked_size : 1;
-    uint8_t unused : 6;
+    uint8_t is_of_pass : 1; /* made inside a model's call, a backward pass or an optimizer's step */
+    uint8_t unused : 5;
 };
 
 _Static_assert(sizeof(struct spool_entry) == 64, "every allocation of every program pays for a larger entry");
@@ -157,6 +158,16 @@ struct spool_holding {
     uint64_t bytes, blocks;
 };
 
+/* An allocation that left its stack holding more than ever before. */
+struct spool_record {
+    uint64_t time_ns;
+    uint64_t bytes;              /* that the stack then held */
+    uint64_t allocs, frees;      /* of the device, before this */
+    struct spool_holding lowest; /* the least that the stack held from then until the next record that is kept */
+    uint32_t blocks;
+    uint32_t number; /* how many records the stack had set before */
+};
+
 /* What one stack did on one device. */
 struct spool_account {
     struct spool_account_state {
@@ -165,7 +176,6 @@ struct spool_account {
         uint64_t generation;
         uint64_t allocs, allocated_bytes;
         uint64_t driver_calls, driver_ns;
-        struct series_clock clock;
     } state;
     spool_ref stack;
     uint32_t device;
@@ -178,7 +188,13 @@ struct spool_account {
     struct spool_refills {
         uint64_t count, released_bytes;
     } refills;
-    uint64_t floors[SPOOL_FLOOR_BUCKETS];
+    struct spool_climb {
+        uint64_t highest_bytes;
+        struct spool_holding lowest; /* since then */
+        uint64_t fell_ns;            /* when it gave that back; 0 if it has not */
+        spool_ref records;           /* room for SPOOL_CLIMB_RECORDS: one in each 2^stride_shift, and the latest */
+        uint16_t count, stride_shift;
+    } climb;
 };
 
 struct spool_outline {

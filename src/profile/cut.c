@@ -69,6 +69,7 @@ static uint64_t count_final_segments(const struct device *device) {
 
 static void count_anew(const struct profile *profile, struct device *device) {
     device->holders.count = device->floors.count = device->outline.count = device->samples.count = 0;
+    device->records.count = 0;
     device->floor_count = 0;
     device->floor_ns = device->outline_ns = 0;
     device->peak_ranges = 0;

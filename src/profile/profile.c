@@ -30,6 +30,7 @@ void profile_free(struct profile *profile) {
         vec_free(&device->pools);
         vec_free(&device->settings_changes);
         vec_free(&device->holders);
+        vec_free(&device->records);
         vec_free(&device->floors);
         vec_free(&device->outline);
         vec_free(&device->peak_blocks);

@@ -117,6 +117,17 @@ struct holder {
     stack_id stack;
 };
 
+/* An allocation that left its stack holding more than ever before. */
+struct stack_record {
+    int64_t time_ns;
+    int64_t fell_ns;                      /* of the last of a series: when the stack gave half of it back, or 0 */
+    uint64_t bytes, blocks;               /* that the stack then held */
+    uint64_t lowest_bytes, lowest_blocks; /* the least that it held from then until the next of these */
+    uint64_t allocs, frees;               /* of the device, until then */
+    stack_id stack;
+    uint32_t number; /* how many records it had set before. A series starts at 0, and a stack may have several. */
+};
+
 /* A block that a walk of the job's objects found. */
 struct kept_block {
     uint64_t address, size_bytes;
@@ -192,7 +203,9 @@ struct device {
     VEC(struct pool) pools;                       /* in the order of their names' ids */
     VEC(struct settings_change) settings_changes; /* from the first allocation on; none if they never changed */
     VEC(struct holder) holders;
-    /* For each holder in turn, floor_count values: the least that it held in each span of floor_ns. */
+    VEC(struct stack_record) records; /* some of each stack's, if the history is not whole */
+    /* Release 0.1.0 kept these instead. For each holder in turn, floor_count values: the least that it held in each
+     * span of floor_ns. */
     VEC(uint64_t) floors;
     uint32_t floor_count;
     int64_t floor_ns;

@@ -145,6 +145,13 @@ static const struct column kept_block_columns[] = {
     PLAIN(kept_block, stack, A_STACK), PLAIN(kept_block, keeper, A_TEXT), PLAIN(kept_block, path, A_TEXT),
 };
 
+static const struct column record_columns[] = {
+    DELTA(stack_record, time_ns, A_TIME), DELTA(stack_record, stack, A_STACK), PLAIN(stack_record, number, ANY_NUMBER),
+    PLAIN(stack_record, bytes, A_SIZE), PLAIN(stack_record, blocks, A_SIZE), PLAIN(stack_record, lowest_bytes, A_SIZE),
+    PLAIN(stack_record, lowest_blocks, A_SIZE), DELTA(stack_record, allocs, A_SIZE), DELTA(stack_record, frees, A_SIZE),
+    PLAIN(stack_record, fell_ns, A_TIME),
+};
+
 #define ROWS(type, member, columns) \
     offsetof(struct type, member), sizeof *((struct type *)0)->member.items, columns, COUNT_OF(columns)
 
@@ -177,6 +184,7 @@ const struct table schema_tables[] = {
     {26, SECTION_HISTORY, OF_DEVICE, ROWS(device, late_frees, late_free_columns)},
     {27, SECTION_SUMMARY, OF_DEVICE, ROWS(device, walks, walk_columns)},
     {28, SECTION_SUMMARY, OF_DEVICE, ROWS(device, kept_blocks, kept_block_columns)},
+    {29, SECTION_SUMMARY, OF_DEVICE, ROWS(device, records, record_columns)},
 };
 // clang-format on
 

@@ -129,6 +129,36 @@ static void shift_pauses(struct profile *profile, int64_t shift_ns) {
     profile->pauses.count = kept;
 }
 
+static void shift_births(struct block *blocks, size_t count, int64_t shift_ns) {
+    for (size_t i = 0; i < count; i++)
+        if (blocks[i].born_ns != NO_TIME)
+            blocks[i].born_ns += shift_ns;
+}
+
+/* A time of these cannot be negative, so one from before the new start becomes that. */
+static void shift_from_start(int64_t *time_ns, int64_t shift_ns) {
+    *time_ns = GREATER(*time_ns + shift_ns, 0);
+}
+
+/* What was noted of a device beside its events. */
+static void shift_notes(struct device *device, int64_t shift_ns) {
+    vec_each (sample, &device->samples)
+        sample->time_ns += shift_ns;
+    vec_each (record, &device->records) {
+        shift_from_start(&record->time_ns, shift_ns);
+        if (record->fell_ns)
+            shift_from_start(&record->fell_ns, shift_ns);
+    }
+    vec_each (walk, &device->walks)
+        shift_from_start(&walk->time_ns, shift_ns);
+    vec_each (kept, &device->kept_blocks)
+        shift_from_start(&kept->born_ns, shift_ns);
+    vec_each (late, &device->late_frees)
+        shift_from_start(&late->time_ns, shift_ns);
+    vec_each (change, &device->settings_changes)
+        shift_from_start(&change->time_ns, shift_ns);
+}
+
 void profile_shift(struct profile *profile, int64_t shift_ns) {
     profile->origin_unix_ns -= shift_ns;
     profile->end_ns += shift_ns;
@@ -157,13 +187,9 @@ void profile_shift(struct profile *profile, int64_t shift_ns) {
         vec_each (holder, &device->holders)
             if (holder->largest_bytes)
                 holder->largest_ns += shift_ns;
-        vec_each (block, &device->blocks)
-            if (block->born_ns != NO_TIME)
-                block->born_ns += shift_ns;
-        vec_each (block, &device->failure_blocks)
-            if (block->born_ns != NO_TIME)
-                block->born_ns += shift_ns;
-        vec_each (sample, &device->samples)
-            sample->time_ns += shift_ns;
+        shift_births(device->blocks.items, device->blocks.count, shift_ns);
+        shift_births(device->failure_blocks.items, device->failure_blocks.count, shift_ns);
+        shift_births(device->peak_blocks.items, device->peak_blocks.count, shift_ns);
+        shift_notes(device, shift_ns);
     }
 }

@@ -86,8 +86,6 @@ static size_t holder_for(struct map *holders, struct device *device, uint32_t sl
     if (known)
         return known - 1;
     vec_push(&device->holders, (struct holder){.stack = stack});
-    for (size_t i = 0; i < device->floor_count; i++)
-        vec_push(&device->floors, 0);
     map_put(holders, key, device->holders.count);
     return device->holders.count - 1;
 }
@@ -100,26 +98,42 @@ static void add_largest(struct spool_reader *reader, struct holder *holder, cons
     holder->earlier_largest_bytes = LESSER(largest->earlier_bytes, holder->largest_bytes);
 }
 
+static void read_records(struct spool_reader *reader, struct device *device, const struct spool_climb *climb,
+                         stack_id stack) {
+    if (!climb->count)
+        return;
+    const struct spool_record *records = spool_heap_bytes(reader, climb->records, climb->count * sizeof *records);
+    if (!records)
+        return;
+    for (const struct spool_record *record = records; record < records + climb->count; record++)
+        vec_push(&device->records, (struct stack_record){
+                                       .time_ns = spool_number(reader, record->time_ns),
+                                       .bytes = (uint64_t)spool_number(reader, record->bytes),
+                                       .blocks = record->blocks,
+                                       .lowest_bytes = (uint64_t)spool_number(reader, record->lowest.bytes),
+                                       .lowest_blocks = (uint64_t)spool_number(reader, record->lowest.blocks),
+                                       .allocs = (uint64_t)spool_number(reader, record->allocs),
+                                       .frees = (uint64_t)spool_number(reader, record->frees),
+                                       .stack = stack,
+                                       .number = record->number,
+                                   });
+    vec_last(&device->records)->fell_ns = spool_number(reader, climb->fell_ns);
+}
+
 static void read_account(struct spool_reader *reader, struct map *holders, struct spool_account *account) {
     const struct spool_account_state *state = &account->state;
     struct device *device = spool_device(reader, account->device);
     const struct spool_device *recorded = spool_nth(reader, SPOOL_DEVICES, account->device);
-    if (!device || !recorded || !clock_is_sound(reader, state->clock, SPOOL_FLOOR_BUCKETS))
+    if (!device || !recorded)
         return;
     struct spool_holding at_peak = state->generation == recorded->peak.generation ? state->at_peak : state->live;
     if (!state->allocs && !state->driver_calls && !state->live.blocks && !at_peak.blocks && !account->refills.count)
         return;
-    /* Every series starts alike and doubles alike, so at the same time they all have the same buckets. */
-    struct series_clock clock = series_advance(state->clock, account->floors, SPOOL_FLOOR_BUCKETS, SERIES_LOWEST,
-                                               state->live.bytes, reader->end_ns - reader->start_ns);
-    if (!device->floor_count) {
-        device->floor_count = clock.last + 1;
-        device->floor_ns = INT64_C(1) << clock.shift;
-    }
-    size_t index = holder_for(holders, device, account->device, spool_block_stack(reader, account->stack));
-    for (size_t i = 0; i < device->floor_count; i++)
-        device->floors.items[index * device->floor_count + i] += account->floors[i];
+    stack_id stack = spool_block_stack(reader, account->stack);
+    if (spool_dropped(reader, SPOOL_ENTRIES))
+        read_records(reader, device, &account->climb, stack);
 
+    size_t index = holder_for(holders, device, account->device, stack);
     struct holder *holder = &device->holders.items[index];
     holder->peak_bytes += at_peak.bytes;
     holder->peak_blocks += at_peak.blocks;

@@ -231,6 +231,7 @@ void blocks_add(struct transaction *transaction, struct tracked_device *device, 
         add_asked_size(transaction->store, &memory, allocation->asked_bytes);
     if (is_segment)
         refills_segment_taken(transaction->store, device);
+    memory.is_of_pass = allocation->tensor && allocation->tensor->phase != JOB_BETWEEN_PHASES;
     live_place place = make_live(transaction, device, &memory, LEDGER_ALLOC, allocation->driver_ns);
     if (!place)
         return;

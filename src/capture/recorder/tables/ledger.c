@@ -1,6 +1,7 @@
 #include "capture/recorder/tables/ledger.h"
 
 #include "base/numbers.h"
+#include "capture/recorder/tables/climbs.h"
 #include "capture/recorder/tables/twins.h"
 #include "capture/recorder/tables/windows.h"
 
@@ -8,7 +9,7 @@
 struct books {
     struct spool_device *device;
     enum spool_table_id accounts;
-    uint64_t start_ns; /* their series count time from here */
+    uint64_t start_ns; /* its outline counts time from here */
 };
 
 static bool regions_are_frozen;
@@ -25,7 +26,7 @@ bool ledger_open_account(struct store *store, const struct tracked_device *devic
     struct spool_account *account = store_append(store, SPOOL_ACCOUNTS);
     if (!account)
         return false;
-    *account = (struct spool_account){.stack = stack, .device = device->slot, .state.clock.shift = FLOOR_FIRST_SHIFT};
+    *account = (struct spool_account){.stack = stack, .device = device->slot};
     *index = (uint32_t)store_count(store, SPOOL_ACCOUNTS) - 1;
     twins_follow(store, SPOOL_ACCOUNTS);
     return true;
@@ -58,27 +59,23 @@ static void apply(struct spool_holding *holding, uint64_t bytes, enum ledger_cha
     }
 }
 
-/* `time_ns` is on the clock of the account's series. */
-static inline void post_to_account(struct store *store, struct spool_account *account,
-                                   const struct spool_device *device, uint64_t bytes, enum ledger_change change,
-                                   uint64_t time_ns) {
+static inline void post_to_account(const struct transaction *transaction, struct spool_account *account,
+                                   const struct spool_device *device, const struct spool_entry *block,
+                                   enum ledger_change change) {
     struct spool_account_state *state = &account->state;
     /* Copying every share at each new peak would be quadratic; instead a share is saved when it next changes. */
     if (state->generation != device->peak.generation) {
         state->generation = device->peak.generation;
         state->at_peak = state->live;
     }
-    if (!series_is_current(state->clock, time_ns)) {
-        store_save(store, account->floors, sizeof account->floors);
-        state->clock = series_advance(state->clock, account->floors, SPOOL_FLOOR_BUCKETS, SERIES_LOWEST,
-                                      state->live.bytes, time_ns);
-    }
-    apply(&state->live, bytes, change);
-    if (state->live.bytes < account->floors[state->clock.last])
-        *store_edit(store, &account->floors[state->clock.last]) = state->live.bytes;
+    apply(&state->live, block->size_bytes, change);
+    if (change == LEDGER_FREE)
+        climbs_follow_fall(transaction, account);
+    else
+        climbs_follow_rise(transaction, account, device, block);
     if (change == LEDGER_ALLOC) {
         state->allocs++;
-        state->allocated_bytes += bytes;
+        state->allocated_bytes += block->size_bytes;
     }
 }
 
@@ -167,7 +164,7 @@ static inline __attribute__((always_inline)) void post_to_books(const struct tra
     struct spool_device_state *state = store_edit(store, &record->state);
     bool is_block = memory->kind == EVENT_ALLOC;
     if (is_block) {
-        post_to_account(store, account, record, memory->size_bytes, change, time_ns);
+        post_to_account(transaction, account, record, memory, change);
         apply(&state->live, memory->size_bytes, change);
         count_change(state, change);
     }
@@ -230,13 +227,12 @@ static void move_allocation(struct spool_account_state *from, struct spool_accou
 static void move_in_books(const struct transaction *transaction, struct books books, const struct spool_entry *block,
                           uint32_t to_account) {
     struct store *store = transaction->store;
-    uint64_t time_ns = transaction->time_ns - books.start_ns;
     struct spool_account *from = store_record(store, books.accounts, block->account);
     struct spool_account *to = store_record(store, books.accounts, to_account);
     store_save(store, &from->state, sizeof from->state);
     store_save(store, &to->state, sizeof to->state);
-    post_to_account(store, from, books.device, block->size_bytes, LEDGER_FREE, time_ns);
-    post_to_account(store, to, books.device, block->size_bytes, LEDGER_UNDO_FREE, time_ns);
+    post_to_account(transaction, from, books.device, block, LEDGER_FREE);
+    post_to_account(transaction, to, books.device, block, LEDGER_UNDO_FREE);
     if (block->born_ns <= books.device->peak.time_ns) {
         apply(&from->state.at_peak, block->size_bytes, LEDGER_FREE);
         apply(&to->state.at_peak, block->size_bytes, LEDGER_ALLOC);

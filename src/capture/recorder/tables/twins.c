@@ -25,10 +25,10 @@ static bool add_account_twin(struct store *store, uint64_t index) {
     if (!twin)
         return false;
     const struct spool_account *account = store_record(store, SPOOL_ACCOUNTS, index);
-    *twin = (struct spool_account){.state = {.live = account->state.live, .clock.shift = FLOOR_FIRST_SHIFT},
-                                   .stack = account->stack,
-                                   .device = account->device,
-                                   .floors = {account->state.live.bytes}};
+    /* The heap gives nothing back, so the room that an earlier region's twin had in this slot is used again. */
+    spool_ref room = twin->climb.records;
+    *twin = (struct spool_account){
+        .state.live = account->state.live, .stack = account->stack, .device = account->device, .climb.records = room};
     return true;
 }
 

@@ -7,7 +7,7 @@
 #include "capture/recorder/tables/transaction.h"
 
 /* The first buckets of an outline last about 16 microseconds, and those of a stack's series half a millisecond. */
-enum { OUTLINE_FIRST_SHIFT = 14, FLOOR_FIRST_SHIFT = 19 };
+enum { OUTLINE_FIRST_SHIFT = 14 };
 
 /* 0 unless such a region is under way. The three after it are only for then. */
 static inline uint64_t twins_start_ns(const struct store *store) {
