@@ -17,22 +17,10 @@ struct holders_report holders_of(const struct subject *subject) {
     return report;
 }
 
-/* A failure that is blamed on a few blocks in the way is kept by theirs, and one of a full device by the largest. */
-static const struct keeper *keeper_at_failure(const struct subject *subject, const struct finding *finding) {
-    const struct walk *walk = walk_at_last_failure(subject->device);
-    enum failure_verdict verdict = finding->out_of_memory.verdict;
-    if (!walk || verdict == VERDICT_OUTSIDE)
-        return NULL;
-    struct keepers keepers = keepers_of_site(subject, walk, verdict == VERDICT_FRAGMENTED ? finding->site : NO_SITE);
-    return keepers.count ? &keepers.items[0] : NULL;
-}
-
 void holders_add_to_finding(const struct subject *subject, const struct finding *finding,
                             struct worded_finding *words) {
     const struct keeper *keeper = NULL;
-    if (finding->kind == FINDING_OUT_OF_MEMORY)
-        keeper = keeper_at_failure(subject, finding);
-    else if (finding->kind == FINDING_LEAK && finding->site != NO_SITE)
+    if (finding->kind == FINDING_LEAK && finding->site != NO_SITE)
         keeper = keeper_of_site(subject, finding->site);
     if (!keeper)
         return;

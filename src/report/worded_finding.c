@@ -45,6 +45,10 @@ json_t *worded_json(struct worded_findings findings) {
             field_text(object, "verdict", finding->verdict);
         if (finding->cause)
             field_text(object, "cause", finding->cause);
+        if (finding->needed_bytes)
+            field_number(object, "needed_bytes", finding->needed_bytes);
+        if (finding->verdict)
+            field_truth(object, "was_survived", finding->was_survived);
         if (finding->bytes_per_step)
             field_number(object, "bytes_per_step", finding->bytes_per_step);
         if (finding->steps_left)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -21,6 +22,8 @@ struct worded_finding {
     const char *cause;                   /* the finer reason, where its kind has several; else NULL */
     uint64_t bytes;                      /* at stake */
     uint64_t bytes_per_step, steps_left; /* of a leak; 0 if unknown */
+    uint64_t needed_bytes;               /* of an out-of-memory error; 0 if unknown */
+    bool was_survived;                   /* likewise */
     uint64_t identity;                   /* equal where two processes of one program have the same trouble */
     const char *evidence[MOST_EVIDENCE];
     size_t evidence_count;

@@ -46,7 +46,7 @@ TEST(an_out_of_memory_error_gets_the_verdict_that_its_figures_allow) {
         struct findings findings = findings_of(build_finish(builder, NULL));
         assert_row(row->name, findings.count && findings.items[0].kind == FINDING_OUT_OF_MEMORY);
         assert_row(row->name, findings.items[0].out_of_memory.verdict == row->verdict);
-        assert_row(row->name, findings.items[0].out_of_memory.largest_hole_bytes == 2 * GIB);
+        assert_row(row->name, findings.items[0].out_of_memory.evidence.space.largest_hole_bytes == 2 * GIB);
         assert_string_equal(sites_label(&builder->sites, findings.items[0].site), row->site);
         build_end(builder);
     }

@@ -1,6 +1,7 @@
 /* What is wrong with a run, as facts. src/report/ puts them in words, and the manual's guides give each rule. */
 #pragma once
 
+#include "analysis/failure/verdict.h"
 #include "analysis/subject.h"
 
 enum finding_kind { FINDING_OUT_OF_MEMORY, FINDING_RESERVED, FINDING_LEAK, FINDING_CHURN, FINDING_KINDS };
@@ -26,8 +27,6 @@ struct top_sites {
     size_t count;
 };
 
-enum failure_verdict { VERDICT_FULL, VERDICT_FRAGMENTED, VERDICT_OUTSIDE, VERDICT_UNKNOWN };
-
 /* What private pools hold and do not use. No other pool can have it, and emptying the cache does not free it. */
 struct private_idle {
     uint64_t bytes;
@@ -39,13 +38,17 @@ struct private_idle {
 struct out_of_memory_facts {
     const struct failure *failure; /* the last */
     enum failure_verdict verdict;
-    uint64_t total_bytes; /* of the device; 0 if unknown */
-    uint64_t idle_bytes, largest_hole_bytes;
-    bool layout_is_sampled;   /* some of the idle bytes are in a pool that tells only its size */
-    uint64_t others_bytes;    /* held by other processes and the driver */
-    uint64_t bypassing_bytes; /* taken by this process outside the framework's allocator */
+    enum failure_cause cause;
+    struct failure_evidence evidence;
+    struct failure_bulk bulk;
+    enum job_phase phase;
+    size_t step; /* from 1; 0 if it was not recorded */
+    size_t finished_steps;
+    bool is_first_pass, was_survived;
+    bool gains_from_expandable_segments;
+    const char *holder; /* or NULL */
     struct private_idle private_idle;
-    struct top_sites holders;
+    struct top_sites sites;
     struct pins pins;
 };
 

@@ -1,80 +1,52 @@
-/* Why the last allocation that failed did so. */
+/* The finding for a device's last failed allocation: its cause, from analysis/failure/, and what to blame for it. */
 #include "analysis/findings/finding.h"
 #include "analysis/findings/pins.h"
 #include "analysis/findings/private_pools.h"
-#include "analysis/usage/peak.h"
+#include "analysis/usage/keepers.h"
 #include "base/numbers.h"
+#include "base/text.h"
+#include "profile/coverage.h"
 #include "profile/pools.h"
 
-/* More than a context and its loaded code usually take. */
-#define USUAL_OVERHEAD (768 * MIB)
+/* Memory that a few steps left is worth naming as growth if it is at least this part of what was live. */
+enum { NOTABLE_GROWTH_PARTS = 20 };
 
-static uint64_t largest_hole(const struct layout *layout, const struct laid_segment *laid) {
-    uint64_t largest_bytes = 0, end = 0;
-    for (size_t i = 0; i < laid->block_count; i++) {
-        const struct laid_block *block = &layout->blocks.items[laid->first_block + i];
-        if (block->offset > end)
-            largest_bytes = GREATER(largest_bytes, block->offset - end);
-        end = block->offset + block->held_bytes;
-    }
-    if (laid->segment.size_bytes > end)
-        largest_bytes = GREATER(largest_bytes, laid->segment.size_bytes - end);
-    return largest_bytes;
+/* Its `bytes` are 0 if there is none. */
+static struct finding find_largest_leak(const struct subject *subject) {
+    struct findings leaks = {0};
+    struct finding largest = {0};
+    find_leaks(subject, &leaks);
+    vec_each (leak, &leaks)
+        if (leak->bytes > largest.bytes)
+            largest = *leak;
+    vec_free(&leaks);
+    return largest;
 }
 
-static void measure_room(const struct subject *subject, const struct layout *layout,
-                         struct out_of_memory_facts *facts) {
-    const struct failure *failure = facts->failure;
-    vec_each (laid, &layout->segments) {
-        facts->idle_bytes += segment_idle_bytes(laid);
-        facts->largest_hole_bytes = GREATER(facts->largest_hole_bytes, largest_hole(layout, laid));
-        if ((laid->segment.flags & MEMORY_SAMPLED) && segment_idle_bytes(laid))
-            facts->layout_is_sampled = true;
-        if (subject->framework && pool_of_segment(subject->device, &laid->segment)->owner == OWNER_NO_FRAMEWORK)
-            facts->bypassing_bytes += laid->segment.size_bytes - segment_idle_bytes(laid);
-    }
-    facts->total_bytes = failure->total_bytes ? failure->total_bytes : subject->device->total_bytes;
-    uint64_t accounted_bytes = failure->reserved_bytes + failure->free_bytes;
-    if (failure->has_free_bytes && facts->total_bytes > accounted_bytes)
-        facts->others_bytes = facts->total_bytes - accounted_bytes;
-}
-
-static enum failure_verdict judge(const struct out_of_memory_facts *facts) {
-    const struct failure *failure = facts->failure;
-    uint64_t size = failure->size_bytes;
-    uint64_t available = facts->idle_bytes + failure->free_bytes;
-    uint64_t outside = facts->others_bytes + facts->bypassing_bytes;
-    if (!size || size <= failure->free_bytes)
-        return VERDICT_UNKNOWN;
-    if (size <= available)
-        return VERDICT_FRAGMENTED;
-    if (size <= available + outside && outside > GREATER(USUAL_OVERHEAD, facts->total_bytes / 10))
-        return VERDICT_OUTSIDE;
-    bool seems_to_have_room =
-        !failure->has_free_bytes &&
-        facts->total_bytes > failure->reserved_bytes + failure->free_bytes + size + USUAL_OVERHEAD;
-    return seems_to_have_room ? VERDICT_UNKNOWN : VERDICT_FULL;
-}
-
-/* Private pools are the cause if the request would have had room with their unused bytes, and either they are most of
- * what was unused, or the rest would not have done. */
-static void weigh_private_pools(const struct subject *subject, const struct layout *layout,
-                                struct out_of_memory_facts *facts) {
-    struct private_idle *idle = &facts->private_idle;
-    *idle = private_idle_in(subject, layout, facts->failure->stream);
-    if (facts->verdict != VERDICT_FRAGMENTED)
+/* A leak is seen over many steps, so even a small one counts. */
+static void weigh_leaks(const struct failure_scene *scene, struct failure_growth *growth) {
+    if (growth->bytes < scene->failure->live_bytes / NOTABLE_GROWTH_PARTS)
+        *growth = (struct failure_growth){.site = NO_SITE};
+    struct finding leak = find_largest_leak(scene->subject);
+    uint64_t leaked_bytes = LESSER(leak.bytes, scene->failure->live_bytes);
+    if (leaked_bytes <= growth->bytes / 2)
         return;
-    uint64_t other_idle_bytes = facts->idle_bytes - idle->bytes;
-    idle->is_the_cause =
-        idle->bytes > other_idle_bytes || facts->failure->size_bytes > other_idle_bytes + facts->failure->free_bytes;
+    const struct keeper *keeper = leak.site == NO_SITE ? NULL : keeper_of_site(scene->subject, leak.site);
+    growth->is_leak = true;
+    growth->bytes = GREATER(growth->bytes, leaked_bytes);
+    growth->site = leak.site;
+    if (keeper)
+        growth->holder = keeper->path;
 }
 
-static struct top_sites top_holders(const struct subject *subject, const struct layout *layout) {
-    struct shares stacks = {arena_array(subject->arena, struct share, layout->blocks.count + 1)};
-    vec_each (laid, &layout->blocks) {
-        const struct block *block = laid->block;
-        stacks.items[stacks.count++] =
-            (struct share){.id = block->stack, .stack = block->stack, .bytes = block->size_bytes, .blocks = 1};
+static struct top_sites top_sites_in(const struct failure_scene *scene, bool only_bypassing) {
+    const struct subject *subject = scene->subject;
+    struct shares stacks = {arena_array(subject->arena, struct share, scene->live.count + 1)};
+    vec_each (tensor, &scene->live) {
+        const struct block *block = tensor->block;
+        if (!only_bypassing || pool_of_block(subject->device, block)->owner == OWNER_NO_FRAMEWORK)
+            stacks.items[stacks.count++] =
+                (struct share){.id = block->stack, .stack = block->stack, .bytes = block->size_bytes, .blocks = 1};
     }
     struct shares sites = shares_by_site(stacks, subject->sites, subject->arena);
     struct top_sites top = {.count = LESSER(sites.count, MOST_NAMED)};
@@ -83,41 +55,114 @@ static struct top_sites top_holders(const struct subject *subject, const struct 
     return top;
 }
 
-static void assign_blame(const struct subject *subject, const struct layout *layout, struct finding *finding) {
+/* What kept the most of a site's blocks at the failure; with NO_SITE, of all blocks. */
+static const char *largest_holder(const struct subject *subject, site_id site) {
+    const struct walk *walk = walk_at_last_failure(subject->device);
+    struct keepers keepers = walk ? keepers_of_site(subject, walk, site) : (struct keepers){0};
+    return keepers.count ? keepers.items[0].path : NULL;
+}
+
+static void assign_blame(const struct failure_scene *scene, struct finding *finding) {
+    const struct subject *subject = scene->subject;
     struct out_of_memory_facts *facts = &finding->out_of_memory;
-    if (facts->private_idle.is_the_cause) {
+    const struct failure_space *space = &facts->evidence.space;
+    facts->sites = top_sites_in(scene, facts->cause == CAUSE_OUTSIDE_ALLOCATOR);
+    site_id asking_site = subject_site(subject, scene->failure->stack);
+    finding->site = facts->sites.count ? facts->sites.items[0].site : asking_site;
+    finding->bytes = LESSER(scene->failure->size_bytes, INT64_MAX);
+    switch (facts->cause) {
+    case CAUSE_PRIVATE_POOL:
+        facts->private_idle.is_the_cause = true;
         finding->bytes = facts->private_idle.bytes;
-        finding->site = private_pool_site(subject, layout, facts->private_idle.largest_pool);
-        return;
-    }
-    if (facts->verdict == VERDICT_FRAGMENTED) {
-        facts->pins = pins_in(subject, layout);
-        finding->bytes = facts->idle_bytes;
+        finding->site = private_pool_site(subject, &scene->layout, facts->private_idle.largest_pool);
+        break;
+    case CAUSE_FRAGMENTATION:
+        facts->pins = pins_in(subject, &scene->layout);
+        facts->gains_from_expandable_segments = space_gains_from_expandable_segments(scene, space);
+        finding->bytes = space->idle_bytes;
         finding->site = facts->pins.count ? facts->pins.items[0].site : NO_SITE;
-        return;
+        facts->holder = facts->pins.count ? largest_holder(subject, finding->site) : NULL;
+        break;
+    case CAUSE_OTHER_PROCESS:
+    case CAUSE_OUTSIDE_ALLOCATOR:
+        finding->bytes = space->others_bytes + space->bypassing_bytes;
+        break;
+    case CAUSE_GROWTH:
+        finding->bytes = facts->evidence.change.growth.bytes;
+        finding->site = facts->evidence.change.growth.site;
+        facts->holder = facts->evidence.change.growth.holder;
+        break;
+    case CAUSE_ABSURD_REQUEST:
+    case CAUSE_ALLOCATION_LIMIT:
+        finding->site = asking_site;
+        break;
+    default:
+        if (scene->failure->size_bytes > scene->failure->live_bytes)
+            finding->site = asking_site;
+        facts->holder = largest_holder(subject, NO_SITE);
+        break;
     }
-    facts->holders = top_holders(subject, layout);
-    finding->site = facts->holders.count ? facts->holders.items[0].site : NO_SITE;
-    if (facts->verdict == VERDICT_OUTSIDE) {
-        finding->bytes = facts->others_bytes + facts->bypassing_bytes;
-        return;
-    }
-    finding->bytes = facts->failure->size_bytes;
-    if (facts->failure->size_bytes > facts->failure->live_bytes || !facts->holders.count)
-        finding->site = subject_site(subject, facts->failure->stack);
+}
+
+/* A program that dies of the error may still allocate a little as it cleans up, but it does not try again. */
+static bool was_survived(const struct failure_scene *scene) {
+    const struct profile *profile = scene->subject->profile;
+    const struct device *device = scene->subject->device;
+    const struct failure *failure = scene->failure;
+    if (coverage_ends_at_failure(profile, device))
+        return false;
+    vec_each (start, &profile->phases)
+        if (start->time_ns > failure->time_ns && start->phase != JOB_BETWEEN_PHASES)
+            return true;
+    vec_each (block, &device->blocks)
+        if (block->born_ns > failure->time_ns &&
+            scene->line_of_stack[block->stack] == scene->line_of_stack[failure->stack])
+            return true;
+    return !profile->ending || text_is(profile_text(profile, profile->ending), ENDING_OF_DUMP);
+}
+
+/* Whether the run is known to have had no other pass of this kind. */
+static bool is_first_pass(const struct failure_scene *scene) {
+    const struct profile *profile = scene->subject->profile;
+    size_t passes = 0;
+    vec_each (start, &profile->phases)
+        if (start->phase == scene->phase && start->time_ns <= scene->failure->time_ns &&
+            !(start->flags & PHASE_GOES_ON))
+            passes++;
+    return passes == 1 && !profile->dropped_phases;
+}
+
+/* A request whose pool is not known, and that is on a side stream, may be a part of a capture. */
+static struct private_idle private_idle_beside(const struct failure_scene *scene) {
+    const struct failure *failure = scene->failure;
+    if (failure->pool)
+        return private_idle_outside(scene->subject, &scene->layout, failure->pool);
+    return private_idle_in(scene->subject, &scene->layout, failure->stream);
 }
 
 bool find_out_of_memory(const struct subject *subject, struct findings *findings) {
-    const struct device *device = subject->device;
-    if (!device->failures.count)
+    if (!subject->device->failures.count)
         return true;
-    struct finding finding = {.kind = FINDING_OUT_OF_MEMORY, .out_of_memory.failure = vec_last(&device->failures)};
-    struct layout layout = layout_at_failure(device, finding.out_of_memory.failure);
-    measure_room(subject, &layout, &finding.out_of_memory);
-    finding.out_of_memory.verdict = judge(&finding.out_of_memory);
-    weigh_private_pools(subject, &layout, &finding.out_of_memory);
-    assign_blame(subject, &layout, &finding);
-    layout_free(&layout);
+    struct failure_scene scene = scene_of_last_failure(subject);
+    struct finding finding = {.kind = FINDING_OUT_OF_MEMORY};
+    struct out_of_memory_facts *facts = &finding.out_of_memory;
+    facts->failure = scene.failure;
+    facts->private_idle = private_idle_beside(&scene);
+    facts->evidence = (struct failure_evidence){.space = space_at_failure(&scene),
+                                                .need = need_at_failure(&scene),
+                                                .change = change_at_failure(&scene),
+                                                .private_idle_bytes = facts->private_idle.bytes};
+    weigh_leaks(&scene, &facts->evidence.change.growth);
+    facts->cause = verdict_choose_cause(&scene, &facts->evidence);
+    facts->verdict = verdict_of_cause(facts->cause);
+    facts->bulk = bulk_at_failure(&scene, &facts->evidence.need);
+    facts->phase = scene.phase;
+    facts->finished_steps = scene.finished_steps;
+    facts->step = subject->steps.count && !subject->profile->dropped_phases ? scene.steps.count : 0;
+    facts->is_first_pass = is_first_pass(&scene);
+    facts->was_survived = was_survived(&scene);
+    assign_blame(&scene, &finding);
+    scene_free(&scene);
     vec_push(findings, finding);
     return true;
 }

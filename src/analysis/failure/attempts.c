@@ -1,0 +1,156 @@
+#include "analysis/failure/attempts.h"
+
+#include "analysis/training/steps.h"
+#include "base/numbers.h"
+
+/* A call in which one line allocates this often has a loop over layers, and so is not a layer itself. */
+enum { LEAST_LAYERS = 4 };
+
+static void add_step(struct failure_scene *scene, int64_t time_ns) {
+    bool is_later = !scene->steps.count || time_ns > scene_step_start(scene);
+    if (is_later && time_ns <= scene->failure->time_ns)
+        vec_push(&scene->steps, (struct step_start){.time_ns = time_ns});
+}
+
+/* A step that fails never ends, so the call with which the program tries again begins a new one. */
+static void add_recorded_steps(struct failure_scene *scene) {
+    const struct subject *subject = scene->subject;
+    size_t steps_before = 0, failures_before = 0;
+    vec_each (start, &subject->profile->phases) {
+        size_t steps = vec_count_up_to(&subject->steps, time_ns, start->time_ns);
+        size_t failures = vec_count_up_to(&subject->device->failures, time_ns, start->time_ns);
+        if (steps > steps_before || (failures > failures_before && start->phase == JOB_FORWARD))
+            add_step(scene, start->time_ns);
+        steps_before = steps;
+        failures_before = failures;
+    }
+}
+
+/* The traits of the code that allocated or freed a block at this event. False for another event, or with no stack. */
+static bool read_traits(const struct subject *subject, const struct event *event, unsigned *traits) {
+    if (event->kind != EVENT_ALLOC && event->kind != EVENT_FREE)
+        return false;
+    stack_id stack = event->kind == EVENT_ALLOC ? subject->device->blocks.items[event->subject].stack : event->stack;
+    *traits = subject->phases.traits[stack];
+    return profile_stack_is_known(subject->profile, stack);
+}
+
+/* What is known of the step so far, from the stacks of a file that has no phases. */
+struct inferred_step {
+    bool is_over; /* a backward pass has run, or an allocation has failed */
+    bool has_layers, has_left_model;
+    line_id first_line;
+};
+
+/* A step begins where a module first allocates after a backward pass, or where a whole model is called again. */
+static void add_inferred_steps(struct failure_scene *scene) {
+    const struct device *device = scene->subject->device;
+    struct inferred_step step = {.is_over = true};
+    struct map repeats = {0}; /* a call, a stack and a size -> how often */
+    uint64_t calls = 0;
+    vec_each (event, &device->events) {
+        unsigned traits;
+        step.is_over |= event->kind == EVENT_FAILURE;
+        if (!read_traits(scene->subject, event, &traits))
+            continue;
+        step.is_over |= (traits & (IN_BACKWARD | IN_OPTIMIZER)) != 0;
+        step.has_left_model |= !(traits & IN_MODULE_CALL);
+        if (event->kind != EVENT_ALLOC || (traits & (IN_MODULE_CALL | IN_BACKWARD | IN_OPTIMIZER)) != IN_MODULE_CALL)
+            continue;
+        const struct block *block = &device->blocks.items[event->subject];
+        line_id line = scene->line_of_stack[block->stack];
+        if (step.has_left_model)
+            calls++;
+        if (step.is_over || (step.has_left_model && step.has_layers && line == step.first_line)) {
+            add_step(scene, event->time_ns);
+            step = (struct inferred_step){.first_line = line};
+        }
+        step.has_left_model = false;
+        if (step.has_layers)
+            continue;
+        uint64_t key = hash_step(hash_step(calls, block->stack), block->size_bytes);
+        map_put(&repeats, key, map_get(&repeats, key) + 1);
+        step.has_layers = map_get(&repeats, key) >= LEAST_LAYERS;
+    }
+    map_free(&repeats);
+}
+
+/* Whether all that happened between two events was inside modules. */
+static bool stays_in_model(const struct subject *subject, size_t first, size_t end) {
+    unsigned traits;
+    if (!subject_has_training_frames(subject))
+        return false;
+    for (size_t i = first; i < end; i++)
+        if (read_traits(subject, &subject->device->events.items[i], &traits) && !(traits & IN_MODULE_CALL))
+            return false;
+    return true;
+}
+
+static void add_steps_of_main_loop(struct failure_scene *scene) {
+    const struct device *device = scene->subject->device;
+    struct step_starts starts = steps_find(scene->subject);
+    if (!starts.count || stays_in_model(scene->subject, starts.items[0], starts.items[starts.count - 1]))
+        return;
+    scene->steps.count = 0;
+    vec_each (start, &starts)
+        if (*start < device->events.count)
+            add_step(scene, device->events.items[*start].time_ns);
+}
+
+/* A loop that fails after a few rounds is too short to be found as one, but the line that failed has run in each.
+ * Loading data also allocates in a loop, and is told apart by freeing nothing and running no kernel. */
+static void add_rounds_of_failed_line(struct failure_scene *scene) {
+    const struct device *device = scene->subject->device;
+    const struct failure *failure = scene->failure;
+    size_t work = 0;
+    vec_each (event, &device->events) {
+        if (event->time_ns > failure->time_ns)
+            break;
+        if (event->kind == EVENT_FREE && scene->steps.count)
+            work++;
+        if (event->kind == EVENT_ALLOC &&
+            scene->line_of_stack[device->blocks.items[event->subject].stack] == scene->line_of_stack[failure->stack])
+            add_step(scene, event->time_ns);
+    }
+    if (!scene->steps.count)
+        return;
+    vec_each (span, &scene->subject->profile->spans)
+        if (span->kind == SPAN_KERNEL && span->start_ns >= scene->steps.items[0].time_ns)
+            work++;
+    if (work >= scene->steps.count)
+        add_step(scene, failure->time_ns);
+    else
+        scene->steps.count = 0;
+}
+
+static void find_steps(struct failure_scene *scene) {
+    const struct subject *subject = scene->subject;
+    if (subject->steps.count) {
+        add_recorded_steps(scene);
+        return;
+    }
+    if (subject_has_training_frames(subject))
+        add_inferred_steps(scene);
+    if (scene->steps.count < 2)
+        add_steps_of_main_loop(scene);
+    /* In a framework, the line that failed may be a layer's. */
+    if (!scene->steps.count && !subject->framework && profile_stack_is_known(subject->profile, scene->failure->stack))
+        add_rounds_of_failed_line(scene);
+}
+
+static size_t count_finished_steps(const struct failure_scene *scene) {
+    const struct device *device = scene->subject->device;
+    size_t finished = 0;
+    for (size_t i = 1; i < scene->steps.count; i++) {
+        size_t failures_before = vec_count_up_to(&device->failures, time_ns, scene->steps.items[i - 1].time_ns - 1);
+        size_t failures_by_end = vec_count_up_to(&device->failures, time_ns, scene->steps.items[i].time_ns - 1);
+        if (failures_before == failures_by_end)
+            finished++;
+    }
+    return finished;
+}
+
+void attempts_find(struct failure_scene *scene) {
+    find_steps(scene);
+    scene->finished_steps = count_finished_steps(scene);
+}
