@@ -56,6 +56,8 @@ static int call(const char *verb, const char *name, int device, const void *addr
 
 int main(void) {
     char verb[16], name[256], device[32], address[32], size[32];
+    /* A test may wait for a call's line before it sends a signal. */
+    setvbuf(stdout, NULL, _IOLBF, 0);
     uint64_t first_ns = memprof_now_ns();
     while (scanf("%15s %255s %31s %31s %31s", verb, name, device, address, size) == 5) {
         /* This span shows where the printed times start, on the recording's clock. */
