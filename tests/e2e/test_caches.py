@@ -28,7 +28,10 @@ def advised_setting(finding):
     return dict([EXPANDABLE.split("=")])
 
 
-@pytest.mark.parametrize(("scenario", "mark"), [("outgrown", "# the longer input"), ("pinned", "# the pin")])
+@pytest.mark.parametrize(
+    ("scenario", "mark"),
+    [("outgrown", "# the longer input"), ("outgrown_beside_weights", "# the growing input"), ("pinned", "# the pin")],
+)
 def test_a_swollen_cache_is_found_in_a_wrapped_ring_and_its_advice_shrinks_it(scenario, mark):
     before = record(scenario, flags=["--max-entries", 100])
     (finding,) = findings()
@@ -67,7 +70,7 @@ def test_an_allocator_that_empties_its_own_cache_is_not_told_about_empty_cache()
 
 def test_batches_of_varying_length_are_no_finding():
     truth = record("varied")
-    assert truth["reserved"] > 1.25 * truth["peak"]
+    assert truth["reserved"] > 3 * truth["peak"]
     assert findings() == []
 
 

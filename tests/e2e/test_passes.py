@@ -32,7 +32,11 @@ def fail(mib):
 def steps(count, kept_mib=0):
     """Each step has 1 MiB for a while, and may keep some more."""
     return "".join(
-        "push step 0 0 0\n" + alloc(9, 1, 1) + free(9) + (alloc(100 + n, kept_mib, 2) if kept_mib else "") + "pop - 0 0 0\n"
+        "push step 0 0 0\n"
+        + alloc(9, 1, 1)
+        + free(9)
+        + (alloc(100 + n, kept_mib, 2) if kept_mib else "")
+        + "pop - 0 0 0\n"
         for n in range(count)
     )
 
@@ -61,9 +65,7 @@ def fits(capacity_mib, *words, **options):
 
 def start_healthy(*words):
     """Gives the process once it has played all of HEALTHY. It then waits for more input."""
-    process = subprocess.Popen(
-        [MEMPROF, "record", *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    )
+    process = subprocess.Popen([MEMPROF, "record", *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     process.stdin.write(HEALTHY)
     process.stdin.flush()
     for _ in HEALTHY.splitlines():

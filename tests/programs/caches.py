@@ -29,6 +29,13 @@ def outgrown():
     small_work()
 
 
+def outgrown_beside_weights():
+    weights = on_gpu(4000 * MIB)
+    for size_mib in range(100, 220, 4):
+        on_gpu(size_mib * MIB)  # the growing input
+    return weights
+
+
 def pinned():
     on_gpu(2000 * MIB)
     kept = on_gpu(4 * MIB)  # the pin

@@ -1,5 +1,7 @@
 /* Much more was reserved than was ever in use. Every caching allocator keeps something spare, and more where sizes
  * vary, so an excess is a finding only if it dwarfs what was used, or has a cause that the program can remove. */
+#include <math.h>
+
 #include "analysis/findings/finding.h"
 #include "analysis/findings/pins.h"
 #include "analysis/findings/private_pools.h"
@@ -8,12 +10,17 @@
 #include "profile/history.h"
 
 #define LEAST_EXCESS (128 * MIB)
-/* Free segments of one size are ordinary, until they hold as much as a small GPU does. */
+/* Free segments of one size are ordinary, until there are very many, and they hold as much as a small GPU does. */
 #define LEAST_STRANDED (4 * GIB)
 enum {
+    LEAST_STRANDED_SEGMENTS = 100,
     LEAST_EXCESS_PERCENT = 10,
-    /* A framework's cache may hold this many times the peak unused, since batches of varying length do that. */
-    ORDINARY_CACHE_FACTOR = 2,
+    /* Each batch that is longer than all before it may leave a peak's worth of segments behind. Of n batches in random
+     * order about ln(n) are, so a framework's cache ordinarily leaves that many peaks unused, or in any case this many.
+     */
+    ORDINARY_CACHE_FACTOR = 4,
+    /* For the same reason, a stack that has left this many sizes behind asks for more every time, and not by chance. */
+    LEAST_OUTGROWN_SIZES = 20,
     /* A segment counts as pinned if it is this many times as large as its blocks. */
     PINNED_FACTOR = 16,
 };
@@ -38,7 +45,10 @@ static bool matters(const struct device *device, struct excess excess, uint64_t 
 }
 
 static bool dwarfs_use(const struct subject *subject, struct excess excess) {
-    return excess.bytes / (subject->framework ? ORDINARY_CACHE_FACTOR : 1) >= excess.peak_bytes;
+    double ordinary_factor = 1;
+    if (subject->framework)
+        ordinary_factor = fmax(ORDINARY_CACHE_FACTOR, log((double)subject->steps.count + 1));
+    return (double)excess.bytes >= ordinary_factor * (double)excess.peak_bytes;
 }
 
 /* The finding of an out-of-memory error says what lay unused then, and a run that it ended needs no other. */
@@ -117,6 +127,26 @@ static uint64_t pinned_idle_bytes(const struct layout *layout) {
     return bytes;
 }
 
+/* What lies unused in the segments of stacks whose requests keep growing. */
+static uint64_t outgrown_bytes(const struct layout *layout) {
+    struct map seen = {0}, sizes_of_stack = {0};
+    vec_each (laid, &layout->segments) {
+        stack_id stack = laid->segment.stack;
+        uint64_t key = hash_step(hash_step(1, stack), laid->segment.size_bytes);
+        if (stack && !map_get(&seen, key)) {
+            map_put(&seen, key, 1);
+            map_put(&sizes_of_stack, stack, map_get(&sizes_of_stack, stack) + 1);
+        }
+    }
+    uint64_t bytes = 0;
+    vec_each (laid, &layout->segments)
+        if (map_get(&sizes_of_stack, laid->segment.stack) >= LEAST_OUTGROWN_SIZES)
+            bytes += segment_idle_bytes(laid);
+    map_free(&seen);
+    map_free(&sizes_of_stack);
+    return bytes;
+}
+
 /* What lies unused on streams other than the busiest, which cannot have it. */
 static uint64_t other_streams_idle_bytes(const struct waste *waste) {
     const struct usage *busiest = waste->items;
@@ -148,14 +178,17 @@ static bool find_cause(const struct subject *subject, const struct layout *layou
     uint64_t stream_bytes = part_of_excess(subject, excess, other_streams_idle_bytes(&subject->waste));
     uint64_t pinned_bytes = part_of_excess(subject, excess, pinned_idle_bytes(layout));
     uint64_t stranded_bytes = part_of_excess(subject, excess, facts->free_segment_bytes * facts->free_segment_count);
+    bool is_stranded = stranded_bytes >= LEAST_STRANDED && facts->free_segment_count >= LEAST_STRANDED_SEGMENTS;
+    uint64_t outgrown = part_of_excess(subject, excess, outgrown_bytes(layout));
     uint64_t most_bytes = excess.bytes / 2;
+    bool is_outgrown = outgrown > most_bytes && matters(device, excess, outgrown);
     if (private_bytes > most_bytes && matters(device, excess, private_bytes))
         facts->cause = RESERVED_BY_PRIVATE_POOL;
     else if (stream_bytes > most_bytes && stream_bytes >= GREATER(LEAST_EXCESS, excess.peak_bytes / 2))
         facts->cause = RESERVED_BY_STREAMS;
     else if (pinned_bytes > most_bytes && matters(device, excess, pinned_bytes))
         facts->cause = RESERVED_BY_PINS;
-    else if (dwarfs_use(subject, excess) || stranded_bytes >= LEAST_STRANDED)
+    else if (dwarfs_use(subject, excess) || is_outgrown || is_stranded)
         facts->cause = RESERVED_BY_CACHE;
     else
         return false;
