@@ -17,6 +17,15 @@ LAYOUT = """#include <memprof.h>
     printf("member %s.%s %zu %zu\\n", #type, #name, offsetof(struct type, name), sizeof(((struct type *)0)->name));
 int main(void) {{ {} }}
 """
+# One step whose memory is then walked, and which ends with its tensors live.
+HOLDING_JOB = """import torch
+model = torch.nn.Sequential(torch.nn.Linear(2048, 2048))
+optimizer = torch.optim.Adam(model.parameters())
+for _ in range(2):
+    model(torch.ones(8, 2048)).sum().backward()
+    optimizer.step()
+"""
+RESET_AND_CRASH = "alloc 0 0 4096 4096\nreset - 0 0 0\nno-such-verb - 0 0 0\n"
 
 
 def of_the_library():
@@ -64,6 +73,8 @@ def of_the_json():
     memprof("record", "-o", "leak.bin", PLANTED, "leak_in_ranges")
     CUDA.record("-o", "kernels.bin", CUDA.programs / "suite-cuda", "activity")
     memprof("record", "-o", "tensors.bin", BUILD / "programs/named", "tensors_of_type", 12)
+    memprof("record", "-o", "held.bin", sys.executable, "-c", HOLDING_JOB)
+    memprof("record", "-o", "crash.bin", BUILD / "programs/scripted", input=RESET_AND_CRASH, status=1)
     CUDA.play("suite", "out_of_memory")
     for words in (
         ["stats", "leak.bin", "--by=site", "--stacks"],
@@ -72,7 +83,11 @@ def of_the_json():
         ["stats", "kernels.bin", "--by=kernel"],
         ["stats", train],
         ["stats", train, small],
+        ["stats", "held.bin"],
         ["diff", small, train],
+        ["diff", "held.bin", "held.bin"],
+        ["check", "held.bin", "--max-category=parameters=1"],
+        ["check", "crash.bin", "--max-peak=1"],
         ["check", "leak.bin", "--max-range=step=1"],
         ["whatif", small, "--capacity=1T"],
     ):
