@@ -39,13 +39,17 @@ class Review:
 
 @dataclass(frozen=True)
 class Leak:
-    """It loses `bytes_per_step` in each of `steps`. Where a request is many calls of the model, either may be the step."""
+    """It loses `bytes_per_step` in each of `steps`.
+
+    A job may have more than one thing that can be called a step, such as a request and each of its tokens.
+    `other_steps` says how many of each other sort go to one step, and a rate by any of them is right.
+    """
 
     bytes_per_step: float
     steps: int
     holder: str | None = None
     site: str | None = None
-    calls_per_step: float = 1
+    other_steps: tuple[float, ...] = ()
     steps_left: int | None = None
     kind = "leak"
     label = "leak"
@@ -58,7 +62,8 @@ class Leak:
         review = Review()
         review.name(finding, "holder", self.holder)
         review.name(finding, "site", self.site)
-        review.number(finding, "bytes_per_step", {self.bytes_per_step, self.bytes_per_step / self.calls_per_step}, 0.15)
+        rates = [self.bytes_per_step / count for count in (1, *self.other_steps)]
+        review.number(finding, "bytes_per_step", rates, 0.15)
         if self.steps_left:
             review.number(finding, "steps_left", [self.steps_left], 0.2)
         return review

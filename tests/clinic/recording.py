@@ -20,7 +20,7 @@ LIBRARY_IMPORTS = {
     r"llama|transformers": ["transformers.models.llama.modeling_llama", "transformers.models.auto.modeling_auto"],
     r"import Trainer": ["transformers.trainer"],
     r"peft": ["peft"],
-    r"import timm": ["timm"],
+    r"timm_model": ["timm"],
     r"import lightning": ["lightning"],
     r"import torchmetrics": ["torchmetrics"],
     r"from accelerate": ["accelerate"],
@@ -30,7 +30,7 @@ ROOMY_DEVICE_MIB = 1 << 22
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """`who` is "faulty" or "twin". `how` is "whole", "wrapped", or "roomy": with nothing to stop it, for its true peak."""
+    """`who` is "faulty" or "twin". `how` is "whole", "wrapped", or "roomy": with nothing to stop it, for its peak."""
 
     case: Case
     who: str

@@ -231,6 +231,21 @@ static CUresult instantiate(CUgraphExec *out, CUgraph graph, unsigned long long 
     return CUDA_SUCCESS;
 }
 
+/* The device keeps no data, but a few bytes that are read straight back are right. Accelerate does that to shapes. */
+static _Thread_local struct {
+    CUdeviceptr address;
+    size_t size;
+    uint64_t end_ns;
+    unsigned char bytes[64];
+} last_upload;
+
+static void read_back(void *to, CUdeviceptr from, size_t size, const struct sim_stream *stream) {
+    if (from == last_upload.address && size == last_upload.size && stream->busy_until_ns == last_upload.end_ns)
+        memcpy(to, last_upload.bytes, size);
+    else
+        memset(to, 0, size);
+}
+
 static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
     const struct sim_memory *target = sim_find(to), *source = sim_find(from);
     bool to_host = !sim_is_on_device(to), from_host = !sim_is_on_device(from);
@@ -239,8 +254,14 @@ static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream str
                                    : target && source && target->device != source->device ? SIM_PEER
                                                                                           : SIM_WITHIN;
     if (to_host && to)
-        memset((void *)(uintptr_t)to, 0, size);
+        read_back((void *)(uintptr_t)to, from, size, STREAM(stream));
     sim_submit(STREAM(stream), (struct sim_work){SIM_COPY, direction, .bytes = size});
+    if (direction == SIM_TO_DEVICE && from && size <= sizeof last_upload.bytes) {
+        last_upload.address = to;
+        last_upload.size = size;
+        last_upload.end_ns = STREAM(stream)->busy_until_ns;
+        memcpy(last_upload.bytes, (const void *)(uintptr_t)from, size);
+    }
     return CUDA_SUCCESS;
 }
 

@@ -1,7 +1,6 @@
-"""A first guess at the batch is too large. The twin lets Accelerate catch the failure and try smaller ones."""
+"""A first guess at the batch is too large. The twin catches the failure, and halves the batch."""
 
 import torch
-from accelerate.utils import find_executable_batch_size
 from parts import FIXED, Classifier, batch, train_step
 
 model = Classifier(depth=12)
@@ -14,7 +13,11 @@ def train(rows):
         train_step(model, optimizer, *batch(rows))
 
 
-if FIXED:
-    find_executable_batch_size(train, starting_batch_size=10000)()
-else:
-    train(10000)
+for rows in (10000, 5000, 2500):
+    try:
+        train(rows)
+        break
+    except torch.OutOfMemoryError:
+        if not FIXED:
+            raise
+    torch.cuda.empty_cache()

@@ -3,12 +3,8 @@
 As in https://github.com/meta-pytorch/opacus/issues/176
 """
 
-import timm
 import torch
-from parts import FIXED
-
-# The simulated GPU has no cuDNN.
-torch.backends.cudnn.enabled = False
+from parts import FIXED, timm_model
 
 
 class Extractor:
@@ -26,7 +22,6 @@ class Extractor:
         return description
 
 
-with torch.device("cuda"):
-    extractor = Extractor(timm.create_model("mixer_s16_224").eval())
+extractor = Extractor(timm_model("mixer_s16_224").eval())
 for _ in range(14):
     extractor.describe(torch.randn(4, 3, 224, 224, device="cuda"))

@@ -12,4 +12,4 @@ if FIXED:
     torch.cuda.empty_cache()
 with torch.inference_mode():
     for _ in range(20):
-        served(batch(16384, 1024)[0].half()).argmax(1).cpu()
+        served(batch(32768, 1024)[0].half()).argmax(1).cpu()

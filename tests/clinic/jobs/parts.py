@@ -57,6 +57,17 @@ def llama(width=256, depth=4, vocabulary=4096, device="cuda", dtype=torch.float3
         return AutoModelForCausalLM.from_config(config, attn_implementation="eager", dtype=dtype)
 
 
+def timm_model(name):
+    """The simulated GPU has no cuDNN, and cannot run the kernel that draws timm's first weights."""
+    import timm
+
+    torch.backends.cudnn.enabled = False
+    timm.layers.set_fused_attn(False)
+    with torch.device("meta"):
+        model = timm.create_model(name)
+    return model.to_empty(device="cuda")
+
+
 def tokens(rows, length, device="cuda"):
     return torch.randint(3, 1000, (rows, length), device=device)
 

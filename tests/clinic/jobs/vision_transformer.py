@@ -1,15 +1,10 @@
 """A ViT from timm at a high resolution, under autocast. The twin turns gradient checkpointing on."""
 
-import timm
 import torch
-from parts import FIXED
+from parts import FIXED, timm_model
 from torch.nn import functional
 
-# The simulated GPU has no cuDNN.
-torch.backends.cudnn.enabled = False
-timm.layers.set_fused_attn(False)
-with torch.device("cuda"):
-    model = timm.create_model("vit_small_patch16_384")
+model = timm_model("vit_small_patch16_384")
 model.set_grad_checkpointing(FIXED)
 optimizer = torch.optim.AdamW(model.parameters())
 for _ in range(2):
