@@ -164,6 +164,7 @@ struct spool_record {
     uint64_t bytes;              /* that the stack then held */
     uint64_t allocs, frees;      /* of the device, before this */
     struct spool_holding lowest; /* the least that the stack held from then until the next record that is kept */
+    uint64_t fell_ns;            /* when it first held half or less in that time, or 0 */
     uint32_t blocks;
     uint32_t number; /* how many records the stack had set before */
 };

@@ -19,6 +19,12 @@ enum frame_trait {
 /* What all the memory that is allocated below a frame is for. The innermost frame that has one decides. */
 enum frame_purpose { PURPOSE_NONE, PURPOSE_AUTOCAST, PURPOSE_KV_CACHE, PURPOSE_COMMUNICATION, PURPOSE_WORKSPACE };
 
+/* What is known of a leak in a Python program. */
+struct leak_scene {
+    stack_id stack; /* that allocates the most of it */
+    bool is_of_graphs, is_kv_cache, is_inference, is_on_cpu;
+};
+
 /* A list of texts ends with NULL. */
 typedef const char *const *text_list;
 #define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -48,6 +54,9 @@ struct framework {
     enum frame_purpose (*purpose)(const char *function, const char *file);
     /* Of the many frames that a backward node runs through, the one to show. */
     const char *node_entry;
+
+    /* A framework with a pool is asked only about leaks in that. */
+    const char *(*advice_on_leak)(const struct profile *profile, const struct leak_scene *scene);
 
     /* A pool whose blocks we record. */
     enum pool_owner owner;

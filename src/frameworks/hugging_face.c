@@ -15,6 +15,18 @@ static enum frame_purpose purpose(const char *function, const char *file) {
     return text_ends(file, "transformers/cache_utils.py") ? PURPOSE_KV_CACHE : PURPOSE_NONE;
 }
 
+static const char *advice_on_leak(const struct profile *profile, const struct leak_scene *scene) {
+    struct id_list stack = profile_stack(profile, scene->stack);
+    for (size_t i = 0; i < stack.count; i++) {
+        const struct frame *frame = profile_frame(profile, stack.ids[i]);
+        if (text_ends(profile_text(profile, frame->name), "nested_concat") &&
+            text_ends(profile_text(profile, frame->file), "transformers/trainer_pt_utils.py"))
+            return "the Trainer keeps each batch's logits for compute_metrics: give it preprocess_logits_for_metrics, "
+                   "to keep only what that needs, or set eval_accumulation_steps=1, to move them off the GPU";
+    }
+    return NULL;
+}
+
 const struct framework hugging_face_framework = {
     .name = "Hugging Face",
     .plumbing_packages = TEXTS("accelerate/hooks.py", "accelerate/utils/operations.py", "transformers/utils/",
@@ -22,4 +34,5 @@ const struct framework hugging_face_framework = {
     .library_paths = TEXTS("/huggingface/modules/"),
     .traits = traits,
     .purpose = purpose,
+    .advice_on_leak = advice_on_leak,
 };

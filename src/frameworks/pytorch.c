@@ -155,6 +155,20 @@ static const char *advice_on_reserve(const struct profile *profile, const struct
            "--allocator expandable_segments:True";
 }
 
+static const char *advice_on_leak(const struct profile *profile, const struct leak_scene *scene) {
+    (void)profile;
+    if (scene->is_of_graphs && scene->is_inference)
+        return "run this loop under torch.no_grad(); each result that is kept now keeps the activations behind it";
+    if (scene->is_of_graphs)
+        return "keep result.detach(), or result.item() for a number; each result now keeps the activations behind it";
+    if (scene->is_kv_cache)
+        return "drop each request's key-value cache once it is answered, or cut it to a fixed length";
+    if (scene->is_on_cpu)
+        return "keep only what you need from each step, or only the latest, as in a deque(maxlen=N)";
+    return "move what you keep from each step off the GPU with .detach().cpu(), or keep only the latest, as in a "
+           "deque(maxlen=N)";
+}
+
 const struct framework pytorch_framework = {
     .name = "PyTorch",
     .plumbing_modules = TEXTS("libtorch", "libc10", "libshm."),
@@ -172,6 +186,7 @@ const struct framework pytorch_framework = {
     .traits = traits,
     .purpose = pytorch_purpose,
     .node_entry = "::apply(",
+    .advice_on_leak = advice_on_leak,
     .owner = OWNER_PYTORCH,
     .allocator_module = "libc10",
     .rounding_bytes = 512,

@@ -236,6 +236,33 @@ const char *recognize_notebook_cell(const char *file, struct arena *arena) {
     return NULL;
 }
 
+static bool has_function_with(const struct profile *profile, stack_id id, text_list parts) {
+    struct id_list stack = profile_stack(profile, id);
+    for (size_t i = 0; i < stack.count; i++)
+        if (text_has_any(profile_text(profile, profile_frame(profile, stack.ids[i])->name), parts))
+            return true;
+    return false;
+}
+
+bool recognize_generation(const struct profile *profile, stack_id stack) {
+    return has_function_with(profile, stack, TEXTS("generate"));
+}
+
+bool recognize_concatenation(const struct profile *profile, stack_id stack) {
+    return has_function_with(profile, stack, TEXTS("at::_ops::cat::", "aten::cat"));
+}
+
+const char *recognize_advice_on_leak(const struct profile *profile, const struct framework *owner,
+                                     const struct leak_scene *scene) {
+    for (const struct framework *const *each = frameworks; *each; each++) {
+        bool is_library = (*each)->advice_on_leak && (*each)->owner == OWNER_NO_FRAMEWORK;
+        const char *advice = is_library ? (*each)->advice_on_leak(profile, scene) : NULL;
+        if (advice)
+            return advice;
+    }
+    return owner && owner->advice_on_leak ? owner->advice_on_leak(profile, scene) : NULL;
+}
+
 bool recognize_loader_worker(const struct profile *profile) {
     for (stack_id stack = 0; stack < profile->stacks.all.count; stack++)
         if (pytorch_stack_is_of_loader_worker(profile, stack))

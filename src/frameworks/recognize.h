@@ -28,6 +28,14 @@ bool recognize_compiled_code(const struct profile *profile, const struct frame *
 bool recognize_compiled_backward(const struct profile *profile, const struct frame *frame);
 /* What to call a file that is a notebook's cell, or NULL: "In[3]", or "cell 1234.py" where its name has no number. */
 const char *recognize_notebook_cell(const char *file, struct arena *arena);
+/* Whether it is inside a function that generates a sequence, as far as its name tells. */
+bool recognize_generation(const struct profile *profile, stack_id stack);
+/* Whether it is inside an operator that joins tensors into a larger one. */
+bool recognize_concatenation(const struct profile *profile, stack_id stack);
+/* That of a library that the leak is in, or else of the `owner` of its pool, which may be NULL. NULL if none has any.
+ */
+const char *recognize_advice_on_leak(const struct profile *profile, const struct framework *owner,
+                                     const struct leak_scene *scene);
 /* Whether the stacks show a process that a data loader started. */
 bool recognize_loader_worker(const struct profile *profile);
 /* Whether a function's name only says that it is built into the interpreter. */

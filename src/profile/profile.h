@@ -120,7 +120,7 @@ struct holder {
 /* An allocation that left its stack holding more than ever before. */
 struct stack_record {
     int64_t time_ns;
-    int64_t fell_ns;                      /* of the last of a series: when the stack gave half of it back, or 0 */
+    int64_t fell_ns;                      /* when it gave half back, before the next of these; or 0 */
     uint64_t bytes, blocks;               /* that the stack then held */
     uint64_t lowest_bytes, lowest_blocks; /* the least that it held from then until the next of these */
     uint64_t allocs, frees;               /* of the device, until then */

@@ -17,18 +17,6 @@ struct holders_report holders_of(const struct subject *subject) {
     return report;
 }
 
-void holders_add_to_finding(const struct subject *subject, const struct finding *finding,
-                            struct worded_finding *words) {
-    const struct keeper *keeper = NULL;
-    if (finding->kind == FINDING_LEAK && finding->site != NO_SITE)
-        keeper = keeper_of_site(subject, finding->site);
-    if (!keeper)
-        return;
-    words->holder = arena_format(subject->arena, "%s", keeper->path);
-    if (finding->kind == FINDING_LEAK)
-        worded_add_evidence(words, subject->arena, "Held by: %s", keeper->path);
-}
-
 /* ---- The terminal ---- */
 
 static void print_line(FILE *stream, uint64_t bytes, const struct walk *walk) {

@@ -1,9 +1,10 @@
 /* Who holds a device's memory, in words and in JSON. */
 #pragma once
 
-#include "analysis/findings/finding.h"
+#include <jansson.h>
+#include <stdio.h>
+
 #include "analysis/usage/keepers.h"
-#include "report/worded_finding.h"
 
 /* For each of a device's walks, in the order of their moments. */
 struct holders_report {
@@ -12,8 +13,6 @@ struct holders_report {
 };
 
 struct holders_report holders_of(const struct subject *subject);
-/* Names the holder of a finding's memory, where a walk has found it. */
-void holders_add_to_finding(const struct subject *subject, const struct finding *finding, struct worded_finding *words);
 
 /* The largest holders at the moments that matter: at most `most` lines for each. */
 void holders_print(FILE *stream, const struct device *device, struct holders_report report, size_t most);

@@ -1,7 +1,6 @@
 #include "report/wording.h"
 
 #include "report/findings/writer.h"
-#include "report/holders.h"
 
 /* The names are those of JSON's `kind`. */
 static const struct {
@@ -34,6 +33,5 @@ struct worded_finding word_finding(const struct subject *subject, const struct f
             hash_step(writer.words.identity, site_key_hash(sites_key(subject->sites, finding->site)));
     }
     kinds[finding->kind].word(&writer);
-    holders_add_to_finding(subject, finding, &writer.words);
     return writer.words;
 }

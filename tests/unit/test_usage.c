@@ -129,25 +129,16 @@ TEST(the_same_frames_have_no_categories_in_a_pool_that_is_not_pytorchs) {
     build_end(builder);
 }
 
-TEST(steps_are_backward_passes_or_else_a_stack_that_recurs) {
+TEST(steps_are_backward_passes_in_pytorchs_pool_alone) {
     static const struct {
         enum pool_owner owner;
-        int steps;
         size_t found;
-    } rows[] = {{OWNER_PYTORCH, 7, 7}, {OWNER_NO_FRAMEWORK, 7, 7}, {OWNER_PYTORCH, LEAST_STEPS - 1, 0}};
+    } rows[] = {{OWNER_PYTORCH, 7}, {OWNER_NO_FRAMEWORK, 0}};
     each_row (row, rows) {
-        struct builder *builder = training(row->owner, row->steps);
+        struct builder *builder = training(row->owner, 7);
         assert_int_equal(steps_find(build_finish(builder, NULL)).count, row->found);
         build_end(builder);
     }
-}
-
-TEST(loading_a_model_in_a_loop_is_not_steps) {
-    struct builder *builder = build_begin(OWNER_NO_FRAMEWORK);
-    for (int layer = 0; layer < 20; layer++)
-        build_plain(builder, MIB, "app.c:3 load");
-    assert_int_equal(steps_find(build_finish(builder, NULL)).count, 0);
-    build_end(builder);
 }
 
 /* PyTorch gives a request of 1 to 10 MiB a segment of 20 MiB. The driver gives what it is asked for. */
@@ -178,8 +169,7 @@ int main(void) {
         cmocka_unit_test(reserved_bytes_are_used_or_rounding_or_holes_or_free_segments),
         cmocka_unit_test(a_training_peak_is_split_by_category_and_by_phase),
         cmocka_unit_test(the_same_frames_have_no_categories_in_a_pool_that_is_not_pytorchs),
-        cmocka_unit_test(steps_are_backward_passes_or_else_a_stack_that_recurs),
-        cmocka_unit_test(loading_a_model_in_a_loop_is_not_steps),
+        cmocka_unit_test(steps_are_backward_passes_in_pytorchs_pool_alone),
         cmocka_unit_test(the_least_capacity_follows_the_pools_model),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -75,26 +75,13 @@ static void add_inferred_steps(struct failure_scene *scene) {
     map_free(&repeats);
 }
 
-/* Whether all that happened between two events was inside modules. */
-static bool stays_in_model(const struct subject *subject, size_t first, size_t end) {
-    unsigned traits;
-    if (!subject_has_training_frames(subject))
-        return false;
-    for (size_t i = first; i < end; i++)
-        if (read_traits(subject, &subject->device->events.items[i], &traits) && !(traits & IN_MODULE_CALL))
-            return false;
-    return true;
-}
-
 static void add_steps_of_main_loop(struct failure_scene *scene) {
-    const struct device *device = scene->subject->device;
-    struct step_starts starts = steps_find(scene->subject);
-    if (!starts.count || stays_in_model(scene->subject, starts.items[0], starts.items[starts.count - 1]))
+    struct loop_steps steps = steps_find(scene->subject);
+    if (steps.count < LEAST_STEPS || steps.are_guessed)
         return;
     scene->steps.count = 0;
-    vec_each (start, &starts)
-        if (*start < device->events.count)
-            add_step(scene, device->events.items[*start].time_ns);
+    vec_each (step, &steps)
+        add_step(scene, step->time_ns);
 }
 
 /* A loop that fails after a few rounds is too short to be found as one, but the line that failed has run in each.

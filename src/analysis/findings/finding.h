@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/failure/verdict.h"
+#include "analysis/findings/leak_facts.h"
 #include "analysis/subject.h"
 
 enum finding_kind { FINDING_OUT_OF_MEMORY, FINDING_RESERVED, FINDING_LEAK, FINDING_CHURN, FINDING_KINDS };
@@ -68,14 +69,6 @@ struct reserved_facts {
     uint64_t grown_bytes; /* of the last new segment, if the free ones were too small for it; else 0 */
     struct pins pins, pins_at_end;
     struct private_idle private_idle;
-};
-
-struct leak_facts {
-    bool is_per_step; /* else per second */
-    double periods;   /* the steps or seconds from `first_bytes` to `last_bytes` */
-    uint64_t first_bytes, last_bytes, rate_bytes;
-    bool knows_time_left;
-    uint64_t periods_left; /* until this site alone fills the device */
 };
 
 enum refill_cause { REFILL_ASKED_FOR, REFILL_FOR_ROOM, REFILL_UNEXPLAINED };

@@ -36,7 +36,7 @@ static bool follows_from_leak(const struct finding *finding, const struct findin
     if (finding->kind != FINDING_RESERVED)
         return false;
     vec_each (leak, all)
-        if (leak->kind == FINDING_LEAK && leak->site == finding->site)
+        if (leak->kind == FINDING_LEAK && leak_is_at(&leak->leak, finding->site))
             return true;
     return false;
 }

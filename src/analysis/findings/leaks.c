@@ -1,132 +1,213 @@
-/* Sites that hold more and more. A site's floor is the least that it held in a stretch, which temporaries do not move.
- */
+/* Gathers the sites at which memory piles up into one finding for each cause. */
+#include <math.h>
+#include <string.h>
+
 #include "analysis/findings/finding.h"
-#include "analysis/training/steps.h"
+#include "analysis/usage/keepers.h"
 #include "base/numbers.h"
+#include "base/text.h"
 #include "profile/history.h"
 
 #define LEAST_LEAK (256 * KIB)
-enum { MOST_STRETCHES = 8 };
+/* Below this rate a job is keeping a number or two from each step, which matters only once it is a part of the peak. */
+#define LEAST_RATE (2 * KIB)
+enum { SLOW_LEAK_PERCENT = 1, GIVEN_BACK_PERCENT = 10, MOST_CAUSES = 64 };
 
-struct holding {
-    uint64_t bytes, blocks;
+#define GRAPH_OF "the graph of `"
+
+/* The piles that have one holder; or, with none, that grow in step with each other. */
+struct cause {
+    struct piles piles;
+    const char *owner;  /* the holder's variable, be it the tensors' or their graph's */
+    const char *holder; /* of the largest pile that has one */
+    uint64_t graph_bytes;
 };
 
-struct trend {
-    struct holding now, floors[MOST_STRETCHES];
-    uint64_t first_bytes, last_bytes; /* at the start of the first stretch, and the end of the last */
+struct causes {
+    struct cause *items;
+    size_t count, capacity;
 };
 
-/* Never down, up in most stretches, and still going up in the last. */
-static bool keeps_rising(const struct holding *floors, size_t count, bool counts_blocks) {
-    size_t rises = 0;
-    bool rose = false;
-    for (size_t i = 1; i < count; i++) {
-        if (floors[i].bytes < floors[i - 1].bytes)
-            return false;
-        rose = floors[i].bytes > floors[i - 1].bytes && (!counts_blocks || floors[i].blocks > floors[i - 1].blocks);
-        if (rose)
-            rises++;
-    }
-    return rose && 4 * rises >= 3 * (count - 1);
+/* `outputs` for "the graph of `outputs[*].loss`", and for "outputs[*].logits". */
+static const char *owner_of(const char *path, struct arena *arena) {
+    if (text_starts(path, GRAPH_OF))
+        path += strlen(GRAPH_OF);
+    return arena_format(arena, "%.*s", (int)strcspn(path, "[`"), path);
 }
 
-static void follow_event(const struct subject *subject, struct trend *trends, const struct event *event,
-                         size_t stretch) {
-    if (event->kind != EVENT_ALLOC && event->kind != EVENT_FREE)
-        return;
-    const struct block *block = &subject->device->blocks.items[event->subject];
-    struct trend *trend = &trends[subject->sites->of_stack[block->stack]];
-    if (event->kind == EVENT_ALLOC) {
-        trend->now.bytes += block->size_bytes;
-        trend->now.blocks++;
-    } else {
-        trend->now.bytes -= block->size_bytes;
-        trend->now.blocks--;
-    }
-    if (trend->now.bytes < trend->floors[stretch].bytes)
-        trend->floors[stretch] = trend->now;
+static bool grow_in_step(const struct pile *one, const struct pile *other) {
+    bool overlap = one->first_ns <= other->last_ns && other->first_ns <= one->last_ns;
+    return overlap && one->step_kind == other->step_kind && one->is_per_second == other->is_per_second &&
+           fabs(one->steps - other->steps) <= 2 + one->steps / 4;
 }
 
-/* Gives the number of stretches. The first step is warm-up, and the last has no known end, so both are left out. */
-static size_t follow_steps(const struct subject *subject, struct step_starts steps, struct trend *trends) {
-    size_t whole = steps.count - 2, count = LESSER(whole, MOST_STRETCHES), at = steps.items[1];
-    vec_each (block, &subject->device->blocks) {
-        struct holding *now = &trends[subject->sites->of_stack[block->stack]].now;
-        if (block_is_live(block, at))
-            *now = (struct holding){now->bytes + block->size_bytes, now->blocks + 1};
-    }
-    for (size_t stretch = 0; stretch < count; stretch++) {
-        for (struct trend *trend = trends; trend < trends + sites_count(subject->sites); trend++) {
-            trend->floors[stretch] = trend->now;
-            if (stretch == 0)
-                trend->first_bytes = trend->now.bytes;
+static struct cause *cause_for(struct causes *causes, const struct pile *pile, const char *owner) {
+    vec_each (cause, causes)
+        if (owner && cause->owner && text_is(owner, cause->owner))
+            return cause;
+    vec_each (cause, causes)
+        if ((!owner || !cause->owner) && grow_in_step(cause->piles.items, pile))
+            return cause;
+    if (causes->count < MOST_CAUSES)
+        vec_push(causes, (struct cause){0});
+    return vec_last(causes);
+}
+
+static int by_bytes(const void *left, const void *right) {
+    const struct pile *a = left, *b = right;
+    return a->last_bytes != b->last_bytes ? ORDER(b->last_bytes, a->last_bytes) : ORDER(a->site, b->site);
+}
+
+static struct causes gather_causes(const struct subject *subject, struct piles *piles) {
+    struct causes causes = {0};
+    vec_sort(piles, by_bytes);
+    vec_each (pile, piles) {
+        const char *holder = keeper_of_pile(subject, pile->site, pile->first_ns, pile->is_one_buffer);
+        const char *owner = holder ? owner_of(holder, subject->arena) : NULL;
+        struct cause *cause = cause_for(&causes, pile, owner);
+        vec_push(&cause->piles, *pile);
+        if (!cause->holder) {
+            cause->holder = holder;
+            cause->owner = owner;
         }
-        for (; at < steps.items[1 + whole * (stretch + 1) / count]; at++)
-            follow_event(subject, trends, &subject->device->events.items[at], stretch);
+        if (holder ? text_starts(holder, GRAPH_OF) : pile->is_saved)
+            cause->graph_bytes += pile->last_bytes;
     }
-    for (struct trend *trend = trends; trend < trends + sites_count(subject->sites); trend++)
-        trend->last_bytes = trend->now.bytes;
-    return count;
+    return causes;
 }
 
-/* The same from the recorder's own series, which cover the whole run. The last bucket may hold the frees at exit. */
-static size_t follow_floors(const struct subject *subject, struct trend *trends, double *seconds) {
-    const struct device *device = subject->device;
-    size_t usable = device->floor_count ? device->floor_count - 1 : 0, width = usable / MOST_STRETCHES;
-    if (!width)
-        return 0;
-    size_t first = usable - 1 - width * (MOST_STRETCHES - 1);
-    for (size_t i = 0; i < device->holders.count; i++) {
-        struct trend *trend = &trends[subject->sites->of_stack[device->holders.items[i].stack]];
-        for (size_t stretch = 0; stretch < MOST_STRETCHES; stretch++)
-            trend->floors[stretch].bytes += device->floors.items[i * device->floor_count + first + stretch * width];
-        trend->first_bytes = trend->floors[0].bytes;
-        trend->last_bytes = trend->floors[MOST_STRETCHES - 1].bytes;
+/* ---- Whether a cause is a leak ---- */
+
+/* What a history shows of the second half of a pile's growth. */
+struct second_half {
+    double older_freed_bytes; /* of blocks from before the pile began */
+    double allocated_bytes;
+};
+
+static struct second_half look_at_second_half(const struct device *device, const struct pile *pile) {
+    size_t first = history_events_until(device, pile->first_ns), last = history_events_until(device, pile->last_ns);
+    struct second_half half = {0};
+    for (size_t at = (first + last) / 2; at < last; at++) {
+        const struct event *event = &device->events.items[at];
+        if (event->kind != EVENT_ALLOC && event->kind != EVENT_FREE)
+            continue;
+        const struct block *block = &device->blocks.items[event->subject];
+        if (event->kind == EVENT_ALLOC)
+            half.allocated_bytes += (double)block->size_bytes;
+        else if (block_is_live(block, first))
+            half.older_freed_bytes += (double)block->size_bytes;
     }
-    *seconds = (double)(width * (MOST_STRETCHES - 1)) * (double)device->floor_ns / (double)NS_PER_S;
-    return MOST_STRETCHES;
+    return half;
 }
 
-/* `periods` is a number of steps or of seconds. */
-static struct finding leak_of(const struct subject *subject, site_id site, const struct trend *trend, double periods,
-                              bool is_per_step, uint64_t final_bytes) {
+enum judgement { IS_NO_LEAK, IS_LEAK, CANNOT_TELL };
+
+static enum judgement judge(const struct subject *subject, const struct loop_steps *steps,
+                            const struct leak_facts *facts) {
+    const struct pile *largest = facts->piles.items;
+    uint64_t peak_percent = subject->device->figures.peak_bytes / 100;
+    bool is_slight = facts->rate_bytes < LEAST_RATE && facts->last_bytes < peak_percent * SLOW_LEAK_PERCENT;
+    if (facts->last_bytes < LEAST_LEAK || is_slight)
+        return IS_NO_LEAK;
+    if (largest->end == PILE_WAS_GIVEN_BACK && facts->last_bytes < peak_percent * GIVEN_BACK_PERCENT)
+        return IS_NO_LEAK;
+    if (largest->end == PILE_WAS_KEPT_FOR_LATER && !facts->is_of_graphs)
+        return IS_NO_LEAK;
+    if (largest->is_per_second || largest->first_ns < subject->profile->history_start_ns)
+        return IS_LEAK;
+    struct second_half half = look_at_second_half(subject->device, largest);
+    double gained_bytes = (double)facts->rate_bytes * largest->steps / 2;
+    /* The new blocks only take the place of older ones, as in a queue that was full before the file begins. */
+    if (half.older_freed_bytes >= gained_bytes * 3 / 4)
+        return IS_NO_LEAK;
+    /* A layer keeps much of what it allocates for the backward pass, and a whole call of a model keeps little. */
+    return steps->are_guessed && gained_bytes > half.allocated_bytes / 4 ? CANNOT_TELL : IS_LEAK;
+}
+
+/* ---- The finding ---- */
+
+/* The most that was live in the last steps of the growth. An earlier spike has gone back to the cache, and is free. */
+static uint64_t level_at_top(const struct subject *subject, const struct pile *pile) {
     const struct device *device = subject->device;
-    struct leak_facts facts = {
-        .is_per_step = is_per_step,
-        .periods = periods,
-        .first_bytes = trend->first_bytes,
-        .last_bytes = trend->last_bytes,
-        .rate_bytes = GREATER((uint64_t)((double)(trend->last_bytes - trend->first_bytes) / periods), 1),
-    };
-    uint64_t taken_bytes = GREATER(device->figures.peak_reserved_bytes, device->figures.driver_used_bytes);
-    facts.knows_time_left = device->total_bytes > taken_bytes && !device->failures.count;
-    if (facts.knows_time_left)
-        facts.periods_left = (device->total_bytes - taken_bytes) / facts.rate_bytes;
-    return (struct finding){
-        .kind = FINDING_LEAK, .site = site, .bytes = GREATER(trend->last_bytes, final_bytes), .leak = facts};
+    int64_t since_ns = pile->last_ns - (pile->last_ns - pile->first_ns) / 2;
+    if (device->figures.peak_ns >= since_ns)
+        return device->figures.peak_bytes;
+    struct level level = level_at_start(device);
+    uint64_t highest_bytes = device->figures.live_bytes;
+    vec_each (event, &device->events) {
+        level_apply(&level, device, event);
+        if (event->time_ns >= since_ns)
+            highest_bytes = GREATER(highest_bytes, level.live_bytes);
+    }
+    size_t bucket = device->outline_ns ? (size_t)(pile->last_ns / device->outline_ns) : SIZE_MAX;
+    if (pile->last_ns < subject->profile->history_start_ns && bucket < device->outline.count)
+        highest_bytes = GREATER(highest_bytes, device->outline.items[bucket].highest_bytes);
+    return highest_bytes;
+}
+
+static void estimate_time_left(const struct subject *subject, struct leak_facts *facts) {
+    const struct device *device = subject->device;
+    const struct figures *figures = &device->figures;
+    const struct pile *largest = facts->piles.items;
+    if (device->failures.count && vec_last(&device->failures)->time_ns >= largest->first_ns)
+        return;
+    uint64_t others_bytes =
+        figures->driver_used_bytes - LESSER(figures->driver_tracked_bytes, figures->driver_used_bytes);
+    uint64_t taken_bytes = level_at_top(subject, largest) + others_bytes;
+    facts->knows_time_left = device->total_bytes > taken_bytes;
+    if (facts->knows_time_left)
+        facts->steps_left = (device->total_bytes - taken_bytes) / facts->rate_bytes;
+}
+
+static struct leak_facts facts_of(const struct subject *subject, const struct cause *cause) {
+    struct leak_facts facts = {.holder = cause->holder, .piles.count = cause->piles.count};
+    facts.piles.items = arena_copy(subject->arena, cause->piles.items, cause->piles.count * sizeof(struct pile));
+    double rate_bytes = 0;
+    vec_each (pile, &cause->piles) {
+        rate_bytes += pile->step_bytes;
+        facts.first_bytes += pile->first_bytes;
+        facts.last_bytes += pile->last_bytes;
+    }
+    facts.rate_bytes = GREATER((uint64_t)llround(rate_bytes), 1);
+    facts.is_of_graphs = cause->graph_bytes > facts.last_bytes / 2;
+    return facts;
+}
+
+/* A program that never allocates in a loop may have been stopped before it came to one. */
+static bool has_loop(const struct subject *subject, const struct loop_steps *steps) {
+    const struct device *device = subject->device;
+    if (steps->count >= LEAST_STEPS)
+        return true;
+    if (subject->steps.count || !piles_need_no_steps(subject))
+        return false;
+    vec_each (holder, &device->holders)
+        if (holder->allocs >= LEAST_STEPS && holder->allocs > holder->live_blocks)
+            return true;
+    return false;
 }
 
 bool find_leaks(const struct subject *subject, struct findings *findings) {
-    size_t site_count = sites_count(subject->sites);
-    struct step_starts steps = steps_find(subject);
-    struct trend *by_step = xcalloc(site_count, sizeof *by_step), *by_time = xcalloc(site_count, sizeof *by_time);
-    uint64_t *final_bytes = xcalloc(site_count, sizeof *final_bytes);
-    vec_each (holder, &subject->device->holders)
-        final_bytes[subject_site(subject, holder->stack)] += holder->live_bytes;
-    double seconds = 0;
-    size_t stretches = steps.count ? follow_steps(subject, steps, by_step) : 0;
-    size_t buckets = subject->profile->dropped_entries ? follow_floors(subject, by_time, &seconds) : 0;
-    for (site_id site = 0; site < site_count; site++) {
-        const struct trend *stepped = &by_step[site], *timed = &by_time[site];
-        if (stepped->last_bytes >= LEAST_LEAK && stepped->last_bytes > stepped->first_bytes &&
-            keeps_rising(stepped->floors, stretches, true))
-            vec_push(findings, leak_of(subject, site, stepped, (double)(steps.count - 2), true, final_bytes[site]));
-        else if (timed->last_bytes >= LEAST_LEAK && keeps_rising(timed->floors, buckets, false))
-            vec_push(findings, leak_of(subject, site, timed, seconds, false, final_bytes[site]));
+    struct loop_steps steps = steps_find(subject);
+    struct piles piles = piles_find(subject, &steps);
+    piles_add_from_floors(subject, &piles);
+    struct causes causes = gather_causes(subject, &piles);
+    bool could_look = has_loop(subject, &steps), has_leak = false;
+    vec_each (cause, &causes) {
+        struct leak_facts facts = facts_of(subject, cause);
+        enum judgement judgement = judge(subject, &steps, &facts);
+        if (judgement == CANNOT_TELL)
+            could_look = false;
+        if (judgement == IS_LEAK) {
+            has_leak = true;
+            estimate_time_left(subject, &facts);
+            vec_push(findings, (struct finding){.kind = FINDING_LEAK,
+                                                .site = facts.piles.items[0].site,
+                                                .bytes = facts.last_bytes,
+                                                .leak = facts});
+        }
+        vec_free(&cause->piles);
     }
-    free(final_bytes);
-    free(by_step);
-    free(by_time);
-    return stretches || buckets;
+    vec_free(&causes);
+    vec_free(&piles);
+    return could_look || has_leak;
 }

@@ -31,12 +31,11 @@ static void weigh_leaks(const struct failure_scene *scene, struct failure_growth
     uint64_t leaked_bytes = LESSER(leak.bytes, scene->failure->live_bytes);
     if (leaked_bytes <= growth->bytes / 2)
         return;
-    const struct keeper *keeper = leak.site == NO_SITE ? NULL : keeper_of_site(scene->subject, leak.site);
     growth->is_leak = true;
     growth->bytes = GREATER(growth->bytes, leaked_bytes);
     growth->site = leak.site;
-    if (keeper)
-        growth->holder = keeper->path;
+    if (leak.leak.holder)
+        growth->holder = leak.leak.holder;
 }
 
 static struct top_sites top_sites_in(const struct failure_scene *scene, bool only_bypassing) {

@@ -52,9 +52,12 @@ struct recorded_steps passes_find_steps(const struct profile *profile, struct ar
     struct recorded_steps steps = {.items = arena_array(arena, struct step_start, profile->phases.count + 1)};
     enum step_end end = find_step_end(profile);
     struct step step = {.is_over = true};
-    vec_each (start, &profile->phases)
+    vec_each (start, &profile->phases) {
         if (advance(&step, start, end))
-            steps.items[steps.count++].time_ns = start->time_ns;
+            steps.items[steps.count++] = (struct step_start){start->time_ns, .decodes = start->flags & PHASE_DECODES};
+        if (steps.count)
+            vec_last(&steps)->has_backward = step.has_backward;
+    }
     return steps;
 }
 

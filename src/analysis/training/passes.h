@@ -11,6 +11,8 @@ extern const char *const job_phase_names[JOB_PHASES];
 struct recorded_steps {
     struct step_start {
         int64_t time_ns;
+        bool has_backward;
+        bool decodes; /* the next token of a sequence that an earlier step began */
     } * items;
     size_t count;
 };

@@ -70,16 +70,18 @@ struct keepers keepers_in(const struct subject *subject, const struct walk *walk
     return keepers_of_site(subject, walk, NO_SITE);
 }
 
-const struct keeper *keeper_of_site(const struct subject *subject, site_id site) {
+const char *keeper_of_pile(const struct subject *subject, site_id site, int64_t since_ns, bool is_one_buffer) {
     const struct keeper *largest = NULL;
     vec_each (walk, &subject->device->walks) {
+        if (walk->time_ns < since_ns)
+            continue;
         struct keepers keepers = keepers_of_site(subject, walk, site);
-        if (keepers.count && walk->moment == WALK_GROWTH)
-            return &keepers.items[0];
-        /* A variable that each step overwrites holds one of the site's blocks too. */
-        bool has_piled_up = keepers.count && keepers.items[0].blocks >= LEAST_PILED_BLOCKS;
-        if (has_piled_up && (!largest || keepers.items[0].bytes > largest->bytes))
-            largest = &keepers.items[0];
+        vec_each (keeper, &keepers) {
+            /* A variable that each step overwrites holds one of the site's blocks too. */
+            bool has_piled_up = is_one_buffer || keeper->blocks >= LEAST_PILED_BLOCKS;
+            if (has_piled_up && (!largest || keeper->bytes > largest->bytes))
+                largest = keeper;
+        }
     }
-    return largest;
+    return largest ? largest->path : NULL;
 }

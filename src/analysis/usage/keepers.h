@@ -25,6 +25,5 @@ const struct walk *walk_at_last_failure(const struct device *device);
 struct keepers keepers_in(const struct subject *subject, const struct walk *walk);
 /* The same, of the blocks that one site allocated. */
 struct keepers keepers_of_site(const struct subject *subject, const struct walk *walk, site_id site);
-/* What kept the most of a site's blocks as memory grew, or else in the walk that found the most of them. NULL if no
- * walk found them piling up. */
-const struct keeper *keeper_of_site(const struct subject *subject, site_id site);
+/* The path that kept the most of a site's blocks in any walk from `since_ns` on. NULL if none found them piling up. */
+const char *keeper_of_pile(const struct subject *subject, site_id site, int64_t since_ns, bool is_one_buffer);

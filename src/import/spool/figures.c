@@ -108,6 +108,7 @@ static void read_records(struct spool_reader *reader, struct device *device, con
     for (const struct spool_record *record = records; record < records + climb->count; record++)
         vec_push(&device->records, (struct stack_record){
                                        .time_ns = spool_number(reader, record->time_ns),
+                                       .fell_ns = spool_number(reader, record->fell_ns),
                                        .bytes = (uint64_t)spool_number(reader, record->bytes),
                                        .blocks = record->blocks,
                                        .lowest_bytes = (uint64_t)spool_number(reader, record->lowest.bytes),

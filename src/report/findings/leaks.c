@@ -1,22 +1,90 @@
 /* Says what grows, how fast, and who keeps it. */
+#include <string.h>
+
+#include "base/text.h"
 #include "base/units.h"
+#include "frameworks/recognize.h"
 #include "report/findings/writer.h"
+
+static const char *unit_of(const struct pile *pile) {
+    if (pile->is_per_second)
+        return "second";
+    return pile->is_of_requests ? "request" : "step";
+}
+
+static const char *native_advice(const struct subject *subject, struct arena *arena) {
+    static const char *const calls[DEVICE_KINDS] = {
+        [DEVICE_CUDA] = "cudaFree", [DEVICE_HIP] = "hipFree", [DEVICE_OPENCL] = "clReleaseMemObject"};
+    const char *call = subject->device->kind < DEVICE_KINDS ? calls[subject->device->kind] : NULL;
+    return arena_format(arena,
+                        "free these blocks%s%s on every path out of the step, or allocate them once and reuse them",
+                        call ? " with " : "", call ? call : "");
+}
+
+static bool has_python_frame(const struct profile *profile, stack_id id) {
+    struct id_list stack = profile_stack(profile, id);
+    for (size_t i = 0; i < stack.count; i++)
+        if (profile_frame(profile, stack.ids[i])->flags & FRAME_PYTHON)
+            return true;
+    return false;
+}
+
+static const char *advice_for(const struct writer *writer, const struct leak_facts *facts) {
+    const struct subject *subject = writer->subject;
+    const struct pile *largest = facts->piles.items;
+    const char *holder = facts->holder ? facts->holder : "";
+    bool is_python = has_python_frame(subject->profile, largest->stack);
+    if (!is_python && !subject->framework)
+        return native_advice(subject, writer->arena);
+    if (strstr(holder, "__traceback__"))
+        return "keep str(error) and not the exception, whose traceback keeps the variables of each function that it "
+               "left";
+    if (text_starts(holder, "garbage"))
+        return "break the cycle, or call gc.collect() in the loop: Python's collector does not know that the device is "
+               "filling";
+    struct leak_scene scene = {.stack = largest->stack,
+                               .is_of_graphs = facts->is_of_graphs,
+                               .is_inference = largest->step_kind == STEP_INFERENCE,
+                               .is_kv_cache = largest->is_kv_cache,
+                               .is_on_cpu = subject->device->kind == DEVICE_CPU};
+    const char *advice = is_python ? recognize_advice_on_leak(subject->profile, subject->framework, &scene) : NULL;
+    return advice ? advice : "look for a list, a map or a cache that gains an entry in each step, and give it a bound";
+}
+
+static void name_sites(struct writer *writer, const struct piles *piles) {
+    size_t shown = piles->count <= MOST_NAMED + 1 ? piles->count : MOST_NAMED;
+    for (const struct pile *pile = piles->items; pile < piles->items + shown; pile++)
+        add_evidence(writer, "%s of it is from %s.", units_bytes(pile->last_bytes).text,
+                     site_label(writer, pile->site));
+    if (shown < piles->count)
+        add_evidence(writer, "The rest is from %zu more sites.", piles->count - shown);
+}
 
 void word_leak(struct writer *writer) {
     const struct leak_facts *facts = &writer->finding->leak;
-    const char *unit = facts->is_per_step ? "step" : "second";
-    writer->words.title = arena_format(writer->arena, "%s grows by %s a %s", writer->words.site,
-                                       units_bytes(facts->rate_bytes).text, unit);
-    writer->words.advice = "free these blocks in each step; in Python, look for a list or cache that keeps tensors, or "
-                           "a loss that is kept without .detach()";
+    const struct pile *largest = facts->piles.items;
+    const char *unit = unit_of(largest);
+    const char *what = facts->piles.count == 1 ? writer->words.site : "Memory";
+    const char *where = largest->step_kind == STEP_INFERENCE && !largest->is_of_requests ? " of inference" : "";
+    writer->words.title =
+        arena_format(writer->arena, "%s grows by %s a %s%s", what, units_bytes(facts->rate_bytes).text, unit, where);
+    writer->words.advice = advice_for(writer, facts);
+    if (facts->holder) {
+        writer->words.holder = arena_format(writer->arena, "%s", facts->holder);
+        add_evidence(writer, "Held by: %s", facts->holder);
+    }
     add_evidence(writer, "It went from %s to %s in %.*f %ss.", units_bytes(facts->first_bytes).text,
-                 units_bytes(facts->last_bytes).text, facts->is_per_step ? 0 : 2, facts->periods, unit);
+                 units_bytes(facts->last_bytes).text, largest->is_per_second ? 2 : 0, largest->steps, unit);
+    if (facts->piles.count > 1)
+        name_sites(writer, &facts->piles);
+    if (largest->end == PILE_WAS_GIVEN_BACK)
+        add_evidence(writer, "It was given back when that loop ended, so a longer loop needs more.");
     if (facts->knows_time_left)
         add_evidence(writer, "At that rate it alone fills the device's %s in about %s more %s%s.",
-                     units_bytes(writer->subject->device->total_bytes).text, units_count(facts->periods_left).text,
-                     unit, units_plural(facts->periods_left));
-    if (facts->is_per_step) {
+                     units_bytes(writer->subject->device->total_bytes).text, units_count(facts->steps_left).text, unit,
+                     units_plural(facts->steps_left));
+    if (!largest->is_per_second) {
         writer->words.bytes_per_step = facts->rate_bytes;
-        writer->words.steps_left = facts->periods_left;
+        writer->words.steps_left = facts->steps_left;
     }
 }

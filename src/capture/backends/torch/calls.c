@@ -42,8 +42,12 @@ static void enter_module(void) {
         return;
     uint64_t key = (uintptr_t)latest_outermost;
     holders_model_called(key);
-    job_begin_phase(JOB_FORWARD, called == CALLED_MODEL_IN_TRAINING ? PHASE_IS_TRAINING : 0,
-                    recorder_find_module(&key, 1));
+    unsigned flags = 0;
+    if (called == CALLED_MODEL_IN_TRAINING)
+        flags = PHASE_IS_TRAINING;
+    else if (called == CALLED_MODEL_THAT_DECODES)
+        flags = PHASE_DECODES;
+    job_begin_phase(JOB_FORWARD, flags, recorder_find_module(&key, 1));
 }
 
 EXPORTED const void *tracing_state(void) __asm__(TRACING_STATE);

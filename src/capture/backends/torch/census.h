@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 /* As census.py gives it. */
-enum called_module { CALLED_HELPER, CALLED_MODEL, CALLED_MODEL_IN_TRAINING };
+enum called_module { CALLED_HELPER, CALLED_MODEL, CALLED_MODEL_IN_TRAINING, CALLED_MODEL_THAT_DECODES };
 
 /* `frame` is that of the call of an outermost module. One whose model has no parameters is only a helper. */
 enum called_module census_of_call(const void *frame);

@@ -1,7 +1,11 @@
 #include "capture/recorder/tables/climbs.h"
 
-static struct spool_holding lower_of(struct spool_holding one, struct spool_holding other) {
-    return other.bytes < one.bytes ? other : one;
+/* The record before one that is dropped stands for the time of both. */
+static void absorb(struct spool_record *kept, const struct spool_record *dropped) {
+    if (dropped->lowest.bytes < kept->lowest.bytes)
+        kept->lowest = dropped->lowest;
+    if (!kept->fell_ns)
+        kept->fell_ns = dropped->fell_ns;
 }
 
 static void keep_every_other(struct store *store, struct spool_climb *climb, struct spool_record *records) {
@@ -9,7 +13,7 @@ static void keep_every_other(struct store *store, struct spool_climb *climb, str
     climb->count = SPOOL_CLIMB_RECORDS / 2;
     for (size_t i = 0; i < climb->count; i++) {
         records[i] = records[2 * i];
-        records[i].lowest = lower_of(records[2 * i].lowest, records[2 * i + 1].lowest);
+        absorb(&records[i], &records[2 * i + 1]);
     }
     climb->stride_shift++;
 }
@@ -20,16 +24,15 @@ static uint32_t end_latest(struct store *store, struct spool_climb *climb, struc
     struct spool_record *latest = store_edit(store, &records[climb->count - 1]);
     uint32_t number = latest->number;
     latest->lowest = climb->lowest;
+    latest->fell_ns = climb->fell_ns;
     if (!is_same_pass && number % (UINT64_C(1) << climb->stride_shift) == 0) {
         if (climb->count == SPOOL_CLIMB_RECORDS)
             keep_every_other(store, climb, records);
         return number + 1;
     }
     climb->count--;
-    if (climb->count) {
-        struct spool_record *before = store_edit(store, latest - 1);
-        before->lowest = lower_of(before->lowest, latest->lowest);
-    }
+    if (climb->count)
+        absorb(store_edit(store, latest - 1), latest);
     return is_same_pass ? number : number + 1;
 }
 

@@ -45,9 +45,12 @@ class Called(enum.IntEnum):
     HELPER = 0
     MODEL = 1
     MODEL_IN_TRAINING = 2
+    MODEL_THAT_DECODES = 3
 
 
 _KV_CACHE_NAME = re.compile(r"(^|[._])((kv?|v|key|value)_?caches?|cache_[kv]|past_key(_values?)?)($|[._])")
+
+_TOKEN_KEYWORDS = ("decoder_input_ids", "input_ids", "inputs_embeds")
 
 _MOST_CALLED_MODELS = 1024
 
@@ -71,6 +74,15 @@ def _first_address(module: Any) -> int:
             return address_of(parameters[0][1]) if is_tensor(parameters[0][1]) else 0
         children = members(module, "_modules")
         module = children[0][1] if children else None
+    return 0
+
+
+def _sequence_length(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> int:
+    """The second size of a call's main input, which a language model has its tokens along. 0 if it has none."""
+    for value in (*arguments[:1], *map(keywords.get, _TOKEN_KEYWORDS)):
+        if is_tensor(value) and not is_nested(value):
+            sizes = shape_of(value)
+            return sizes[1] if len(sizes) > 1 and type(sizes[1]) is int else 0
     return 0
 
 
@@ -218,10 +230,14 @@ def start(*library_functions: int) -> None:
 def module_called(module: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Called:
     with undisturbed():
         model = _census.count_call(module, arguments, keywords)
+        length = _sequence_length(arguments, keywords)
     if not model.has_parameters:
         return Called.HELPER
     is_training = attributes_of(module).get("training") is True and torch.is_grad_enabled()
-    return Called.MODEL_IN_TRAINING if is_training else Called.MODEL
+    if is_training:
+        return Called.MODEL_IN_TRAINING
+    model.has_had_prompt |= length > 1
+    return Called.MODEL_THAT_DECODES if length == 1 and model.has_had_prompt else Called.MODEL
 
 
 def backward_ended() -> None:

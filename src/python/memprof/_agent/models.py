@@ -81,6 +81,7 @@ class Model:
     calls: int = 0
     first_address: int = 0
     has_parameters: bool = False
+    has_had_prompt: bool = False  # an input of several tokens, in inference
 
 
 @dataclass
