@@ -11,6 +11,7 @@
 
 #include "base/kinds.h"
 #include "base/tensor.h"
+#include "base/waits.h"
 #include "base/walk.h"
 #include "format/request.h"
 #include "format/series.h"
@@ -18,7 +19,7 @@
 #define SPOOL_MAGIC "MPSPOOL\n"
 
 enum {
-    SPOOL_VERSION = 8,
+    SPOOL_VERSION = 9,
     SPOOL_PAGE_BYTES = 4096,
     SPOOL_STAMPS = 16384,
     SPOOL_UNDO_BYTES = 128 * 1024,
@@ -60,8 +61,9 @@ struct spool_entry {
     uint8_t unlogged : 1; /* born while recording was stopped */
     /* It has `asked_bytes` and `source` in place of `stream` and `pool`, so that it still fills one cache line. */
     uint8_t has_asked_size : 1;
-    uint8_t is_of_pass : 1; /* made inside a model's call, a backward pass or an optimizer's step */
-    uint8_t unused : 5;
+    uint8_t is_of_pass : 1;    /* made inside a model's call, a backward pass or an optimizer's step */
+    uint8_t wait_plus_one : 2; /* in the live table: its enum wait_kind, plus one; 0 if it does not wait */
+    uint8_t unused : 3;
 };
 
 _Static_assert(sizeof(struct spool_entry) == 64, "every allocation of every program pays for a larger entry");
@@ -131,6 +133,8 @@ struct spool_tensor {
     uint8_t use;   /* enum tensor_use */
     uint8_t phase; /* enum job_phase */
     uint8_t fate;  /* enum tensor_fate */
+    job_turn turn; /* in which it was made */
+    uint8_t marks; /* enum tensor_mark */
 };
 
 #define SPOOL_LAYER_PATH "path"
@@ -169,6 +173,23 @@ struct spool_record {
     uint32_t number; /* how many records the stack had set before */
 };
 
+/* What was seen of one stack's tensors. */
+struct spool_habits {
+    uint32_t seen; /* enum stack_habit */
+    spool_ref keeper;
+    /* How many of them were not garbage at the latest walk that found some, and which walk that was. */
+    uint32_t needed_blocks, walk_number;
+};
+
+/* The waits of one kind on one device. */
+struct spool_wait {
+    struct wait_cost cost;
+    struct spool_holding now;
+    uint64_t largest_bytes; /* of the blocks that have begun to wait since none did */
+    spool_ref largest_stack;
+    spool_ref stack; /* the same, as it was at the peak or the failure */
+};
+
 /* What one stack did on one device. */
 struct spool_account {
     struct spool_account_state {
@@ -196,6 +217,7 @@ struct spool_account {
         spool_ref records;           /* room for SPOOL_CLIMB_RECORDS: one in each 2^stride_shift, and the latest */
         uint16_t count, stride_shift;
     } climb;
+    struct spool_habits habits;
 };
 
 struct spool_outline {
@@ -263,6 +285,8 @@ struct spool_device {
     } unmapped;
     uint64_t failures; /* in a twin: those before the region */
     struct spool_walk walks[WALK_MOMENTS];
+    struct spool_wait waits[WAIT_KINDS];
+    uint64_t garbage_found_ns;
     struct spool_outline outline;
 };
 
@@ -513,6 +537,11 @@ struct spool_header {
     } region;
     struct spool_phase phase; /* the present one */
     uint64_t knows_uses;      /* the framework's objects have been looked at */
+    struct spool_turns {
+        uint64_t watched_since_ns; /* 0 unless operators are being watched */
+        uint64_t backward_ns;      /* when a backward pass last began or ended */
+        uint64_t now;              /* a job_turn */
+    } turns;
     struct spool_failure first_failure, latest_failure;
     struct spool_table tables[SPOOL_TABLES];
     uint64_t open_range_count;
@@ -522,6 +551,11 @@ struct spool_header {
     _Atomic uint32_t stamps[SPOOL_STAMPS];
     uint64_t undo[SPOOL_UNDO_BYTES / 8];
 };
+
+/* Whether a backward pass has run since a tensor was made. */
+static inline bool spool_has_met_backward(const struct spool_header *header, const struct spool_tensor *tensor) {
+    return header->phase.phase == JOB_BACKWARD || header->turns.backward_ns > tensor->born_ns;
+}
 
 static inline uint64_t spool_record_offset(const struct spool_header *header, enum spool_table_id table,
                                            uint64_t index) {

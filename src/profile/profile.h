@@ -9,6 +9,7 @@
 
 #include "base/intern.h"
 #include "base/kinds.h"
+#include "base/waits.h"
 #include "base/walk.h"
 
 typedef uint32_t text_id;
@@ -55,6 +56,8 @@ struct block {
     uint8_t use;          /* enum tensor_use */
     uint8_t phase;        /* enum job_phase, of the thread that allocated it */
     uint8_t fate;         /* enum tensor_fate */
+    uint8_t marks;        /* enum tensor_mark */
+    job_turn turn;        /* in which it was made */
 };
 
 static inline uint64_t block_asked_bytes(const struct block *block) {
@@ -115,6 +118,9 @@ struct holder {
     uint64_t largest_bytes, earlier_largest_bytes;
     int64_t largest_ns;
     stack_id stack;
+    uint32_t habits;        /* enum stack_habit */
+    uint32_t needed_blocks; /* those that were not garbage, at the latest walk that found some */
+    text_id keeper;         /* that a walk in the middle of the run named for one of its tensors */
 };
 
 /* An allocation that left its stack holding more than ever before. */
@@ -126,6 +132,11 @@ struct stack_record {
     uint64_t allocs, frees;               /* of the device, until then */
     stack_id stack;
     uint32_t number; /* how many records it had set before. A series starts at 0, and a stack may have several. */
+};
+
+struct device_wait {
+    struct wait_cost cost;
+    stack_id stack; /* of the largest block that waited */
 };
 
 /* A block that a walk of the job's objects found. */
@@ -198,7 +209,9 @@ struct device {
     stack_id context_stack;
     text_id old_settings; /* only while a snapshot that has no table of pools is read */
     struct figures figures;
-    metadata_id peak_ranges; /* not pairs: the names of the ranges open at the peak, outermost first */
+    struct device_wait waits[WAIT_KINDS];
+    int64_t garbage_found_ns; /* when a walk last found tensors with MARK_GARBAGE */
+    metadata_id peak_ranges;  /* not pairs: the names of the ranges open at the peak, outermost first */
 
     VEC(struct pool) pools;                       /* in the order of their names' ids */
     VEC(struct settings_change) settings_changes; /* from the first allocation on; none if they never changed */

@@ -27,6 +27,12 @@ static const struct column run_columns[] = {
     PLAIN(profile, has_window, ANY_NUMBER), PLAIN(profile, is_cut_to_window, ANY_NUMBER),
 };
 
+#define WAIT_COLUMNS(kind) \
+    PLAIN(device, waits[kind].cost.highest_with_bytes, A_SIZE), PLAIN(device, waits[kind].cost.highest_without_bytes, A_SIZE), \
+    PLAIN(device, waits[kind].cost.bytes_at_peak, A_SIZE), PLAIN(device, waits[kind].cost.blocks_at_peak, A_SIZE), \
+    PLAIN(device, waits[kind].cost.bytes_at_failure, A_SIZE), PLAIN(device, waits[kind].cost.blocks_at_failure, A_SIZE), \
+    PLAIN(device, waits[kind].stack, A_STACK)
+
 static const struct column device_columns[] = {
     PLAIN(device, kind, ANY_NUMBER), PLAIN(device, index, ANY_NUMBER), PLAIN(device, name, A_TEXT),
     PLAIN(device, uuid, A_TEXT), PLAIN(device, total_bytes, A_SIZE), PLAIN(device, unknown, ANY_NUMBER),
@@ -43,6 +49,7 @@ static const struct column device_columns[] = {
     PLAIN(device, figures.phase_peak_bytes[JOB_BACKWARD], A_SIZE),
     PLAIN(device, figures.phase_peak_bytes[JOB_OPTIMIZER], A_SIZE),
     PLAIN(device, figures.unmapped_at_peak_bytes, A_SIZE), PLAIN(device, figures.most_unmapped_bytes, A_SIZE),
+    WAIT_COLUMNS(WAIT_QUEUED), WAIT_COLUMNS(WAIT_STREAM), WAIT_COLUMNS(WAIT_ZEROED), PLAIN(device, garbage_found_ns, A_TIME),
 };
 
 static const struct column warning_columns[] = {{0, sizeof(text_id), A_TEXT, false}};
@@ -67,6 +74,7 @@ static const struct column holder_columns[] = {
     PLAIN(holder, allocated_bytes, ANY_NUMBER), PLAIN(holder, driver_calls, A_SIZE), PLAIN(holder, driver_ns, A_SIZE),
     PLAIN(holder, refills, A_SIZE), PLAIN(holder, released_bytes, ANY_NUMBER),
     PLAIN(holder, largest_bytes, A_SIZE), PLAIN(holder, largest_ns, A_TIME), PLAIN(holder, earlier_largest_bytes, A_SIZE),
+    PLAIN(holder, habits, ANY_NUMBER), PLAIN(holder, needed_blocks, ANY_NUMBER), PLAIN(holder, keeper, A_TEXT),
 };
 
 static const struct column outline_columns[] = {
@@ -92,6 +100,7 @@ static const struct column block_columns[] = {
     PLAIN(block, pool, A_TEXT), PLAIN(block, flags, ANY_NUMBER),
     PLAIN(block, tensor, A_METADATA), PLAIN(block, use, ANY_NUMBER), PLAIN(block, phase, ANY_NUMBER),
     PLAIN(block, fate, ANY_NUMBER), PLAIN(block, asked_bytes, A_SIZE),
+    PLAIN(block, marks, ANY_NUMBER), PLAIN(block, turn, ANY_NUMBER),
 };
 
 static const struct column segment_columns[] = {

@@ -3,9 +3,17 @@
 
 #include "analysis/failure/verdict.h"
 #include "analysis/findings/leak_facts.h"
+#include "analysis/findings/waiting.h"
 #include "analysis/subject.h"
 
-enum finding_kind { FINDING_OUT_OF_MEMORY, FINDING_RESERVED, FINDING_LEAK, FINDING_CHURN, FINDING_KINDS };
+enum finding_kind {
+    FINDING_OUT_OF_MEMORY,
+    FINDING_RESERVED,
+    FINDING_LEAK,
+    FINDING_CHURN,
+    FINDING_WAITING,
+    FINDING_KINDS
+};
 
 enum { MOST_NAMED = 3 };
 
@@ -89,6 +97,7 @@ struct finding {
         struct reserved_facts reserved;
         struct leak_facts leak;
         struct churn_facts churn;
+        struct waiting_facts waiting;
     };
 };
 
@@ -100,4 +109,4 @@ struct findings {
 
 /* Adds the findings of its own kind. False if the run is such that it could not look. */
 typedef bool finder(const struct subject *subject, struct findings *findings);
-finder find_out_of_memory, find_reserved, find_leaks, find_churn;
+finder find_out_of_memory, find_reserved, find_leaks, find_churn, find_waiting;

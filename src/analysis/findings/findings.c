@@ -9,6 +9,7 @@ static finder *const finders[FINDING_KINDS] = {
     [FINDING_RESERVED] = find_reserved,
     [FINDING_LEAK] = find_leaks,
     [FINDING_CHURN] = find_churn,
+    [FINDING_WAITING] = find_waiting,
 };
 
 static int by_weight(const void *left, const void *right) {

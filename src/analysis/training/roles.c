@@ -18,6 +18,7 @@ static const struct stack_facts *facts_of_frame(struct roles *roles, frame_id id
         const struct frame *frame = profile_frame(profile, id);
         *facts = (struct stack_facts){.operator_name = recognize_operator(profile, frame, roles->subject->arena),
                                       .purpose = recognize_purpose(profile, frame),
+                                      .is_compiled = recognize_compiled_code(profile, frame),
                                       .is_read = true};
     }
     return facts;
@@ -39,6 +40,7 @@ const struct stack_facts *roles_of_stack(struct roles *roles, stack_id id) {
             facts->operator_name = frame->operator_name;
         if (facts->purpose == PURPOSE_NONE)
             facts->purpose = frame->purpose;
+        facts->is_compiled |= frame->is_compiled;
     }
     return facts;
 }

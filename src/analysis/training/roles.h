@@ -12,6 +12,7 @@ static inline bool roles_are_recorded(const struct subject *subject) {
 struct stack_facts {
     const char *operator_name; /* the one that the program called, or NULL */
     enum frame_purpose purpose;
+    bool is_compiled; /* they are made by code that a compiler wrote from a model */
     bool is_read;
 };
 

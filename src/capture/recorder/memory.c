@@ -7,6 +7,7 @@
 #include "capture/recorder/tables/ledger.h"
 #include "capture/recorder/tables/names.h"
 #include "capture/recorder/tables/pools.h"
+#include "capture/recorder/tables/waits.h"
 #include "capture/recorder/teardown.h"
 #include "capture/recorder/thread.h"
 
@@ -107,8 +108,12 @@ static bool remove_memory(struct transaction *transaction, struct tracked_device
                       (allocation->role == ROLE_PLAIN && blocks_has_segment(device, allocation->address));
     if (is_segment)
         return blocks_remove_segment(transaction, device, allocation->address, receipt);
-    if (allocation->flags & MEMORY_FREED_LATE)
+    if (allocation->flags & MEMORY_FREED_LATE) {
         blocks_mark_freed_late(transaction, device, allocation->address);
+        const struct spool_entry *block = blocks_find(transaction->store, device, allocation->address);
+        if (block)
+            waits_begin_for_stream(transaction->store, device, block);
+    }
     return blocks_remove(transaction, device, allocation->address, receipt);
 }
 
@@ -154,9 +159,11 @@ void recorder_late_free(const struct allocation *block) {
     struct transaction transaction;
     if (!recorder_enter(&transaction, 0))
         return;
-    const struct tracked_device *device = devices_find(block->device);
-    if (device)
+    struct tracked_device *device = devices_find(block->device);
+    if (device) {
         blocks_log_late_free(&transaction, device, block, store_text(transaction.store, block->pool));
+        waits_end_for_stream(transaction.store, device, block->size_bytes);
+    }
     recorder_leave(&transaction);
 }
 

@@ -3,6 +3,7 @@
 
 #include "capture/recorder/enter.h"
 #include "capture/recorder/tables/blocks.h"
+#include "capture/recorder/tables/habits.h"
 #include "capture/recorder/tables/layers.h"
 #include "capture/recorder/tables/phases.h"
 #include "capture/recorder/tables/tensors.h"
@@ -36,7 +37,11 @@ bool recorder_tensor_use(uint64_t address, enum tensor_use use, const char *name
     struct transaction transaction;
     if (!recorder_enter(&transaction, 0))
         return false;
-    struct spool_tensor *tensor = tensors_find(transaction.store, blocks_newest_at(transaction.store, address));
+    live_place place = blocks_newest_at(transaction.store, address);
+    struct spool_tensor *tensor = tensors_find(transaction.store, place);
+    /* Compiled code may read its arguments without any operator. */
+    if (use == USE_INPUT || use == USE_KV_CACHE)
+        habits_note_use(transaction.store, place);
     if (tensor)
         tensors_set_use(transaction.store, tensor, use, name, layers_find(&module_key, 1));
     bool lacks_shape = tensor && !shape_is_known(&tensor->shape);

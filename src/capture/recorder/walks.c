@@ -5,11 +5,15 @@
 #include "base/clock.h"
 #include "capture/recorder/enter.h"
 #include "capture/recorder/tables/blocks.h"
+#include "capture/recorder/tables/habits.h"
 
 /* The walk that is under way. Until it has found something, the one before it stays in the spool. */
 static struct {
     enum walk_moment moment;
-    bool has_replaced;
+    bool has_moment, has_replaced;
+    /* At the other moments, garbage may be what the job has only just finished with. */
+    bool notes_habits, is_at_step;
+    struct walk_tally tally;
     uint32_t device_count;
     struct spool_walk of_device[SPOOL_MAX_DEVICES];
 } walk;
@@ -64,11 +68,12 @@ size_t recorder_list_large_blocks(uint64_t *addresses, size_t room) {
     return count;
 }
 
-bool recorder_walk_begin(enum walk_moment moment) {
+static bool begin_walk(void) {
     struct transaction transaction;
     if (!recorder_enter(&transaction, 0))
         return false;
-    walk.moment = moment;
+    habits_begin_walk();
+    walk.tally = (struct walk_tally){0};
     walk.has_replaced = false;
     walk.device_count = devices_count();
     bool has_blocks = false;
@@ -78,15 +83,31 @@ bool recorder_walk_begin(enum walk_moment moment) {
                                                    .live = device->state.live,
                                                    .allocs = device->state.allocs,
                                                    .failures = device->failures};
+        walk.tally.missed_bytes += device->state.live.bytes;
         has_blocks |= device->state.live.blocks > 0;
     }
     recorder_leave(&transaction);
     return has_blocks;
 }
 
+bool recorder_walk_begin(enum walk_moment moment) {
+    walk.moment = moment;
+    walk.has_moment = true;
+    walk.is_at_step = moment == WALK_STEP || moment == WALK_GROWTH;
+    walk.notes_habits = walk.is_at_step;
+    return begin_walk();
+}
+
+bool recorder_walk_begin_for_habits(bool is_at_step) {
+    walk.has_moment = false;
+    walk.is_at_step = is_at_step;
+    walk.notes_habits = true;
+    return begin_walk();
+}
+
 /* The table's slots are used again, so the spool holds no more than one walk's blocks for each moment. */
 static void drop_earlier_walk(struct store *store) {
-    if (walk.has_replaced)
+    if (walk.has_replaced || !walk.has_moment)
         return;
     walk.has_replaced = true;
     for (uint32_t slot = 0; slot < devices_count(); slot++)
@@ -117,14 +138,25 @@ void recorder_walk_found(uint64_t address, const char *keeper, const char *path)
     drop_earlier_walk(transaction.store);
     const struct spool_entry *block = find_block(transaction.store, address);
     /* Another thread may have been given the address since. */
-    if (block && block->device < walk.device_count && block->born_ns < walk.of_device[block->device].time_ns)
-        add_block(transaction.store, block, keeper, path);
+    if (block && block->device < walk.device_count && block->born_ns < walk.of_device[block->device].time_ns) {
+        walk.tally.missed_bytes -= LESSER(block->size_bytes, walk.tally.missed_bytes);
+        if (strstr(keeper, KEEPER_IS_GARBAGE))
+            walk.tally.garbage_bytes += block->size_bytes;
+        if (walk.has_moment)
+            add_block(transaction.store, block, keeper, path);
+        if (walk.notes_habits)
+            habits_note_keeper(&transaction, blocks_newest_at(transaction.store, address), keeper, walk.is_at_step);
+    }
     recorder_leave(&transaction);
+}
+
+struct walk_tally recorder_walk_tally(void) {
+    return walk.tally;
 }
 
 void recorder_walk_end(bool is_complete) {
     struct transaction transaction;
-    if (!recorder_enter(&transaction, 0))
+    if (!walk.has_moment || !recorder_enter(&transaction, 0))
         return;
     drop_earlier_walk(transaction.store);
     for (uint32_t slot = 0; slot < LESSER(walk.device_count, devices_count()); slot++) {

@@ -74,6 +74,7 @@ static void read_device(struct spool_reader *reader, struct spool_device *record
         unmapped->generation == recorded->peak.generation ? unmapped->at_peak_bytes : unmapped->bytes;
     device.figures.unmapped_at_peak_bytes = (uint64_t)spool_number(reader, at_peak_bytes);
     device.figures.most_unmapped_bytes = (uint64_t)spool_number(reader, unmapped->most_bytes);
+    spool_read_waits(reader, recorded, &device);
     read_outline(reader, recorded, &device);
     vec_push(&reader->profile->devices, device);
     reader->device_count++;
@@ -136,6 +137,7 @@ static void read_account(struct spool_reader *reader, struct map *holders, struc
 
     size_t index = holder_for(holders, device, account->device, stack);
     struct holder *holder = &device->holders.items[index];
+    spool_add_habits(reader, &account->habits, holder);
     holder->peak_bytes += at_peak.bytes;
     holder->peak_blocks += at_peak.blocks;
     holder->live_bytes += state->live.bytes;

@@ -57,6 +57,10 @@ void spool_index_tensors(struct spool_reader *reader);
 metadata_id spool_tensor_facts(struct spool_reader *reader, const struct spool_tensor *tensor);
 void spool_add_tensor_facts(struct spool_reader *reader, struct block *block);
 
+/* waits.c */
+void spool_read_waits(struct spool_reader *reader, const struct spool_device *recorded, struct device *device);
+void spool_add_habits(struct spool_reader *reader, const struct spool_habits *habits, struct holder *holder);
+
 struct block spool_block(struct spool_reader *reader, const struct spool_entry *entry);
 struct segment spool_segment(struct spool_reader *reader, const struct spool_entry *entry);
 

@@ -72,6 +72,11 @@ void spool_add_tensor_facts(struct spool_reader *reader, struct block *block) {
     block->use = tensor->use;
     block->phase = tensor->phase;
     block->fate = tensor->fate;
+    block->turn = tensor->turn;
+    block->marks = tensor->marks;
+    /* The recorder settles this only as a tensor is freed. */
+    if (tensor->fate == FATE_OPEN && spool_has_met_backward(reader->header, tensor))
+        block->marks &= (uint8_t)~MARK_IN_GRAPH;
     if (tensor->fate == FATE_OPEN && tensor->born_ns < reader->header->phase.time_ns)
         block->fate = FATE_OUTLIVED_PHASE;
 }

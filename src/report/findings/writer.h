@@ -25,3 +25,4 @@ void word_out_of_memory(struct writer *writer);
 void word_reserved(struct writer *writer);
 void word_leak(struct writer *writer);
 void word_churn(struct writer *writer);
+void word_waiting(struct writer *writer);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "capture/backends/opencl/devices.h"
+#include "capture/recorder/waits.h"
 
 /* Memory objects have no address, so each gets one that is never used again and that no pointer can equal.
  * It carries the device, and so is all that the destructor callback needs. */
@@ -16,9 +17,15 @@ enum { DEVICE_SHIFT = 55, OBJECT_ALIGNMENT = 256 };
 static struct map shared_memory;
 /* Memory object -> its address. */
 static struct map addresses;
+/* Memory object -> how many references the program has. The runtime's own count includes those of queued commands. */
+static struct map references;
 
 static struct device_key key_of(int device) {
     return (struct device_key){DEVICE_OPENCL, device};
+}
+
+static struct device_key key_of_address(uint64_t address) {
+    return key_of((int)((address & ~OBJECT_BASE) >> DEVICE_SHIFT));
 }
 
 /* NULL for an error that has nothing to do with a lack of memory. */
@@ -51,10 +58,9 @@ static void CL_CALLBACK on_destroyed(cl_mem object, void *argument) {
     uint64_t address = (uintptr_t)argument;
     pthread_mutex_lock(&opencl_lock);
     map_take(&addresses, (uintptr_t)object);
+    map_take(&references, (uintptr_t)object);
     pthread_mutex_unlock(&opencl_lock);
-    recorder_free(
-        &(struct allocation){.device = key_of((int)((address & ~OBJECT_BASE) >> DEVICE_SHIFT)), .address = address},
-        NULL);
+    recorder_free(&(struct allocation){.device = key_of_address(address), .address = address}, NULL);
 }
 
 uint64_t opencl_block_address(uint64_t object) {
@@ -62,6 +68,52 @@ uint64_t opencl_block_address(uint64_t object) {
     uint64_t address = map_get(&addresses, object);
     pthread_mutex_unlock(&opencl_lock);
     return address;
+}
+
+cl_int hook_clRetainMemObject(cl_mem object) {
+    cl_int status = opencl.clRetainMemObject(object);
+    KEEP_ERRNO;
+    pthread_mutex_lock(&opencl_lock);
+    uint64_t count = map_get(&references, (uintptr_t)object);
+    if (count && status == CL_SUCCESS)
+        map_try_put(&references, (uintptr_t)object, count + 1);
+    pthread_mutex_unlock(&opencl_lock);
+    return status;
+}
+
+/* The object's address if that was the program's last reference, or else 0. */
+static uint64_t drop_reference(cl_mem object) {
+    KEEP_ERRNO;
+    pthread_mutex_lock(&opencl_lock);
+    uint64_t count = map_take(&references, (uintptr_t)object);
+    if (count > 1)
+        map_try_put(&references, (uintptr_t)object, count - 1);
+    uint64_t address = count == 1 ? map_get(&addresses, (uintptr_t)object) : 0;
+    pthread_mutex_unlock(&opencl_lock);
+    return address;
+}
+
+cl_int hook_clReleaseMemObject(cl_mem object) {
+    uint64_t address = drop_reference(object);
+    cl_int status = opencl.clReleaseMemObject(object);
+    /* Most are gone by now. No address is used twice, so this cannot be taken for a later object. */
+    if (address && status == CL_SUCCESS && opencl_block_address((uintptr_t)object) == address)
+        recorder_block_released(key_of_address(address), address);
+    return status;
+}
+
+/* The program may go on using a buffer through a view of it, so its release says nothing. */
+static void note_view_of(cl_mem parent) {
+    KEEP_ERRNO;
+    pthread_mutex_lock(&opencl_lock);
+    map_take(&references, (uintptr_t)parent);
+    pthread_mutex_unlock(&opencl_lock);
+}
+
+cl_mem hook_clCreateSubBuffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type, const void *part,
+                              cl_int *status) {
+    note_view_of(parent);
+    return opencl.clCreateSubBuffer(parent, flags, type, part, status);
 }
 
 /* A sub-buffer, an image made from a buffer, and a buffer over shared virtual memory own nothing new. */
@@ -112,6 +164,7 @@ static void record_object(const struct creation *creation, cl_mem object) {
     }
     pthread_mutex_lock(&opencl_lock);
     map_try_put(&addresses, (uintptr_t)object, address);
+    map_try_put(&references, (uintptr_t)object, 1);
     pthread_mutex_unlock(&opencl_lock);
     recorder_alloc(
         &(struct allocation){.device = key_of(device), .address = address, .size_bytes = size, .driver_ns = driver_ns});
@@ -203,6 +256,8 @@ cl_mem hook_clCreateBufferWithProperties(cl_context context, const cl_mem_proper
 
 cl_mem hook_clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *format,
                           const cl_image_desc *shape, void *host, cl_int *status) {
+    if (shape)
+        note_view_of(shape->buffer);
     struct creation creation = begin(context, image_bytes(format, shape));
     return finish(&creation, opencl.clCreateImage(context, flags, format, shape, host, &creation.status), status);
 }
@@ -210,6 +265,8 @@ cl_mem hook_clCreateImage(cl_context context, cl_mem_flags flags, const cl_image
 cl_mem hook_clCreateImageWithProperties(cl_context context, const cl_mem_properties *properties, cl_mem_flags flags,
                                         const cl_image_format *format, const cl_image_desc *shape, void *host,
                                         cl_int *status) {
+    if (shape)
+        note_view_of(shape->buffer);
     struct creation creation = begin(context, image_bytes(format, shape));
     return finish(&creation,
                   opencl.clCreateImageWithProperties(context, properties, flags, format, shape, host, &creation.status),

@@ -68,6 +68,10 @@
       (context, flags, format, width, height, depth, row, slice, host, status)) \
     X(cl_mem, NULL, clCreatePipe, (cl_context context, cl_mem_flags flags, cl_uint packet_size, cl_uint packets, const cl_pipe_properties *properties, cl_int *status), \
       (context, flags, packet_size, packets, properties, status)) \
+    X(cl_mem, NULL, clCreateSubBuffer, (cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type, const void *part, cl_int *status), \
+      (parent, flags, type, part, status)) \
+    X(cl_int, CL_INVALID_OPERATION, clRetainMemObject, (cl_mem object), (object)) \
+    X(cl_int, CL_INVALID_OPERATION, clReleaseMemObject, (cl_mem object), (object)) \
     X(void *, NULL, clSVMAlloc, (cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment), (context, flags, size, alignment)) \
     X(void, (void)0, clSVMFree, (cl_context context, void *pointer), (context, pointer)) \
     X(cl_int, CL_INVALID_OPERATION, clEnqueueSVMFree, \

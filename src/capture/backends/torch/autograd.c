@@ -3,8 +3,10 @@
 
 #include "capture/backends/torch/census.h"
 #include "capture/backends/torch/forward.h"
+#include "capture/backends/torch/holders.h"
 #include "capture/backends/torch/job.h"
 #include "capture/backends/torch/shapes.h"
+#include "capture/recorder/waits.h"
 
 #define NEXT_NUMBER "_ZN2at15sequence_number17get_and_incrementEv"
 #define SAVE "_ZN5torch8autograd13SavedVariableC1ERKN2at6TensorEbb"
@@ -93,13 +95,21 @@ void evaluate(void *engine, void *graph_task, const union torch_node *node, void
 
 /* ---- What is saved ---- */
 
+/* A SavedVariable starts with its tensor, which is this one if a hook has packed it away, as checkpointing does. */
+static const void *undefined_tensor(void) {
+    static const void *_Atomic singleton;
+    if (!singleton)
+        singleton = forward_symbol("_ZN3c1019UndefinedTensorImpl10_singletonE");
+    return singleton;
+}
+
 EXPORTED void save(void *saved, struct torch_tensor *const *tensor, bool is_output, bool is_view) __asm__(SAVE);
 void save(void *saved, struct torch_tensor *const *tensor, bool is_output, bool is_view) {
     DECLARE_REAL(save, SAVE);
     uint64_t address = job_is_followed() ? shapes_block_of(*tensor) : 0;
-    if (address)
-        recorder_tensor_use(address, USE_SAVED, NULL, 0);
     real(saved, tensor, is_output, is_view);
+    if (address)
+        recorder_tensor_saved(address, *(const void **)saved != undefined_tensor());
 }
 
 /* ---- Whole passes ---- */
@@ -133,6 +143,7 @@ static void end_pass(struct pass pass) {
     if (!pass.is_outermost)
         return;
     census_after_backward();
+    holders_backward_ended();
     if (key_around)
         job_begin_phase(JOB_FORWARD, PHASE_GOES_ON, 0);
     else if (job_is_in_optimizer())

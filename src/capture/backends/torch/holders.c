@@ -8,8 +8,12 @@
 #include "capture/backends/machine/threads.h"
 #include "capture/backends/torch/agent.h"
 #include "capture/backends/torch/census.h"
+#include "capture/backends/torch/garbage.h"
 #include "capture/backends/torch/growth.h"
+#include "capture/backends/torch/uses.h"
+#include "capture/recorder/waits.h"
 #include "capture/recorder/walks.h"
+#include "capture/stacks/python.h"
 
 #define ADDRESS(function) ((unsigned long long)(uintptr_t)(function))
 #define REQUEST_POLL_NS (50 * NS_PER_MS)
@@ -18,7 +22,7 @@
 /* Any failure may be the one that ends the job, but a search for the largest batch makes many. After the first few,
  * they are walked this far apart. */
 #define FAILURE_GAP_NS (60 * NS_PER_S)
-enum { EAGER_FAILURES = 4, MOST_CALLS_IN_STEP = 32, MOST_OPTIMIZERS_IN_STEP = 3 };
+enum { EAGER_FAILURES = 4, MOST_CALLS_IN_STEP = 32, MOST_OPTIMIZERS_IN_STEP = 3, MOST_LEFTOVER_WALKS = 3 };
 
 static struct holders {
     atomic_bool is_installed, has_seen_gpu, observes_gpu, is_walking, is_in_step;
@@ -26,6 +30,7 @@ static struct holders {
     uint64_t failure_walk_ns;
     _Atomic uint64_t first_model, calls_in_step;
     _Atomic uint64_t optimizer_steps; /* since a model was last called */
+    atomic_uint leftover_walks;
     struct growth growth;
 } holders;
 
@@ -38,25 +43,57 @@ static uint64_t read_word(uint64_t address) {
     return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == sizeof word ? word : 0;
 }
 
+/* For a walk that the recorder has begun. */
+static void follow_objects(bool has_script_ended, bool is_brief) {
+    enum { FAILED, HAS_GAPS, IS_COMPLETE };
+    long outcome =
+        agent_call("holders", "find", "(KKKKii)", ADDRESS(recorder_block_bytes), ADDRESS(recorder_list_large_blocks),
+                   ADDRESS(read_word), ADDRESS(recorder_walk_found), has_script_ended, is_brief);
+    if (outcome > FAILED)
+        recorder_walk_end(outcome == IS_COMPLETE);
+}
+
 static void walk(enum walk_moment moment, bool has_script_ended) {
     if (atomic_exchange(&holders.is_walking, true))
         return;
     /* A failure can come in the middle of a pass, before the census that follows it. */
     if (moment != WALK_STEP && moment != WALK_GROWTH)
         census_of_everything();
-    if (recorder_walk_begin(moment)) {
-        enum { FAILED, HAS_GAPS, IS_COMPLETE };
-        long outcome = agent_call("holders", "find", "(KKKKii)", ADDRESS(recorder_block_bytes),
-                                  ADDRESS(recorder_list_large_blocks), ADDRESS(read_word), ADDRESS(recorder_walk_found),
-                                  has_script_ended, moment == WALK_STEP);
-        if (outcome > FAILED)
-            recorder_walk_end(outcome == IS_COMPLETE);
+    if (recorder_walk_begin(moment))
+        follow_objects(has_script_ended, moment == WALK_STEP);
+    holders.is_walking = false;
+}
+
+static void walk_for_habits(bool is_at_step, bool is_brief) {
+    if (atomic_exchange(&holders.is_walking, true))
+        return;
+    if (recorder_walk_begin_for_habits(is_at_step)) {
+        follow_objects(false, is_brief);
+        garbage_walked(recorder_walk_tally().garbage_bytes);
     }
     holders.is_walking = false;
 }
 
+static void walk_for_garbage_of_steps(void *unused) {
+    (void)unused;
+    walk_for_habits(true, false);
+}
+
+static void walk_for_garbage_of_loop(void *unused) {
+    (void)unused;
+    walk_for_habits(false, false);
+}
+
+static void walk_for_leftovers(void *unused) {
+    (void)unused;
+    walk_for_habits(false, true);
+}
+
 static void walk_at_step(void *moment) {
     walk(*(enum walk_moment *)moment, false);
+    /* That walk was brief, and what it did not find may be garbage. */
+    if (*(enum walk_moment *)moment == WALK_STEP && recorder_is_notable(recorder_walk_tally().missed_bytes))
+        walk_for_garbage_of_steps(NULL);
 }
 
 static void walk_at_failure(void *unused) {
@@ -130,6 +167,7 @@ static void install(void *unused) {
     if (atomic_exchange(&holders.is_installed, true))
         return;
     agent_call("moments", "call_at_end", "(K)", ADDRESS(on_script_end));
+    agent_call("moments", "call_at_collections", "(K)", ADDRESS(garbage_collecting));
     pthread_t thread;
     if (machine_start_thread(&thread, answer_dumps, NULL)) {
         pthread_detach(thread);
@@ -151,6 +189,9 @@ void holders_follow(bool is_on_gpu) {
         holders.has_seen_gpu = true;
     if (!is_ready() && is_wanted())
         agent_run_soon(&errand);
+    static struct agent_errand garbage_errand = {.task = walk_for_garbage_of_loop};
+    if (garbage_is_due_at_allocation() && is_wanted())
+        agent_run_soon(&garbage_errand);
 }
 
 void holders_allocation_failed(bool is_on_gpu) {
@@ -173,6 +214,8 @@ static void end_step(void) {
     enum walk_moment moment;
     if (growth_step_ended(&holders.growth, (struct growth_level){live.bytes, live.blocks}, &moment))
         agent_run_now(walk_at_step, &moment);
+    if (garbage_is_due_at_step())
+        agent_run_now(walk_for_garbage_of_steps, NULL);
     holders.is_in_step = false;
 }
 
@@ -187,7 +230,16 @@ void holders_model_called(uint64_t model) {
         return;
     holders.first_model = model;
     holders.calls_in_step = 0;
+    uses_begin_step();
     end_step();
+}
+
+/* A function's variables are gone by the end of the step, so outputs that they keep must be named here. */
+void holders_backward_ended(void) {
+    if (!uses_are_watched() || !recorder_is_notable(recorder_note_leftovers()))
+        return;
+    if (is_wanted() && python_has_frames() && holders.leftover_walks++ < MOST_LEFTOVER_WALKS)
+        agent_run_now(walk_for_leftovers, NULL);
 }
 
 /* This is for a job that calls no model that we can see. */
@@ -199,4 +251,6 @@ void holders_optimizer_stepped(void) {
 
 void holders_forked(void) {
     holders = (struct holders){0};
+    garbage_forked();
+    uses_forked();
 }

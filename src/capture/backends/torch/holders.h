@@ -11,5 +11,6 @@ void holders_follow(bool is_on_gpu);
 void holders_allocation_failed(bool is_on_gpu);
 /* These two mark the ends of steps. The thread must be free to take the GIL. */
 void holders_model_called(uint64_t model);
+void holders_backward_ended(void);
 void holders_optimizer_stepped(void);
 void holders_forked(void);

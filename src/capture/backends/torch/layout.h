@@ -43,7 +43,35 @@ union torch_node {
     } intrusive;
 };
 
-enum { TORCH_USER_SCOPE = 7, TORCH_SCOPES = 10 };
+/* at::TensorList */
+struct torch_tensors {
+    struct torch_tensor *const *items;
+    size_t count;
+};
+
+/* c10::IValue, an argument of an operator. The tags of lists differ between releases. */
+struct torch_value {
+    union {
+        const struct torch_tensor *tensor;
+        const struct torch_list *list;
+    };
+    uint32_t tag;
+};
+
+enum { TORCH_TENSOR_TAG = 1 };
+
+/* The start of c10::detail::ListImpl. */
+struct torch_list {
+    uint64_t methods_and_counts[2];
+    const struct torch_value *begin, *end;
+};
+
+struct torch_values {
+    const struct torch_value *items;
+    size_t count;
+};
+
+enum { TORCH_OPERATOR_SCOPE = 0, TORCH_USER_SCOPE = 7, TORCH_SCOPES = 10 };
 
 /* at::RecordFunctionCallback */
 struct torch_range_callback {

@@ -1,10 +1,12 @@
 #include "capture/recorder/tables/blocks.h"
 
+#include "capture/recorder/tables/habits.h"
 #include "capture/recorder/tables/ledger.h"
 #include "capture/recorder/tables/pools.h"
 #include "capture/recorder/tables/refills.h"
 #include "capture/recorder/tables/stacks.h"
 #include "capture/recorder/tables/tensors.h"
+#include "capture/recorder/tables/waits.h"
 #include "capture/recorder/tables/windows.h"
 #include "capture/recorder/thread.h"
 
@@ -119,6 +121,8 @@ static inline __attribute__((always_inline)) bool remove_live(const struct trans
     uint64_t place = map_take(map_for(device, is_segment), address);
     if (!place)
         return false;
+    if (device->has_waits && !(place & UNSTORED))
+        waits_end(store, device, live_at(store, (live_place)place));
     struct spool_entry memory = take_live(transaction, device, place, is_segment, address);
     struct spool_entry event = memory;
     ledger_post(transaction, device, &memory, LEDGER_FREE, 0);
@@ -129,8 +133,10 @@ static inline __attribute__((always_inline)) bool remove_live(const struct trans
     if (is_segment)
         refills_segment_given_back(store, device, &event);
     enum spool_table_id ring = place & UNSTORED ? NO_RING : log_event(store, &event);
-    if (store_count(store, SPOOL_TENSORS) && !(place & UNSTORED))
+    if (store_count(store, SPOOL_TENSORS) && !(place & UNSTORED)) {
+        habits_note_free(store, (live_place)place, memory.account);
         tensors_end(store, (live_place)place, ring != NO_RING);
+    }
     if (receipt) {
         uint64_t position = ring == NO_RING ? 0 : store_count(store, ring) - 1;
         *receipt = (struct free_receipt){.found = true,
@@ -236,6 +242,8 @@ void blocks_add(struct transaction *transaction, struct tracked_device *device, 
     if (!place)
         return;
     log_event(transaction->store, &memory);
+    if (device->has_waits && !is_segment)
+        waits_follow_allocation(transaction->store, device);
     if (allocation->tensor)
         tensors_add(transaction->store, place, allocation->tensor);
 }

@@ -27,6 +27,7 @@ struct tracked_device {
     /* Kept by refills.c. */
     bool was_emptied;
     uint32_t emptier_account;
+    bool has_waits; /* kept by waits.c */
     /* Kept by live.c. */
     struct kept_slots kept_for_peak, kept_for_region_peak, kept_for_failure;
 };

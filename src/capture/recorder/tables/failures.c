@@ -4,6 +4,7 @@
 #include "capture/recorder/tables/devices.h"
 #include "capture/recorder/tables/stacks.h"
 #include "capture/recorder/tables/tensors.h"
+#include "capture/recorder/tables/waits.h"
 #include "capture/recorder/thread.h"
 
 /* A refusal that is older than this belongs to an earlier request, which the pool recovered from. */
@@ -33,6 +34,8 @@ static void add_failure(const struct transaction *transaction, struct tracked_de
     if (record)
         *record = kept;
     (*store_edit(store, &device->record->failures))++;
+    if (device->has_waits)
+        waits_note_failure(store, device);
     if (!store->header->first_failure.time_ns)
         *store_edit(store, &store->header->first_failure) = kept;
     *store_edit(store, &store->header->latest_failure) = kept;

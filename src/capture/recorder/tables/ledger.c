@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "capture/recorder/tables/climbs.h"
 #include "capture/recorder/tables/twins.h"
+#include "capture/recorder/tables/waits.h"
 #include "capture/recorder/tables/windows.h"
 
 /* Where a device's figures are kept: in its record and accounts, or in their twins. */
@@ -264,6 +265,8 @@ static void reset_peaks(const struct transaction *transaction, struct spool_devi
 
 void ledger_reset_peak(const struct transaction *transaction, struct tracked_device *device) {
     reset_peaks(transaction, device->record);
+    if (device->has_waits)
+        waits_reset_peak(transaction->store, device);
     if (twins_start_ns(transaction->store))
         reset_peaks(transaction, twin_device(transaction->store, device->slot));
     if (!regions_are_frozen) {

@@ -36,6 +36,7 @@ void tensors_add(struct store *store, live_place place, const struct tensor_birt
     struct spool_tensor *tensor = store_record(store, SPOOL_TENSORS, place - 1);
     store_save(store, tensor, sizeof *tensor);
     *tensor = tensors_describe(birth, block->born_ns);
+    tensor->turn = (job_turn)store->header->turns.now;
 }
 
 struct spool_tensor *tensors_find(const struct store *store, live_place place) {

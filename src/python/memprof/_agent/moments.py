@@ -1,4 +1,4 @@
-"""Has Python call the library at the moments that only it knows of: a GPU's failure, and the script's end.
+"""Has Python call the library at the moments that only it knows of: a GPU's failure, a collection, the script's end.
 
 The library's functions are called directly, with no Python frame that torch.compile could pick up.
 """
@@ -6,6 +6,7 @@ The library's functions are called directly, with no Python frame that torch.com
 import atexit
 import contextlib
 import ctypes
+import gc
 import sys
 
 from .tensors import torch
@@ -21,6 +22,11 @@ def call_at_failure(function: int) -> None:
     if torch.cuda._initialized:
         with contextlib.suppress(AttributeError, RuntimeError):
             torch._C._cuda_attach_out_of_memory_observer(observer)
+
+
+def call_at_collections(function: int) -> None:
+    """It is given the name of the phase, and a dictionary that it has no use for."""
+    gc.callbacks.append(ctypes.PYFUNCTYPE(None, ctypes.c_wchar_p, ctypes.py_object)(function))
 
 
 def call_at_end(function: int) -> None:
