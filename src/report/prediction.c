@@ -1,5 +1,6 @@
 #include "report/prediction.h"
 
+#include "analysis/findings/findings.h"
 #include "analysis/replay/counted.h"
 #include "base/units.h"
 #include "report/fields.h"
@@ -27,11 +28,22 @@ static const char *const caveat_texts[CAVEATS] = {
         "the file does not name private pools that were deleted, so they are guessed from streams and stacks",
 };
 
+/* What the step that failed would have gone on to need, or 0. The replay has only its last request. */
+static uint64_t extrapolated_need(const struct subject *subject) {
+    struct findings failures;
+    findings_of_kind(subject, FINDING_OUT_OF_MEMORY, &failures);
+    if (!failures.count || !coverage_ends_at_failure(subject->profile, subject->device))
+        return 0;
+    const struct failure_need *need = &failures.items[0].out_of_memory.evidence.need;
+    return need->basis == NEED_OF_REQUEST ? 0 : need->bytes;
+}
+
 struct prediction prediction_of(const struct subject *subject, struct whatif_question question) {
     struct prediction prediction = {
         .profile = subject->profile, .sites = subject->sites, .device = subject->device, .question = question};
     prediction.answer = whatif_answer_as_counted(subject->profile, subject->sites, subject->device, question);
-    prediction.bounds = bounds_of(subject->profile, subject->sites, subject->device, question, &prediction.answer, 0);
+    prediction.bounds = bounds_of(subject->profile, subject->sites, subject->device, question, &prediction.answer,
+                                  extrapolated_need(subject));
     return prediction;
 }
 
@@ -119,7 +131,7 @@ static void print_bound(FILE *stream, const struct prediction *prediction, struc
         gap.reason = shortfall_text(prediction->profile, bounds->shortfall, arena);
     fprintf(stream, "The run needs at least %s (%llu bytes)%s", units_bytes(bounds->least_capacity_bytes).text,
             (unsigned long long)bounds->least_capacity_bytes,
-            bounds->is_extrapolated ? ", extrapolated over the layers that had yet to run" : "");
+            bounds->is_extrapolated ? ", by an estimate of the rest of the step that failed" : "");
     if (bounds->enough_bytes)
         fprintf(stream, ", and %s would do", units_bytes(bounds->enough_bytes).text);
     fprintf(stream, ".\n  That is only a bound, since %s. To know more, %s.\n\n", gap.reason, gap.remedy);

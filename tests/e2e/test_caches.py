@@ -96,3 +96,17 @@ def test_exports_have_the_size_that_was_asked_for():
     memprof("export", "snap.bin", "-f", "csv", "-o", "x.csv")
     last = list(csv.DictReader(Path("x.csv").read_text().splitlines()))[-1]
     assert (last["size_bytes"], last["asked_bytes"]) == ("512", "16")
+
+
+@pytest.mark.parametrize(("steps", "kinds"), [(24, ["leak"]), (56, ["reserved", "leak"])])
+def test_what_a_growing_tensor_leaves_behind_is_a_finding_only_if_it_dwarfs_the_tensor(steps, kinds):
+    truth = record("joined", steps)
+    assert truth["reserved"] > 5 * truth["peak"]
+    assert [finding["kind"] for finding in findings()] == kinds
+
+
+def test_a_run_that_died_half_way_needs_its_other_layers_too():
+    CUDA.record(sys.executable, JOBS, "too_deep", env=SIMULATED_TORCH | {"SIM_TOTAL_MIB": 2048}, status=1)
+    for capacity_mib, fits in (12 * 256 - 1, False), (100_000, None):
+        answer = json.loads(memprof("whatif", "snap.bin", f"--capacity={capacity_mib}MiB", "--json").stdout)
+        assert answer["scenario"]["fits"] is fits

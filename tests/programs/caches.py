@@ -36,6 +36,20 @@ def outgrown_beside_weights():
     return weights
 
 
+def joined():
+    """A tensor that grows to the end, and is copied each time."""
+    history = on_gpu(0)
+    for _ in range(int(sys.argv[2])):
+        history = torch.cat([history, on_gpu(8 * MIB)])
+    return history
+
+
+def too_deep():
+    """Each of the 12 layers keeps 256 MiB for the backward pass."""
+    model = torch.nn.Sequential(*[torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.ReLU()) for _ in range(12)])
+    model.cuda()(torch.ones(1 << 18, 256, device="cuda"))
+
+
 def pinned():
     on_gpu(2000 * MIB)
     kept = on_gpu(4 * MIB)  # the pin
@@ -85,7 +99,7 @@ def uneven():
         model(torch.ones(shape, device="cuda")).sum().backward()
 
 
-globals()[sys.argv[1]]()
+kept_to_the_end = globals()[sys.argv[1]]()
 figures = torch.cuda.memory_stats()
 truth = {"peak": figures["allocated_bytes.all.peak"], "reserved": figures["reserved_bytes.all.peak"]}
 print(json.dumps(truth | {"retries": figures["num_alloc_retries"], "driver_frees": figures["num_device_free"]}))

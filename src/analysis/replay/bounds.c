@@ -86,6 +86,8 @@ struct bounds bounds_of(const struct profile *profile, const struct sites *sites
     bounds.least_capacity_bytes = GREATER(floor_bytes, replay_can_refute ? answer->least_capacity_bytes : 0);
     if (bounds.shortfall == SHORTFALL_OUT_OF_MEMORY && !question.is_left_out) {
         floor_bytes = GREATER(floor_bytes, capacity_for(answer, needed_bytes));
+        bounds.peak_bytes = GREATER(bounds.peak_bytes, needed_bytes);
+        bounds.peak_reserved_bytes = GREATER(bounds.peak_reserved_bytes, needed_bytes);
         bounds.is_extrapolated = floor_bytes > bounds.least_capacity_bytes;
         bounds.least_capacity_bytes = GREATER(bounds.least_capacity_bytes, floor_bytes);
     }
