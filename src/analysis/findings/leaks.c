@@ -121,7 +121,8 @@ static enum judgement judge(const struct subject *subject, const struct loop_ste
     if (half.older_freed_bytes >= gained_bytes * 3 / 4)
         return IS_NO_LEAK;
     /* A layer keeps much of what it allocates for the backward pass, and a whole call of a model keeps little. */
-    return steps->are_guessed && gained_bytes > half.allocated_bytes / 4 ? CANNOT_TELL : IS_LEAK;
+    bool may_be_layers = largest->has_steps && steps->are_guessed;
+    return may_be_layers && gained_bytes > half.allocated_bytes / 4 ? CANNOT_TELL : IS_LEAK;
 }
 
 /* ---- The finding ---- */
@@ -165,10 +166,10 @@ static struct leak_facts facts_of(const struct subject *subject, const struct ca
     double rate_bytes = 0;
     vec_each (pile, &cause->piles) {
         rate_bytes += pile->step_bytes;
-        facts.first_bytes += pile->first_bytes;
         facts.last_bytes += pile->last_bytes;
     }
     facts.rate_bytes = GREATER((uint64_t)llround(rate_bytes), 1);
+    facts.first_bytes = (uint64_t)llround(GREATER((double)facts.last_bytes - rate_bytes * facts.piles.items->steps, 0));
     facts.is_of_graphs = cause->graph_bytes > facts.last_bytes / 2;
     return facts;
 }

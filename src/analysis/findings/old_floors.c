@@ -51,7 +51,6 @@ void piles_add_from_floors(const struct subject *subject, struct piles *piles) {
                                           .last_ns = subject->profile->end_ns,
                                           .steps = seconds,
                                           .step_bytes = (double)(floors[STRETCHES - 1] - floors[0]) / seconds,
-                                          .first_bytes = floors[0],
                                           .last_bytes = floors[STRETCHES - 1]});
     }
     free(trends);

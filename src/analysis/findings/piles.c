@@ -137,7 +137,6 @@ static struct pile pile_of(const struct judge *judge, const struct rise *rise) {
                          .is_saved = is_mostly(judge, rise->leader->site, USE_SAVED),
                          .first_ns = rise->first->time_ns,
                          .last_ns = rise->last->time_ns,
-                         .first_bytes = rise->first_bytes,
                          .last_bytes = rise->last_bytes};
 }
 

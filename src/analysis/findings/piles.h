@@ -23,7 +23,7 @@ struct pile {
     int64_t first_ns, last_ns;
     double steps; /* between those times */
     double step_bytes;
-    uint64_t first_bytes, last_bytes;
+    uint64_t last_bytes;
 };
 
 struct piles {
