@@ -13,6 +13,7 @@
 EMBED(package_source, "src/python/memprof/_agent/__init__.py");
 EMBED(tensors_source, "src/python/memprof/_agent/tensors.py");
 EMBED(moments_source, "src/python/memprof/_agent/moments.py");
+EMBED(uses_source, "src/python/memprof/_agent/uses.py");
 EMBED(models_source, "src/python/memprof/_agent/models.py");
 EMBED(blocks_source, "src/python/memprof/_agent/blocks.py");
 EMBED(census_source, "src/python/memprof/_agent/census.py");
@@ -30,12 +31,12 @@ static const struct {
     const char *name, *path, *source;
 } files[] = {
     {"tensors", "memprof/_agent/tensors.py", tensors_source}, {"moments", "memprof/_agent/moments.py", moments_source},
-    {"blocks", "memprof/_agent/blocks.py", blocks_source},    {"models", "memprof/_agent/models.py", models_source},
-    {"census", "memprof/_agent/census.py", census_source},    {"operators", "memprof/_operators.py", operators_source},
-    {"peek", "memprof/_agent/peek.py", peek_source},          {"paths", "memprof/_agent/paths.py", paths_source},
-    {"graphs", "memprof/_agent/graphs.py", graphs_source},    {"roots", "memprof/_agent/roots.py", roots_source},
-    {"sweep", "memprof/_agent/sweep.py", sweep_source},       {"walk", "memprof/_agent/walk.py", walk_source},
-    {"holders", "memprof/_agent/holders.py", holders_source},
+    {"blocks", "memprof/_agent/blocks.py", blocks_source},    {"uses", "memprof/_agent/uses.py", uses_source},
+    {"models", "memprof/_agent/models.py", models_source},    {"census", "memprof/_agent/census.py", census_source},
+    {"operators", "memprof/_operators.py", operators_source}, {"peek", "memprof/_agent/peek.py", peek_source},
+    {"paths", "memprof/_agent/paths.py", paths_source},       {"graphs", "memprof/_agent/graphs.py", graphs_source},
+    {"roots", "memprof/_agent/roots.py", roots_source},       {"sweep", "memprof/_agent/sweep.py", sweep_source},
+    {"walk", "memprof/_agent/walk.py", walk_source},          {"holders", "memprof/_agent/holders.py", holders_source},
 };
 
 enum { FILE_INPUT = 257 };

@@ -1,11 +1,26 @@
 #include "capture/backends/torch/census.h"
 
+#include <string.h>
+
 #include "capture/backends/torch/agent.h"
 #include "capture/backends/torch/job.h"
 #include "capture/recorder/walks.h"
 #include "capture/stacks/python.h"
 
 #define FOR_PYTHON(function) ((unsigned long long)(uintptr_t)(function))
+
+/* `names` are `count` texts, one after another. Writes the places of the blocks that lack a shape over the first of the
+ * addresses, and gives their number. */
+static size_t set_uses(enum tensor_use use, size_t count, uint64_t *addresses, const uint64_t *module_keys,
+                       const char *names) {
+    size_t shapeless = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (addresses[i] && recorder_tensor_use(addresses[i], use, *names ? names : NULL, module_keys[i]))
+            addresses[shapeless++] = i;
+        names += strlen(names) + 1;
+    }
+    return shapeless;
+}
 
 static void set_form(uint64_t address, const int64_t *sizes, size_t count, const char *element_type) {
     struct tensor_form form = {.shape = shape_pack(sizes, count),
@@ -24,7 +39,7 @@ static bool start(void) {
     static unsigned started_generation_plus_one;
     if (started_generation_plus_one == job_generation() + 1)
         return true;
-    if (agent_call("census", "start", "(KKKKKK)", FOR_PYTHON(recorder_tensor_use), FOR_PYTHON(set_form),
+    if (agent_call("census", "start", "(KKKKKK)", FOR_PYTHON(set_uses), FOR_PYTHON(set_form),
                    FOR_PYTHON(recorder_name_module), FOR_PYTHON(forget_module), FOR_PYTHON(recorder_block_bytes),
                    FOR_PYTHON(recorder_list_large_blocks)) < 0)
         return false;

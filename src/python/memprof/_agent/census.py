@@ -12,31 +12,9 @@ import weakref
 from typing import Any
 
 from .blocks import Blocks
-from .models import Model, Models, attributes_of, instances_of, members
-from .tensors import (
-    address_of,
-    gradient_of,
-    is_leaf,
-    is_nested,
-    is_tensor,
-    parts_of,
-    shape_of,
-    tensors_in,
-    torch,
-    type_of,
-    undisturbed,
-)
-
-
-class Use(enum.IntEnum):
-    """As `enum tensor_use` in the library."""
-
-    PARAMETER = 2
-    BUFFER = 3
-    GRADIENT = 4
-    OPTIMIZER_STATE = 5
-    INPUT = 6
-    KV_CACHE = 7
+from .models import Model, Models, ParameterPlace, attributes_of, instances_of, members
+from .tensors import address_of, gradient_of, is_leaf, is_nested, is_tensor, shape_of, tensors_in, torch, undisturbed
+from .uses import NO_OWNER, Owner, Use, Uses, owner
 
 
 class Called(enum.IntEnum):
@@ -53,11 +31,11 @@ _KV_CACHE_NAME = re.compile(r"(^|[._])((kv?|v|key|value)_?caches?|cache_[kv]|pas
 _TOKEN_KEYWORDS = ("decoder_input_ids", "input_ids", "inputs_embeds")
 
 _MOST_CALLED_MODELS = 1024
+# Between searches of a model's tree, its parameters are looked up where they last were.
+_PASSES_BETWEEN_SEARCHES = 16
 
 _Address = ctypes.c_uint64
 _Text = ctypes.c_char_p
-_SetUse = ctypes.PYFUNCTYPE(ctypes.c_bool, _Address, ctypes.c_int, _Text, _Address)
-_SetForm = ctypes.PYFUNCTYPE(None, _Address, ctypes.c_void_p, ctypes.c_size_t, _Text)
 _NameModule = ctypes.PYFUNCTYPE(None, _Address, _Text, _Text, _Text)
 _ForgetModule = ctypes.PYFUNCTYPE(None, _Address, ctypes.py_object)
 
@@ -87,41 +65,43 @@ def _sequence_length(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> in
 
 
 class Census:
-    def __init__(self, set_use: int, set_form: int, name_module: int, forget_module: int, *block_lookups: int) -> None:
+    def __init__(self, set_uses: int, set_form: int, name_module: int, forget_module: int, *block_lookups: int) -> None:
         self._block_lookups = block_lookups
-        self._set_use = _SetUse(set_use)
-        self._set_form = _SetForm(set_form)
+        self._uses = Uses(set_uses, set_form)
         self._models = Models(_NameModule(name_module), _ForgetModule(forget_module))
         self._called: dict[int, Model] = {}  # since the latest backward pass
         self._backward_passes = 0
-        # A parameter's id -> its module, its name in that, and its whole name.
-        self._owners: dict[int, tuple[weakref.ref[Any], str, bytes]] = {}
+        self._places: dict[int, ParameterPlace] = {}  # by the id of the parameter that was there
 
-    def _tell(self, tensor: Any, use: Use, name: bytes | None = None, module_id: int = 0) -> None:
-        for part in parts_of(tensor):
-            address = address_of(part)
-            lacks_shape = address and self._set_use(address, use, name, module_id)
-            # As when it was read from a file.
-            if lacks_shape and not is_nested(part):
-                sizes = tuple(shape_of(part))
-                element_type = str(type_of(part)).removeprefix("torch.").encode()
-                self._set_form(address, (ctypes.c_int64 * len(sizes))(*sizes), len(sizes), element_type)
+    def _tell_parameters(self, parameters: list[Any], owners: list[Owner]) -> None:
+        self._uses.tell(Use.PARAMETER, parameters, owners)
+        gradients, gradient_owners = [], []
+        for parameter, each in zip(parameters, owners, strict=True):
+            gradient = gradient_of(parameter) if is_leaf(parameter) else None
+            if gradient is not None:
+                gradients.append(gradient)
+                gradient_owners.append(each)
+        self._uses.tell(Use.GRADIENT, gradients, gradient_owners)
 
-    def _tell_parameter(self, parameter: Any, name: bytes | None, module_id: int) -> None:
-        self._tell(parameter, Use.PARAMETER, name, module_id)
-        gradient = gradient_of(parameter) if is_leaf(parameter) else None
-        if gradient is not None:
-            self._tell(gradient, Use.GRADIENT, name, module_id)
+    def _find_parameters(self, model: Model) -> None:
+        # Backwards, so that a tensor that is shared ends with the first of its names.
+        model.parameter_places = [
+            ParameterPlace(weakref.ref(module), key, owner(f"{path}.{key}" if path else key, module))
+            for path, module in reversed(list(self._models.walk(model)))
+            for key, parameter in reversed(members(module, "_parameters"))
+            if is_tensor(parameter)
+        ]
+        model.has_parameters |= bool(model.parameter_places)
+        self._places.update((id(place.parameter()), place) for place in model.parameter_places)
 
     def _count_parameters(self, model: Model) -> None:
-        # Backwards, so that a tensor that is shared ends with the first of its names.
-        for path, module in reversed(list(self._models.walk(model))):
-            for key, parameter in reversed(members(module, "_parameters")):
-                if is_tensor(parameter):
-                    name = (f"{path}.{key}" if path else key).encode(errors="replace")
-                    model.has_parameters = True
-                    self._owners[id(parameter)] = (weakref.ref(module), key, name)
-                    self._tell_parameter(parameter, name, id(module))
+        parameters, owners = [], []
+        for place in model.parameter_places:
+            parameter = place.parameter()
+            if is_tensor(parameter):
+                parameters.append(parameter)
+                owners.append(place.owner)
+        self._tell_parameters(parameters, owners)
 
     def _count_buffers(self, model: Model) -> None:
         for path, module in reversed(list(self._models.walk(model))):
@@ -130,49 +110,50 @@ class Census:
                 name = f"{path}.{key}" if path else str(key)
                 is_cache = _KV_CACHE_NAME.search(name) and key not in ("_parameters", "_buffers", "_modules")
                 if is_cache or key in buffers:
-                    for tensor in tensors_in(value):
-                        use = Use.KV_CACHE if is_cache else Use.BUFFER
-                        self._tell(tensor, use, name.encode(errors="replace"), id(module))
+                    tensors = tensors_in(value)
+                    use = Use.KV_CACHE if is_cache else Use.BUFFER
+                    self._uses.tell(use, tensors, [owner(name, module)] * len(tensors))
 
     def _count_mapped_weights(self, model: Model) -> None:
         """A file's block has many parameters in it, so it goes to the model as a whole."""
         blocks = Blocks(*self._block_lookups)
-        for _, module in self._models.walk(model):
-            for _, parameter in members(module, "_parameters"):
-                address = address_of(parameter) if is_tensor(parameter) else 0
-                start = blocks.at(address)[0] if address else 0
-                if start not in (0, address):
-                    self._set_use(start, Use.PARAMETER, None, id(model.root()))
+        for place in model.parameter_places:
+            parameter = place.parameter()
+            address = address_of(parameter) if is_tensor(parameter) else 0
+            start = blocks.at(address)[0] if address else 0
+            if start not in (0, address):
+                self._uses.tell_blocks(Use.PARAMETER, [start], [owner("", model.root())])
 
     def _count_model(self, model: Model) -> None:
         self._count_buffers(model)
+        self._find_parameters(model)
         self._count_parameters(model)
         self._count_mapped_weights(model)
         model.first_address = _first_address(model.root())
 
-    def _name_of(self, parameter: Any) -> tuple[bytes | None, int]:
-        """A parameter's name, and the id of its module."""
-        owner = self._owners.get(id(parameter))
-        module = owner[0]() if owner else None
-        if owner and module is not None and dict(members(module, "_parameters")).get(owner[1]) is parameter:
-            return owner[2], id(module)
-        return None, 0
+    def _owner_of(self, parameter: Any) -> Owner:
+        place = self._places.get(id(parameter))
+        return place.owner if place and place.parameter() is parameter else NO_OWNER
 
     def count_optimizer(self, optimizer: Any) -> None:
         attributes = object.__getattribute__(optimizer, "__dict__")
         state = attributes.get("state")
         states = {id(key): value for key, value in list(dict.items(state))} if issubclass(type(state), dict) else {}
+        loose_parameters, tensors, owners = [], [], []
         for group in list(attributes.get("param_groups") or ()):
             for parameter in tensors_in(dict.get(group, "params"), most_members=sys.maxsize):
-                name, module_id = self._name_of(parameter)
-                if not name:
-                    self._tell_parameter(parameter, None, 0)
-                for tensor in tensors_in(states.get(id(parameter))):
-                    self._tell(tensor, Use.OPTIMIZER_STATE, name, module_id)
+                each = self._owner_of(parameter)
+                if each is NO_OWNER:
+                    loose_parameters.append(parameter)
+                found = tensors_in(states.get(id(parameter)))
+                tensors += found
+                owners += [each] * len(found)
+        self._tell_parameters(loose_parameters, [NO_OWNER] * len(loose_parameters))
+        self._uses.tell(Use.OPTIMIZER_STATE, tensors, owners)
 
     def count_everything(self) -> None:
         self._models.search()
-        self._owners.clear()
+        self._places.clear()
         for model in self._models.all():
             self._count_model(model)
         for optimizer in instances_of(torch.optim.Optimizer):
@@ -200,12 +181,13 @@ class Census:
         if len(self._called) < _MOST_CALLED_MODELS:
             self._called[id(model)] = model
         for key, value in [("", arguments), *keywords.items()]:
+            tensors = tensors_in(value)
+            if not tensors:
+                continue
             is_cache = key and _KV_CACHE_NAME.search(key)
-            for tensor in tensors_in(value):
-                if is_cache:
-                    self._tell(tensor, Use.KV_CACHE)
-                elif is_leaf(tensor):
-                    self._tell(tensor, Use.INPUT)
+            if not is_cache:
+                tensors = [tensor for tensor in tensors if is_leaf(tensor)]
+            self._uses.tell(Use.KV_CACHE if is_cache else Use.INPUT, tensors, [NO_OWNER] * len(tensors))
         return model
 
     def count_gradients(self) -> None:
@@ -216,6 +198,8 @@ class Census:
             self.count_everything()
             return
         for model in called.values():
+            if self._backward_passes % _PASSES_BETWEEN_SEARCHES == 0:
+                self._find_parameters(model)
             self._count_parameters(model)
 
 

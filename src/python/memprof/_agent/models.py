@@ -7,10 +7,11 @@ import time
 import weakref
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .tensors import torch
+from .uses import Owner
 
 Module: Any = torch.nn.Module
 # A subclass can override attribute access, so this goes round it.
@@ -72,6 +73,23 @@ def _label_of(root: Any) -> str:
     return type(root).__name__
 
 
+@dataclass(slots=True)
+class ParameterPlace:
+    """Where a module has a parameter. A weak reference to the tensor itself would make `swap_tensors` refuse it."""
+
+    module: "weakref.ref[Any]"
+    key: str
+    owner: Owner
+
+    def parameter(self) -> Any:
+        """Whatever is there now, or None."""
+        module = self.module()
+        if module is None:
+            return None
+        table = attributes_of(module).get("_parameters")
+        return (table if type(table) is dict else dict(members(module, "_parameters"))).get(self.key)
+
+
 @dataclass
 class Model:
     """An outermost module."""
@@ -81,6 +99,7 @@ class Model:
     calls: int = 0
     first_address: int = 0
     has_parameters: bool = False
+    parameter_places: list[ParameterPlace] = field(default_factory=list)
     has_had_prompt: bool = False  # an input of several tokens, in inference
 
 

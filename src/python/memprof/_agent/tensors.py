@@ -2,12 +2,12 @@
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 torch: Any = sys.modules["torch"]
 TensorBase: Any = torch._C.TensorBase
-_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _MOST_WRAPPERS = 4
 
 # Subclasses can override these, so they are taken from the base class. Use them inside `with undisturbed():`.
@@ -16,6 +16,7 @@ is_leaf = TensorBase.is_leaf.__get__
 is_nested = TensorBase.is_nested.__get__
 shape_of = TensorBase.shape.__get__
 type_of = TensorBase.dtype.__get__
+_data_address: Callable[[Any], int] = torch._C._data_address
 undisturbed = torch._C.DisableTorchFunction
 
 
@@ -27,7 +28,7 @@ def is_tensor(value: object) -> bool:
 def address_of(tensor: Any) -> int:
     """Where its storage starts, which is the address of its block. 0 if it has none of its own."""
     try:
-        return int(torch._C._data_address(tensor))
+        return _data_address(tensor)
     except (RuntimeError, NotImplementedError):
         return 0
 
@@ -35,7 +36,7 @@ def address_of(tensor: Any) -> int:
 def parts_of(tensor: Any, wrappers: int = 0) -> list[Any]:
     """The tensor, and those that it wraps, as a sharded or a quantized one does."""
     parts = [tensor]
-    if type(tensor) in _PLAIN_TYPES or wrappers == _MOST_WRAPPERS or address_of(tensor):
+    if type(tensor) in PLAIN_TYPES or wrappers == _MOST_WRAPPERS or address_of(tensor):
         return parts
     for member in gc.get_referents(tensor):
         for inner in list(member.values()) if type(member) is dict else [member]:
@@ -44,23 +45,25 @@ def parts_of(tensor: Any, wrappers: int = 0) -> list[Any]:
     return parts
 
 
-def members_of(value: object) -> list[object]:
-    """What a tuple, a list or a dictionary holds, even one of a subclass. Nothing, for any other object."""
+def members_of(value: object, most_members: int = sys.maxsize) -> list[object]:
+    """What a tuple, a list or a dictionary holds, even one of a subclass. Nothing, if it is larger or is none."""
     kind = type(value)
-    for container in (tuple, list):
-        if issubclass(kind, container):
-            return list(container.__iter__(value))  # type: ignore[arg-type]
     if issubclass(kind, dict):
-        return list(dict.values(value))  # type: ignore[arg-type]
+        return list(dict.values(value)) if dict.__len__(value) <= most_members else []  # type: ignore[arg-type]
+    for container in (tuple, list):
+        if issubclass(kind, container) and container.__len__(value) <= most_members:  # type: ignore[arg-type]
+            return list(container.__iter__(value))  # type: ignore[arg-type]
     return []
 
 
-def tensors_in(value: object, depth: int = 3, most_members: int = 512) -> Iterator[Any]:
+def tensors_in(value: object, depth: int = 3, most_members: int = 512) -> list[Any]:
     """The value if it is a tensor, or else those in its containers. It leaves large ones alone, to stay quick."""
-    if is_tensor(value):
-        yield value
-        return
-    sized = next((kind for kind in (tuple, list, dict) if issubclass(type(value), kind)), None)
-    if depth and sized and sized.__len__(value) <= most_members:  # type: ignore[arg-type]
-        for member in members_of(value):
-            yield from tensors_in(member, depth - 1, most_members)
+    if issubclass(type(value), TensorBase):
+        return [value]
+    found = []
+    for member in members_of(value, most_members) if depth else ():
+        if issubclass(type(member), TensorBase):
+            found.append(member)
+        else:
+            found += tensors_in(member, depth - 1, most_members)
+    return found
