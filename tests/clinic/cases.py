@@ -1,5 +1,6 @@
 """Each job's one cause. Every figure here is arithmetic on the job's source; none comes from memprof."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,7 +32,6 @@ class Case:
     # PyTorch's snapshot has neither the device's size nor others' memory, and a killed job writes none.
     has_snapshot: bool = True
     bad_advice: str | None = None
-    is_quick: bool = False
 
     @property
     def is_python(self):
@@ -54,16 +54,11 @@ class Case:
 
 def c_job(name, cause, faulty_peak, twin_peak, ring=40, **details):
     advice_for_pytorch = r"detach|\.item\(|no_grad|torch|empty_cache|expandable"
-    return Case(
-        name, cause, peaks=(faulty_peak, twin_peak), ring=ring, bad_advice=advice_for_pytorch, is_quick=True, **details
-    )
+    return Case(name, cause, peaks=(faulty_peak, twin_peak), ring=ring, bad_advice=advice_for_pytorch, **details)
 
 
 def floats(*shape):
-    size_bytes = 4
-    for each in shape:
-        size_bytes *= each
-    return size_bytes
+    return 4 * math.prod(shape)
 
 
 # Of parts.Classifier with 1,024 rows: a batch, its logits, and the weights of two blocks and the head.
@@ -73,7 +68,7 @@ WEIGHTS = 2 * 2 * floats(512, 2048) + floats(1024, 512)
 GRAPH = 4 * (INPUTS + 2 * floats(1024, 2048)) + INPUTS + LOGITS
 
 FAILURES = [
-    Case("deep_batch", OutOfMemory("too_large", is_extrapolated=True), 6144, ring=200, is_quick=True),
+    Case("deep_batch", OutOfMemory("too_large", is_extrapolated=True), 6144, ring=200),
     Case("trainer_batch", OutOfMemory("too_large", is_extrapolated=True), 4096, ring=200),
     Case("full_finetuning", OutOfMemory("too_large"), 4096),
     Case("loading_in_float32", OutOfMemory("too_large"), 6144, ring=200),
@@ -91,7 +86,7 @@ FAILURES = [
     ),
     Case("memory_fraction", OutOfMemory("process_limit"), ring=40),
     Case("features_until_full", OutOfMemory("growth", Leak(floats(1024, 8192), 50, "features")), 2048),
-    Case("trainer_logits", OutOfMemory("growth", Leak(floats(4, 256, 16384), 12, "all_preds")), 2048),
+    Case("trainer_logits", OutOfMemory("growth", Leak(floats(4, 256, 16384), 10, "all_preds")), 2048),
     c_job("cuda_fine_grid", OutOfMemory("too_large"), 60 * 256 * MIB, 60 * 32 * MIB, device_mib=12288),
     c_job("hip_overflowed_size", OutOfMemory("absurd_request"), 1300**3, 1300**3),
     c_job("hip_large_image", OutOfMemory("larger_input"), 4800 * MIB, 1200 * MIB, device_mib=4096),
@@ -107,8 +102,8 @@ FAILURES = [
 ]
 
 LEAKS = [
-    Case("kept_predictions", Leak(LOGITS, 24, "predictions"), is_quick=True),
-    Case("summed_validation_loss", Leak(GRAPH, 12, "total"), is_quick=True),
+    Case("kept_predictions", Leak(LOGITS, 24, "predictions")),
+    Case("summed_validation_loss", Leak(GRAPH, 12, "total")),
     Case("kept_exceptions", Leak(LOGITS, 30, "errors", other_steps=(2,))),
     Case("hooked_features", Leak(8 * floats(4, 196, 512), 14, "outputs")),
     Case("unbounded_lru_cache", Leak(LOGITS, 60, "encode")),
@@ -145,7 +140,7 @@ WAITS = [
     Case("side_stream_batches", Waiting("queued"), ring=200),
     Case("batches_in_cycles", Waiting("garbage", "garbage|Batch")),
     Case("recursive_closure", Waiting("garbage", "garbage|narrow")),
-    Case("last_logits", Waiting("last_step", "logits"), ring=200, is_quick=True),
+    Case("last_logits", Waiting("last_step", "logits"), ring=200),
     Case("zeroed_gradients", Waiting("last_step", "gradients")),
     Case("resumed_checkpoint", Waiting("unused", "checkpoint")),
     Case("original_weights", Waiting("unused", "original")),

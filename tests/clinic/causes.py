@@ -88,10 +88,10 @@ class OutOfMemory:
         review.name(finding, "verdict", VERDICTS.get(self.cause))
         review.name(finding, "holder", self.leak and self.leak.holder)
         needed_bytes = finding.get("needed_bytes") or 0
-        if self.cause == "too_large" and truth.needed_bytes and needed_bytes > 1.02 * truth.needed_bytes:
-            review.wrong.append(f"needs at least {needed_bytes:,}, but with room its peak is {truth.needed_bytes:,}")
-        if self.is_extrapolated and needed_bytes < 0.75 * truth.needed_bytes:
-            review.lacking.append(f"needed_bytes is {needed_bytes:,}, but with room its peak is {truth.needed_bytes:,}")
+        if self.cause == "too_large" and needed_bytes > 1.02 * truth.roomy_bytes:
+            review.wrong.append(f"needs at least {needed_bytes:,}, but with room its peak is {truth.roomy_bytes:,}")
+        if self.is_extrapolated and needed_bytes < 0.75 * truth.roomy_bytes:
+            review.lacking.append(f"needed_bytes is {needed_bytes:,}, but with room its peak is {truth.roomy_bytes:,}")
         return review
 
 

@@ -136,9 +136,10 @@ def record(cases, root, build, workers):
         shutil.rmtree(root / case.name, ignore_errors=True)
         for run in runs_of(case, root):
             run.folder.mkdir(parents=True)
-            if case.is_python and not case.ranks:
+            # memprof records no CPU tensors in a forked child, which is usually a data loader's worker.
+            if case.is_python and not case.on_cpu:
                 # A plain job stays apart from the libraries, whose objects would make each of its walks and exits slow.
-                groups[case.on_cpu, bool(libraries_of(case)), tuple(run.flags)].append(run)
+                groups[bool(libraries_of(case)), tuple(run.flags)].append(run)
             else:
                 single_runs.append(run)
     with ThreadPoolExecutor(workers) as pool:

@@ -13,6 +13,8 @@ class Truth:
     is_cut_short: bool = False
     # The peak that the job has if nothing stops it.
     needed_bytes: int = 0
+    # The same for the faulty job, whose first step a twin that catches a failure has tried too.
+    roomy_bytes: int = 0
     # No way of counting gives this run a higher peak.
     most_bytes: int = 0
     reserved_bytes: int = 0
@@ -41,8 +43,10 @@ def truth_of(run):
         truth.most_bytes += case.uncounted_bytes
         truth.reserved_bytes = reserved + case.uncounted_bytes
         truth.has_spare_cache = reserved - allocated >= max(128 * MIB, allocated / 10)
-    if truth.is_cut_short and case.is_python:
-        truth.needed_bytes = Run(case, "faulty", "roomy", run.root).read("counters.json")["allocated_bytes.all.peak"]
+    if case.is_cut_short:
+        truth.roomy_bytes = peak_of(Run(case, "faulty", "roomy", run.root))
+    if truth.is_cut_short:
+        truth.needed_bytes = truth.roomy_bytes
     if case.on_cpu and case.leak and run.who == "faulty":
         truth.needed_bytes = case.leak.leaked_bytes
     return truth
