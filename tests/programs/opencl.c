@@ -50,6 +50,25 @@ static void too_large(void) {
     printf("status %d\n", status);
 }
 
+static cl_ulong allocation_limit(void) {
+    cl_ulong limit_bytes;
+    EXPECT(clGetDeviceInfo(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof limit_bytes, &limit_bytes, NULL) == CL_SUCCESS);
+    return limit_bytes;
+}
+
+static void over_the_limit(void) {
+    open_device();
+    EXPECT(!clCreateBuffer(context, 0, allocation_limit() + 4096, NULL, NULL));
+    printf("%llu\n", (unsigned long long)allocation_limit());
+}
+
+/* The buffers are never touched, so they take none of the machine's memory. */
+static void split_at_the_limit(void) {
+    open_device();
+    EXPECT(clCreateBuffer(context, 0, allocation_limit(), NULL, NULL));
+    EXPECT(clCreateBuffer(context, 0, 4096, NULL, NULL));
+}
+
 /* The program did not ask for profiling, and must not see that it is on. */
 static void unprofiled_queue(void) {
     open_device();
@@ -72,4 +91,5 @@ static void unprofiled_queue(void) {
     }
 }
 
-SCENARIOS(SCENARIO(kinds_of_memory), SCENARIO(too_large), SCENARIO(unprofiled_queue))
+SCENARIOS(SCENARIO(kinds_of_memory), SCENARIO(too_large), SCENARIO(over_the_limit), SCENARIO(split_at_the_limit),
+          SCENARIO(unprofiled_queue))

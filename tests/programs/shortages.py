@@ -83,19 +83,19 @@ def transformer(rows=64, layers=12, checkpointed=0):
     train(Transformer(layers, checkpointed).cuda(), [batch(rows)])
 
 
-def flat():
+def flat(rows=256):
     layers = [layer for _ in range(24) for layer in (nn.Linear(WIDTH, WIDTH), nn.GELU())]
-    train(nn.Sequential(*layers).cuda(), [batch(256)])
+    train(nn.Sequential(*layers).cuda(), [batch(rows)])
 
 
-def pyramid():
+def pyramid(rows=4):
     """Its layers have alike weights, but each stage sees a quarter of the pixels of the one before."""
     torch.backends.cudnn.enabled = False
     layers = []
     for _ in range(3):
         layers += [layer for _ in range(8) for layer in (nn.Conv2d(32, 32, 1), nn.GELU())]
         layers.append(nn.AvgPool2d(2))
-    train(nn.Sequential(*layers).cuda(), [torch.ones(4, 32, 640, 640, device="cuda")])
+    train(nn.Sequential(*layers).cuda(), [torch.ones(rows, 32, 640, 640, device="cuda")])
 
 
 def evaluation(no_grad=0):
@@ -116,8 +116,10 @@ def generation(tokens=80):
         model(batch(4096, length=1), kv_cache=cache)
 
 
-def gradients(layers=20):
-    train(wide_model(layers), [torch.ones(8, 4096, device="cuda")])
+def gradients(frozen=0):
+    model = wide_model(20)
+    model[:frozen].requires_grad_(False)
+    train(model, [torch.ones(8, 4096, device="cuda")])
 
 
 def state(layers=10, sgd=0, fused=0):
@@ -126,11 +128,11 @@ def state(layers=10, sgd=0, fused=0):
     train(model, [torch.ones(8, 4096, device="cuda")] * 2, optimizer)
 
 
-def second_step():
+def second_step(rows=13312):
     """The first step's activations are gone by the time that the optimizer makes its state."""
     model = wide_model(4)
     optimizer = torch.optim.Adam(model.parameters(), fused=True)
-    train(model, [torch.ones(13312, 4096, device="cuda")] * 3, optimizer)
+    train(model, [torch.ones(rows, 4096, device="cuda")] * 3, optimizer)
 
 
 def loading(layers=40):
@@ -145,21 +147,23 @@ def hoard(rows=16, detached=0):
         del loss
 
 
-def outputs(mebibytes=400):
+def outputs(mebibytes=400, dropped=0):
     model, kept = Transformer(4).cuda(), []
     optimizer = torch.optim.SGD(model.parameters())
     for _ in range(2048 // mebibytes + 1):
         train(model, [batch(16)], optimizer)
         kept.append(block(mebibytes))
+        if dropped:
+            kept.clear()
 
 
 def long_input(longest=1024):
     train(Transformer().cuda(), (batch(16, min(length, longest)) for length in (256, 192, 320, 256, 224, 1024, 256)))
 
 
-def broadcast():
+def broadcast(fixed=0):
     column = torch.ones(100_000, 1, device="cuda")
-    return column - column.flatten()
+    return column - (column if fixed else column.flatten())
 
 
 def search():
@@ -188,17 +192,26 @@ def pinned():
     block(600)
 
 
-def comb():
+def comb(ordered=0):
     """The holes are smaller than the pages of an expandable segment."""
     teeth = [block(4) for _ in range(420)]
-    del teeth[::2]
+    del teeth[slice(210, None) if ordered else slice(0, None, 2)]
     block(400)
 
 
-def bypassed():
+def pooled(deleted=0):
+    pool = torch.cuda.MemPool()
+    with torch.cuda.use_mem_pool(pool):
+        block(1200)
+    if deleted:
+        del pool
+    transformer(rows=16)
+
+
+def bypassed(mebibytes=1300):
     driver, address = ctypes.CDLL("libcuda.so.1"), ctypes.c_uint64()
     block(1)
-    driver.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(1300 * MIB))
+    driver.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(mebibytes * MIB))
     transformer(rows=16)
 
 

@@ -42,6 +42,17 @@ static double count_scores(const struct failure_scene *scene, text_id model) {
     return (double)tokens * (double)words;
 }
 
+/* Whether the pass computes in float32 throughout, so that its logits are of that type whoever computes the loss. */
+static bool is_in_full_precision(const struct failure_scene *scene) {
+    const struct profile *profile = scene->subject->profile;
+    vec_each (tensor, &scene->live) {
+        const char *type = profile_text(profile, tensor_fact(profile, tensor->block, FACT_TYPE));
+        if (text_ends(type, "float16") || text_starts(type, "float8"))
+            return false;
+    }
+    return true;
+}
+
 uint64_t logits_need(const struct failure_scene *scene, const struct layer_progress *progress) {
     const struct profile *profile = scene->subject->profile;
     const struct phase_start *pass = scene_recorded_pass(scene);
@@ -49,6 +60,8 @@ uint64_t logits_need(const struct failure_scene *scene, const struct layer_progr
     if (!pass || pass->phase != JOB_FORWARD || !(pass->flags & PHASE_IS_TRAINING) || pass->module)
         return 0;
     double score_bytes = trainers_bytes_per_logit(profile, profile_text(profile, pass->model));
+    if (score_bytes && is_in_full_precision(scene))
+        score_bytes = sizeof(float);
     double scores = score_bytes ? count_scores(scene, pass->model) : 0;
     if (!scores || COPIES * scores * score_bytes > (double)(INT64_MAX / 2))
         return 0;
