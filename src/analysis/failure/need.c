@@ -126,9 +126,14 @@ static uint64_t size_key(const struct failure_scene *scene, stack_id stack, uint
     return hash_step(hash_step(1, scene->line_of_stack[stack]), size_bytes);
 }
 
-static const struct block *block_allocated_at(const struct device *device, size_t event) {
-    const struct event *at = &device->events.items[event];
-    return at->kind == EVENT_ALLOC ? &device->blocks.items[at->subject] : NULL;
+/* NULL for another kind of event, and for a library's workspace, which has a rhythm of its own. */
+static const struct block *block_allocated_at(const struct subject *subject, size_t event) {
+    const struct event *at = &subject->device->events.items[event];
+    if (at->kind != EVENT_ALLOC)
+        return NULL;
+    const struct block *block = &subject->device->blocks.items[at->subject];
+    bool is_workspace = subject_has_training_frames(subject) && (subject->phases.traits[block->stack] & IN_WORKSPACE);
+    return is_workspace ? NULL : block;
 }
 
 static void note_pair(struct scaling *scaling, const struct block *before, uint64_t size_bytes) {
@@ -149,20 +154,20 @@ static void pair_allocations(struct scaling *scaling) {
     size_t *heads = xcalloc(scene->line_count, sizeof *heads);
     size_t *links = xcalloc(scaling->end_event - scaling->first_event + 1, sizeof *links);
     for (size_t link = scaling->end_event; link > scaling->first_event; link--) {
-        const struct block *block = block_allocated_at(device, link - 1);
-        if (!block || (scene->subject->phases.traits && (scene->subject->phases.traits[block->stack] & IN_WORKSPACE)))
+        const struct block *block = block_allocated_at(scene->subject, link - 1);
+        if (!block)
             continue;
         links[link - scaling->first_event] = heads[scene->line_of_stack[block->stack]];
         heads[scene->line_of_stack[block->stack]] = link;
     }
     size_t end = history_events_until(device, scene->failure->time_ns);
     for (size_t event = scaling->end_event; event < end; event++) {
-        const struct block *block = block_allocated_at(device, event);
+        const struct block *block = block_allocated_at(scene->subject, event);
         if (!block)
             continue;
         size_t *head = &heads[scene->line_of_stack[block->stack]];
         if (*head) {
-            note_pair(scaling, block_allocated_at(device, *head - 1), block_asked_bytes(block));
+            note_pair(scaling, block_allocated_at(scene->subject, *head - 1), block_asked_bytes(block));
             *head = links[*head - scaling->first_event];
         } else {
             scaling->unmatched_bytes += block->size_bytes;

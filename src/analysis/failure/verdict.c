@@ -30,17 +30,15 @@ static bool is_growth(const struct failure_evidence *evidence) {
     return grown_bytes > evidence->space.idle_bytes;
 }
 
-/* How much memory has risen in a climb that is still going on, and whose top the job has never seen; else 0. */
-static uint64_t climb_bytes(const struct failure_scene *scene, const struct failure_need *need) {
+/* How far memory has risen in a climb whose top the job has never seen; else 0. */
+static uint64_t unseen_climb_bytes(const struct failure_scene *scene, const struct failure_need *need) {
     const struct failure *failure = scene->failure;
-    bool is_in_pass = scene->phase != JOB_BETWEEN_PHASES;
     /* A backward pass frees as it goes, so one that is below the forward pass's top is on its way down. */
     bool may_be_past_top = !scene->steps.count || scene->phase == JOB_BACKWARD;
     int64_t start_ns = scene->steps.count ? scene_step_start(scene) : INT64_MAX;
-    if (need->covers_whole_step ||
-        need->bytes <= scene_highest_before(scene, may_be_past_top ? failure->time_ns : start_ns))
+    if (need->bytes <= scene_highest_before(scene, may_be_past_top ? failure->time_ns : start_ns))
         return 0;
-    uint64_t bytes = is_in_pass ? need->bytes - failure->live_bytes : 0;
+    uint64_t bytes = scene->phase != JOB_BETWEEN_PHASES ? need->bytes - failure->live_bytes : 0;
     vec_each (tensor, &scene->live) {
         bool is_of_same_line = scene->line_of_stack[tensor->block->stack] == scene->line_of_stack[failure->stack];
         if (tensor->block->born_ns >= start_ns || (!scene->steps.count && is_of_same_line))
@@ -49,12 +47,37 @@ static uint64_t climb_bytes(const struct failure_scene *scene, const struct fail
     return bytes;
 }
 
+/* The top of the largest earlier step, if all that it added had grown as the failed step's tensors have. */
+static uint64_t guess_top(const struct failure_scene *scene, const struct failure_excess *excess, uint64_t top_bytes) {
+    uint64_t base_bytes = 0;
+    vec_each (tensor, &scene->live)
+        if (tensor->block->born_ns < scene_step_start(scene))
+            base_bytes += tensor->block->size_bytes;
+    double added_bytes = (double)(top_bytes - LESSER(base_bytes, top_bytes));
+    double scaled_bytes = added_bytes * (double)excess->size_bytes / (double)excess->earlier_bytes;
+    return base_bytes + (uint64_t)LESSER(scaled_bytes, (double)(INT64_MAX / 4));
+}
+
+/* How much more than the need there must be room for, before it is likely that the job would have gone on: half as much
+ * as memory has climbed. Where earlier steps show the way, only the climb beyond their top counts. */
+static uint64_t margin_bytes(const struct failure_scene *scene, const struct failure_evidence *evidence) {
+    const struct failure_need *need = &evidence->need;
+    const struct failure_excess *excess = &evidence->change.excess;
+    if (!need->covers_whole_step && (scene->finished_steps < 2 || !excess->bytes))
+        return unseen_climb_bytes(scene, need) / 2;
+    uint64_t earlier_bytes = scene_highest_before(scene, scene_step_start(scene));
+    uint64_t top_bytes = need->bytes;
+    if (!need->covers_whole_step)
+        top_bytes = GREATER(top_bytes, guess_top(scene, excess, earlier_bytes));
+    return top_bytes - need->bytes + (top_bytes - LESSER(earlier_bytes, top_bytes)) / 2;
+}
+
 /* Every allocator has some holes. If memory was still climbing they would only have put the failure off, unless they
- * leave room for the climb to go on for half as long again, or are a large part of the device. */
+ * leave that margin, hold as much as the climb, or are a large part of the device. */
 static bool holes_are_to_blame(const struct failure_scene *scene, const struct failure_evidence *evidence) {
     const struct failure_space *space = &evidence->space;
-    uint64_t climbed_bytes = climb_bytes(scene, &evidence->need);
-    if (space->usable_bytes - evidence->need.bytes >= climbed_bytes / 2 || space->idle_bytes >= climbed_bytes)
+    uint64_t margin = margin_bytes(scene, evidence);
+    if (space->usable_bytes - evidence->need.bytes >= margin || space->idle_bytes / 2 >= margin)
         return true;
     return evidence->need.basis != NEED_OF_REQUEST && space->idle_bytes > space->usable_bytes / 4;
 }
