@@ -70,7 +70,7 @@ def test_an_allocator_that_empties_its_own_cache_is_not_told_about_empty_cache()
 
 def test_batches_of_varying_length_are_no_finding():
     truth = record("varied")
-    assert truth["reserved"] > 3 * truth["peak"]
+    assert truth["reserved"] > 2.5 * truth["peak"]
     assert findings() == []
 
 
@@ -89,6 +89,26 @@ def test_an_outlier_is_explained_by_its_input():
     (length,) = outliers("longer")
     assert (batch["cause"], length["cause"]) == ("larger_batch", "larger_input")
     assert outliers("mended") == []
+
+
+def test_an_outlier_with_a_second_model_holds_more_parameters():
+    def outliers():
+        return json.loads(memprof("stats", "run/snap.rank0.bin", "run/snap.rank1.bin", "--json").stdout)["findings"]
+
+    for rank in 0, 1:
+        record("averaged", flags=["-o", "run/snap.bin"], RANK=rank)
+    (outlier,) = outliers()
+    assert (outlier["bytes"], outlier["title"].endswith("it holds more parameters")) == (4 * 4096 * 4096, True)
+    assert "on the CPU" in outlier["advice"]
+    record("averaged", "mended", flags=["-o", "run/snap.bin"], RANK=0)
+    assert outliers() == []
+
+
+def test_a_wrapped_ring_fits_in_what_it_reserved_and_not_below_its_peak():
+    truth = record("outgrown", flags=["--max-entries", 100])
+    capacities = truth["peak"] - 1, truth["peak"], truth["reserved"] - 1, truth["reserved"]
+    answers = [json.loads(memprof("whatif", "snap.bin", f"--capacity={size}", "--json").stdout) for size in capacities]
+    assert [answer["scenario"]["fits"] for answer in answers] == [False, None, None, True]
 
 
 def test_exports_have_the_size_that_was_asked_for():

@@ -99,6 +99,17 @@ def uneven():
         model(torch.ones(shape, device="cuda")).sum().backward()
 
 
+def averaged():
+    """Rank 0 also keeps a copy of the model, for an average of its weights."""
+    model = torch.nn.Linear(4096, 4096, bias=False, device="cuda")
+    average = None
+    if os.environ["RANK"] == "0":
+        average = torch.nn.Linear(4096, 4096, bias=False, device="cpu" if is_mended else "cuda").requires_grad_(False)
+    for _ in range(3):
+        model(torch.ones(8, 4096, device="cuda")).sum().backward()
+    return model, average
+
+
 kept_to_the_end = globals()[sys.argv[1]]()
 figures = torch.cuda.memory_stats()
 truth = {"peak": figures["allocated_bytes.all.peak"], "reserved": figures["reserved_bytes.all.peak"]}
