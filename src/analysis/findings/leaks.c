@@ -109,6 +109,8 @@ static enum judgement judge(const struct subject *subject, const struct loop_ste
     bool is_slight = facts->rate_bytes < LEAST_RATE && facts->last_bytes < peak_percent * SLOW_LEAK_PERCENT;
     if (facts->last_bytes < LEAST_LEAK || is_slight)
         return IS_NO_LEAK;
+    if (waiting_explains_pile(subject, largest->site, largest->last_bytes, facts->holder))
+        return IS_NO_LEAK;
     if (largest->end == PILE_WAS_GIVEN_BACK && facts->last_bytes < peak_percent * GIVEN_BACK_PERCENT)
         return IS_NO_LEAK;
     if (largest->end == PILE_WAS_KEPT_FOR_LATER && !facts->is_of_graphs)

@@ -123,6 +123,31 @@ static void find_exact_waits(const struct subject *subject, struct findings *fin
     }
 }
 
+/* ---- One cause is one finding ---- */
+
+bool waiting_explains_pile(const struct subject *subject, site_id site, uint64_t bytes, const char *holder) {
+    const struct device *device = subject->device;
+    const struct device_wait *queued = &device->waits[WAIT_QUEUED];
+    uint64_t queued_bytes = GREATER(queued->cost.bytes_at_peak, queued->cost.bytes_at_failure);
+    if (queued_bytes > bytes / 2 && subject_site(subject, queued->stack) == site)
+        return true;
+    /* Garbage is a leak only if the collector never comes for it. After a failure, the program may have called it. */
+    if (!holder || !strstr(holder, KEEPER_IS_GARBAGE) || device->failures.count)
+        return false;
+    uint64_t left_bytes = 0;
+    vec_each (each, &device->holders)
+        if (subject_site(subject, each->stack) == site)
+            left_bytes += each->live_bytes;
+    return left_bytes < bytes;
+}
+
+static bool is_part_of_leak(const struct findings *findings, site_id site) {
+    vec_each (finding, findings)
+        if (finding->kind == FINDING_LEAK && leak_is_at(&finding->leak, site))
+            return true;
+    return false;
+}
+
 /* ---- Tensors that were seen to be idle ---- */
 
 static text_id keeper_in_walk(const struct subject *subject, const struct walk *walk, const struct block *block) {
@@ -144,13 +169,6 @@ static text_id keeper_of(const struct idle_judge *judge, const struct idle_tenso
     if (cause == WAITING_GRAPH && !strstr(profile_text(subject->profile, keeper), KEEPER_IS_GRAPH))
         return 0;
     return keeper;
-}
-
-static bool is_part_of_leak(const struct findings *findings, site_id site) {
-    vec_each (finding, findings)
-        if (finding->kind == FINDING_LEAK && leak_is_at(&finding->leak, site))
-            return true;
-    return false;
 }
 
 /* Adds up the tensors that were idle at a moment. False if they are too few, or if they are part of a leak. */

@@ -25,3 +25,6 @@ struct waiting_facts {
     bool is_through_backward; /* of outputs: they wait from their own step's backward pass on */
     bool is_in_eval_mode;     /* of a graph at a failure: only its model's mode says that it will not be used */
 };
+
+/* Whether the `bytes` that piled up at a site only waited, and so are no leak. `holder` may be NULL. */
+bool waiting_explains_pile(const struct subject *subject, site_id site, uint64_t bytes, const char *holder);
