@@ -1,7 +1,7 @@
 /* Memory that grows as a loop goes round: one cause, at however many sites. */
 #pragma once
 
-#include "analysis/findings/piles.h"
+#include "analysis/leaks/piles.h"
 
 struct leak_facts {
     struct piles piles;  /* the largest first; they live as long as the subject's arena */

@@ -1,6 +1,6 @@
 /* Release 0.1.0 kept each stack's floor in spans of time. They are all that its wrapped recordings have of their start.
  */
-#include "analysis/findings/piles.h"
+#include "analysis/leaks/piles.h"
 #include "base/numbers.h"
 
 enum { STRETCHES = 8 };

@@ -1,4 +1,4 @@
-#include "analysis/findings/rise.h"
+#include "analysis/leaks/rise.h"
 
 #include <math.h>
 #include <string.h>

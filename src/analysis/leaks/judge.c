@@ -1,0 +1,133 @@
+#include "analysis/leaks/judge.h"
+
+#include "base/numbers.h"
+#include "profile/links.h"
+
+/* Growth has stopped once it has missed this many of its turns, and this part of the time that it lasted. */
+enum { MISSED_TURNS = 2, IDLE_PARTS = 8 };
+
+/* ---- What is gathered once ---- */
+
+unsigned judge_traits(const struct pile_judge *judge, stack_id stack) {
+    return subject_has_training_frames(judge->subject) ? judge->subject->phases.traits[stack] : 0;
+}
+
+static void add_uses(struct pile_judge *judge, const struct block *blocks, size_t count) {
+    for (const struct block *block = blocks; count && block < blocks + count; block++) {
+        struct site_uses *uses = &judge->uses[subject_site(judge->subject, block->stack)];
+        uses->all_bytes += block->size_bytes;
+        if (block->use < TENSOR_USES)
+            uses->by_use[block->use] += block->size_bytes;
+    }
+}
+
+bool judge_is_mostly(const struct pile_judge *judge, site_id site, enum tensor_use use) {
+    return judge->uses[site].by_use[use] > judge->uses[site].all_bytes / 2;
+}
+
+static void count_steps(struct pile_judge *judge) {
+    const struct loop_steps *steps = judge->steps;
+    for (enum step_kind kind = 0; kind < STEP_KINDS; kind++) {
+        size_t *counts = arena_array(judge->subject->arena, size_t, steps->count + 1);
+        for (size_t i = 0; i < steps->count; i++)
+            counts[i + 1] = counts[i] + (steps->items[i].kind == kind ? 1 : 0);
+        judge->steps_of_kind[kind] = counts;
+    }
+    judge->generating_steps = arena_array(judge->subject->arena, size_t, steps->count + 1);
+    for (size_t i = 0; i < steps->count; i++)
+        judge->generating_steps[i + 1] = judge->generating_steps[i] + (steps->items[i].generates ? 1 : 0);
+}
+
+static int by_time(const void *left, const void *right) {
+    return ORDER(((const struct launch *)left)->time_ns, ((const struct launch *)right)->time_ns);
+}
+
+/* A kernel may run long after the loop that launched it. */
+static void gather_launches(struct pile_judge *judge) {
+    const struct profile *profile = judge->subject->profile;
+    if (!profile->activity.kernels || profile->dropped_spans)
+        return;
+    uint32_t *parents = links_parents(profile);
+    for (size_t i = 0; i < profile->spans.count; i++)
+        if (profile->spans.items[i].kind == SPAN_KERNEL)
+            vec_push(&judge->launches,
+                     (struct launch){profile->spans.items[parents[i] == NO_SPAN ? i : parents[i]].start_ns});
+    vec_sort(&judge->launches, by_time);
+    free(parents);
+}
+
+size_t judge_launches_by(const struct pile_judge *judge, int64_t time_ns) {
+    return vec_count_up_to(&judge->launches, time_ns, time_ns);
+}
+
+static void note_larger_work(struct pile_judge *judge, stack_id stack, int64_t time_ns) {
+    struct larger_work *latest = judge->larger_work;
+    site_id site = subject_site(judge->subject, stack);
+    bool is_work = (judge_traits(judge, stack) & IN_MODULE_CALL) || judge_is_mostly(judge, site, USE_INPUT);
+    if (!is_work || time_ns <= latest[1].time_ns)
+        return;
+    if (site == latest[0].site) {
+        latest[0].time_ns = GREATER(latest[0].time_ns, time_ns);
+    } else if (time_ns > latest[0].time_ns) {
+        latest[1] = latest[0];
+        latest[0] = (struct larger_work){site, time_ns};
+    } else {
+        latest[1] = (struct larger_work){site, time_ns};
+    }
+}
+
+static void gather_larger_work(struct pile_judge *judge) {
+    judge->larger_work[0] = judge->larger_work[1] = (struct larger_work){NO_SITE, -1};
+    vec_each (holder, &judge->subject->device->holders)
+        if (holder->earlier_largest_bytes)
+            note_larger_work(judge, holder->stack, holder->largest_ns);
+    vec_each (climb, &judge->climbs) {
+        const struct stack_record *last = vec_last(climb);
+        if (climb->count > 1 && last->blocks <= last[-1].blocks)
+            note_larger_work(judge, last->stack, last->time_ns);
+    }
+}
+
+struct pile_judge judge_of(const struct subject *subject, const struct loop_steps *steps) {
+    const struct device *device = subject->device;
+    struct pile_judge judge = {.subject = subject, .steps = steps, .climbs = climbs_of(subject)};
+    judge.uses = xcalloc(sites_count(subject->sites), sizeof *judge.uses);
+    add_uses(&judge, device->blocks.items, device->blocks.count);
+    add_uses(&judge, device->peak_blocks.items, device->peak_blocks.count);
+    add_uses(&judge, device->failure_blocks.items, device->failure_blocks.count);
+    count_steps(&judge);
+    gather_launches(&judge);
+    gather_larger_work(&judge);
+    return judge;
+}
+
+void judge_free(struct pile_judge *judge) {
+    vec_free(&judge->launches);
+    free(judge->uses);
+}
+
+/* ---- What both kinds of loop ask ---- */
+
+bool judge_is_in_pass(const struct pile_judge *judge, const struct rise *rise) {
+    return judge_traits(judge, rise->first->stack) & (IN_MODULE_CALL | IN_BACKWARD | IN_OPTIMIZER);
+}
+
+static bool grows_in_blocks(const struct rise *rise) {
+    return rise->gained_blocks >= 2 && rise->gained_blocks >= rise->length / rise->gap / 2;
+}
+
+bool growth_has_stopped(double idle, double gap, double length) {
+    return idle > MISSED_TURNS * gap && idle > length / IDLE_PARTS;
+}
+
+struct pile judge_pile_of(const struct pile_judge *judge, const struct rise *rise) {
+    return (struct pile){.site = rise->leader->site,
+                         .stack = rise->first->stack,
+                         .step_kind = STEP_MARKED,
+                         .is_kv_cache = judge_is_mostly(judge, rise->leader->site, USE_KV_CACHE),
+                         .is_one_buffer = !grows_in_blocks(rise),
+                         .is_saved = judge_is_mostly(judge, rise->leader->site, USE_SAVED),
+                         .first_ns = rise->first->time_ns,
+                         .last_ns = rise->last->time_ns,
+                         .last_bytes = rise->last_bytes};
+}

@@ -1,0 +1,50 @@
+/* Growth in a loop that is known only by what recurs in it. */
+#include "analysis/leaks/loops.h"
+#include "base/numbers.h"
+#include "frameworks/recognize.h"
+
+/* Loading a model also allocates in a loop. But it runs no kernel, where the program does, and seldom frees. */
+static bool does_work(const struct pile_judge *judge, const struct rise *rise, double turns) {
+    bool frees = (double)(rise->last->frees - rise->first->frees) >= turns / 2;
+    size_t launches = judge_launches_by(judge, rise->last->time_ns) - judge_launches_by(judge, rise->first->time_ns);
+    if (judge->subject->steps.count) {
+        /* A job with known steps has many short loops over its parameters. Those differ in size. */
+        const struct stack_record *top = vec_last(rise->leader);
+        return frees && top->bytes / GREATER(top->blocks, 1) == rise->first->bytes / GREATER(rise->first->blocks, 1);
+    }
+    if (judge_launches_by(judge, INT64_MAX) > judge_launches_by(judge, rise->last->time_ns) + LEAST_STEPS && !launches)
+        return false;
+    return frees || (double)launches >= turns / 2;
+}
+
+static bool work_goes_on(const struct pile_judge *judge, const struct rise *rise, double turns) {
+    const struct device *device = judge->subject->device;
+    double launches = (double)judge_launches_by(judge, rise->last->time_ns);
+    double work =
+        rise->last_place - rise->first_place + launches - (double)judge_launches_by(judge, rise->first->time_ns);
+    double later = (double)device->figures.allocs - rise->last_place + (double)judge->launches.count - launches;
+    return growth_has_stopped(later - work / turns, work / turns, work);
+}
+
+bool pile_over_turns(const struct pile_judge *judge, struct climbs climbs, struct pile *pile) {
+    struct rise rise;
+    if (!rise_measure(climbs, (struct axis){0}, &rise) || !rise.is_steady)
+        return false;
+    *pile = judge_pile_of(judge, &rise);
+    /* With no steps to go by, these may as well be the layers of one pass, or a model that is being built. */
+    bool is_of_model = judge_is_in_pass(judge, &rise) || (judge_traits(judge, rise.first->stack) & IN_MODULE_SETUP) ||
+                       pile->is_saved || judge_is_mostly(judge, pile->site, USE_PARAMETER);
+    bool is_sweep_of_sizes =
+        pile->is_one_buffer && !recognize_concatenation(judge->subject->profile, rise.first->stack);
+    double turns = (rise.last_place - rise.first_place) / rise.gap;
+    double frees = (double)(rise.last->frees - rise.first->frees);
+    /* A turn that frees something may keep several blocks. */
+    if (frees >= LEAST_STEPS - 1)
+        turns = LESSER(turns, frees);
+    if (is_of_model || is_sweep_of_sizes || turns < LEAST_STEPS - 1 || !does_work(judge, &rise, turns) ||
+        work_goes_on(judge, &rise, turns))
+        return false;
+    pile->steps = turns;
+    pile->step_bytes = rise.gained_bytes / rise.length * (rise.last_place - rise.first_place) / turns;
+    return true;
+}

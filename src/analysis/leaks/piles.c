@@ -1,0 +1,44 @@
+#include "analysis/leaks/piles.h"
+
+#include "analysis/leaks/loops.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+static bool is_within_one_step(const struct pile_judge *judge, struct climbs climbs) {
+    size_t first = SIZE_MAX, last = 0;
+    vec_each (climb, &climbs) {
+        if (climb->count > 2) {
+            first = LESSER(first, steps_begun_by(judge->steps, climb->items->time_ns));
+            last = GREATER(last, steps_begun_by(judge->steps, vec_last(climb)->time_ns));
+        }
+    }
+    return last <= first || judge->steps->count < LEAST_STEPS;
+}
+
+static bool find_at_site(const struct pile_judge *judge, struct climbs climbs, struct pile *pile) {
+    if (judge->steps->count >= LEAST_STEPS && pile_over_steps(judge, climbs, pile))
+        return true;
+    return piles_need_no_steps(judge->subject) && is_within_one_step(judge, climbs) &&
+           pile_over_turns(judge, climbs, pile);
+}
+
+bool piles_need_no_steps(const struct subject *subject) {
+    return text_is(profile_text(subject->profile, subject->profile->source), PROFILE_FROM_MEMPROF);
+}
+
+struct piles piles_find(const struct subject *subject, const struct loop_steps *steps) {
+    struct pile_judge judge = judge_of(subject, steps);
+    struct piles piles = {0};
+    for (size_t first = 0; first < judge.climbs.count;) {
+        struct climbs of_site = {&judge.climbs.items[first]};
+        while (first < judge.climbs.count && judge.climbs.items[first].site == of_site.items->site) {
+            of_site.count++;
+            first++;
+        }
+        struct pile pile;
+        if (find_at_site(&judge, of_site, &pile))
+            vec_push(&piles, pile);
+    }
+    judge_free(&judge);
+    return piles;
+}
