@@ -18,7 +18,7 @@ struct player {
     VEC(uint32_t) waiting;       /* blocks whose free has been asked for; some may be gone since */
     size_t next_shortage, next_sign, next_stage;
     struct room room; /* the script's, under the settings of the moment */
-    uint64_t live_bytes, waiting_bytes;
+    uint64_t live_bytes, waiting_bytes, given_bytes;
     struct replay result;
 };
 
@@ -155,6 +155,11 @@ static bool take_cached(struct player *player, uint32_t index, const struct even
     return *chunk != NULL;
 }
 
+static uint64_t given_size(const struct player *player, uint32_t index) {
+    const struct chunk *chunk = player->chunks[index];
+    return chunk ? chunk->size_bytes : player->device->blocks.items[index].size_bytes;
+}
+
 static bool take(struct player *player, uint32_t index, const struct event *event) {
     const struct block *block = &player->device->blocks.items[index];
     if (is_left_out(player, block->stack))
@@ -165,6 +170,8 @@ static bool take(struct player *player, uint32_t index, const struct event *even
     player->live_bytes += block->size_bytes;
     result->peak_bytes = GREATER(result->peak_bytes, player->live_bytes);
     result->peak_held_bytes = GREATER(result->peak_held_bytes, player->live_bytes - player->waiting_bytes);
+    player->given_bytes += given_size(player, index);
+    result->peak_given_bytes = GREATER(result->peak_given_bytes, player->given_bytes);
     return fits;
 }
 
@@ -174,6 +181,8 @@ static void give(struct player *player, uint32_t index) {
         return;
     if (player->states[index] == BLOCK_WAITING)
         player->waiting_bytes -= block->size_bytes;
+    else
+        player->given_bytes -= given_size(player, index);
     if (player->waiting.count && *vec_last(&player->waiting) == index)
         player->waiting.count--;
     player->states[index] = BLOCK_ABSENT;
@@ -190,6 +199,7 @@ static void request_free(struct player *player, uint32_t index) {
         return;
     player->states[index] = BLOCK_WAITING;
     player->waiting_bytes += player->device->blocks.items[index].size_bytes;
+    player->given_bytes -= given_size(player, index);
     vec_push(&player->waiting, index);
 }
 

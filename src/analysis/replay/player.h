@@ -34,7 +34,8 @@ struct script {
 
 struct replay {
     uint64_t peak_bytes, peak_reserved_bytes;
-    uint64_t peak_held_bytes; /* without the blocks that only wait for another stream */
+    uint64_t peak_held_bytes;  /* without the blocks that only wait for another stream */
+    uint64_t peak_given_bytes; /* the same, but each at the size that it was given, as PyTorch counts its peak */
     uint64_t allocs, same_addresses;
     const struct event *refused; /* the request that did not fit, if one did not */
     bool fits;

@@ -31,7 +31,7 @@ static void give_recorded_room(struct script *script) {
     }
 }
 
-static struct replay play_within(struct script script, uint64_t capacity_bytes) {
+struct replay whatif_play_within(struct script script, uint64_t capacity_bytes) {
     script.rule = ROOM_OR_FAIL;
     script.room = (struct room){.capacity_bytes = capacity_bytes, .range_bytes = room_range_on(capacity_bytes)};
     if (script.settings.memory_fraction > 0)
@@ -42,9 +42,8 @@ static struct replay play_within(struct script script, uint64_t capacity_bytes) 
     return player_play(&script);
 }
 
-/* By bisection: the run fits in the result, and not in one step less. */
-static uint64_t least_capacity(struct script script) {
-    struct replay roomy = play_within(script, ROOM_MOST_BYTES);
+uint64_t whatif_least_capacity(struct script script) {
+    struct replay roomy = whatif_play_within(script, ROOM_MOST_BYTES);
     if (!roomy.fits)
         return NO_CAPACITY;
     if (!script.survey->modelled)
@@ -53,13 +52,13 @@ static uint64_t least_capacity(struct script script) {
     uint64_t enough = round_up(LESSER(roomy.peak_reserved_bytes, ROOM_MOST_BYTES), CAPACITY_STEP) / CAPACITY_STEP;
     /* What it reserves with room to spare is not always enough: a fraction leaves less, and a smaller device gives an
      * expandable segment fewer addresses. */
-    while (enough && !play_within(script, enough * CAPACITY_STEP).fits) {
+    while (enough && !whatif_play_within(script, enough * CAPACITY_STEP).fits) {
         too_little = enough;
         enough = LESSER(2 * enough, ROOM_MOST_BYTES / CAPACITY_STEP);
     }
     while (too_little + 1 < enough) {
         uint64_t middle = too_little + (enough - too_little) / 2;
-        if (play_within(script, middle * CAPACITY_STEP).fits)
+        if (whatif_play_within(script, middle * CAPACITY_STEP).fits)
             enough = middle;
         else
             too_little = middle;
@@ -85,7 +84,7 @@ static void play_changed(struct script *script, struct whatif_question question,
                                script->settings.memory_fraction == 0 && !has_unknown_fraction(script);
     answer->changed = answer->unchanged;
     if (answer->device_bytes) {
-        answer->changed = play_within(*script, answer->device_bytes);
+        answer->changed = whatif_play_within(*script, answer->device_bytes);
     } else if (changes_history(script)) {
         give_recorded_room(script);
         answer->changed = player_play(script);
@@ -97,11 +96,11 @@ static bool depends_on_pools(struct script script, struct whatif_question questi
     if (script.survey->homes.pool_count <= 1)
         return false;
     script.is_hopeful = true;
-    if (answer->device_bytes && !answer->changed.fits && play_within(script, answer->device_bytes).fits)
+    if (answer->device_bytes && !answer->changed.fits && whatif_play_within(script, answer->device_bytes).fits)
         return true;
     uint64_t least_bytes = answer->least_capacity_bytes;
     return question.wants_least_capacity && least_bytes != NO_CAPACITY && least_bytes > CAPACITY_STEP &&
-           play_within(script, least_bytes - CAPACITY_STEP).fits;
+           whatif_play_within(script, least_bytes - CAPACITY_STEP).fits;
 }
 
 static void list_caveats(const struct script *script, struct whatif_question question, struct whatif *answer) {
@@ -147,7 +146,7 @@ struct whatif whatif_answer(const struct profile *profile, const struct sites *s
     answer.memory_fraction = script.settings.memory_fraction;
     play_changed(&script, question, &answer);
     if (question.wants_least_capacity)
-        answer.least_capacity_bytes = least_capacity(script);
+        answer.least_capacity_bytes = whatif_least_capacity(script);
     list_caveats(&script, question, &answer);
     survey_free(&baseline.survey);
     return answer;

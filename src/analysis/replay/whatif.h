@@ -50,3 +50,8 @@ struct whatif {
 /* The device must have a history. */
 struct whatif whatif_answer(const struct profile *profile, const struct sites *sites, const struct device *device,
                             struct whatif_question question);
+
+/* Plays a script on a device of this size, where every request must succeed. The script's own room is not used. */
+struct replay whatif_play_within(struct script script, uint64_t capacity_bytes);
+/* By bisection: the script fits in the result, and not in 2 MiB less. NO_CAPACITY if it fits in none. */
+uint64_t whatif_least_capacity(struct script script);
