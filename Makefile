@@ -55,7 +55,7 @@ RECORDER_SOURCES := $(filter-out src/capture/backends/%,$(call sources_in,src/ca
 RECORDER_LINK := -Wl,--wrap=dl_iterate_phdr
 LIBRARY_SOURCES := $(filter-out src/format/container.c %/hip/sdk/entry.c, \
 	$(RECORDER_SOURCES) $(wildcard $(BACKEND_FOLDERS:%=src/capture/backends/%/*.c)) $(BASE_SOURCES))
-MODEL_SOURCES := $(BASE_SOURCES) $(call sources_in,$(addprefix src/,symbols profile frameworks import analysis report export))
+MODEL_SOURCES := $(BASE_SOURCES) $(call sources_in,$(addprefix src/,symbols profile frameworks import analysis advice report export))
 COMMAND_SOURCES := $(MODEL_SOURCES) $(call sources_in,render $(addprefix src/,launch bench share cli))
 
 .PHONY: all clean check-packages FORCE

@@ -15,6 +15,7 @@ static const struct trainer own_loop = {
 
 static const struct trainer libraries[] = {
     {
+        .loop = LOOP_OF_TRAINER,
         .path = TRANSFORMERS_TRAINER,
         .smaller_batch = "lower per_device_train_batch_size, and raise gradient_accumulation_steps to match",
         .smaller_evaluation_batch = "lower per_device_eval_batch_size",
@@ -23,6 +24,7 @@ static const struct trainer libraries[] = {
         .smaller_state = "choose an optimizer with less state, such as optim=\"adafactor\"",
     },
     {
+        .loop = LOOP_OF_LIGHTNING,
         /* Lightning is installed as lightning/pytorch or as pytorch_lightning. */
         .path = "/loops/fit_loop.py",
         .smaller_batch = "lower the DataLoader's batch_size, and raise Trainer(accumulate_grad_batches=...) to match",

@@ -3,8 +3,11 @@
 
 #include "profile/profile.h"
 
+enum training_loop { LOOP_OF_PROGRAM, LOOP_OF_TRAINER, LOOP_OF_LIGHTNING, TRAINING_LOOPS };
+
 /* Each text is a piece of advice, in the imperative. */
 struct trainer {
+    enum training_loop loop;
     const char *path; /* a part of the path of its loop's file */
     const char *smaller_batch, *smaller_evaluation_batch, *checkpointing, *fused_optimizer, *smaller_state;
 };

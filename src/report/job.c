@@ -31,6 +31,7 @@ static void keep_findings(struct job_report *job, const struct device_report *re
         kept.site = keep(job, finding->site);
         kept.holder = keep(job, finding->holder);
         kept.advice = keep(job, finding->advice);
+        kept.closing = keep(job, finding->closing);
         kept.cause = keep(job, finding->cause);
         for (size_t i = 0; i < kept.evidence_count; i++)
             kept.evidence[i] = keep(job, finding->evidence[i]);

@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "analysis/findings/findings.h"
+#include "report/remedies.h"
 #include "report/sentences.h"
 #include "report/wording.h"
 
@@ -39,6 +40,9 @@ static struct device_report report_device(const struct subject *subject) {
     report.findings.items = arena_array(arena, struct worded_finding, findings.count);
     vec_each (finding, &findings)
         report.findings.items[report.findings.count++] = word_finding(subject, finding, arena);
+    if (findings.count && findings.items[0].kind == FINDING_OUT_OF_MEMORY &&
+        !findings.items[0].out_of_memory.was_survived)
+        remedies_close_failure(subject, &findings, &report.findings.items[0]);
     return report;
 }
 

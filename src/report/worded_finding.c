@@ -26,7 +26,10 @@ void worded_print(FILE *stream, struct worded_findings findings) {
         fprintf(stream, "%s\n", finding->title);
         for (size_t line = 0; line < finding->evidence_count; line++)
             fprintf(stream, "  %s\n", finding->evidence[line]);
-        fprintf(stream, "  Try: %s\n\n", finding->advice);
+        fprintf(stream, "  Try: %s\n", finding->advice);
+        for (const char *line = finding->closing; line && *line; line += strcspn(line, "\n") + 1)
+            fprintf(stream, "  %.*s\n", (int)strcspn(line, "\n"), line);
+        fputc('\n', stream);
     }
     if (findings.count > SHOWN_FINDINGS)
         fprintf(stream, "`memprof stats --json` lists %zu smaller findings.\n\n", findings.count - SHOWN_FINDINGS);
@@ -57,6 +60,8 @@ json_t *worded_json(struct worded_findings findings) {
         for (size_t i = 0; i < finding->evidence_count; i++)
             list_add_text(evidence, finding->evidence[i]);
         field_text(object, "advice", finding->advice);
+        if (finding->verdict)
+            field_text(object, "next_steps", finding->closing);
     }
     return list;
 }

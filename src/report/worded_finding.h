@@ -27,6 +27,7 @@ struct worded_finding {
     uint64_t identity;                   /* equal where two processes of one program have the same trouble */
     const char *evidence[MOST_EVIDENCE];
     size_t evidence_count;
+    const char *closing; /* whole lines that follow the advice, or NULL */
 };
 
 struct worded_findings {

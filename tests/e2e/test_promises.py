@@ -90,6 +90,7 @@ def of_the_json():
         ["check", "crash.bin", "--max-peak=1"],
         ["check", "leak.bin", "--max-range=step=1"],
         ["whatif", small, "--capacity=1T"],
+        ["advise", "held.bin", "--capacity=80MiB"],
     ):
         yield from keys(json.loads(memprof(*words, "--json", status=None).stdout), f"json {words[0]} ")
 

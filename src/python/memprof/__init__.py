@@ -3,13 +3,14 @@
 from ._frameworks import operators, track_cupy
 from ._library import Error
 from ._recording import Recording, Usage, name_block, range, record, step
-from ._report import Report, load
+from ._report import Report, advise, load
 
 __all__ = [
     "Error",
     "Recording",
     "Report",
     "Usage",
+    "advise",
     "load",
     "name_block",
     "operators",

@@ -45,3 +45,12 @@ def load(path: str | os.PathLike[str]) -> Report:
     """Opens anything that the command does: a snapshot, a PyTorch pickle or a trace."""
     absolute = Path(path).absolute()
     return Report(absolute, json.loads(_run("stats", "--json", absolute)))
+
+
+def advise(
+    path: str | os.PathLike[str], capacity: int | str | None = None, device: str | None = None
+) -> dict[str, Any]:
+    """What `memprof advise --json` prints. The capacity is a number of bytes, or a size such as "24GiB"."""
+    flags = [f"--{name}={value}" for name, value in (("capacity", capacity), ("device", device)) if value is not None]
+    answer: dict[str, Any] = json.loads(_run("advise", "--json", *flags, Path(path).absolute()))
+    return answer

@@ -1,0 +1,118 @@
+/* The logits of a large vocabulary are live three times over as the backward pass begins. In chunks that are computed
+ * again, only one chunk's are. */
+#include "advice/remedy.h"
+
+enum { CHUNKS = 8 };
+/* No more blocks than this lie between the last linear layer and the loss. */
+enum { MOST_BETWEEN = 24 };
+/* A pass with this many losses of one size has them in chunks already. */
+enum { LEAST_CHUNKS_IN_USE = 3 };
+
+/* It may have another type, or a token more in each row. */
+static bool is_like_logits(const struct tensor *tensor, const struct tensor *logits) {
+    if (!tensor_is_of_data(tensor))
+        return false;
+    if (tensor->is_presumed_loss)
+        return true;
+    if (tensor->form->rank && logits->form->rank)
+        return tensor->form->elements >= logits->form->elements / 5 * 4 &&
+               tensor->form->elements <= logits->form->elements / 4 * 5;
+    return tensor->asked_bytes >= logits->asked_bytes / 5 * 2 && tensor->asked_bytes <= logits->asked_bytes / 2 * 5;
+}
+
+/* The loss's largest tensor in a forward pass, or NULL. */
+static const struct tensor *find_loss(const struct run *run, const struct pass *pass) {
+    const struct tensor *largest = NULL;
+    size_t alike = 0;
+    each_tensor_of(tensor, run, pass) {
+        if ((tensor->operation != OPERATION_CROSS_ENTROPY || !tensor_is_of_data(tensor)) && !tensor->is_presumed_loss)
+            continue;
+        if (!largest || tensor->asked_bytes > largest->asked_bytes) {
+            largest = tensor;
+            alike = 0;
+        }
+        if (tensor->asked_bytes == largest->asked_bytes && !tensor->is_presumed_loss)
+            alike++;
+    }
+    return pass->phase == JOB_FORWARD && alike < LEAST_CHUNKS_IN_USE ? largest : NULL;
+}
+
+/* The result of the linear layer that made the logits, or NULL. */
+static const struct tensor *find_head(const struct run *run, const struct tensor *loss) {
+    const struct tensor *first = run->tensors.items + loss->pass->first_tensor;
+    for (const struct tensor *tensor = loss; tensor > first && tensor + MOST_BETWEEN > loss; tensor--) {
+        const struct tensor *made = tensor - 1;
+        bool is_product = made->operation == OPERATION_LINEAR || made->operation == OPERATION_PRODUCT;
+        if (is_product && !made->copy && is_like_logits(made, loss) && made->category != CATEGORY_AUTOCAST)
+            return made;
+    }
+    return NULL;
+}
+
+/* Each chunk adds to the gradients of the head's weight and input, so those are there from the first chunk on. */
+static void rewrite_backward(struct draft *draft, const struct pass *backward, const struct tensor *loss) {
+    const struct run *run = draft->run;
+    const struct tensor *tensor = run->tensors.items + backward->first_tensor;
+    const struct tensor *end = run->tensors.items + LESSER(backward->end_tensor, backward->first_tensor + MOST_BETWEEN);
+    for (; tensor < end && tensor->operation != OPERATION_LINEAR; tensor++)
+        if (is_like_logits(tensor, loss))
+            piece_scale(draft_piece_of(draft, tensor), 1.0 / CHUNKS);
+    const struct tensor *head = tensor, *head_end = tensor;
+    while (run->has_facts && head_end < end && head_end->form->module_key == head->form->module_key)
+        head_end++;
+    for (; tensor < head_end; tensor++)
+        if (tensor->is_scratch && draft_is_hopeful(draft))
+            piece_scale(draft_piece_of(draft, tensor), 1.0 / CHUNKS);
+        else if (tensor->form->rank && tensor->operation == OPERATION_LINEAR)
+            draft_add(draft, tensor, draft_piece_of(draft, tensor)->asked_bytes, backward->start,
+                      head_end[-1].born + NUDGE);
+}
+
+static void rewrite(struct draft *draft, const void *details) {
+    (void)details;
+    const struct run *run = draft->run;
+    vec_each (pass, &run->passes) {
+        const struct tensor *loss = find_loss(run, pass), *head = loss ? find_head(run, loss) : NULL;
+        if (!head && !(loss && loss->is_presumed_loss))
+            continue;
+        const struct tensor *end = run->tensors.items + pass->end_tensor;
+        for (const struct tensor *tensor = head ? head : loss; tensor < end; tensor++) {
+            if (!is_like_logits(tensor, loss))
+                continue;
+            piece_scale(draft_piece_of(draft, tensor), 1.0 / CHUNKS);
+            if (!tensor->is_saved)
+                piece_free_by(draft_piece_of(draft, tensor), pass->end);
+        }
+        if (pass != vec_last(&run->passes) && pass[1].phase == JOB_BACKWARD)
+            rewrite_backward(draft, &pass[1], loss);
+    }
+}
+
+static const char *line_for(const struct run *run) {
+    const char *where = "hidden = ...  # the input of the last linear layer, `head`";
+    if (run->code.has_transformers_model)
+        where = "hidden, labels = model.base_model(input_ids)[0][:, :-1], labels[:, 1:]  # as for a causal model\n"
+                "head = model.get_output_embeddings()";
+    return run_format(run,
+                      "%s%s\n"
+                      "part = lambda h, y: F.cross_entropy(head(h).float(), y, reduction=\"sum\")\n"
+                      "pieces = zip(hidden.flatten(0, -2).chunk(%d), labels.flatten().chunk(%d))\n"
+                      "loss = sum(checkpoint(part, *p, use_reentrant=False) for p in pieces) / (labels != -100).sum()",
+                      run->code.loop == LOOP_OF_TRAINER ? "# In compute_loss, of a subclass of Trainer:\n" : "", where,
+                      CHUNKS, CHUNKS);
+}
+
+void propose_chunked_loss(const struct run *run, struct remedies *remedies) {
+    vec_each (pass, &run->passes) {
+        const struct tensor *loss = find_loss(run, pass);
+        if (!loss || (!loss->is_presumed_loss && !find_head(run, loss)))
+            continue;
+        vec_push(remedies, (struct remedy){.title = run_format(run, "Compute the loss in %d chunks", CHUNKS),
+                                           .how = line_for(run),
+                                           .cost = "the last linear layer runs twice",
+                                           .price = PRICE_NEW_CODE,
+                                           .rewrite = rewrite,
+                                           .is_rough = !run->has_facts});
+        return;
+    }
+}
