@@ -9,6 +9,15 @@
 
 enum { PIXELS_PER_POINT = 2, MAX_TEXT_BYTES = 600 };
 
+bool picture_format_of_name(const char *name, enum picture_format *format) {
+    static const char *const extensions[] = {[PICTURE_SVG] = ".svg", [PICTURE_PNG] = ".png", [PICTURE_PDF] = ".pdf"};
+    const char *dot = strrchr(name, '.');
+    for (*format = 0; dot && *format < COUNT_OF(extensions); ++*format)
+        if (strcasecmp(dot, extensions[*format]) == 0)
+            return true;
+    return false;
+}
+
 static cairo_status_t collect(void *buffer, const unsigned char *bytes, unsigned size) {
     buffer_add(buffer, bytes, size);
     return CAIRO_STATUS_SUCCESS;

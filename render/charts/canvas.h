@@ -8,6 +8,9 @@
 
 enum picture_format { PICTURE_SVG, PICTURE_PNG, PICTURE_PDF };
 
+/* By its extension. False for any other name. */
+bool picture_format_of_name(const char *name, enum picture_format *format);
+
 struct canvas {
     cairo_t *cairo;
     enum picture_format format;

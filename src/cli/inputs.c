@@ -101,7 +101,7 @@ static enum import_result take_profile(struct input_file *file, struct profile *
     return IMPORTED;
 }
 
-static void name_sites(struct loaded *loaded) {
+void loaded_name_sites(struct loaded *loaded) {
     struct frame_rules rules = {.own = loaded->own.items, .skip = loaded->skip.items};
     sites_build(&loaded->sites, &loaded->profile, &rules);
     progress_clear();
@@ -119,7 +119,7 @@ enum load_result inputs_load_file(struct input_file *file, struct loaded *loaded
     }
     if (result != IMPORTED)
         return LOAD_FAILED;
-    name_sites(loaded);
+    loaded_name_sites(loaded);
     return LOAD_DONE;
 }
 

@@ -57,6 +57,8 @@ enum load_result inputs_load_file(struct input_file *file, struct loaded *loaded
 /* For the commands that take one run only: a file, or a snapshot and a trace. */
 bool load_run(struct loaded *loaded, const struct words *paths, struct error *error);
 bool load_path(struct loaded *loaded, const char *path, struct error *error);
+/* For a profile that came from no file. */
+void loaded_name_sites(struct loaded *loaded);
 void loaded_free(struct loaded *loaded);
 /* A path as valid text, for JSON and pages. It lives until loaded_free. */
 const char *loaded_printable(struct loaded *loaded, const char *path);

@@ -252,6 +252,15 @@ bool recognize_concatenation(const struct profile *profile, stack_id stack) {
     return has_function_with(profile, stack, TEXTS("at::_ops::cat::", "aten::cat"));
 }
 
+bool recognize_reduction_kernel(const struct profile *profile, stack_id stack) {
+    return has_function_with(profile, stack, TEXTS("gpu_reduce_kernel"));
+}
+
+bool recognize_tuned_library(const struct profile *profile, const struct frame *frame) {
+    return !(frame->flags & FRAME_PYTHON) &&
+           text_has_any(profile_text(profile, frame->name), TEXTS("cudnn", "miopen", "cufft"));
+}
+
 const char *recognize_advice_on_leak(const struct profile *profile, const struct framework *owner,
                                      const struct leak_scene *scene) {
     for (const struct framework *const *each = frameworks; *each; each++) {

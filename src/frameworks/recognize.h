@@ -32,6 +32,10 @@ const char *recognize_notebook_cell(const char *file, struct arena *arena);
 bool recognize_generation(const struct profile *profile, stack_id stack);
 /* Whether it is inside an operator that joins tensors into a larger one. */
 bool recognize_concatenation(const struct profile *profile, stack_id stack);
+/* Whether it is inside the launch of a kernel that sums, or otherwise reduces, a tensor. */
+bool recognize_reduction_kernel(const struct profile *profile, stack_id stack);
+/* Whether it is inside a library that chooses its algorithm, and so its workspace, anew for each size. */
+bool recognize_tuned_library(const struct profile *profile, const struct frame *frame);
 /* That of a library that the leak is in, or else of the `owner` of its pool, which may be NULL. NULL if none has any.
  */
 const char *recognize_advice_on_leak(const struct profile *profile, const struct framework *owner,

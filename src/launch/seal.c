@@ -41,9 +41,8 @@ size_t seal_list_spools(struct sealing *sealing, bool waits, struct arena *arena
     return waited_for;
 }
 
-/* `own_word` is the ending that the spool gave. The result is empty if the process ended normally. */
-static const char *describe_ending(struct child_result child, const struct found_spool *spool, const char *own_word,
-                                   struct arena *arena) {
+const char *seal_ending(struct child_result child, const struct found_spool *spool, const char *own_word,
+                        struct arena *arena) {
     bool is_child = spool->outer_pid == (uint32_t)child.pid;
     if (is_child && WIFSIGNALED(child.status))
         return arena_format(arena, "was ended by signal %d (%s)", WTERMSIG(child.status),
@@ -63,7 +62,7 @@ static const char *describe_ending(struct child_result child, const struct found
 /* Returns the snapshot's path, or NULL. */
 static const char *save(const struct sealing *sealing, const struct found_spool *spool, struct profile *profile,
                         struct arena *arena, struct error *error) {
-    const char *ending = describe_ending(sealing->child, spool, profile_text(profile, profile->ending), arena);
+    const char *ending = seal_ending(sealing->child, spool, profile_text(profile, profile->ending), arena);
     profile->ending = profile_add_text(profile, ending);
     watch_write_trace(sealing->watch, &sealing->spools, spool, profile, arena);
     const char *wanted = output_name(sealing->output, &sealing->spools, spool, arena);

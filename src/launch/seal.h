@@ -24,4 +24,8 @@ size_t seal_list_spools(struct sealing *sealing, bool waits, struct arena *arena
 const char *seal_spool(struct sealing *sealing, const struct found_spool *spool, struct profile *profile,
                        struct arena *arena);
 
+/* `own_word` is the ending that the spool gave. The result is empty if the process ended normally. */
+const char *seal_ending(struct child_result child, const struct found_spool *spool, const char *own_word,
+                        struct arena *arena);
+
 void seal_free(struct sealing *sealing);

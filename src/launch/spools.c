@@ -42,6 +42,7 @@ static void read_header(int descriptor, struct found_spool *spool) {
     spool->touched_device = header.tables[SPOOL_DEVICES].state.count || header.tables[SPOOL_NOTES].state.count;
     spool->has_failed = header.tables[SPOOL_FAILURES].state.count > 0;
     spool->peak_bytes = peek_peak(descriptor, &header);
+    spool->boundaries = header.tables[SPOOL_PHASES].state.count + header.tables[SPOOL_RANGES].state.count;
     spool->is_paused = header.paused_ns || header.first_start_ns == UINT64_MAX;
     spool->withheld_since_ns = header.activity.withheld_since_ns;
     memcpy(spool->windows, header.windows, sizeof spool->windows);

@@ -17,6 +17,7 @@ struct found_spool {
     uint64_t origin_ns;
     bool touched_device, has_failed;
     uint64_t peak_bytes; /* of its fullest device; only a hint while the process runs */
+    uint64_t boundaries; /* how many phases and ranges it has had; no step ends without one */
     bool is_paused;
     uint64_t withheld_since_ns;
     struct spool_window windows[SPOOL_WINDOWS];

@@ -91,8 +91,19 @@ def of_the_json():
         ["check", "leak.bin", "--max-range=step=1"],
         ["whatif", small, "--capacity=1T"],
         ["advise", "held.bin", "--capacity=80MiB"],
+        [
+            "fit",
+            "--try=2,4,8",
+            "--at=16",
+            "--capacity=1G",
+            "--verify",
+            "--",
+            BUILD / "programs/growing",
+            "training",
+            "{}",
+        ],
     ):
-        yield from keys(json.loads(memprof(*words, "--json", status=None).stdout), f"json {words[0]} ")
+        yield from keys(json.loads(memprof(words[0], "--json", *words[1:], status=None).stdout), f"json {words[0]} ")
 
 
 def test_nothing_that_was_published_is_gone_and_nothing_is_published_by_accident():

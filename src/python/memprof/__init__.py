@@ -3,7 +3,7 @@
 from ._frameworks import operators, track_cupy
 from ._library import Error
 from ._recording import Recording, Usage, name_block, range, record, step
-from ._report import Report, advise, load
+from ._report import Report, advise, fit, load
 
 __all__ = [
     "Error",
@@ -11,6 +11,7 @@ __all__ = [
     "Report",
     "Usage",
     "advise",
+    "fit",
     "load",
     "name_block",
     "operators",

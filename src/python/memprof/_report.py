@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -47,10 +48,25 @@ def load(path: str | os.PathLike[str]) -> Report:
     return Report(absolute, json.loads(_run("stats", "--json", absolute)))
 
 
+def _ask(name: str, *operands: str | Path, **choices: int | str | None) -> dict[str, Any]:
+    flags = [f"--{flag}={value}" for flag, value in choices.items() if value is not None]
+    answer: dict[str, Any] = json.loads(_run(name, "--json", *flags, *operands))
+    return answer
+
+
 def advise(
     path: str | os.PathLike[str], capacity: int | str | None = None, device: str | None = None
 ) -> dict[str, Any]:
     """What `memprof advise --json` prints. The capacity is a number of bytes, or a size such as "24GiB"."""
-    flags = [f"--{name}={value}" for name, value in (("capacity", capacity), ("device", device)) if value is not None]
-    answer: dict[str, Any] = json.loads(_run("advise", "--json", *flags, Path(path).absolute()))
-    return answer
+    return _ask("advise", Path(path).absolute(), capacity=capacity, device=device)
+
+
+def fit(
+    runs: Mapping[int, str | os.PathLike[str]],
+    at: int | None = None,
+    capacity: int | str | None = None,
+    device: str | None = None,
+) -> dict[str, Any]:
+    """What `memprof fit --json` prints. `runs` gives the file that was recorded at each value of the parameter."""
+    operands = (f"{value}={Path(path).absolute()}" for value, path in runs.items())
+    return _ask("fit", *operands, at=at, capacity=capacity, device=device)
