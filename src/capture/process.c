@@ -1,7 +1,10 @@
 #include "capture/process.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "capture/backends.h"
 #include "capture/recorder/enter.h"
@@ -34,8 +37,22 @@ static void note_exit(int status, void *unused) {
     recorder_note_exit(status);
 }
 
+/* Found beforehand, since _exit() may be called in a signal handler. */
+static void (*next_exit)(int);
+
+/* Python's multiprocessing ends its workers in this way. Without this, they would look as if they had been killed. */
+EXPORTED void _exit(int status) { // NOLINT(bugprone-reserved-identifier)
+    if (settings.launched)
+        recorder_note_exit(status);
+    if (next_exit)
+        next_exit(status);
+    while (true)
+        syscall(SYS_exit_group, status);
+}
+
 __attribute__((constructor)) static void on_load(void) {
     KEEP_ERRNO;
+    next_exit = (void (*)(int))dlsym(RTLD_NEXT, "_exit");
     process_init();
     /* The launcher has done this already; and some programs, such as shells, have a setenv of their own. */
     if (!settings.launched && loader_own_path()[0])

@@ -19,7 +19,7 @@
 #define SPOOL_MAGIC "MPSPOOL\n"
 
 enum {
-    SPOOL_VERSION = 9,
+    SPOOL_VERSION = 10,
     SPOOL_PAGE_BYTES = 4096,
     SPOOL_STAMPS = 16384,
     SPOOL_UNDO_BYTES = 128 * 1024,
@@ -201,8 +201,8 @@ struct spool_account {
     } state;
     spool_ref stack;
     uint32_t device;
-    uint32_t next; /* the same stack's account on another device */
-    uint32_t unused;
+    uint32_t next;    /* the same stack's account on another device */
+    uint32_t climber; /* the account whose climb counts this one's blocks too; 0 if that is its own */
     /* The most that it has asked for at once, when it first did, and the most before that phase. A twin has none. */
     struct spool_largest {
         uint64_t bytes, time_ns, earlier_bytes;
@@ -211,6 +211,7 @@ struct spool_account {
         uint64_t count, released_bytes;
     } refills;
     struct spool_climb {
+        struct spool_holding joined; /* by the accounts that have this one as their climber */
         uint64_t highest_bytes;
         struct spool_holding lowest; /* since then */
         uint64_t fell_ns;            /* when it gave that back; 0 if it has not */

@@ -53,10 +53,7 @@ const char *seal_ending(struct child_result child, const struct found_spool *spo
         return "was still running when the recording ended";
     if (is_child)
         return "";
-    if (!text_is(own_word, ENDING_UNSEEN))
-        return own_word;
-    /* Healthy jobs end their workers with _exit() or a signal too, so that counts only if the job failed. */
-    return child.status != 0 ? "did not reach its end, in a job that failed" : "";
+    return text_is(own_word, ENDING_UNSEEN) ? "did not reach its end" : own_word;
 }
 
 /* Returns the snapshot's path, or NULL. */

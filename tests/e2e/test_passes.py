@@ -6,6 +6,7 @@ import pickle
 import signal
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -80,9 +81,9 @@ def be_killed():
 
 
 def be_killed_below_a_shell():
-    with start_healthy("sh", "-c", f"sh -c 'echo $$ > pid; exec {SCRIPTED}' || exit 3") as process:
+    with start_healthy("sh", "-c", f"sh -c 'echo $$ > pid; exec {SCRIPTED}'; true") as process:
         subprocess.run(["sh", "-c", "kill -9 $(cat pid)"], check=True)
-        assert process.wait() == 3
+        assert process.wait() == 0
 
 
 ENDINGS = {
@@ -175,6 +176,20 @@ def test_one_rank_that_crashed_holds_up_its_folder():
     assert [result["passed"] for result in check("--max-peak=1GiB", path="run", status=2)] == [True, None]
     processes = json.loads(memprof("stats", "run", "--json").stdout)["processes"]
     assert [process["is_partial"] for process in processes] == [False, True]
+
+
+@pytest.mark.parametrize(("status", "verdict"), [(0, 0), (1, 2)])
+def test_a_worker_that_leaves_by_underscore_exit_gives_its_own_status(status, verdict):
+    """The program that it fails to start leaves by _exit too, in a child that shares its memory."""
+    Path("worker.py").write_text(
+        "import contextlib, ctypes, os, subprocess\n"
+        "ctypes.CDLL(None).memprof_track_alloc(0, ctypes.c_void_p(4096), ctypes.c_size_t(4096), None)\n"
+        "with contextlib.suppress(OSError):\n"
+        "    subprocess.run(['./missing'])\n"
+        f"os._exit({status})\n"
+    )
+    memprof("record", "sh", "-c", f"{sys.executable} worker.py; true")
+    check("--max-peak=1GiB", status=verdict)
 
 
 def test_a_snapshot_of_pytorchs_is_partial_only_if_it_ends_at_an_error():

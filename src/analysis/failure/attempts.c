@@ -2,9 +2,12 @@
 
 #include "analysis/training/steps.h"
 #include "base/numbers.h"
+#include "profile/launches.h"
 
 /* A call in which one line allocates this often has a loop over layers, and so is not a layer itself. */
 enum { LEAST_LAYERS = 4 };
+/* With fewer, the frees between a line's allocations may be no part of a loop. */
+enum { LEAST_ROUNDS = 3 };
 
 static void add_step(struct failure_scene *scene, int64_t time_ns) {
     bool is_later = !scene->steps.count || time_ns > scene_step_start(scene);
@@ -84,30 +87,49 @@ static void add_steps_of_main_loop(struct failure_scene *scene) {
         add_step(scene, step->time_ns);
 }
 
-/* A loop that fails after a few rounds is too short to be found as one, but the line that failed has run in each.
- * Loading data also allocates in a loop, and is told apart by freeing nothing and running no kernel. */
-static void add_rounds_of_failed_line(struct failure_scene *scene) {
+/* Adds a step at each allocation by the line that failed; or with `after_frees`, only at its first since a free. Gives
+ * the number of frees since the first. */
+static size_t add_rounds(struct failure_scene *scene, bool after_frees) {
     const struct device *device = scene->subject->device;
     const struct failure *failure = scene->failure;
-    size_t work = 0;
+    size_t frees = 0;
+    bool is_due = true;
+    scene->steps.count = 0;
     vec_each (event, &device->events) {
         if (event->time_ns > failure->time_ns)
             break;
-        if (event->kind == EVENT_FREE && scene->steps.count)
-            work++;
-        if (event->kind == EVENT_ALLOC &&
-            scene->line_of_stack[device->blocks.items[event->subject].stack] == scene->line_of_stack[failure->stack])
+        if (event->kind == EVENT_FREE && scene->steps.count) {
+            frees++;
+            is_due = true;
+        } else if (event->kind == EVENT_ALLOC && is_due &&
+                   scene->line_of_stack[device->blocks.items[event->subject].stack] ==
+                       scene->line_of_stack[failure->stack]) {
             add_step(scene, event->time_ns);
+            is_due = !after_frees;
+        }
     }
+    if (is_due && scene->steps.count)
+        add_step(scene, failure->time_ns);
+    return frees;
+}
+
+/* A loop that fails after a few rounds is too short to be found as one, but the line that failed has run in each, maybe
+ * several times. Loading data also allocates in a loop, and is told apart by freeing nothing and computing nothing. */
+static void add_rounds_of_failed_line(struct failure_scene *scene) {
+    const struct profile *profile = scene->subject->profile;
+    add_rounds(scene, true);
+    if (scene->steps.count >= LEAST_ROUNDS)
+        return;
+    size_t frees = add_rounds(scene, false);
     if (!scene->steps.count)
         return;
-    vec_each (span, &scene->subject->profile->spans)
-        if (span->kind == SPAN_KERNEL && span->start_ns >= scene->steps.items[0].time_ns)
-            work++;
-    if (work >= scene->steps.count)
-        add_step(scene, failure->time_ns);
-    else
+    size_t rounds = scene->steps.count - 1;
+    int64_t first_ns = scene->steps.items[0].time_ns;
+    struct launches launches = launches_of(profile);
+    size_t work = frees + launches.count - launches_by(&launches, first_ns);
+    if (work < rounds || (!frees && launches_may_only_fill(profile, &launches, scene->live.count)))
         scene->steps.count = 0;
+    vec_free(&launches);
 }
 
 static void find_steps(struct failure_scene *scene) {

@@ -4,8 +4,6 @@
 
 #include "base/numbers.h"
 
-enum { DWARFING_FACTOR = 16 };
-
 static finder *const finders[FINDING_KINDS] = {
     [FINDING_OUT_OF_MEMORY] = find_out_of_memory,
     [FINDING_RESERVED] = find_reserved,
@@ -34,14 +32,13 @@ static struct findings sorted_in(struct arena *arena, struct findings found) {
     return sorted;
 }
 
-/* A leak's blocks pin segments, and a tensor that keeps growing leaves its old ones behind. Where those dwarf the
- * tensor, they are a trouble of their own, which has a remedy even if the growth is meant. */
+/* A leak's blocks pin segments, and a tensor that keeps growing leaves its old ones behind. */
 static bool follows_from_leak(const struct finding *finding, const struct findings *all) {
     if (finding->kind != FINDING_RESERVED)
         return false;
     vec_each (leak, all)
         if (leak->kind == FINDING_LEAK && leak_is_at(&leak->leak, finding->site))
-            return finding->reserved.cause != RESERVED_BY_CACHE || finding->bytes / DWARFING_FACTOR < leak->bytes;
+            return finding->reserved.cause != RESERVED_BY_CACHE || !cache_dwarfs_leak(finding->bytes, leak->bytes);
     return false;
 }
 

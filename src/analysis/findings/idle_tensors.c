@@ -4,19 +4,6 @@
 #include "base/numbers.h"
 #include "profile/tensors.h"
 
-static uint64_t key_of_origin(struct idle_judge *judge, stack_id id) {
-    const struct profile *profile = judge->subject->profile;
-    struct id_list stack = profile_stack(profile, id);
-    uint64_t key = 0;
-    for (size_t i = 0; i < stack.count; i++)
-        if (profile_frame(profile, stack.ids[i])->flags & FRAME_PYTHON)
-            key = hash_step(key, stack.ids[i]);
-    const char *operator_name = roles_of_stack(&judge->roles, id)->operator_name;
-    if (!key || !operator_name)
-        return hash_step(key, (uint64_t)id << 32);
-    return hash_step(key, hash_bytes(operator_name, strlen(operator_name)));
-}
-
 static void find_origins(struct idle_judge *judge) {
     const struct subject *subject = judge->subject;
     size_t stack_count = subject->profile->stacks.all.count;
@@ -29,7 +16,7 @@ static void find_origins(struct idle_judge *judge) {
     vec_each (holder, &subject->device->holders) {
         if (!profile_stack_is_known(subject->profile, holder->stack))
             continue;
-        uint64_t key = key_of_origin(judge, holder->stack);
+        uint64_t key = roles_origin_key(&judge->roles, holder->stack);
         if (!map_get(&places, key))
             map_put(&places, key, places.count + 1);
         struct origin *origin = &origins[map_get(&places, key)];
@@ -128,12 +115,33 @@ static bool is_output(struct idle_judge *judge, const struct block *block) {
     return category == CATEGORY_ACTIVATIONS || category == CATEGORY_TEMPORARIES;
 }
 
+/* A variable that each step overwrites keeps the outputs of two steps at most. With more, the job stores them on
+ * purpose. The map has the address of each such origin, and must be freed. */
+static struct map find_stores(const struct idle_tensors *tensors) {
+    struct map stores = {0};
+    struct map first_turns = {0}; /* each is one more than the turn, since a map cannot hold 0 */
+    vec_each (tensor, tensors) {
+        uint64_t origin = (uintptr_t)tensor->origin;
+        if (!map_get(&first_turns, origin))
+            map_put(&first_turns, origin, tensor->block->turn + 1U);
+        job_turn first = (job_turn)(map_get(&first_turns, origin) - 1);
+        if (!turns_share_step(tensor->block->turn, first) &&
+            !turns_share_step(tensor->block->turn, (job_turn)(first + 2)))
+            map_put(&stores, origin, true);
+    }
+    map_free(&first_turns);
+    return stores;
+}
+
 static void judge_outputs(struct idle_judge *judge, struct idle_tensors *tensors) {
+    struct map stores = tensors->is_history ? (struct map){0} : find_stores(tensors);
     vec_each (tensor, tensors) {
         const struct block *block = tensor->block;
-        if (leaves_outputs(judge->subject, tensor->origin, tensors->failure != NULL) && is_output(judge, block))
+        if (leaves_outputs(judge->subject, tensor->origin, tensors->failure != NULL) && is_output(judge, block) &&
+            !map_get(&stores, (uintptr_t)tensor->origin))
             tensor->idle_since_ns = idle_through_backward(judge, block) ? tensor->next_turn_ns : tensor->next_step_ns;
     }
+    map_free(&stores);
 }
 
 /* ---- Checkpoints ---- */

@@ -22,8 +22,7 @@ struct idle_tensors {
     const struct failure *failure; /* if they are those that were live at one */
 };
 
-/* A place in the job's code that makes tensors: the Python frames of a stack, and its operator. The native frames in
- * between change once the interpreter has warmed up, so one origin may have several stacks. */
+/* A place in the job's code that makes tensors: all the stacks that have one roles_origin_key. */
 struct origin {
     unsigned habits; /* enum stack_habit */
     uint32_t needed_blocks;

@@ -13,6 +13,12 @@ struct leak_facts {
     uint64_t steps_left; /* until this alone fills the device */
 };
 
+/* A tensor that keeps growing leaves its old segments behind. Where those dwarf it, they are a trouble of their own,
+ * which has a remedy even if the growth is meant. */
+static inline bool cache_dwarfs_leak(uint64_t unused_bytes, uint64_t leaked_bytes) {
+    return unused_bytes / 16 >= leaked_bytes;
+}
+
 static inline bool leak_is_at(const struct leak_facts *leak, site_id site) {
     vec_each (pile, &leak->piles)
         if (pile->site == site)

@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "profile/history.h"
+#include "profile/launches.h"
 
 #define LEAST_LEAK (256 * KIB)
 /* Below this rate a job is keeping a number or two from each step, which matters only once it is a part of the peak. */
@@ -15,7 +16,7 @@ enum { SLOW_LEAK_PERCENT = 1, GIVEN_BACK_PERCENT = 10, MOST_CAUSES = 64 };
 
 #define GRAPH_OF "the graph of `"
 
-/* The piles that have one holder; or, with none, that grow in step with each other. */
+/* The piles that have one holder; or that grow in step with each other, and have none or belong to one object. */
 struct cause {
     struct piles piles;
     const char *owner;  /* the holder's variable, be it the tensors' or their graph's */
@@ -41,12 +42,19 @@ static bool grow_in_step(const struct pile *one, const struct pile *other) {
            fabs(one->steps - other->steps) <= 2 + one->steps / 4;
 }
 
+/* As `metric.preds` and `metric.target` are. */
+static bool are_of_one_object(const char *one, const char *other) {
+    const char *dot = strrchr(one, '.');
+    return dot && strncmp(one, other, (size_t)(dot + 1 - one)) == 0 && !strchr(other + (dot + 1 - one), '.');
+}
+
 static struct cause *cause_for(struct causes *causes, const struct pile *pile, const char *owner) {
     vec_each (cause, causes)
         if (owner && cause->owner && text_is(owner, cause->owner))
             return cause;
     vec_each (cause, causes)
-        if ((!owner || !cause->owner) && grow_in_step(cause->piles.items, pile))
+        if ((!owner || !cause->owner || are_of_one_object(owner, cause->owner)) &&
+            grow_in_step(cause->piles.items, pile))
             return cause;
     if (causes->count < MOST_CAUSES)
         vec_push(causes, (struct cause){0});
@@ -65,6 +73,7 @@ static struct causes gather_causes(const struct subject *subject, struct piles *
         const char *holder = keeper_of_pile(subject, pile->site, pile->first_ns, pile->is_one_buffer);
         const char *owner = holder ? owner_of(holder, subject->arena) : NULL;
         struct cause *cause = cause_for(&causes, pile, owner);
+        pile->holder = holder;
         vec_push(&cause->piles, *pile);
         if (!cause->holder) {
             cause->holder = holder;
@@ -115,6 +124,11 @@ static enum judgement judge(const struct subject *subject, const struct loop_ste
         return IS_NO_LEAK;
     if (largest->end == PILE_WAS_KEPT_FOR_LATER && !facts->is_of_graphs)
         return IS_NO_LEAK;
+    /* With no steps to go by, one call may be building it. What is sure is the cache that it leaves behind. */
+    const struct figures *figures = &subject->device->figures;
+    uint64_t unused_bytes = figures->peak_reserved_bytes - LESSER(figures->peak_bytes, figures->peak_reserved_bytes);
+    if (largest->is_one_buffer && !largest->has_steps && cache_dwarfs_leak(unused_bytes, facts->last_bytes))
+        return CANNOT_TELL;
     if (largest->is_per_second || largest->first_ns < subject->profile->history_start_ns)
         return IS_LEAK;
     struct second_half half = look_at_second_half(subject->device, largest);
@@ -176,7 +190,19 @@ static struct leak_facts facts_of(const struct subject *subject, const struct ca
     return facts;
 }
 
-/* A program that never allocates in a loop may have been stopped before it came to one. */
+/* Whether the program went on to launch kernels in a loop, with all its memory taken. */
+static bool works_after_allocating(const struct subject *subject) {
+    int64_t last_ns = subject->profile->history_start_ns;
+    vec_each (event, &subject->device->events)
+        if (event->kind == EVENT_ALLOC)
+            last_ns = event->time_ns;
+    struct launches launches = launches_of(subject->profile);
+    bool works = launches.count - launches_by(&launches, last_ns) >= LEAST_STEPS;
+    vec_free(&launches);
+    return works;
+}
+
+/* A program that neither allocates nor works in a loop may have been stopped before it came to one. */
 static bool has_loop(const struct subject *subject, const struct loop_steps *steps) {
     const struct device *device = subject->device;
     if (steps->count >= LEAST_STEPS)
@@ -186,7 +212,7 @@ static bool has_loop(const struct subject *subject, const struct loop_steps *ste
     vec_each (holder, &device->holders)
         if (holder->allocs >= LEAST_STEPS && holder->allocs > holder->live_blocks)
             return true;
-    return false;
+    return works_after_allocating(subject);
 }
 
 bool find_leaks(const struct subject *subject, struct findings *findings) {

@@ -1,7 +1,7 @@
 #include "analysis/leaks/judge.h"
 
 #include "base/numbers.h"
-#include "profile/links.h"
+#include "profile/pools.h"
 
 /* Growth has stopped once it has missed this many of its turns, and this part of the time that it lasted. */
 enum { MISSED_TURNS = 2, IDLE_PARTS = 8 };
@@ -18,6 +18,9 @@ static void add_uses(struct pile_judge *judge, const struct block *blocks, size_
         uses->all_bytes += block->size_bytes;
         if (block->use < TENSOR_USES)
             uses->by_use[block->use] += block->size_bytes;
+        /* A capture cannot be on the default stream. */
+        if (block->stream && pool_is_private(judge->subject->profile, block->pool))
+            uses->captured_bytes += block->size_bytes;
     }
 }
 
@@ -36,28 +39,6 @@ static void count_steps(struct pile_judge *judge) {
     judge->generating_steps = arena_array(judge->subject->arena, size_t, steps->count + 1);
     for (size_t i = 0; i < steps->count; i++)
         judge->generating_steps[i + 1] = judge->generating_steps[i] + (steps->items[i].generates ? 1 : 0);
-}
-
-static int by_time(const void *left, const void *right) {
-    return ORDER(((const struct launch *)left)->time_ns, ((const struct launch *)right)->time_ns);
-}
-
-/* A kernel may run long after the loop that launched it. */
-static void gather_launches(struct pile_judge *judge) {
-    const struct profile *profile = judge->subject->profile;
-    if (!profile->activity.kernels || profile->dropped_spans)
-        return;
-    uint32_t *parents = links_parents(profile);
-    for (size_t i = 0; i < profile->spans.count; i++)
-        if (profile->spans.items[i].kind == SPAN_KERNEL)
-            vec_push(&judge->launches,
-                     (struct launch){profile->spans.items[parents[i] == NO_SPAN ? i : parents[i]].start_ns});
-    vec_sort(&judge->launches, by_time);
-    free(parents);
-}
-
-size_t judge_launches_by(const struct pile_judge *judge, int64_t time_ns) {
-    return vec_count_up_to(&judge->launches, time_ns, time_ns);
 }
 
 static void note_larger_work(struct pile_judge *judge, stack_id stack, int64_t time_ns) {
@@ -96,7 +77,7 @@ struct pile_judge judge_of(const struct subject *subject, const struct loop_step
     add_uses(&judge, device->peak_blocks.items, device->peak_blocks.count);
     add_uses(&judge, device->failure_blocks.items, device->failure_blocks.count);
     count_steps(&judge);
-    gather_launches(&judge);
+    judge.launches = launches_of(subject->profile);
     gather_larger_work(&judge);
     return judge;
 }

@@ -3,10 +3,12 @@
 
 #include "analysis/leaks/piles.h"
 #include "analysis/leaks/rise.h"
+#include "profile/launches.h"
 
 /* The bytes of a site's known blocks, by what they were for. */
 struct site_uses {
     uint64_t all_bytes, by_use[TENSOR_USES];
+    uint64_t captured_bytes; /* made as a CUDA graph was captured */
 };
 
 struct pile_judge {
@@ -17,7 +19,7 @@ struct pile_judge {
     /* For each kind, and each number of steps begun: how many of those were of the kind. */
     size_t *steps_of_kind[STEP_KINDS];
     size_t *generating_steps;
-    VEC(struct launch { int64_t time_ns; }) launches; /* of kernels */
+    struct launches launches;
     /* The latest record that each of two sites set by working on larger and larger things. */
     struct larger_work {
         site_id site;
@@ -31,7 +33,6 @@ void judge_free(struct pile_judge *judge);
 
 unsigned judge_traits(const struct pile_judge *judge, stack_id stack);
 bool judge_is_mostly(const struct pile_judge *judge, site_id site, enum tensor_use use);
-size_t judge_launches_by(const struct pile_judge *judge, int64_t time_ns);
 /* Whether the growth is that of a model's forward or backward pass, or of its optimizer. */
 bool judge_is_in_pass(const struct pile_judge *judge, const struct rise *rise);
 /* The pile, but for what depends on the kind of loop. */

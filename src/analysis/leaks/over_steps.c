@@ -48,6 +48,9 @@ static bool find_end(const struct pile_judge *judge, const struct rise *rise, st
     double own_steps = (double)(of_kind[last] - of_kind[first]);
     double own_gap = GREATER(rise->gap * own_steps / (double)(last - first), 1);
     bool lasts = !growth_has_stopped((double)(of_kind[steps->count] - of_kind[last]), own_gap, own_steps);
+    /* What the loop gives back while it still has steps to go is no leak. */
+    if (rise->fell_ns != INT64_MAX && steps_begun_by(steps, rise->fell_ns) > last + 1)
+        lasts = lasts && of_kind[steps->count] == of_kind[steps_begun_by(steps, rise->fell_ns)];
     size_t next_run = end_of_run(steps, of_kind, last);
     bool is_in_one_run = of_kind[last] - of_kind[first] == last - first;
     if (pile->step_kind != STEP_INFERENCE || next_run > steps->count || !is_in_one_run)
@@ -56,6 +59,17 @@ static bool find_end(const struct pile_judge *judge, const struct rise *rise, st
         return false;
     bool is_given_back = rise->fell_ns <= steps->items[next_run - 1].time_ns;
     pile->end = is_given_back ? PILE_WAS_GIVEN_BACK : PILE_WAS_KEPT_FOR_LATER;
+    return true;
+}
+
+/* What grows once after each evaluation belongs to the epoch, and so is counted by the steps of training. */
+static bool grows_once_an_epoch(const struct pile_judge *judge, const struct rise *rise) {
+    const struct loop_steps *steps = judge->steps;
+    vec_each (record, rise->leader) {
+        size_t next = steps_begun_by(steps, record->time_ns);
+        if (next < steps->count && steps->items[next].kind != STEP_TRAINING)
+            return false;
+    }
     return true;
 }
 
@@ -71,7 +85,7 @@ static enum step_kind kind_of_loop(const struct pile_judge *judge, const struct 
     for (enum step_kind kind = 0; kind < STEP_KINDS; kind++)
         if (counts[kind] > counts[most])
             most = kind;
-    return most;
+    return most == STEP_INFERENCE && grows_once_an_epoch(judge, rise) ? STEP_TRAINING : most;
 }
 
 bool pile_over_steps(const struct pile_judge *judge, struct climbs climbs, struct pile *pile) {

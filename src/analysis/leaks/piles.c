@@ -16,6 +16,10 @@ static bool is_within_one_step(const struct pile_judge *judge, struct climbs cli
 }
 
 static bool find_at_site(const struct pile_judge *judge, struct climbs climbs, struct pile *pile) {
+    /* Each graph that is captured must keep its outputs, and capturing one for each size is a part of setting up. */
+    const struct site_uses *uses = &judge->uses[climbs.items->site];
+    if (uses->captured_bytes > uses->all_bytes / 2)
+        return false;
     if (judge->steps->count >= LEAST_STEPS && pile_over_steps(judge, climbs, pile))
         return true;
     return piles_need_no_steps(judge->subject) && is_within_one_step(judge, climbs) &&

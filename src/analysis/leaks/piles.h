@@ -24,6 +24,7 @@ struct pile {
     double steps; /* between those times */
     double step_bytes;
     uint64_t last_bytes;
+    const char *holder; /* NULL until the finder of leaks has looked, and if no walk found it */
 };
 
 struct piles {

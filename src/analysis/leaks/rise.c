@@ -10,7 +10,6 @@ enum { LEAST_PLACES = 4 };
 
 /* A cache of things that turn up at random slows down as it fills; a leak does not. */
 #define LEAST_PACE 0.6
-#define NEARLY 0.8
 
 struct floor {
     double place, bytes, blocks;
@@ -57,12 +56,13 @@ static struct floor last_floor(const struct floors *floors) {
     return last;
 }
 
-/* A loop that runs again, as evaluation does after each epoch, may beat its earlier top by a little. */
+/* A loop that runs again, as evaluation does after each epoch, may beat its earlier top. So may garbage that is
+ * collected less and less often. */
 static void drop_later_runs(struct floors *floors) {
-    double nearly_top_bytes = NEARLY * (double)vec_last(floors)->record->bytes;
+    double half_top_bytes = (double)vec_last(floors)->record->bytes / 2;
     for (size_t i = LEAST_PLACES - 1; i + 1 < floors->count; i++) {
         const struct floor *top = &floors->items[i];
-        if (top->bytes < top[-1].bytes / 2 && (double)top->record->bytes >= nearly_top_bytes) {
+        if (top->bytes < top[-1].bytes / 2 && (double)top->record->bytes >= half_top_bytes) {
             floors->count = i + 1;
             return;
         }
@@ -119,9 +119,14 @@ static struct floor floor_at(const struct floors *floors, double place) {
     return found;
 }
 
-static struct floor total_at(const struct site_floors *site, double place) {
+/* A stack's last floor stands only until the stack gives it back, as it does when another takes over from it. `places`
+ * has the site's records. */
+static struct floor total_at(const struct site_floors *site, const struct floors *places, double place) {
+    size_t next = LESSER(vec_count_up_to(places, place, place), places->count - 1);
     struct floor total = {0};
     vec_each (floors, site) {
+        if (floors->fell_ns < places->items[next].record->time_ns)
+            continue;
         struct floor part = floor_at(floors, place);
         total.bytes += part.bytes;
         total.blocks += part.blocks;
@@ -135,8 +140,8 @@ static bool leads(const struct floors *one, const struct floors *other) {
     return one->fell_ns > other->fell_ns;
 }
 
-/* One line can have several stacks, side by side or one after another, as when Python specializes a call that it has
- * seen a few times. Those count that piled up too, or held on for as long as the leader did. */
+/* One site can have several stacks, side by side or one after another. Those count that piled up too, or held on for as
+ * long as the leader did. */
 static struct floors keep_those_that_hold(struct site_floors *site) {
     struct floors leader = site->items[0];
     vec_each (floors, site)
@@ -184,8 +189,9 @@ static double mean_gap(const struct floors *leader, const struct floors *places)
     const struct floors *longest = leader->count > 1 ? leader : places;
     double length = vec_last(longest)->place - longest->items[0].place;
     double gaps = (double)longest->count - 1;
-    /* Where only a sample was kept, the records' numbers tell how many there were. */
-    if (longest == leader && vec_last(leader->climb)->number >= leader->climb->count)
+    /* Where only a sample was kept, the records' numbers tell how many there were, unless one place has several. */
+    const struct climb *climb = leader->climb;
+    if (longest == leader && vec_last(climb)->number >= climb->count && leader->count == climb->count)
         gaps = (double)(vec_last(leader)->record->number - leader->items[0].record->number);
     return GREATER(length / gaps, 1);
 }
@@ -193,7 +199,8 @@ static double mean_gap(const struct floors *leader, const struct floors *places)
 static void measure_gain(const struct site_floors *site, const struct floors *places, struct rise *rise) {
     double from = places->items[places->count > LEAST_PLACES ? 1 : 0].place;
     double to = places->items[places->count - 2].place;
-    struct floor start = total_at(site, from), middle = total_at(site, (from + to) / 2), end = total_at(site, to);
+    struct floor start = total_at(site, places, from), middle = total_at(site, places, (from + to) / 2),
+                 end = total_at(site, places, to);
     rise->from_place = from;
     rise->length = to - from;
     rise->gained_bytes = end.bytes - start.bytes;
@@ -203,7 +210,7 @@ static void measure_gain(const struct site_floors *site, const struct floors *pl
         rise->is_steady = end.blocks - middle.blocks >= LEAST_PACE * (middle.blocks - start.blocks);
     else
         rise->is_steady = end.bytes - middle.bytes >= LEAST_PACE * (middle.bytes - start.bytes);
-    rise->last_bytes = (uint64_t)GREATER(total_at(site, rise->last_place).bytes, 0);
+    rise->last_bytes = (uint64_t)GREATER(total_at(site, places, rise->last_place).bytes, 0);
 }
 
 bool rise_measure(struct climbs climbs, struct axis axis, struct rise *rise) {

@@ -111,3 +111,16 @@ enum category roles_of_block(struct roles *roles, const struct block *block) {
         category = by_life(block, subject->phases.traits[block->stack]);
     return category;
 }
+
+uint64_t roles_origin_key(struct roles *roles, stack_id id) {
+    const struct profile *profile = roles->subject->profile;
+    struct id_list stack = profile_stack(profile, id);
+    uint64_t key = 0;
+    for (size_t i = 0; i < stack.count; i++)
+        if (profile_frame(profile, stack.ids[i])->flags & FRAME_PYTHON)
+            key = hash_step(key, stack.ids[i]);
+    const char *operator_name = key ? roles_of_stack(roles, id)->operator_name : NULL;
+    if (!operator_name)
+        return hash_step(key, (uint64_t)id << 32);
+    return hash_step(key, hash_bytes(operator_name, strlen(operator_name)));
+}

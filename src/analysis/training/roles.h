@@ -25,5 +25,8 @@ struct roles {
 /* They live as long as the subject's arena. */
 struct roles roles_of(const struct subject *subject);
 const struct stack_facts *roles_of_stack(struct roles *roles, stack_id stack);
+/* The same for stacks with the same Python frames and operator. The native frames in between change as the interpreter
+ * specializes the code, so one place in a job may have several stacks. */
+uint64_t roles_origin_key(struct roles *roles, stack_id stack);
 /* The roles must be recorded. The block need not be one of the history's. */
 enum category roles_of_block(struct roles *roles, const struct block *block);

@@ -45,13 +45,16 @@ static bool may_be_step(struct chooser *chooser, const struct span *span) {
     const char *name = profile_text(chooser->subject->profile, span->name);
     if (chooser->wants_named_step)
         return is_named_step(name);
+    /* A data loader may fetch the batches of several steps in a row. */
+    if (strcasestr(name, "load"))
+        return false;
     if (strcasestr(name, "step") || strcasestr(name, "iter"))
         return true;
     /* A range with another name counts only if no range is around it, since an inner one may be a layer. A framework
      * puts ranges around layers and operators with nothing around them, so there none counts. */
     bool is_outermost = span->start_ns >= chooser->covered_until_ns;
     chooser->covered_until_ns = GREATER(chooser->covered_until_ns, span->end_ns);
-    return is_outermost && !chooser->subject->framework && !strcasestr(name, "layer") && !strcasestr(name, "load");
+    return is_outermost && !chooser->subject->framework && !strcasestr(name, "layer");
 }
 
 /* Of the last allocation or kernel. */

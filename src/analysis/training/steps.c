@@ -127,7 +127,9 @@ static struct passes inferred_passes(const struct subject *subject) {
             place = IN_BACKWARD_PASS;
         else if (traits & IN_MODULE_CALL)
             place = IN_CALL;
-        if (place != before && place != OUTSIDE)
+        /* Python code that autograd's own thread calls has no frame that shows it, and does not end the pass. */
+        bool goes_on = place == IN_BACKWARD_PASS && passes.count && vec_last(&passes)->is_backward;
+        if (place != before && place != OUTSIDE && !goes_on)
             vec_push(&passes, (struct pass){event->time_ns, .is_backward = place == IN_BACKWARD_PASS});
         before = place;
     }

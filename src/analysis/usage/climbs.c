@@ -1,5 +1,6 @@
 #include "analysis/usage/climbs.h"
 
+#include "analysis/training/roles.h"
 #include "base/numbers.h"
 #include "profile/history.h"
 
@@ -15,7 +16,6 @@ static void follow_alloc(struct follower *follower, const struct block *block, s
         return;
     record.bytes = record.lowest_bytes = follower->bytes;
     record.blocks = record.lowest_blocks = follower->blocks;
-    record.stack = block->stack;
     record.number = (uint32_t)follower->records.count;
     vec_push(&follower->records, record);
 }
@@ -32,11 +32,27 @@ static void follow_free(struct follower *follower, const struct block *block, in
         latest->fell_ns = GREATER(time_ns, 1);
 }
 
-static void follow_history(const struct device *device, struct follower *of_stack) {
+/* For each stack, the first of those at the same place in the job, which stands for them all. */
+static stack_id *find_climbers(const struct subject *subject) {
+    size_t stack_count = subject->profile->stacks.all.count;
+    stack_id *climbers = xcalloc(stack_count, sizeof *climbers);
+    struct roles roles = roles_of(subject);
+    struct map first_stacks = {0}; /* each is one more than the stack, since a map cannot hold 0 */
+    for (stack_id stack = 0; stack < stack_count; stack++) {
+        uint64_t key = hash_step(roles_origin_key(&roles, stack), subject_site(subject, stack));
+        if (!map_get(&first_stacks, key))
+            map_put(&first_stacks, key, stack + 1ULL);
+        climbers[stack] = (stack_id)(map_get(&first_stacks, key) - 1);
+    }
+    map_free(&first_stacks);
+    return climbers;
+}
+
+static void follow_history(const struct device *device, const stack_id *climbers, struct follower *of_stack) {
     vec_each (block, &device->blocks) {
         if (block_is_live(block, 0)) {
-            of_stack[block->stack].bytes += block->size_bytes;
-            of_stack[block->stack].blocks++;
+            of_stack[climbers[block->stack]].bytes += block->size_bytes;
+            of_stack[climbers[block->stack]].blocks++;
         }
     }
     uint64_t allocs = 0, frees = 0;
@@ -45,11 +61,12 @@ static void follow_history(const struct device *device, struct follower *of_stac
             continue;
         const struct block *block = &device->blocks.items[event->subject];
         if (event->kind == EVENT_ALLOC) {
-            struct stack_record record = {.time_ns = event->time_ns, .allocs = allocs, .frees = frees};
-            follow_alloc(&of_stack[block->stack], block, record);
+            struct stack_record record = {
+                .stack = climbers[block->stack], .time_ns = event->time_ns, .allocs = allocs, .frees = frees};
+            follow_alloc(&of_stack[climbers[block->stack]], block, record);
             allocs++;
         } else {
-            follow_free(&of_stack[block->stack], block, event->time_ns);
+            follow_free(&of_stack[climbers[block->stack]], block, event->time_ns);
             frees++;
         }
     }
@@ -58,7 +75,9 @@ static void follow_history(const struct device *device, struct follower *of_stac
 static struct climbs from_history(const struct subject *subject) {
     size_t stack_count = subject->profile->stacks.all.count;
     struct follower *of_stack = xcalloc(stack_count, sizeof *of_stack);
-    follow_history(subject->device, of_stack);
+    stack_id *climbers = find_climbers(subject);
+    follow_history(subject->device, climbers, of_stack);
+    free(climbers);
     struct climbs climbs = {arena_array(subject->arena, struct climb, stack_count)};
     for (stack_id stack = 0; stack < stack_count; stack++) {
         struct follower *follower = &of_stack[stack];

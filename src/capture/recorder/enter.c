@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "capture/recorder/lock.h"
@@ -9,6 +10,7 @@
 #include "capture/recorder/settings.h"
 #include "capture/recorder/tables/blocks.h"
 #include "capture/recorder/tables/layers.h"
+#include "capture/recorder/tables/ledger.h"
 #include "capture/recorder/tables/metadata.h"
 #include "capture/recorder/tables/names.h"
 #include "capture/recorder/tables/notes.h"
@@ -35,6 +37,7 @@ void recorder_reset(void) {
     blocks_reset();
     devices_reset();
     layers_reset();
+    ledger_reset();
     metadata_reset();
     names_reset();
     notes_reset();
@@ -139,7 +142,8 @@ void recorder_size_rings(const struct transaction *transaction, uint64_t max_ent
 
 void recorder_note_exit(int status) {
     struct spool_header *header = recorder.store.header;
-    if (header)
+    /* The child of a vfork shares this memory. */
+    if (header && header->pid == (uint32_t)getpid())
         header->exit_word = (uint64_t)(status & 0xff) + 1;
 }
 

@@ -103,21 +103,21 @@ static bool covers(const struct known_module *module, uint64_t address) {
     return address >= module->start && address < module->end;
 }
 
-static bool is_known(struct modules *modules, uint64_t address) {
+const struct known_module *modules_find_known(struct modules *modules, uint64_t address) {
     if (modules->latest < modules->count && covers(&modules->known[modules->latest], address))
-        return true;
+        return &modules->known[modules->latest];
     for (size_t i = 0; i < modules->count; i++) {
         if (covers(&modules->known[i], address)) {
             modules->latest = i;
-            return true;
+            return &modules->known[i];
         }
     }
-    return false;
+    return NULL;
 }
 
 const struct found_module *modules_find_new(struct modules *modules, uint64_t address) {
     static struct search search; /* a thread's stack may be small */
-    if (is_known(modules, address) || modules->count == MODULES_KNOWN)
+    if (modules_find_known(modules, address) || modules->count == MODULES_KNOWN)
         return NULL;
     search.address = address;
     if (!loader_each(find_module, &search))

@@ -26,6 +26,8 @@ struct found_module {
     char path[PATH_MAX];
 };
 
+/* NULL if none of them holds `address`. */
+const struct known_module *modules_find_known(struct modules *modules, uint64_t address);
 /* The module that holds `address`, until the next call. NULL if it is known already, if there is none, or if there is
  * no room for it. */
 const struct found_module *modules_find_new(struct modules *modules, uint64_t address);

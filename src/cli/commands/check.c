@@ -127,11 +127,15 @@ static bool check_loaded(struct check *check, const char *path, struct error *er
         const struct subject *subject = NULL;
         for (size_t i = 0; i < check->limits.count; i++) {
             bool holds_here = only_devices[i] ? only_devices[i] == device : is_usual;
-            if (!holds_here)
+            const struct limit *limit = &check->limits.items[i];
+            bool may_hold_here = limit->kind == LIMIT_LEAKED && !only_devices[i] && device->kind == DEVICE_PINNED;
+            if (!holds_here && !may_hold_here)
                 continue;
             if (!subject)
                 subject = subject_of(profile, &loaded->sites, device, &loaded->arena);
-            check_limit(check, file, subject, &check->limits.items[i]);
+            /* Pinned memory gets a row only if it leaks, so a few buffers that are in no loop hold up no pass. */
+            if (holds_here || limit_measure(subject, limit).bytes)
+                check_limit(check, file, subject, limit);
         }
     }
     return true;

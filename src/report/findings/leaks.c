@@ -53,9 +53,12 @@ static const char *advice_for(const struct writer *writer, const struct leak_fac
 
 static void name_sites(struct writer *writer, const struct piles *piles) {
     size_t shown = piles->count <= MOST_NAMED + 1 ? piles->count : MOST_NAMED;
-    for (const struct pile *pile = piles->items; pile < piles->items + shown; pile++)
-        add_evidence(writer, "%s of it is from %s.", units_bytes(pile->last_bytes).text,
-                     site_label(writer, pile->site));
+    for (const struct pile *pile = piles->items; pile < piles->items + shown; pile++) {
+        bool has_own_holder = pile->holder && !text_is(pile->holder, writer->words.holder);
+        add_evidence(writer, "%s of it is from %s%s%s.", units_bytes(pile->last_bytes).text,
+                     site_label(writer, pile->site), has_own_holder ? ", and held by " : "",
+                     has_own_holder ? pile->holder : "");
+    }
     if (shown < piles->count)
         add_evidence(writer, "The rest is from %zu more sites.", piles->count - shown);
 }

@@ -7,6 +7,7 @@
 
 #include "base/embed.h"
 #include "base/text.h"
+#include "capture/backends/torch/collector.h"
 #include "capture/recorder/recorder.h"
 #include "capture/stacks/loader.h"
 
@@ -220,11 +221,15 @@ static bool run(agent_task *task, void *argument) {
     if (compiler) {
         is_running = true;
         bool was_collecting = python.PyGC_Disable();
+        int *new_objects = collector_counter();
+        int jobs_new_objects = new_objects ? *new_objects : 0;
         if (python.stop_tracing)
             python.stop_tracing(python.PyThreadState_Get());
         task(argument);
         if (python.resume_tracing)
             python.resume_tracing(python.PyThreadState_Get());
+        if (new_objects)
+            *new_objects = jobs_new_objects;
         if (was_collecting)
             python.PyGC_Enable();
         is_running = false;

@@ -40,7 +40,7 @@ void climbs_add_record(const struct transaction *transaction, struct spool_accou
                        const struct spool_device *device, const struct spool_entry *block) {
     struct store *store = transaction->store;
     struct spool_climb *climb = store_edit(store, &account->climb);
-    struct spool_holding live = account->state.live;
+    struct spool_holding live = climbs_level(account);
     climb->highest_bytes = live.bytes;
     if (!climb->records)
         climb->records = store_allocate(store, SPOOL_CLIMB_RECORDS * sizeof(struct spool_record));

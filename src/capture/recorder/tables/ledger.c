@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "capture/recorder/tables/climbs.h"
+#include "capture/recorder/tables/stacks.h"
 #include "capture/recorder/tables/twins.h"
 #include "capture/recorder/tables/waits.h"
 #include "capture/recorder/tables/windows.h"
@@ -23,12 +24,34 @@ static struct books books_of_region(const struct store *store, const struct trac
     return (struct books){twin_device(store, device->slot), SPOOL_TWIN_ACCOUNTS, twins_start_ns(store)};
 }
 
+/* The first account of each line, by the line's key and the device. */
+static struct map first_accounts;
+
+/* Python reaches one line through different frames of its own as it specializes the code, and may switch between them
+ * in any step. The line's blocks pile up together, so all its stacks share the climb of the first. */
+static uint32_t find_climber(const struct store *store, const struct tracked_device *device, spool_ref stack,
+                             uint32_t index) {
+    uint64_t line = stacks_line_key(store, stack);
+    if (!line)
+        return 0;
+    uint64_t key = hash_step(line, device->slot);
+    uint32_t first = (uint32_t)map_get(&first_accounts, key);
+    if (!first)
+        map_try_put(&first_accounts, key, index);
+    return first;
+}
+
+void ledger_reset(void) {
+    first_accounts = (struct map){0};
+}
+
 bool ledger_open_account(struct store *store, const struct tracked_device *device, spool_ref stack, uint32_t *index) {
     struct spool_account *account = store_append(store, SPOOL_ACCOUNTS);
     if (!account)
         return false;
     *account = (struct spool_account){.stack = stack, .device = device->slot};
     *index = (uint32_t)store_count(store, SPOOL_ACCOUNTS) - 1;
+    account->climber = find_climber(store, device, stack, *index);
     twins_follow(store, SPOOL_ACCOUNTS);
     return true;
 }
@@ -61,8 +84,8 @@ static void apply(struct spool_holding *holding, uint64_t bytes, enum ledger_cha
 }
 
 static inline void post_to_account(const struct transaction *transaction, struct spool_account *account,
-                                   const struct spool_device *device, const struct spool_entry *block,
-                                   enum ledger_change change) {
+                                   struct books books, const struct spool_entry *block, enum ledger_change change) {
+    const struct spool_device *device = books.device;
     struct spool_account_state *state = &account->state;
     /* Copying every share at each new peak would be quadratic; instead a share is saved when it next changes. */
     if (state->generation != device->peak.generation) {
@@ -70,10 +93,15 @@ static inline void post_to_account(const struct transaction *transaction, struct
         state->at_peak = state->live;
     }
     apply(&state->live, block->size_bytes, change);
+    struct spool_account *climber = account;
+    if (account->climber) {
+        climber = store_record(transaction->store, books.accounts, account->climber);
+        apply(store_edit(transaction->store, &climber->climb.joined), block->size_bytes, change);
+    }
     if (change == LEDGER_FREE)
-        climbs_follow_fall(transaction, account);
+        climbs_follow_fall(transaction, climber);
     else
-        climbs_follow_rise(transaction, account, device, block);
+        climbs_follow_rise(transaction, climber, device, block);
     if (change == LEDGER_ALLOC) {
         state->allocs++;
         state->allocated_bytes += block->size_bytes;
@@ -165,7 +193,7 @@ static inline __attribute__((always_inline)) void post_to_books(const struct tra
     struct spool_device_state *state = store_edit(store, &record->state);
     bool is_block = memory->kind == EVENT_ALLOC;
     if (is_block) {
-        post_to_account(transaction, account, record, memory, change);
+        post_to_account(transaction, account, books, memory, change);
         apply(&state->live, memory->size_bytes, change);
         count_change(state, change);
     }
@@ -232,8 +260,8 @@ static void move_in_books(const struct transaction *transaction, struct books bo
     struct spool_account *to = store_record(store, books.accounts, to_account);
     store_save(store, &from->state, sizeof from->state);
     store_save(store, &to->state, sizeof to->state);
-    post_to_account(transaction, from, books.device, block, LEDGER_FREE);
-    post_to_account(transaction, to, books.device, block, LEDGER_UNDO_FREE);
+    post_to_account(transaction, from, books, block, LEDGER_FREE);
+    post_to_account(transaction, to, books, block, LEDGER_UNDO_FREE);
     if (block->born_ns <= books.device->peak.time_ns) {
         apply(&from->state.at_peak, block->size_bytes, LEDGER_FREE);
         apply(&to->state.at_peak, block->size_bytes, LEDGER_ALLOC);

@@ -25,3 +25,5 @@ void ledger_reset_peak(const struct transaction *transaction, struct tracked_dev
 void ledger_begin_region(struct tracked_device *device);
 /* While they are frozen, every device's `region` stays as it is. A forked child keeps this. */
 void ledger_freeze_regions(bool frozen);
+
+void ledger_reset(void);

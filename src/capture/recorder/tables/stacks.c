@@ -94,6 +94,27 @@ spool_ref stacks_intern(const struct transaction *transaction) {
     return transaction->stack.depth ? intern_unrecognized(transaction) : transaction->stack.ref;
 }
 
+/* The native frame that follows the innermost script frames is the interpreter's. NULL for a stack with none. */
+static const struct known_module *find_interpreter(const uint64_t *frames, size_t depth) {
+    for (size_t i = 1; i < depth; i++)
+        if ((frames[i - 1] & SPOOL_SCRIPT_FRAME) && !(frames[i] & SPOOL_SCRIPT_FRAME))
+            return modules_find_known(&stacks.modules, frames[i] - 1);
+    return NULL;
+}
+
+uint64_t stacks_line_key(const struct store *store, spool_ref ref) {
+    if (!ref)
+        return 0;
+    const struct spool_stack *stack = store_heap(store, ref);
+    const uint64_t *frames = (const uint64_t *)(stack + 1);
+    const struct known_module *interpreter = find_interpreter(frames, stack->depth);
+    uint64_t key = 0;
+    for (size_t i = 0; interpreter && i < stack->depth; i++)
+        if (frames[i] <= interpreter->start || frames[i] > interpreter->end)
+            key = hash_step(key, frames[i]);
+    return key;
+}
+
 void stacks_add_origin(struct store *store, const char *file, uint32_t number, const char *traceback) {
     struct spool_script_origin origin = {
         .file = store_text(store, file), .number = number, .is_compiled = traceback != NULL};

@@ -27,8 +27,11 @@ static bool add_account_twin(struct store *store, uint64_t index) {
     const struct spool_account *account = store_record(store, SPOOL_ACCOUNTS, index);
     /* The heap gives nothing back, so the room that an earlier region's twin had in this slot is used again. */
     spool_ref room = twin->climb.records;
-    *twin = (struct spool_account){
-        .state.live = account->state.live, .stack = account->stack, .device = account->device, .climb.records = room};
+    *twin = (struct spool_account){.state.live = account->state.live,
+                                   .stack = account->stack,
+                                   .device = account->device,
+                                   .climber = account->climber,
+                                   .climb = {.joined = account->climb.joined, .records = room}};
     return true;
 }
 

@@ -64,6 +64,12 @@ def _sequence_length(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> in
     return 0
 
 
+def _cache_is_filled(keywords: dict[str, Any]) -> bool | None:
+    """Whether the call is handed the keys and values of earlier tokens. None if it is handed no cache."""
+    caches = [value for key, value in keywords.items() if value is not None and _KV_CACHE_NAME.search(key)]
+    return any(address_of(tensor) for tensor in tensors_in(caches, depth=4)) if caches else None
+
+
 class Census:
     def __init__(self, set_uses: int, set_form: int, name_module: int, forget_module: int, *block_lookups: int) -> None:
         self._block_lookups = block_lookups
@@ -215,13 +221,15 @@ def module_called(module: Any, arguments: tuple[Any, ...], keywords: dict[str, A
     with undisturbed():
         model = _census.count_call(module, arguments, keywords)
         length = _sequence_length(arguments, keywords)
+        has_past = _cache_is_filled(keywords) if length == 1 else False
     if not model.has_parameters:
         return Called.HELPER
     is_training = attributes_of(module).get("training") is True and torch.is_grad_enabled()
     if is_training:
         return Called.MODEL_IN_TRAINING
     model.has_had_prompt |= length > 1
-    return Called.MODEL_THAT_DECODES if length == 1 and model.has_had_prompt else Called.MODEL
+    decodes = model.has_had_prompt if has_past is None else has_past
+    return Called.MODEL_THAT_DECODES if decodes else Called.MODEL
 
 
 def backward_ended() -> None:
