@@ -104,6 +104,27 @@ def test_growing_garbage_is_told_as_that():
     assert next(iter(holders(only_device(), "growth"))) == "garbage in a cycle (Batch.data)"
 
 
+FEW_OBJECTS = """
+import gc, torch
+model = torch.nn.Sequential(*[torch.nn.Linear(8, 8) for _ in range(300)])
+collections = []
+gc.collect()
+gc.set_threshold(200)
+gc.callbacks.append(lambda phase, info: collections.append(phase))
+with torch.no_grad():
+    for _ in range(3):
+        model(torch.ones(8))
+print(len(collections))
+"""
+
+
+@pytest.mark.parametrize("python", PYTHONS, ids=["2.16", "2.7", "2.11"])
+def test_the_agents_objects_bring_no_collection_forward(python):
+    """The job makes too few objects for one, and the agent keeps several for each of its 600 parameters."""
+    assert memprof("record", python, "-c", FEW_OBJECTS).stdout == "0\n"
+    assert only_device()["step_holders"]
+
+
 @pytest.mark.full
 def test_graphs_that_an_evaluation_keeps_and_a_forgotten_checkpoint_are_named():
     memprof("record", sys.executable, KEEPING, "evaluation", "cpu")

@@ -108,6 +108,7 @@ struct pile judge_pile_of(const struct pile_judge *judge, const struct rise *ris
                          .is_kv_cache = judge_is_mostly(judge, rise->leader->site, USE_KV_CACHE),
                          .is_one_buffer = !grows_in_blocks(rise),
                          .is_saved = judge_is_mostly(judge, rise->leader->site, USE_SAVED),
+                         .was_freed = rise->fell_ns != INT64_MAX,
                          .first_ns = rise->first->time_ns,
                          .last_ns = rise->last->time_ns,
                          .last_bytes = rise->last_bytes};

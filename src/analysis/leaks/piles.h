@@ -20,6 +20,7 @@ struct pile {
     bool is_one_buffer; /* it grows in size, and not in blocks */
     bool is_saved;      /* for a backward pass, mostly */
     bool is_kv_cache;
+    bool was_freed; /* once it had stopped growing */
     int64_t first_ns, last_ns;
     double steps; /* between those times */
     double step_bytes;

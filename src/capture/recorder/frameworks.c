@@ -66,6 +66,13 @@ void recorder_lose_sight_of_driver(void) {
         frameworks[i]->driver_is_unseen();
 }
 
+bool frameworks_dispatch_in(const char *path) {
+    for (size_t i = 0; frameworks[i]; i++)
+        if (frameworks[i]->dispatcher && text_ends(path, frameworks[i]->dispatcher))
+            return true;
+    return false;
+}
+
 void frameworks_tell_switches(void) {
     for (size_t i = 0; frameworks[i]; i++)
         frameworks[i]->switches_changed();

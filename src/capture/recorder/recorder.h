@@ -116,6 +116,8 @@ struct recorded_framework {
     const char *(*pool_at)(uint64_t address);
     /* The pool whose segments it reports itself, or NULL. The function may be NULL too. */
     const char *(*reported_pool)(void);
+    /* The file name of a library through which one operator may take several paths, or NULL. */
+    const char *dispatcher;
     void (*driver_is_unseen)(void);
     void (*switches_changed)(void); /* runs inside the recorder */
 };

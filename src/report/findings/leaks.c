@@ -34,7 +34,7 @@ static const char *advice_for(const struct writer *writer, const struct leak_fac
     const struct pile *largest = facts->piles.items;
     const char *holder = facts->holder ? facts->holder : "";
     bool is_python = has_python_frame(subject->profile, largest->stack);
-    if (!is_python && !subject->framework)
+    if (!is_python && !subject->framework && !largest->was_freed)
         return native_advice(subject, writer->arena);
     if (strstr(holder, "__traceback__"))
         return "keep str(error) and not the exception, whose traceback keeps the variables of each function that it "
@@ -82,6 +82,8 @@ void word_leak(struct writer *writer) {
         name_sites(writer, &facts->piles);
     if (largest->end == PILE_WAS_GIVEN_BACK)
         add_evidence(writer, "It was given back when that loop ended, so a longer loop needs more.");
+    else if (largest->was_freed && !writer->subject->device->failures.count)
+        add_evidence(writer, "It was freed in the end, so it does harm only if the loop can go on for longer.");
     if (facts->knows_time_left)
         add_evidence(writer, "At that rate it alone fills the device's %s in about %s more %s%s.",
                      units_bytes(writer->subject->device->total_bytes).text, units_count(facts->steps_left).text, unit,

@@ -297,6 +297,7 @@ static void load(void) {
     static const struct recorded_framework framework = {.is_loaded = is_loaded,
                                                         .pool_at = pool_at,
                                                         .reported_pool = reported_pool,
+                                                        .dispatcher = "libtorch_cpu.so",
                                                         .driver_is_unseen = driver_is_unseen,
                                                         .switches_changed = operators_follow};
     recorder_add_framework(&framework);

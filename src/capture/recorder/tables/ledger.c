@@ -27,8 +27,8 @@ static struct books books_of_region(const struct store *store, const struct trac
 /* The first account of each line, by the line's key and the device. */
 static struct map first_accounts;
 
-/* Python reaches one line through different frames of its own as it specializes the code, and may switch between them
- * in any step. The line's blocks pile up together, so all its stacks share the climb of the first. */
+/* One line reaches the allocator by different paths as Python specializes it, and as operators are watched or not. Its
+ * blocks pile up together, so all its stacks share the climb of the first. */
 static uint32_t find_climber(const struct store *store, const struct tracked_device *device, spool_ref stack,
                              uint32_t index) {
     uint64_t line = stacks_line_key(store, stack);

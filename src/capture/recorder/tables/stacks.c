@@ -1,5 +1,6 @@
 #include "capture/recorder/tables/stacks.h"
 
+#include "capture/recorder/frameworks.h"
 #include "capture/recorder/thread.h"
 #include "capture/stacks/modules.h"
 
@@ -8,6 +9,7 @@ static struct {
     struct map script_frames; /* the words of those that the spool names */
     uint64_t generation;      /* the loader's, when `modules` was last checked */
     struct modules modules;
+    struct known_module dispatcher; /* of a framework; empty until a stack has gone through one */
 } stacks;
 
 static void add_modules(struct store *store, const uint64_t *frames, size_t depth) {
@@ -25,6 +27,8 @@ static void add_modules(struct store *store, const uint64_t *frames, size_t dept
         *record = found->record;
         record->path = path;
         modules_add(&stacks.modules, found);
+        if (frameworks_dispatch_in(found->path))
+            stacks.dispatcher = (struct known_module){.start = record->start, .end = record->end};
     }
 }
 
@@ -102,6 +106,10 @@ static const struct known_module *find_interpreter(const uint64_t *frames, size_
     return NULL;
 }
 
+static bool returns_into(const struct known_module *module, uint64_t address) {
+    return address > module->start && address <= module->end;
+}
+
 uint64_t stacks_line_key(const struct store *store, spool_ref ref) {
     if (!ref)
         return 0;
@@ -110,7 +118,7 @@ uint64_t stacks_line_key(const struct store *store, spool_ref ref) {
     const struct known_module *interpreter = find_interpreter(frames, stack->depth);
     uint64_t key = 0;
     for (size_t i = 0; interpreter && i < stack->depth; i++)
-        if (frames[i] <= interpreter->start || frames[i] > interpreter->end)
+        if (!returns_into(interpreter, frames[i]) && !returns_into(&stacks.dispatcher, frames[i]))
             key = hash_step(key, frames[i]);
     return key;
 }

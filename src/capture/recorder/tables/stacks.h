@@ -7,7 +7,8 @@
 spool_ref stacks_intern(const struct transaction *transaction);
 /* As for recorder_add_script_origin. */
 void stacks_add_origin(struct store *store, const char *file, uint32_t number, const char *traceback);
-/* The same for stacks that differ only in the interpreter's own frames. 0 for a stack with no script frame. */
+/* The same for stacks that differ only in the frames of the interpreter and of a framework's dispatcher. 0 for a stack
+ * with no script frame. */
 uint64_t stacks_line_key(const struct store *store, spool_ref ref);
 
 void stacks_reset(void);

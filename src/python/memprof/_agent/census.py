@@ -4,6 +4,7 @@ The library calls the functions at the end of this file: as an outermost module 
 after each step of an optimizer.
 """
 
+import contextlib
 import ctypes
 import enum
 import re
@@ -64,10 +65,16 @@ def _sequence_length(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> in
     return 0
 
 
-def _cache_is_filled(keywords: dict[str, Any]) -> bool | None:
-    """Whether the call is handed the keys and values of earlier tokens. None if it is handed no cache."""
-    caches = [value for key, value in keywords.items() if value is not None and _KV_CACHE_NAME.search(key)]
-    return any(address_of(tensor) for tensor in tensors_in(caches, depth=4)) if caches else None
+def _goes_on_with_cache(model: Model, keywords: dict[str, Any]) -> bool:
+    """Whether the call is handed the cache that the one before it was. That shows decoding after a one-token prompt."""
+    earlier = model.latest_cache() if model.latest_cache else None
+    model.latest_cache = None
+    for key, value in keywords.items():
+        if _KV_CACHE_NAME.search(key) and value is not None and not is_tensor(value):
+            with contextlib.suppress(TypeError):
+                model.latest_cache = weakref.ref(value)
+            return value is earlier
+    return False
 
 
 class Census:
@@ -221,14 +228,13 @@ def module_called(module: Any, arguments: tuple[Any, ...], keywords: dict[str, A
     with undisturbed():
         model = _census.count_call(module, arguments, keywords)
         length = _sequence_length(arguments, keywords)
-        has_past = _cache_is_filled(keywords) if length == 1 else False
     if not model.has_parameters:
         return Called.HELPER
     is_training = attributes_of(module).get("training") is True and torch.is_grad_enabled()
     if is_training:
         return Called.MODEL_IN_TRAINING
     model.has_had_prompt |= length > 1
-    decodes = model.has_had_prompt if has_past is None else has_past
+    decodes = length == 1 and (model.has_had_prompt or _goes_on_with_cache(model, keywords))
     return Called.MODEL_THAT_DECODES if decodes else Called.MODEL
 
 

@@ -101,6 +101,7 @@ class Model:
     has_parameters: bool = False
     parameter_places: list[ParameterPlace] = field(default_factory=list)
     has_had_prompt: bool = False  # an input of several tokens, in inference
+    latest_cache: "weakref.ref[Any] | None" = None  # of keys and values
 
 
 @dataclass
