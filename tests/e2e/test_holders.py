@@ -122,7 +122,7 @@ print(len(collections))
 def test_the_agents_objects_bring_no_collection_forward(python):
     """The job makes too few objects for one, and the agent keeps several for each of its 600 parameters."""
     assert memprof("record", python, "-c", FEW_OBJECTS).stdout == "0\n"
-    assert only_device()["step_holders"]
+    assert only_device()["peak_tensors"][0]["category"] == "parameters"
 
 
 @pytest.mark.full

@@ -65,12 +65,17 @@ def _sequence_length(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> in
     return 0
 
 
+def _names_cache(keyword: str) -> bool:
+    """An attribute called `cache` may hold anything, but Transformers hands a model its keys and values by that name."""
+    return keyword == "cache" or bool(_KV_CACHE_NAME.search(keyword))
+
+
 def _goes_on_with_cache(model: Model, keywords: dict[str, Any]) -> bool:
     """Whether the call is handed the cache that the one before it was. That shows decoding after a one-token prompt."""
     earlier = model.latest_cache() if model.latest_cache else None
     model.latest_cache = None
     for key, value in keywords.items():
-        if _KV_CACHE_NAME.search(key) and value is not None and not is_tensor(value):
+        if _names_cache(key) and value is not None and not is_tensor(value):
             with contextlib.suppress(TypeError):
                 model.latest_cache = weakref.ref(value)
             return value is earlier
@@ -197,7 +202,7 @@ class Census:
             tensors = tensors_in(value)
             if not tensors:
                 continue
-            is_cache = key and _KV_CACHE_NAME.search(key)
+            is_cache = _names_cache(key)
             if not is_cache:
                 tensors = [tensor for tensor in tensors if is_leaf(tensor)]
             self._uses.tell(Use.KV_CACHE if is_cache else Use.INPUT, tensors, [NO_OWNER] * len(tensors))
