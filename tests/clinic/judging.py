@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .cases import CONTEXT_BYTES, MIB
+from .cases import ADVICE_FOLLOWED, CONTEXT_BYTES, MIB
 from .recording import Run, runs_of
 from .truth import flaw_of, truth_of
 
@@ -65,6 +65,9 @@ def judge_findings(result, findings, case, who, truth, is_foreign=False):
     result.is_silent = case.cause.kind not in seen
     if not is_foreign:
         result.misses += [f"no {kind} finding" for kind in causes if kind not in seen]
+        followed = ADVICE_FOLLOWED.get(case.name, "")
+        if findings and not any(followed in (finding["advice"] or "") for finding in findings):
+            result.misses.append(f"no advice says {followed!r}, which is what the twin does")
     if not result.is_silent and findings[0]["kind"] != case.cause.kind:
         result.misses.append(f"the first finding is {findings[0]['kind']}")
     is_wrong = any(each.startswith(f"{kind}:") for each in result.false_alarms for kind in causes)

@@ -44,6 +44,7 @@ def finding(kind, **facts):
 
 LEAK = finding("leak", holder="main: predictions", bytes_per_step=LOGITS)
 FULL = finding("out_of_memory", cause="too_large", verdict="full", needed_bytes=8 * GIB)
+FULL["advice"] = "accumulate gradients"
 
 
 @pytest.mark.parametrize(
@@ -62,6 +63,7 @@ FULL = finding("out_of_memory", cause="too_large", verdict="full", needed_bytes=
         ("deep_batch", "faulty", [FULL | {"cause": "fragmentation"}], "ALARM"),
         ("deep_batch", "faulty", [FULL | {"needed_bytes": 10 * GIB}], "ALARM"),
         ("deep_batch", "faulty", [FULL | {"needed_bytes": 6 * GIB}], "missed"),
+        ("deep_batch", "faulty", [FULL | {"advice": "buy a larger GPU"}], "missed"),
         ("already_expandable", "faulty", [FULL | {"advice": "set expandable_segments:True"}], "ALARM"),
     ],
 )

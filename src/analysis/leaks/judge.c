@@ -1,5 +1,6 @@
 #include "analysis/leaks/judge.h"
 
+#include "analysis/training/roles.h"
 #include "base/numbers.h"
 #include "profile/pools.h"
 
@@ -13,11 +14,14 @@ unsigned judge_traits(const struct pile_judge *judge, stack_id stack) {
 }
 
 static void add_uses(struct pile_judge *judge, const struct block *blocks, size_t count) {
+    struct roles roles = roles_of(judge->subject);
     for (const struct block *block = blocks; count && block < blocks + count; block++) {
         struct site_uses *uses = &judge->uses[subject_site(judge->subject, block->stack)];
         uses->all_bytes += block->size_bytes;
         if (block->use < TENSOR_USES)
             uses->by_use[block->use] += block->size_bytes;
+        if (roles_are_recorded(judge->subject) && roles_of_block(&roles, block) == CATEGORY_KV_CACHE)
+            uses->kv_cache_bytes += block->size_bytes;
         /* A capture cannot be on the default stream. */
         if (block->stream && pool_is_private(judge->subject->profile, block->pool))
             uses->captured_bytes += block->size_bytes;
@@ -102,10 +106,11 @@ bool growth_has_stopped(double idle, double gap, double length) {
 }
 
 struct pile judge_pile_of(const struct pile_judge *judge, const struct rise *rise) {
+    const struct site_uses *uses = &judge->uses[rise->leader->site];
     return (struct pile){.site = rise->leader->site,
                          .stack = rise->first->stack,
                          .step_kind = STEP_MARKED,
-                         .is_kv_cache = judge_is_mostly(judge, rise->leader->site, USE_KV_CACHE),
+                         .is_kv_cache = uses->kv_cache_bytes > uses->all_bytes / 2,
                          .is_one_buffer = !grows_in_blocks(rise),
                          .is_saved = judge_is_mostly(judge, rise->leader->site, USE_SAVED),
                          .was_freed = rise->fell_ns != INT64_MAX,

@@ -8,6 +8,7 @@
 /* The bytes of a site's known blocks, by what they were for. */
 struct site_uses {
     uint64_t all_bytes, by_use[TENSOR_USES];
+    uint64_t kv_cache_bytes;
     uint64_t captured_bytes; /* made as a CUDA graph was captured */
 };
 

@@ -79,7 +79,9 @@ const char *keeper_of_pile(const struct subject *subject, site_id site, int64_t 
         vec_each (keeper, &keepers) {
             /* A variable that each step overwrites holds one of the site's blocks too. */
             bool has_piled_up = is_one_buffer || keeper->blocks >= LEAST_PILED_BLOCKS;
-            if (has_piled_up && (!largest || keeper->bytes > largest->bytes))
+            /* What kept the pile as it grew may itself be garbage by the end of the script. */
+            bool is_left_over = largest && walk->moment == WALK_END && strstr(keeper->path, KEEPER_IS_GARBAGE);
+            if (has_piled_up && !is_left_over && (!largest || keeper->bytes > largest->bytes))
                 largest = keeper;
         }
     }

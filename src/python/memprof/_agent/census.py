@@ -66,7 +66,7 @@ def _sequence_length(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> in
 
 
 def _names_cache(keyword: str) -> bool:
-    """An attribute called `cache` may hold anything, but Transformers hands a model its keys and values by that name."""
+    """An attribute called `cache` may be anything, but Transformers hands a model its keys and values by that name."""
     return keyword == "cache" or bool(_KV_CACHE_NAME.search(keyword))
 
 
