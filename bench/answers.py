@@ -1,11 +1,12 @@
 """How the commands scale, with entries and with ranks."""
 
+import sys
 from functools import partial
 from pathlib import Path
 from statistics import median
 
-from measure import MEMPROF, in_turn, report_ratio, report_row, run
-from readers import SHARED, grown_pickle
+from measure import MEMPROF, in_turn, report_limit, report_ratio, report_row, run
+from readers import LOAD_PICKLE, SHARED, grown_pickle
 
 SIZES = 250_000, 2_500_000, 5_000_000
 MOST_PER_ENTRY, MOST_MIB = 1.3, 1024
@@ -45,3 +46,18 @@ def ranks() -> None:
         Path(f"ranks/{rank}.pickle").symlink_to(one)
     every, single = (run(MEMPROF, "stats", path).mib for path in ("ranks", one))
     report_ratio("`stats` on 256 files: memory", "MiB", [every], "on one", [single], 3)
+
+
+def fit() -> None:
+    """Two runs of 250,000 entries each: a real GPU's forward pass at two context lengths, repeated."""
+    for length in 128, 256:
+        source = SHARED / f"corpus/snapshots/forward-ctx{length}.pickle"
+        run(sys.executable, SHARED / "tools/grow_snapshot.py", source, 250_000, f"ctx{length}.pickle")
+    ours, theirs = in_turn(
+        5,
+        partial(run, MEMPROF, "fit", "128=ctx128.pickle", "256=ctx256.pickle", "--at=512", "--capacity=80GiB"),
+        partial(run, sys.executable, "-c", LOAD_PICKLE, "ctx256.pickle"),
+    )
+    seconds = [each.seconds for each in ours]
+    report_limit("`fit` on two pickles of 250,000 entries", "s", seconds, 2)
+    report_ratio("the same", "s", seconds, "`pickle.load` of one", [each.seconds for each in theirs], 1)

@@ -26,6 +26,7 @@ GROUPS = [
     viewer.page,
     answers.scaling,
     answers.ranks,
+    answers.fit,
     shapes.tenfold,
 ]
 

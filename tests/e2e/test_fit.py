@@ -124,6 +124,13 @@ def test_a_part_of_a_run_gives_a_bound(scenario, entries, least_bytes, reason):
     )
 
 
+def test_of_two_devices_the_one_that_fills_first_gives_the_answer():
+    both = runs("on_two_devices", 2, 4)
+    assert pick(fit(*both, "--capacity=1000MiB"), "device", "largest") == ("custom:1", 50)
+    assert fit(*both, "--at=5")["at"]["peak_bytes"] == peak_of_training(5)
+    assert fit(*both, "--capacity=1GiB", "--device=0")["largest"] == largest_of(peak_of_training, GIB)
+
+
 def test_a_larger_run_that_ran_out_of_memory_spoils_nothing():
     answer = fit(*runs("training", 2, 4, 250), "--capacity=4GiB")
     assert pick(answer, "largest", "is_reliable") == (largest_of(peak_of_training, 4 * GIB), True)

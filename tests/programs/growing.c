@@ -98,6 +98,12 @@ static void unrolled(void) {
     training();
 }
 
+/* The second device is the emptier in small runs, and the fuller in large ones. */
+static void on_two_devices(void) {
+    memprof_track_alloc(1, AT(1), given_value() * 20 * MIB, NULL);
+    training();
+}
+
 static void constant(void) {
     weights(100 * MIB);
 }
@@ -155,5 +161,5 @@ static void mesh(void) {
 }
 
 SCENARIOS(SCENARIO(training), SCENARIO(with_a_spike), SCENARIO(with_a_branch), SCENARIO(with_a_late_change),
-          SCENARIO(ragged), SCENARIO(unrolled), SCENARIO(constant), SCENARIO(leaking), SCENARIO(killed),
-          SCENARIO(endless), SCENARIO(mesh))
+          SCENARIO(ragged), SCENARIO(unrolled), SCENARIO(on_two_devices), SCENARIO(constant), SCENARIO(leaking),
+          SCENARIO(killed), SCENARIO(endless), SCENARIO(mesh))

@@ -216,3 +216,13 @@ bool forecast_is_reliable(const struct forecast *forecast) {
             return false;
     return true;
 }
+
+static uint64_t limit_of(const struct forecast *forecast) {
+    return forecast->largest.value || forecast->none_fits ? forecast->largest.value : FIT_MOST_VALUE;
+}
+
+bool forecast_is_tighter(const struct forecast *one, const struct forecast *other) {
+    if (limit_of(one) != limit_of(other))
+        return limit_of(one) < limit_of(other);
+    return one->parts.total.bytes > other->parts.total.bytes;
+}

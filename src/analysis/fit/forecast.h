@@ -78,6 +78,8 @@ void forecast_init(struct forecast *forecast, const struct forecast_question *qu
 void forecast_free(struct forecast *forecast);
 
 struct forecast_point forecast_at(struct forecast *forecast, uint64_t value);
+/* Whether its device sets the lower limit; or with no capacity, has the higher peak. */
+bool forecast_is_tighter(const struct forecast *one, const struct forecast *other);
 bool forecast_is_reliable(const struct forecast *forecast);
 
 static inline bool forecast_is_near(uint64_t predicted_bytes, uint64_t measured_bytes) {

@@ -33,7 +33,7 @@ static void gather(struct evidence *evidence, const struct fit_run *run, size_t 
         if (pairing->partners[index] == NO_PARTNER)
             continue;
         add_size(evidence, theirs, &theirs->requests.items[pairing->partners[index]]);
-        if (!fit_run_is_whole(theirs))
+        if (!fit_run_is_whole(theirs) || !pairing->crowds[index].theirs)
             continue;
         if (!evidence->crowd_count)
             evidence->crowds[evidence->crowd_count++] = (struct law_point){run->value, pairing->crowds[index].ours};

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/fit/prelude.h"
+
 /* Of the runs that are left, the largest that is whole; or else the one that got furthest. */
 static const struct fit_run *take_best(const struct fit_run *runs, size_t count, bool *is_taken) {
     size_t best = count;
@@ -20,8 +22,7 @@ static void write_history(struct fit_model *model) {
     const struct fit_run *run = model->run;
     const struct device *asked = &run->original.asked.device;
     rewrite_begin(&model->rewrite, &run->original);
-    for (size_t i = 0; i < run->older_count; i++)
-        rewrite_alloc(&model->rewrite, run->requests.items[i].block);
+    prelude_write(run, &model->rewrite);
     for (size_t i = run->first_event; i < asked->events.count; i++)
         rewrite_copy_event(&model->rewrite, &asked->events.items[i]);
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/fit/endings.h"
 #include "analysis/fit/twins.h"
 
 struct pairer {
@@ -41,8 +42,10 @@ static void pair_by_powers(struct pairer *pairer, struct bag ours, struct bag th
     size_t next[LAW_TERMS] = {0};
     struct bag smaller = we_are_larger ? theirs : ours, larger = we_are_larger ? ours : theirs;
     bool *is_used = xcalloc(larger.count + 1, sizeof *is_used);
+    /* Where some must stay single, a high power would too often join two that have nothing in common. */
+    int powers = ours.count == theirs.count ? LAW_TERMS : 2;
     vec_each (small, &smaller) {
-        for (int power = 0; power < LAW_TERMS; power++) {
+        for (int power = 0; power < powers; power++) {
             double factor = we_are_larger ? 1 / pairer->scaling.factors[power] : pairer->scaling.factors[power];
             bool agrees = false;
             size_t *at = &next[power];
@@ -128,13 +131,17 @@ static uint32_t *number_kinds(const struct fit_run *theirs, struct arena *arena)
     return kinds;
 }
 
+static bool is_of_unknown_kind(const struct fit_run *run, size_t index) {
+    return index < run->older_count && !run->requests.items[index].has_stack;
+}
+
 /* `partners` is NULL for their own run. */
 static uint32_t *most_live(const struct fit_run *run, const uint32_t *partners, const uint32_t *kinds,
                            size_t kind_count, struct arena *arena) {
     uint32_t *live = arena_array(arena, uint32_t, kind_count + 1), *most = arena_array(arena, uint32_t, kind_count + 1);
     vec_each (move, &run->moves) {
         uint32_t theirs = partners ? partners[move->request] : move->request;
-        if (theirs == NO_PARTNER)
+        if (theirs == NO_PARTNER || is_of_unknown_kind(run, move->request))
             continue;
         uint32_t kind = kinds[theirs];
         if (move->is_free)
@@ -154,13 +161,17 @@ static void count_crowds(const struct fit_run *ours, struct pairing *pairing, st
     const uint32_t *their_most = most_live(pairing->theirs, NULL, kinds, their_count, &scratch);
     pairing->crowds = arena_array(arena, struct crowd, ours->requests.count + 1);
     pairing->is_only_theirs = arena_array(arena, bool, their_count + 1);
+    bool *is_shared = arena_array(&scratch, bool, their_count + 1);
     for (size_t i = 0; i < ours->requests.count; i++) {
-        uint32_t partner = pairing->partners[i];
-        if (partner != NO_PARTNER)
-            pairing->crowds[i] = (struct crowd){our_most[kinds[partner]], their_most[kinds[partner]]};
+        if (pairing->partners[i] == NO_PARTNER)
+            continue;
+        uint32_t kind = kinds[pairing->partners[i]];
+        is_shared[kind] = true;
+        if (!is_of_unknown_kind(ours, i) && their_most[kind])
+            pairing->crowds[i] = (struct crowd){our_most[kind], their_most[kind]};
     }
     for (size_t i = 0; i < their_count; i++)
-        pairing->is_only_theirs[i] = !our_most[kinds[i]];
+        pairing->is_only_theirs[i] = !is_shared[kinds[i]];
     arena_free(&scratch);
 }
 
@@ -175,11 +186,12 @@ struct pairing pairing_of(const struct fit_run *ours, const struct fit_run *thei
         pairer.scaling.factors[power] = pow((double)theirs->value / (double)ours->value, power);
 
     align_histories(ours, theirs, &pairer.scaling, pairer.partners);
-    for (size_t i = ours->older_count; i < our_count; i++)
+    twins_correct(ours, theirs, &pairer.scaling, pairer.partners);
+    endings_pair(ours, theirs, &pairer.scaling, pairer.partners);
+    for (size_t i = 0; i < our_count; i++)
         if (pairer.partners[i] != NO_PARTNER)
             pairer.is_taken[pairer.partners[i]] = true;
     pair_loose(&pairer, ours->older_count, theirs->older_count, SAME_DETAIL);
-    twins_correct(ours, theirs, &pairer.scaling, pairer.partners);
     twins_lend(ours, pairer.partners);
     pair_loose(&pairer, our_count, their_count, SAME_DETAIL);
     pair_loose(&pairer, our_count, their_count, SAME_LINE);

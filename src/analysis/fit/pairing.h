@@ -8,7 +8,8 @@ struct pairing {
     /* For each of our requests; NO_PARTNER if it has none. A step that only our run has takes the partners of a like
      * step, so several may have the same. */
     uint32_t *partners;
-    /* For each of our requests: the most blocks like it that were live at once, in our run and in theirs. */
+    /* For each of our requests: the most blocks like it that were live at once, in our run and in theirs. Both
+     * are 0 where that is not known. */
     struct crowd {
         uint32_t ours, theirs;
     } * crowds;

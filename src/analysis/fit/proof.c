@@ -8,7 +8,7 @@ struct proof proof_of(const struct forecast *forecast, struct forecast_point pre
     struct proof proof = {.predicted = predicted,
                           .peak_bytes = device->figures.peak_bytes,
                           .peak_reserved_bytes = device->figures.peak_reserved_bytes,
-                          .ran_out = shortfall == SHORTFALL_OUT_OF_MEMORY};
+                          .ran_out = device->figures.failures > 0};
     const struct fit_room *room = &forecast->room;
     if (proof.ran_out) {
         proof.fit = FIT_NO;

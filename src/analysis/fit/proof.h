@@ -9,7 +9,7 @@ struct proof {
     /* FIT_NO if it ran out of memory, or if its device is larger than the capacity and its own history does not fit
      * that. FIT_UNKNOWN if it failed in another way. */
     enum fit fit;
-    bool ran_out;
+    bool ran_out;       /* even if it went on */
     const char *ending; /* with FIT_UNKNOWN; it lives as long as the subject */
 };
 

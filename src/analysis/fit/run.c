@@ -23,6 +23,16 @@ static int64_t first_whole_step_ns(const struct fit_run *run) {
     return first < ended ? run->steps.items[first].time_ns : NO_TIME;
 }
 
+/* PyTorch's snapshots do not say that their ring has wrapped, but then their frames show training that is under way. */
+static bool has_only_the_end_of_a_step(const struct phases *phases) {
+    if (!phases->count || phases->items[0].phase == PHASE_FORWARD)
+        return false;
+    for (size_t i = 1; i + 1 < phases->count; i++)
+        if (phases->items[i].phase == PHASE_FORWARD && phases->items[i + 1].phase == PHASE_BACKWARD)
+            return false;
+    return true;
+}
+
 static void measure_peaks(struct fit_run *run, int64_t start_ns) {
     const struct device *device = run->subject->device;
     struct level level = level_at_start(device);
@@ -53,7 +63,8 @@ static void find_coverage(struct fit_run *run) {
         run->gap = GAP_CUT_SHORT;
     else if (!run->subject->device->events.count)
         run->gap = GAP_NO_HISTORY;
-    else if (is_wrapped && steps_are_recorded(run) && start_ns == NO_TIME)
+    else if ((is_wrapped && steps_are_recorded(run) && start_ns == NO_TIME) ||
+             has_only_the_end_of_a_step(&run->subject->phases))
         run->gap = GAP_NO_WHOLE_STEP;
     else if ((double)run->kept_peak_bytes < ALIKE * (double)run->peak_bytes)
         run->gap = GAP_LACKS_PEAK;
@@ -113,6 +124,7 @@ static void add_request(struct lister *lister, uint32_t number) {
                               .detail = hash_step(hash_step(key->line, key->operators), module_key(lister, block)),
                               .bytes = GREATER(block->size_bytes, 1),
                               .block = number,
+                              .has_stack = profile_stack_is_known(run->subject->profile, block->stack),
                               .is_in_tuned_library = key->is_in_tuned_library});
     lister->live_request[number] = (uint32_t)run->requests.count;
 }
@@ -166,8 +178,9 @@ static void mark_scratch(struct fit_run *run) {
             continue;
         }
         const struct piled *top = &pile[height - 1];
-        run->requests.items[move->request].is_scratch =
-            top->request == move->request && top->highest <= height + MOST_ABOVE_SCRATCH;
+        run->requests.items[move->request].is_scratch = move->request >= run->older_count &&
+                                                        top->request == move->request &&
+                                                        top->highest <= height + MOST_ABOVE_SCRATCH;
         is_freed[move->request] = true;
         for (; height && is_freed[pile[height - 1].request]; height--)
             if (height > 1)

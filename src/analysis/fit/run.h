@@ -17,7 +17,7 @@ struct request {
     /* How many of those others were freed since the last of them was allocated. This tells requests apart where a file
      * has no stacks for them. */
     uint8_t frees_before;
-    bool is_in_tuned_library;
+    bool has_stack, is_in_tuned_library;
 };
 
 /* The same for requests of one size from one place. */

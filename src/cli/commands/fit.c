@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "cli/choice.h"
 #include "cli/cli.h"
+#include "cli/series.h"
 #include "cli/tryouts.h"
 #include "render/charts/curve.h"
 #include "report/gaps.h"
@@ -122,44 +123,38 @@ static bool check_output(struct session *session, struct error *error) {
     return file_can_create(output, error);
 }
 
-/* The subject lives until the session ends. */
-static bool take_run(struct session *session, struct source source, const struct subject **subject,
-                     struct error *error) {
+static bool take_run(struct session *session, struct source source, struct loaded **taken, struct error *error) {
     struct loaded *loaded = &session->runs[session->run_count];
     *loaded = session->rules;
     if (source.path ? !load_path(loaded, source.path, error)
                     : !tryouts_run(&session->tryouts, source.value, loaded, error))
         return false;
     session->run_count++;
+    *taken = loaded;
     profile_say_warnings(&loaded->profile);
-    /* The fullest device of a small run need not be that of a larger one, but all runs must be of the same. */
     const struct device *device;
     if (!choice_device(&loaded->profile, session->typed.device, &device, &loaded->arena, error))
         return fail(error, "the run at %s: %s", units_count(source.value).text, error->text);
-    if (!device)
-        return fail(error, "the run at %s has no memory data", units_count(source.value).text);
-    *subject = subject_of(&loaded->profile, &loaded->sites, device, &loaded->arena);
-    return true;
+    return device || fail(error, "the run at %s has no memory data", units_count(source.value).text);
 }
 
 static bool take_runs(struct session *session, struct error *error) {
     struct forecast_question *question = &session->question;
     bool has_run_out = false;
     vec_each (source, &session->sources) {
-        const struct subject *subject;
+        struct loaded *loaded;
         if (!source->path && has_run_out)
             continue;
-        if (!take_run(session, *source, &subject, error))
+        if (!take_run(session, *source, &loaded, error))
             return false;
-        enum shortfall shortfall = source->path ? SHORTFALL_NONE : coverage_shortfall(subject->profile);
+        enum shortfall shortfall = source->path ? SHORTFALL_NONE : coverage_shortfall(&loaded->profile);
         has_run_out |= shortfall == SHORTFALL_OUT_OF_MEMORY;
         if (shortfall == SHORTFALL_ENDING || (shortfall == SHORTFALL_OUT_OF_MEMORY && question->count < 2))
             return fail(error, "at %s, %s; %s", units_count(source->value).text,
-                        shortfall_text(subject->profile, shortfall, subject->arena),
+                        shortfall_text(&loaded->profile, shortfall, &loaded->arena),
                         has_run_out ? "two runs must fit, so try smaller values, or see `memprof advise`"
                                     : "it must work before it can be fitted");
-        question->values[question->count] = source->value;
-        question->subjects[question->count++] = subject;
+        question->values[question->count++] = source->value;
     }
     return true;
 }
@@ -170,10 +165,10 @@ static bool verify(struct session *session, const struct forecast *forecast, str
     struct forecast_point point = wants_largest ? forecast->largest : forecast->at;
     if (!point.is_known)
         return fail(error, "there is no answer to verify");
-    const struct subject *subject;
-    if (!take_run(session, (struct source){point.value}, &subject, error))
+    struct loaded *loaded;
+    if (!take_run(session, (struct source){point.value}, &loaded, error))
         return false;
-    *proof = proof_of(forecast, point, subject);
+    *proof = proof_of(forecast, point, series_subject(loaded, forecast->model.run->subject->device));
     return true;
 }
 
@@ -191,23 +186,23 @@ static bool write_chart(const struct session *session, struct forecast *forecast
 
 /* The forecast is printed even if what follows it fails. */
 static int answer(struct session *session) {
-    struct forecast forecast;
+    struct forecast *forecast = series_forecast(session->runs, session->question, session->typed.device);
     struct proof proof;
     struct error error;
     int status = 0;
-    forecast_init(&forecast, &session->question);
-    bool has_proof = session->typed.verify && verify(session, &forecast, &proof, &error);
+    bool has_proof = session->typed.verify && verify(session, forecast, &proof, &error);
     if (session->typed.verify && !has_proof)
         status = cli_fail(&error);
     else if (has_proof && proof.fit != FIT_YES)
         status = proof.fit == FIT_NO ? EXIT_CHECK_FAILED : EXIT_BAD_INPUT;
     if (session->typed.json)
-        cli_print_json(fit_json(&forecast, has_proof ? &proof : NULL));
+        cli_print_json(fit_json(forecast, has_proof ? &proof : NULL));
     else
-        fit_print(stdout, &forecast, has_proof ? &proof : NULL, session->most_parts);
-    if (session->typed.output && !write_chart(session, &forecast, &error))
+        fit_print(stdout, forecast, has_proof ? &proof : NULL, session->most_parts);
+    if (session->typed.output && !write_chart(session, forecast, &error))
         status = cli_fail(&error);
-    forecast_free(&forecast);
+    forecast_free(forecast);
+    free(forecast);
     return status;
 }
 
@@ -237,7 +232,7 @@ static int run(const struct command *command, int count, char **arguments) {
         {"by", 0, "KIND", "list the parts by module (the default, where it is known) or by site", &typed->by,
          .choice = grouping_choice},
         {"top", 0, "N", "list N parts (default: 8)", &typed->top},
-        {"device", 0, "DEVICE", "such as cuda:1 (default: the fullest)", &typed->device},
+        {"device", 0, "DEVICE", "such as cuda:1 (default: the one that fills first)", &typed->device},
         {"output", 'o', "FILE", "also draw the curve (.svg, .png or .pdf)", &typed->output},
         {"json", 0, NULL, "print the answer as JSON", &typed->json},
         SITE_FLAGS(&session.rules),

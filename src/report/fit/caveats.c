@@ -102,7 +102,8 @@ static const char *gap(const struct forecast *forecast, const struct fit_run *ru
                             run_name(run, arena), shortfall_text(profile, run->shortfall, arena));
     struct history_gap lack = history_gap_of(profile, run->subject->device, arena);
     if (!lack.reason)
-        lack = (struct history_gap){"the file has only a part of the timeline", "run the job under `memprof record`"};
+        lack = (struct history_gap){"the file has only a part of the timeline",
+                                    "keep more entries, or run the job under `memprof record`"};
     const char *effect = "";
     if (run->gap == GAP_LACKS_PEAK)
         effect = arena_format(arena, ", and lacks the peak of %s", units_bytes(run->peak_bytes).text);

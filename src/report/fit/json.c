@@ -64,6 +64,8 @@ static json_t *proof_json(const struct proof *proof) {
 json_t *fit_json(const struct forecast *forecast, const struct proof *proof) {
     const struct fit_room *room = &forecast->room;
     json_t *document = document_new();
+    const struct device *device = forecast->model.run->subject->device;
+    field_text(document, "device", device_label(device->kind, device->index).text);
     add_runs(field_list(document, "runs"), forecast);
     field_put(document, "at", point_json(&forecast->at));
     bool has_largest = forecast->none_fits || (forecast->largest.value && !forecast->is_lower_bound);

@@ -131,7 +131,9 @@ static void print_part(FILE *stream, const struct fit_part *part, const struct f
 
 static void print_parts(FILE *stream, const struct forecast *forecast, size_t most, struct arena *arena) {
     const struct fit_parts *parts = &forecast->parts;
-    fprintf(stream, "\nWhat the peak at %s is made of", units_count(forecast->parts_value).text);
+    const struct device *device = forecast->model.run->subject->device;
+    fprintf(stream, "\nWhat the peak on %s at %s is made of", device_label(device->kind, device->index).text,
+            units_count(forecast->parts_value).text);
     if (parts->phase)
         fprintf(stream, ", during %s", parts->phase);
     if (parts->phase && forecast->recorded_phase && parts->phase != forecast->recorded_phase)

@@ -1,0 +1,56 @@
+#include "analysis/fit/prelude.h"
+
+#include "profile/history.h"
+#include "profile/tensors.h"
+
+static bool is_optimizer_state(const struct fit_run *run, const struct block *block) {
+    if (block_has_facts(block))
+        return block->use == USE_OPTIMIZER_STATE;
+    const uint8_t *traits = run->subject->phases.traits;
+    return traits && (traits[block->stack] & IN_OPTIMIZER) && block->free_event == NO_EVENT;
+}
+
+/* The original's event at which an optimizer first follows a forward and a backward pass; or 0. */
+static size_t first_update(const struct fit_run *run) {
+    enum phase awaited = PHASE_FORWARD;
+    vec_each (phase, &run->subject->phases) {
+        uint32_t block = run->subject->device->events.items[phase->last_alloc_event].subject;
+        if (phase->phase != awaited || run->original.asked.device.blocks.items[block].alloc_event < run->first_event)
+            continue;
+        block = run->subject->device->events.items[phase->first_event].subject;
+        if (awaited == PHASE_OPTIMIZER)
+            return run->original.asked.device.blocks.items[block].alloc_event;
+        awaited = awaited == PHASE_FORWARD ? PHASE_BACKWARD : PHASE_OPTIMIZER;
+    }
+    return 0;
+}
+
+enum older_blocks { STATE, ALL_BUT_STATE };
+
+/* Those that were still live after so many of the original's events are live in the rewrite already. */
+static void allocate_older(const struct fit_run *run, struct rewrite *rewrite, enum older_blocks which, size_t played) {
+    for (size_t i = 0; i < run->older_count; i++) {
+        const struct block *block = fit_run_block(run, &run->requests.items[i]);
+        if (is_optimizer_state(run, block) == (which == STATE) && !(played && block_is_live(block, played)))
+            rewrite_alloc(rewrite, run->requests.items[i].block);
+    }
+}
+
+void prelude_write(const struct fit_run *run, struct rewrite *rewrite) {
+    const struct device *asked = &run->original.asked.device;
+    bool has_state = false;
+    for (size_t i = 0; i < run->older_count; i++)
+        has_state |= is_optimizer_state(run, fit_run_block(run, &run->requests.items[i]));
+    size_t update = has_state ? first_update(run) : 0;
+
+    allocate_older(run, rewrite, ALL_BUT_STATE, 0);
+    for (size_t i = run->first_event; i < update; i++)
+        rewrite_copy_event(rewrite, &asked->events.items[i]);
+    allocate_older(run, rewrite, STATE, 0);
+    if (!update)
+        return;
+    for (size_t i = run->older_count; i < run->requests.count; i++)
+        if (block_is_live(fit_run_block(run, &run->requests.items[i]), update))
+            rewrite_free(rewrite, run->requests.items[i].block);
+    allocate_older(run, rewrite, ALL_BUT_STATE, update);
+}
