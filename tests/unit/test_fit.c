@@ -66,7 +66,7 @@ static void use_briefly(struct builder *builder, uint64_t size_bytes, const char
 }
 
 /* No block has a stack, all sizes are powers of two, and each layer takes scratch memory for each sample. */
-static void loops_over_samples(struct builder *builder, uint64_t batch) {
+static void step_with_loops(struct builder *builder, uint64_t batch) {
     uint64_t activations[40], gradients[40];
     for (int layer = 0; layer < 40; layer++) {
         activations[layer] = build_plain(builder, (batch * MIB) << (layer % 3), "");
@@ -79,6 +79,11 @@ static void loops_over_samples(struct builder *builder, uint64_t batch) {
     }
     for (int layer = 0; layer < 40; layer++)
         build_free(builder, gradients[layer], "");
+}
+
+static void loops_over_samples(struct builder *builder, uint64_t batch) {
+    for (int step = 0; step < 3; step++)
+        step_with_loops(builder, batch);
 }
 
 /* An epoch has 200 samples, so a smaller batch makes more steps, and each has a short last one. */

@@ -10,17 +10,22 @@ static bool is_optimizer_state(const struct fit_run *run, const struct block *bl
     return traits && (traits[block->stack] & IN_OPTIMIZER) && block->free_event == NO_EVENT;
 }
 
-/* The original's event at which an optimizer first follows a forward and a backward pass; or 0. */
+static uint32_t original_event(const struct fit_run *run, uint32_t alloc_event) {
+    return run->original.asked.device.blocks.items[run->subject->device->events.items[alloc_event].subject].alloc_event;
+}
+
+/* The original's event at which an optimizer first follows a whole forward and backward pass; or 0. */
 static size_t first_update(const struct fit_run *run) {
-    enum phase awaited = PHASE_FORWARD;
-    vec_each (phase, &run->subject->phases) {
-        uint32_t block = run->subject->device->events.items[phase->last_alloc_event].subject;
-        if (phase->phase != awaited || run->original.asked.device.blocks.items[block].alloc_event < run->first_event)
+    const struct phases *phases = &run->subject->phases;
+    bool has_begun = run->first_event || (phases->count && phases->items[0].phase == PHASE_FORWARD);
+    bool has_backward = false;
+    vec_each (phase, phases) {
+        if (original_event(run, phase->last_alloc_event) < run->first_event)
             continue;
-        block = run->subject->device->events.items[phase->first_event].subject;
-        if (awaited == PHASE_OPTIMIZER)
-            return run->original.asked.device.blocks.items[block].alloc_event;
-        awaited = awaited == PHASE_FORWARD ? PHASE_BACKWARD : PHASE_OPTIMIZER;
+        if (phase->phase == PHASE_OPTIMIZER && has_backward)
+            return original_event(run, phase->first_event);
+        has_backward |= has_begun && phase->phase == PHASE_BACKWARD;
+        has_begun |= phase->phase == PHASE_OPTIMIZER;
     }
     return 0;
 }

@@ -27,9 +27,17 @@ static int64_t first_whole_step_ns(const struct fit_run *run) {
 static bool has_only_the_end_of_a_step(const struct phases *phases) {
     if (!phases->count || phases->items[0].phase == PHASE_FORWARD)
         return false;
-    for (size_t i = 1; i + 1 < phases->count; i++)
-        if (phases->items[i].phase == PHASE_FORWARD && phases->items[i + 1].phase == PHASE_BACKWARD)
+    /* Python code that runs inside a backward pass can look like a forward one, so an optimizer is the surer sign. */
+    enum phase divider = PHASE_FORWARD;
+    vec_each (phase, phases)
+        if (phase->phase == PHASE_OPTIMIZER)
+            divider = PHASE_OPTIMIZER;
+    bool is_past_divider = false;
+    vec_each (phase, phases) {
+        if (is_past_divider && phase->phase == PHASE_BACKWARD)
             return false;
+        is_past_divider |= phase->phase == divider;
+    }
     return true;
 }
 
