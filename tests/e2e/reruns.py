@@ -13,6 +13,9 @@ LIBRARIES = {
     "grouped": ["transformers.trainer", "transformers.models.llama.modeling_llama"],
     "gpt2": ["transformers.trainer", "transformers.models.gpt2.modeling_gpt2"],
     "bert": ["transformers.trainer", "transformers.models.bert.modeling_bert"],
+    "t5": ["transformers.models.t5.modeling_t5"],
+    "resnet": ["timm"],
+    "vit": ["timm"],
     "lightning": ["lightning"],
 }
 ENVIRONMENT = SIMULATED | SIMULATED_TORCH
@@ -49,6 +52,8 @@ def plan_of(line, folder):
     env = dict(word.split("=", 1) for word in line.split() if word[0].isupper())
     words = [word for word in line.split() if not word[0].isupper()]
     script = TRAINERS if words[0] in LIBRARIES else PLAIN
+    if words[0].endswith(".py"):
+        script = ROOT / "tests/programs" / words.pop(0)
     folder.mkdir(parents=True, exist_ok=True)
     return {"folder": str(folder), "words": [str(script), *words], "env": env, "takes_snapshot": "snapshot" in words}
 

@@ -46,7 +46,7 @@ def test_two_context_lengths_from_a_real_gpu_predict_the_third():
     (truth,) = json.loads(shared("corpus/expected.json").read_text())["snapshots/forward-ctx512.pickle"]["devices"]
     answer = fit(f"128={files[128]}", f"256={files[256]}", "--at=512")
     assert answer["at"]["peak_bytes"] == pytest.approx(truth["peak_bytes"], rel=0.005)
-    assert answer["at"]["peak_reserved_bytes"] == pytest.approx(truth["peak_reserved_bytes"], rel=0.02)
+    assert answer["at"]["peak_reserved_bytes"] == pytest.approx(truth["peak_reserved_bytes"], rel=0.005)
     assert pick(answer, "is_reliable", "largest", "capacity_bytes") == (True, None, None)
     assert "softmax" in max(answer["parts"], key=lambda part: part["quadratic_bytes"])["name"]
 

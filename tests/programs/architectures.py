@@ -1,6 +1,6 @@
 """Trains one of several well-known architectures for a few steps, and prints PyTorch's own peaks.
 
-usage: architectures.py NAME BATCH [LENGTH]. The length is that of a sequence, or of an image's side.
+usage: architectures.py NAME BATCH [LENGTH] [snapshot]. The length is that of a sequence, or of an image's side.
 """
 
 import json
@@ -47,19 +47,6 @@ def in_bfloat16(model, loss):
     return model, torch.autocast("cuda", torch.bfloat16)(loss)
 
 
-def recurrent():
-    """A loop over the sequence, so that a longer one has more blocks, and not larger ones."""
-    cell = torch.nn.RNNCell(1024, 1024, device="cuda")
-
-    def loss(batch, length):
-        state = torch.zeros(batch, 1024, device="cuda")
-        for token in torch.randn(length, batch, 1024, device="cuda"):
-            state = cell(token, state)
-        return state.sum()
-
-    return cell, loss
-
-
 WIDE = {"hidden_size": 512, "intermediate_size": 1536, "num_hidden_layers": 6, "num_attention_heads": 8}
 ARCHITECTURES = {
     "llama": lambda: in_bfloat16(*language_model("LlamaConfig", "AutoModelForCausalLM", **WIDE)),
@@ -67,7 +54,6 @@ ARCHITECTURES = {
     "t5": lambda: language_model("T5Config", "AutoModelForSeq2SeqLM", num_layers=3, decoder_start_token_id=0),
     "resnet": lambda: image_model("resnet50"),
     "vit": lambda: in_bfloat16(*image_model("vit_small_patch16_224", dynamic_img_size=True)),
-    "recurrent": recurrent,
 }
 
 
@@ -81,4 +67,4 @@ def main(name, batch, length=0):
     print(json.dumps({"peak": torch.cuda.max_memory_allocated(), "reserved": torch.cuda.max_memory_reserved()}))
 
 
-main(*sys.argv[1:])
+main(*(word for word in sys.argv[1:] if word != "snapshot"))

@@ -10,7 +10,9 @@ enum { MARGIN_PARTS = 200, MARGIN_PARTS_IF_WRAPPED = 50 };
 enum { LEAST_PARTS_OF_REST = 25 };
 
 /* The search comes down from what the blocks alone allow in steps of one part in this many, and so many times. */
-enum { STEP_PARTS = 64, MOST_STEPS = 16 };
+enum { STEP_PARTS = 64, MOST_STEPS = 24 };
+/* It ends this near to a value that does not fit. The margin is wider than that anyway. */
+enum { PRECISION_PARTS = 256 };
 
 static uint64_t margin_for(struct fit_model *model, const struct fit_room *room) {
     const struct fit_run *run = model->run;
@@ -114,5 +116,5 @@ uint64_t fit_largest(struct fit_model *model, const struct fit_room *room) {
             value -= step;
         }
     }
-    return bisect(model, room, fits_with_margin, enough, too_large, 1000);
+    return bisect(model, room, fits_with_margin, enough, too_large, PRECISION_PARTS);
 }

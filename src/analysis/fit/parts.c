@@ -37,6 +37,15 @@ static const char *phase_after(const struct fit_run *run, size_t moves) {
     return phase_names[subject->phases.items[phase_run].phase];
 }
 
+/* A path in a plain Sequential is only a number, so it gets its class. NULL for a block with no module. */
+static const char *module_name(const struct module_names *modules, const struct block *block) {
+    const char *path = module_names_label(modules, block);
+    text_id class_name = tensor_fact(modules->profile, block, FACT_CLASS);
+    if (!path || !class_name || path[strspn(path, "0123456789.*")])
+        return path;
+    return arena_format(modules->arena, "%s (%s)", path, profile_text(modules->profile, class_name));
+}
+
 struct fit_parts fit_parts_at(struct fit_model *model, uint64_t value, bool wants_sites, struct arena *arena) {
     const struct fit_run *run = model->run;
     size_t moves = fit_model_peak(model, value).moves;
@@ -51,7 +60,7 @@ struct fit_parts fit_parts_at(struct fit_model *model, uint64_t value, bool want
         if (!is_live[i])
             continue;
         const struct request *request = &run->requests.items[i];
-        const char *name = wants_sites ? NULL : module_names_label(&modules, fit_run_block(run, request));
+        const char *name = wants_sites ? NULL : module_name(&modules, fit_run_block(run, request));
         parts.are_modules |= name != NULL;
         if (!name)
             name = fit_run_site(run, request);

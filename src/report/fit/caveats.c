@@ -195,8 +195,8 @@ static void add_notes_on_runs(const struct forecast *forecast, struct fit_caveat
                                   "stay below their peak.",
                                   run_name(played, arena)));
     else if (played->older_count && played->original.baseline.survey.modelled)
-        add(caveats, "Memory was in use before the history starts. How it got there is not known, so the reserved peak "
-                     "is rough.");
+        add(caveats, "Memory was in use before the history starts, and where it left holes is not known. The reserved "
+                     "peak is rough, and the largest value may be some percent too high.");
     if (played->sizes_are_rounded)
         add(caveats,
             "The files have only rounded sizes, and no streams. `memprof record` and PyTorch's snapshots have both.");

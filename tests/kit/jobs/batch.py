@@ -2,6 +2,7 @@
 
 import sys
 
+import account  # noqa: F401 (it sets PyTorch up for a rehearsal)
 import models
 import torch
 
