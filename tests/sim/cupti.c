@@ -125,6 +125,14 @@ static struct buffer *buffer_with_room(struct activity *activity) {
     return buffer;
 }
 
+/* The system's, which is asked for once. A child of a fork has other threads than its parent, but cannot use CUDA. */
+static uint32_t thread_id(void) {
+    static _Thread_local uint32_t id;
+    if (!id)
+        id = (uint32_t)syscall(SYS_gettid);
+    return id;
+}
+
 static void add_record(union record *record, struct times times, bool drops) {
     replace_times(record, times);
     for (size_t i = 0; i < 3; i++) {
@@ -134,8 +142,7 @@ static void add_record(union record *record, struct times times, bool drops) {
             continue;
         sim_counts[is_call(record) ? SIM_CALL_RECORDS : SIM_WORK_RECORDS]++;
         if (is_call(record))
-            record->call.threadId =
-                activity->system_thread_ids ? (uint32_t)syscall(SYS_gettid) : (uint32_t)pthread_self();
+            record->call.threadId = activity->system_thread_ids ? thread_id() : (uint32_t)pthread_self();
         pthread_mutex_lock(&lock);
         struct buffer *buffer = drops ? NULL : buffer_with_room(activity);
         if (buffer) {

@@ -57,6 +57,15 @@ void recorder_tensor_form(uint64_t address, const struct tensor_form *form) {
     recorder_leave(&transaction);
 }
 
+bool recorder_optimizer_kept_tensors(void) {
+    struct transaction transaction;
+    if (!recorder_enter(&transaction, 0))
+        return false;
+    bool has_any = tensors_were_kept_by_optimizer(&transaction);
+    recorder_leave(&transaction);
+    return has_any;
+}
+
 void recorder_begin_phase(enum job_phase phase, unsigned flags, module_ref module) {
     struct transaction transaction;
     if (!recorder_enter(&transaction, 0))

@@ -36,6 +36,8 @@ struct tensor_birth {
 bool recorder_tensor_use(uint64_t address, enum tensor_use use, const char *name, uint64_t module_key);
 /* Ignored unless such a tensor fills the block, rounding aside. */
 void recorder_tensor_form(uint64_t address, const struct tensor_form *form);
+/* Whether a tensor is live that an optimizer has made since the last such call. */
+bool recorder_optimizer_kept_tensors(void);
 
 /* ---- Phases ---- */
 

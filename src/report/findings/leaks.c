@@ -83,7 +83,7 @@ void word_leak(struct writer *writer) {
     if (largest->end == PILE_WAS_GIVEN_BACK)
         add_evidence(writer, "It was given back when that loop ended, so a longer loop needs more.");
     else if (largest->was_freed && !writer->subject->device->failures.count)
-        add_evidence(writer, "It was freed in the end, so it does harm only if the loop can go on for longer.");
+        add_evidence(writer, "It was freed once the loop had ended, but a longer loop needs more.");
     if (facts->knows_time_left)
         add_evidence(writer, "At that rate it alone fills the device's %s in about %s more %s%s.",
                      units_bytes(writer->subject->device->total_bytes).text, units_count(facts->steps_left).text, unit,

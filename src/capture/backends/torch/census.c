@@ -75,9 +75,15 @@ void census_after_backward(void) {
         agent_run_now(call_by_name, "backward_ended");
 }
 
+static void count_optimizer(void *unused) {
+    (void)unused;
+    if (start())
+        agent_call("census", "optimizer_stepped", "(i)", recorder_optimizer_kept_tensors());
+}
+
 void census_after_optimizer(void) {
     if (python_has_frames())
-        agent_run_now(call_by_name, "optimizer_stepped");
+        agent_run_now(count_optimizer, NULL);
 }
 
 void census_of_everything(void) {

@@ -149,9 +149,7 @@ spool_ref store_allocate(struct store *store, size_t size) {
     return ref;
 }
 
-spool_ref store_text(struct store *store, const char *text) {
-    if (!text)
-        return 0;
+static spool_ref find_or_add_text(struct store *store, const char *text) {
     size_t length = strnlen(text, SPOOL_MAX_TEXT_BYTES - 1);
     uint64_t key = hash_bytes(text, length);
     for (uint64_t found; (found = map_get(&store->texts, key)); key++) {
@@ -165,6 +163,15 @@ spool_ref store_text(struct store *store, const char *text) {
         map_try_put(&store->texts, key, ref);
     }
     return ref;
+}
+
+spool_ref store_text(struct store *store, const char *text) {
+    if (!text)
+        return 0;
+    spool_ref *recent = &store->recent_texts[hash_step(0, (uintptr_t)text) % RECENT_TEXTS];
+    if (!*recent || strcmp(store_heap(store, *recent), text) != 0)
+        *recent = find_or_add_text(store, text);
+    return *recent;
 }
 
 void store_lose(struct store *store, enum spool_loss what, uint64_t count) {

@@ -12,6 +12,8 @@
 #include "format/letter.h"
 #include "format/spool.h"
 
+enum { RECENT_TEXTS = 256 };
+
 enum store_backing { BACKED_BY_PRIVATE_MEMORY, BACKED_BY_FILE, BACKED_BY_MEMORY_FILE };
 
 struct store {
@@ -25,6 +27,7 @@ struct store {
     size_t heap_next, heap_end;
     uint64_t retry_growth_ns;
     struct map texts;
+    spool_ref recent_texts[RECENT_TEXTS]; /* by the address that each came from, which usually has the same next time */
     enum store_backing backing;
     size_t memory_file_bytes;
     const struct letter_address *launcher; /* is given each file of the spool; NULL if there is none */

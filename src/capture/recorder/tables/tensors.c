@@ -2,6 +2,16 @@
 
 #include "capture/recorder/tables/layers.h"
 
+/* The tensors that optimizers have made since they were last asked about, and that are still there. */
+static struct { uint64_t since_ns, count; } of_optimizers;
+
+bool tensors_were_kept_by_optimizer(const struct transaction *transaction) {
+    bool has_any = of_optimizers.count > 0;
+    of_optimizers.since_ns = transaction->time_ns;
+    of_optimizers.count = 0;
+    return has_any;
+}
+
 /* False if there is no room. */
 static bool reach_place(struct store *store, live_place place) {
     while (store_count(store, SPOOL_TENSORS) < place) {
@@ -37,6 +47,8 @@ void tensors_add(struct store *store, live_place place, const struct tensor_birt
     store_save(store, tensor, sizeof *tensor);
     *tensor = tensors_describe(birth, block->born_ns);
     tensor->turn = (job_turn)store->header->turns.now;
+    if (birth->phase == JOB_OPTIMIZER)
+        of_optimizers.count++;
 }
 
 struct spool_tensor *tensors_find(const struct store *store, live_place place) {
@@ -91,6 +103,8 @@ void tensors_end(struct store *store, live_place place, bool is_logged) {
     struct spool_tensor *tensor = tensors_find(store, place);
     if (!tensor)
         return;
+    if (tensor->phase == JOB_OPTIMIZER && tensor->born_ns > of_optimizers.since_ns && of_optimizers.count)
+        of_optimizers.count--;
     uint64_t phase_ns = store->header->phase.time_ns;
     bool died_in_phase = phase_ns && tensor->born_ns > phase_ns;
     store_edit(store, tensor)->fate = died_in_phase ? FATE_DIED_IN_PHASE : FATE_OUTLIVED_PHASE;

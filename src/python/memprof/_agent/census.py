@@ -90,16 +90,20 @@ class Census:
         self._called: dict[int, Model] = {}  # since the latest backward pass
         self._backward_passes = 0
         self._places: dict[int, ParameterPlace] = {}  # by the id of the parameter that was there
+        self._steps_to_skip: dict[int, int] = {}  # by the id of an optimizer
 
-    def _tell_parameters(self, parameters: list[Any], owners: list[Owner]) -> None:
-        self._uses.tell(Use.PARAMETER, parameters, owners)
+    def _tell_gradients(self, parameters: list[Any], owners: list[Owner]) -> None:
         gradients, gradient_owners = [], []
         for parameter, each in zip(parameters, owners, strict=True):
-            gradient = gradient_of(parameter) if is_leaf(parameter) else None
+            gradient = gradient_of(parameter) if is_tensor(parameter) and is_leaf(parameter) else None
             if gradient is not None:
                 gradients.append(gradient)
                 gradient_owners.append(each)
         self._uses.tell(Use.GRADIENT, gradients, gradient_owners)
+
+    def _tell_parameters(self, parameters: list[Any], owners: list[Owner]) -> None:
+        self._uses.tell(Use.PARAMETER, parameters, owners)
+        self._tell_gradients(parameters, owners)
 
     def _find_parameters(self, model: Model) -> None:
         # Backwards, so that a tensor that is shared ends with the first of its names.
@@ -168,6 +172,18 @@ class Census:
                 owners += [each] * len(found)
         self._tell_parameters(loose_parameters, [NO_OWNER] * len(loose_parameters))
         self._uses.tell(Use.OPTIMIZER_STATE, tensors, owners)
+        # Nothing else finds the gradients of parameters that are in no model.
+        if loose_parameters or len(self._steps_to_skip) >= _MOST_CALLED_MODELS:
+            self._steps_to_skip.pop(id(optimizer), None)
+        else:
+            self._steps_to_skip[id(optimizer)] = _PASSES_BETWEEN_SEARCHES
+
+    def count_step(self, optimizer: Any, has_new_tensors: bool) -> None:
+        """Most steps change their state in place. It is still read now and then, in case the job loads another."""
+        if has_new_tensors or not self._steps_to_skip.get(id(optimizer)):
+            self.count_optimizer(optimizer)
+        else:
+            self._steps_to_skip[id(optimizer)] -= 1
 
     def count_everything(self) -> None:
         self._models.search()
@@ -218,7 +234,10 @@ class Census:
         for model in called.values():
             if self._backward_passes % _PASSES_BETWEEN_SEARCHES == 0:
                 self._find_parameters(model)
-            self._count_parameters(model)
+                self._count_parameters(model)
+            else:
+                places = model.parameter_places
+                self._tell_gradients([place.parameter() for place in places], [place.owner for place in places])
 
 
 _census: Census
@@ -248,7 +267,7 @@ def backward_ended() -> None:
         _census.count_gradients()
 
 
-def optimizer_stepped() -> None:
+def optimizer_stepped(has_new_tensors: int) -> None:
     """The step's own wrapper is still on the stack, and has the optimizer as its first argument."""
     frame = sys._getframe().f_back
     while frame and not (frame.f_code.co_name == "wrapper" and frame.f_code.co_filename.endswith("optimizer.py")):
@@ -256,7 +275,7 @@ def optimizer_stepped() -> None:
     arguments = frame.f_locals.get("args") if frame else None
     if arguments and issubclass(type(arguments[0]), torch.optim.Optimizer):
         with undisturbed():
-            _census.count_optimizer(arguments[0])
+            _census.count_step(arguments[0], bool(has_new_tensors))
 
 
 def count_if_affordable() -> None:
