@@ -10,6 +10,7 @@ from harness import CUDA, ROOT, SIMULATED_TORCH, memprof, stats
 
 pytestmark = pytest.mark.full
 JOBS = ROOT / "tests/kit/jobs/roles.py"
+with_each_ring = pytest.mark.parametrize("ring", [250_000, 1000])
 
 
 def check_roles(path, kind, rank=0):
@@ -24,14 +25,15 @@ def check_roles(path, kind, rank=0):
     return found, truth
 
 
+@with_each_ring
 @pytest.mark.parametrize(
-    ("job", "ring", "also"),
+    ("job", "also"),
     [
-        ("trainer", 250_000, "activations"),
-        ("trainer bf16", 1000, "autocast copies"),
-        ("trainer lora", 1000, "activations"),
-        ("trainer checkpointing", 1000, "activations"),
-        ("lightning", 1000, "inputs"),
+        ("trainer", "activations"),
+        ("trainer bf16", "autocast copies"),
+        ("trainer lora", "activations"),
+        ("trainer checkpointing", "activations"),
+        ("lightning", "inputs"),
     ],
 )
 def test_training_on_the_simulated_runtime(job, ring, also):
@@ -41,14 +43,16 @@ def test_training_on_the_simulated_runtime(job, ring, also):
     assert found[also] > 0
 
 
-def test_a_convolutional_network():
-    memprof("record", "--max-entries", 1000, sys.executable, JOBS, "cpu", "timm")
+@with_each_ring
+def test_a_convolutional_network(ring):
+    memprof("record", "--max-entries", ring, sys.executable, JOBS, "cpu", "timm")
     found, _ = check_roles("snap.bin", "cpu")
     assert found["buffers"] > 0
 
 
-def test_generation_has_a_cache_and_a_step_for_each_token():
-    memprof("record", "--max-entries", 1000, sys.executable, JOBS, "cpu", "generate")
+@with_each_ring
+def test_generation_has_a_cache_and_a_step_for_each_token(ring):
+    memprof("record", "--max-entries", ring, sys.executable, JOBS, "cpu", "generate")
     found, truth = check_roles("snap.bin", "cpu")
     # At the peak, one layer's keys or values may be there twice, as they grow.
     assert truth["cache_bytes"] * 0.95 <= found["KV cache"] <= truth["cache_bytes"] * 1.13
@@ -75,11 +79,12 @@ def test_weights_that_are_mapped_from_a_file_are_parameters():
     assert (largest["name"], largest["bytes"]) == ("parameters", pytest.approx(2 * 1025 * 1024 * 4, rel=0.01))
 
 
+@with_each_ring
 @pytest.mark.parametrize("strategy", ["ddp", "fsdp"])
-def test_two_ranks(strategy):
+def test_two_ranks(strategy, ring):
     both = f'for rank in 0 1; do RANK=$rank WORLD_SIZE=2 "$@" cpu distributed {strategy} & done; wait'
     memprof(
-        "record", "--max-entries", 1000, "sh", "-c", both, "sh", sys.executable, JOBS, env={"GLOO_SOCKET_IFNAME": "lo"}
+        "record", "--max-entries", ring, "sh", "-c", both, "sh", sys.executable, JOBS, env={"GLOO_SOCKET_IFNAME": "lo"}
     )
     paths = {stats(path)["process"]["rank"]: path for path in Path().glob("*.bin")}
     for rank in 0, 1:
