@@ -96,6 +96,10 @@ static void agree_with_finding(const struct advice *advice, const struct finding
 static bool choose_alone(struct trial *trial, size_t first, bool *chosen) {
     size_t degrees = plan_count_degrees(&trial->remedies, first);
     uint64_t peak_bytes;
+    if (trial->room_bytes && run_is_open_ended(trial->run)) {
+        plan_choose_degree(trial, STANDARD_POSSIBLE, first, chosen, &peak_bytes);
+        return false;
+    }
     if (trial->room_bytes && (degrees > 1 || trial->run->failure) && !trial->remedies.items[first].is_rough) {
         if (plan_choose_degree(trial, STANDARD_SAFE, first, chosen, &peak_bytes))
             return true;

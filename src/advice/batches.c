@@ -6,11 +6,17 @@ static uint64_t weight_key(const struct run *run, const struct tensor *tensor) {
     return run->has_facts ? form_shape_key(tensor->form) : tensor->asked_bytes;
 }
 
+/* With only sizes to go by, all that lasts may be a weight, and all of half that size a narrow copy of one. */
 static struct map find_weights(const struct run *run) {
     struct map weights = {0};
-    vec_each (tensor, &run->tensors)
-        if (tensor->category == CATEGORY_PARAMETERS || tensor->category == CATEGORY_GRADIENTS)
+    vec_each (tensor, &run->tensors) {
+        bool is_weight = tensor->category == CATEGORY_PARAMETERS || tensor->category == CATEGORY_GRADIENTS;
+        bool lasts = tensor->freed == TICK_NEVER && (!run->failure || tensor->born == TICK_START);
+        if (is_weight || (lasts && !run->has_facts))
             map_put(&weights, weight_key(run, tensor), true);
+        if ((is_weight || lasts) && !run->has_facts)
+            map_put(&weights, tensor->asked_bytes / 2, true);
+    }
     return weights;
 }
 
@@ -100,8 +106,6 @@ static enum batch_link link_of(const struct linker *linker, const struct tensor 
     const struct run *run = linker->run;
     if (tensor->is_presumed_loss)
         return LINK_SURE;
-    if (tensor->is_scratch)
-        return LINK_DOUBTFUL;
     if (tensor->category == CATEGORY_INPUTS || tensor->category == CATEGORY_UNKNOWN)
         return link_of_input(linker, tensor);
     if (!tensor_is_of_data(tensor))

@@ -158,6 +158,17 @@ static void add_tensor(struct lister *lister, uint32_t number, tick born) {
              });
 }
 
+/* A loss is computed outside any module, so only its free shows that it was saved. */
+static void infer_saved(struct run *run) {
+    vec_each (tensor, &run->tensors) {
+        if (tensor->category == CATEGORY_UNKNOWN && tensor->phase == JOB_FORWARD && tensor->freed != TICK_NEVER &&
+            run_pass_at(run, tensor->freed)->phase == JOB_BACKWARD) {
+            tensor->category = CATEGORY_ACTIVATIONS;
+            tensor->is_saved = true;
+        }
+    }
+}
+
 static int by_age(const void *left, const void *right) {
     const struct tensor *a = left, *b = right;
     return a->block->born_ns != b->block->born_ns ? ORDER(a->block->born_ns, b->block->born_ns)
@@ -179,6 +190,8 @@ static void list_tensors(struct run *run) {
     for (size_t i = run->first_event; i < run->end_event; i++)
         if (device->events.items[i].kind == EVENT_ALLOC)
             add_tensor(&lister, device->events.items[i].subject, tick_of_event(i));
+    if (!run->has_facts)
+        infer_saved(run);
     if (run->failure)
         unfinished_carry_on(run, &lister.forms);
 

@@ -76,6 +76,8 @@ static bool fits_after_failure(const struct trial *trial, const struct draft *dr
     uint64_t unseen_bytes = needed_bytes - LESSER(trial->kept_peak_bytes, needed_bytes);
     if (standard == STANDARD_POSSIBLE)
         return peak_bytes + (peak_bytes < trial->kept_peak_bytes ? 0 : unseen_bytes) <= trial->room_bytes;
+    if (run_is_open_ended(trial->run))
+        return false;
     peak_bytes += (uint64_t)((double)unseen_bytes * (has_holes ? 1 : draft->batch_share));
     if (standard == STANDARD_SAFE)
         peak_bytes += bytes_of_state_to_come(draft);

@@ -23,6 +23,7 @@ static struct tensor *add_at_end(struct run *run, struct forms *forms, uint64_t 
     *block = (struct block){.size_bytes = bytes,
                             .born_ns = failure->time_ns,
                             .stack = failure->stack,
+                            .phase = failure->phase,
                             .alloc_event = NO_EVENT,
                             .free_event = NO_EVENT};
     const struct pass *pass = vec_last(&run->passes);

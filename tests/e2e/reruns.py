@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import ROOT, SIMULATED, SIMULATED_TORCH, memprof
+from harness import MEMPROF, ROOT, SIMULATED, SIMULATED_TORCH, memprof, run
 
 PLAIN, TRAINERS = ROOT / "tests/kit/jobs/remedies.py", ROOT / "tests/programs/remedies_of_trainers.py"
 LIBRARIES = {
@@ -58,20 +58,54 @@ def plan_of(line, folder):
     return {"folder": str(folder), "words": [str(script), *words], "env": env, "takes_snapshot": "snapshot" in words}
 
 
-def record_all(lines, root, *flags):
-    """Gives each line's Rerun."""
+def start_all(lines, root, *launcher):
     plans = {line: plan_of(line, root.absolute() / line.replace(" ", ",")) for line in lines}
-    imports = [
-        "torch",
-        "torch._dynamo",
-        *(name for plan in plans.values() for name in LIBRARIES.get(plan["words"][1], [])),
-    ]
+    libraries = [name for plan in plans.values() for name in LIBRARIES.get(plan["words"][1], [])]
     plan_file = root.absolute() / "plan.json"
-    plan_file.write_text(json.dumps({"imports": imports, "jobs": list(plans.values())}))
+    plan_file.write_text(json.dumps({"imports": ["torch", "torch._dynamo", *libraries], "jobs": list(plans.values())}))
     starter = [sys.executable, "-c", "exec(__import__('starter').next_job())", plan_file]
-    output = root.absolute() / "%p.bin"
-    memprof("record", "-o", output, *flags, *starter, cwd=ROOT / "tests/clinic", env=ENVIRONMENT, timeout=900)
-    reruns = {line: Rerun(Path(plan["folder"])) for line, plan in plans.items()}
+    run(*launcher, *starter, cwd=ROOT / "tests/clinic", env=ENVIRONMENT, timeout=900)
+    return {line: Rerun(Path(plan["folder"])) for line, plan in plans.items()}
+
+
+def run_all(lines, root=Path("reruns")):
+    """Gives each line's Rerun, with no recording."""
+    return start_all(lines, root)
+
+
+def record_all(lines, root=Path("recorded"), *flags):
+    """Gives each line's Rerun."""
+    reruns = start_all(lines, root, MEMPROF, "record", "-o", root.absolute() / "%p.bin", "--no-kernels", *flags)
     for rerun in reruns.values():
         (root / f"{json.loads((rerun.folder / 'ending.json').read_text())['pid']}.bin").rename(rerun.recording)
     return reruns
+
+
+def advise(path, *flags):
+    answer = json.loads(memprof("advise", path, "--json", *flags).stdout)
+    savings = [remedy["saves_bytes"] for remedy in answer["remedies"]]
+    assert savings == sorted(savings, reverse=True)
+    assert all(saving >= 0.0199 * answer["peak_bytes"] for saving in savings)
+    return answer
+
+
+def kinds(answer):
+    return [remedy["kind"] for remedy in answer["remedies"]]
+
+
+def remedy_in(answer, kind):
+    assert kind in kinds(answer)
+    return answer["remedies"][kinds(answer).index(kind)]
+
+
+def keeps_promise(remedy, peak_bytes):
+    if remedy["is_upper_bound"]:
+        return peak_bytes >= remedy["peak_bytes_after"]
+    return abs(remedy["peak_bytes_after"] - peak_bytes) <= 0.05 * peak_bytes
+
+
+def changed(line, changes):
+    """`-word` takes a word out, and `name=value` replaces the one of that name."""
+    names = {word.removeprefix("-").split("=")[0] for word in changes.split()}
+    kept = [word for word in line.split() if word.split("=")[0] not in names]
+    return " ".join(kept + [word for word in changes.split() if not word.startswith("-")])

@@ -2,15 +2,19 @@
 
 usage: remedies_of_trainers.py llama|grouped|gpt2|bert|lightning [NAME=VALUE]...
 
-A name is one of Trainer's arguments, `attn_implementation`, or a size of the model.
+A name is one of Trainer's arguments, `attn_implementation`, or a size of the model. With `own_loss=True`, the
+loss is computed by the lines in ../loss.py.
 """
 
 import ast
 import json
 import sys
+from pathlib import Path
+from textwrap import indent
 
 import torch
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 
 
 def value_of(text):
@@ -45,11 +49,17 @@ def language_model(name):
 def with_transformers(name):
     from transformers import Trainer, TrainingArguments
 
-    model = language_model(name)
+    class WithOwnLoss(Trainer):
+        def compute_loss(self, model, inputs, **_):
+            names, body = {"F": nn.functional, "checkpoint": checkpoint}, Path("../loss.py").read_text()
+            exec("def loss_of(model, input_ids, labels):\n" + indent(f"{body}\nreturn loss", "    "), names)
+            return names["loss_of"](model, **inputs)
+
+    model, kind = language_model(name), WithOwnLoss if CHOICES.pop("own_loss", False) else Trainer
     usual = {"max_steps": 3, "optim": "adamw_torch", "per_device_train_batch_size": 8, "save_strategy": "no"}
     arguments = TrainingArguments("output", disable_tqdm=True, dataloader_pin_memory=False, **usual | CHOICES)
     rows = [{"input_ids": row, "labels": row} for row in torch.randint(3, WORDS, (256, LENGTH))]
-    Trainer(model, arguments, train_dataset=rows).train()
+    kind(model, arguments, train_dataset=rows).train()
 
 
 def with_lightning():
@@ -68,9 +78,15 @@ def with_lightning():
         def configure_optimizers(self):
             return torch.optim.AdamW(self.parameters(), fused=fused)
 
+    class FreeingModule(Module):
+        def optimizer_step(self, epoch, index, optimizer, closure):
+            optimizer.step(closure)
+            optimizer.zero_grad(set_to_none=True)
+
+    module = FreeingModule() if CHOICES.pop("frees", False) else Module()
     quiet = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False)
     loader = torch.utils.data.DataLoader([torch.ones(LENGTH, WIDTH)] * 64, batch_size)
-    lightning.Trainer(accelerator="cuda", devices=1, max_steps=3, **quiet, **CHOICES).fit(Module(), loader)
+    lightning.Trainer(accelerator="cuda", devices=1, max_steps=3, **quiet, **CHOICES).fit(module, loader)
 
 
 # The simulated GPU has no cuDNN.

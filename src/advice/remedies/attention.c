@@ -61,9 +61,10 @@ static struct attentions find_attentions(const struct run *run) {
         const struct tensor *mask = NULL, *searched = run->tensors.items + pass->first_tensor;
         each_tensor_of(tensor, run, pass) {
             struct attention attention;
-            /* A product's result comes after its copies of its operands, and before any workspace. */
-            bool is_result = tensor->operation == OPERATION_PRODUCT && tensor->form->rank >= 3;
-            if (!is_result || !read_attention(run, tensor, &attention))
+            /* A block's own phase also covers the forward passes that checkpointing runs inside a backward one. */
+            bool may_be_scores = tensor->operation == OPERATION_PRODUCT && tensor->form->rank >= 3 &&
+                                 tensor->block->phase == JOB_FORWARD;
+            if (!may_be_scores || !read_attention(run, tensor, &attention))
                 continue;
             for (; searched < tensor; searched++)
                 if (is_mask_for(searched, tensor))

@@ -154,7 +154,7 @@ static struct checkpoints choose_layers(const struct run *run, uint64_t *dropped
     return other;
 }
 
-/* As in "encoder.layers and decoder.layers". */
+/* As in "`encoder.layers`, `decoder.layers`". */
 static const char *name_lists(const struct run *run, const struct layer_calls *calls, const char **first_name) {
     struct map named = {0};
     struct buffer names = {0};
@@ -167,7 +167,7 @@ static const char *name_lists(const struct run *run, const struct layer_calls *c
         if (named.count == 1)
             *first_name = name;
         if (named.count <= 2 * (size_t)MOST_NAMED)
-            buffer_format(&names, "%s%s", named.count > 1 ? ", " : "", name);
+            buffer_format(&names, length ? "%s`%s`" : "%sthe %s", named.count > 1 ? ", " : "", name);
     }
     if (named.count > 2 * (size_t)MOST_NAMED)
         buffer_text(&names, " and the like");
@@ -246,7 +246,7 @@ void propose_checkpointing(const struct run *run, struct remedies *remedies) {
         const char *lists = name_lists(run, &checkpoints.calls, &list);
         remedy.title = checkpoints.group > 1 ? run_format(run, "Checkpoint %s in groups of %llu", lists,
                                                           (unsigned long long)checkpoints.group)
-                                             : run_format(run, "Checkpoint each layer of %s", lists);
+                                             : run_format(run, "Checkpoint each layer in %s", lists);
         remedy.rewrite = rewrite;
         remedy.details = run_keep(run, checkpoints);
     } else if (bytes_of_repeats(run)) {

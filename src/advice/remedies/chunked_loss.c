@@ -1,6 +1,7 @@
 /* The logits of a large vocabulary are live three times over as the backward pass begins. In chunks that are computed
  * again, only one chunk's are. */
 #include "advice/remedy.h"
+#include "advice/scratch.h"
 
 enum { CHUNKS = 8 };
 /* No more blocks than this lie between the last linear layer and the loss. */
@@ -61,8 +62,8 @@ static void rewrite_backward(struct draft *draft, const struct pass *backward, c
     while (run->has_facts && head_end < end && head_end->form->module_key == head->form->module_key)
         head_end++;
     for (; tensor < head_end; tensor++)
-        if (tensor->is_scratch && draft_is_hopeful(draft))
-            piece_scale(draft_piece_of(draft, tensor), 1.0 / CHUNKS);
+        if (tensor->is_scratch)
+            scratch_shrink(draft, tensor, 1.0 / CHUNKS);
         else if (tensor->form->rank && tensor->operation == OPERATION_LINEAR)
             draft_add(draft, tensor, draft_piece_of(draft, tensor)->asked_bytes, backward->start,
                       head_end[-1].born + NUDGE);
@@ -76,14 +77,15 @@ static void rewrite(struct draft *draft, const void *details) {
         if (!head && !(loss && loss->is_presumed_loss))
             continue;
         const struct tensor *end = run->tensors.items + pass->end_tensor;
+        bool has_backward = pass != vec_last(&run->passes) && pass[1].phase == JOB_BACKWARD;
         for (const struct tensor *tensor = head ? head : loss; tensor < end; tensor++) {
             if (!is_like_logits(tensor, loss))
                 continue;
             piece_scale(draft_piece_of(draft, tensor), 1.0 / CHUNKS);
-            if (!tensor->is_saved)
+            if (!tensor->is_saved || !has_backward)
                 piece_free_by(draft_piece_of(draft, tensor), pass->end);
         }
-        if (pass != vec_last(&run->passes) && pass[1].phase == JOB_BACKWARD)
+        if (has_backward)
             rewrite_backward(draft, &pass[1], loss);
     }
 }

@@ -45,10 +45,11 @@ static void rewrite_training(struct draft *draft, const void *details) {
     bool is_on_gpu = !device_kind_is_host(draft->run->subject->device->kind);
     vec_each (piece, &draft->pieces) {
         const struct tensor *tensor = piece->tensor;
+        bool is_narrowed = (tensor_is_of_data(tensor) || tensor->category == CATEGORY_INPUTS) && is_float32(tensor) &&
+                           !(is_on_gpu && tensor->operation == OPERATION_SOFTMAX);
         if (is_loss(tensor))
             piece_scale(piece, SHARE_OF_LOSS);
-        else if (tensor->is_scratch || (tensor_is_of_data(tensor) && is_float32(tensor) &&
-                                        !(is_on_gpu && tensor->operation == OPERATION_SOFTMAX)))
+        else if (is_narrowed || tensor->is_scratch)
             piece_scale(piece, 0.5);
     }
     add_copies_of_weights(draft);

@@ -2,6 +2,7 @@
  * gradients are there from the start of it. */
 #include "advice/batches.h"
 #include "advice/remedy.h"
+#include "advice/scratch.h"
 
 enum { MOST_DEGREES = 8 };
 /* A batch whose size is not known is not divided by more than this. */
@@ -62,7 +63,11 @@ static void rewrite(struct draft *draft, const void *details) {
     vec_each (piece, &draft->pieces) {
         enum batch_link link = division->links[piece->tensor - run->tensors.items];
         bool shrinks = link == LINK_SURE || (link == LINK_DOUBTFUL && draft_is_hopeful(draft));
-        if (shrinks && !piece->is_of_weight && is_for_training(run, piece->tensor) == division->is_of_training)
+        if (piece->is_of_weight || is_for_training(run, piece->tensor) != division->is_of_training)
+            continue;
+        if (piece->tensor->is_scratch)
+            scratch_shrink(draft, piece->tensor, division->share);
+        else if (shrinks)
             piece_scale(piece, division->share);
     }
     if (division->is_of_training)

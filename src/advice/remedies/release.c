@@ -34,11 +34,13 @@ static void word_waiting(const struct run *run, enum waiting_cause cause, const 
                          struct remedy *remedy) {
     const char *whose = "";
     if (idle->holder)
-        whose = run_format(run, " (%s)", idle->holder);
+        whose = run_format(run, ", held by %s", idle->holder);
     else if (idle->largest)
-        whose = run_format(run, " (from %s)", site_of(run, idle->largest));
+        whose = run_format(run, ", from %s", site_of(run, idle->largest));
     if (cause == WAITING_GARBAGE) {
-        remedy->title = run_format(run, "Release the garbage that waits for Python's collector%s", whose);
+        remedy->title = idle->holder && text_starts(idle->holder, KEEPER_IS_GARBAGE)
+                            ? run_format(run, "Release the %s", idle->holder)
+                            : run_format(run, "Release the garbage that waits for Python's collector%s", whose);
         remedy->how = "gc.collect()  # once the objects are dropped; or break their cycle with a weakref";
         remedy->cost = "the collector's time in each step; nothing if the cycle is broken";
     } else if (cause == WAITING_CHECKPOINT) {

@@ -209,9 +209,10 @@ def loss_of(model, inputs, labels):
 
 def train(model, wrapped):
     optimizer = make_optimizer(model.parameters())
-    for _ in range(number("steps", 3)):
+    for step in range(number("steps", 3)):
+        size = number("batch" if step or "first_batch" not in OPTIONS else "first_batch", 8)
         for _ in range(number("accumulate", 1)):
-            loss = loss_of(wrapped, *model.batch(number("batch", 8)))
+            loss = loss_of(wrapped, *model.batch(size))
             if "late_zero" in OPTIONS:
                 optimizer.zero_grad()
             loss.backward()
