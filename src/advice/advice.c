@@ -103,7 +103,7 @@ static bool choose_alone(struct trial *trial, size_t first, bool *chosen) {
     if (trial->room_bytes && (degrees > 1 || trial->run->failure) && !trial->remedies.items[first].is_rough) {
         if (plan_choose_degree(trial, STANDARD_SAFE, first, chosen, &peak_bytes))
             return true;
-        if (trial->run->failure)
+        if (trial->run->failure && trial->run->failure->cause != CAUSE_GROWTH)
             return plan_choose_degree(trial, STANDARD_LIKELY, first, chosen, &peak_bytes);
         chosen[first + degrees - 1] = false;
     }
@@ -214,7 +214,7 @@ static void find_room(struct advice *advice, struct trial *trial, uint64_t capac
     advice->capacity_bytes = capacity_bytes;
     advice->other_bytes =
         figures->driver_used_bytes - LESSER(figures->driver_tracked_bytes, figures->driver_used_bytes);
-    if (advice->failure && !capacity_bytes) {
+    if (advice->failure && !capacity_bytes && trial->remedies.count) {
         advice->capacity_bytes = advice->failure->evidence.space.usable_bytes;
         advice->other_bytes = 0;
     }

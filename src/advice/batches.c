@@ -86,6 +86,7 @@ struct linker {
     const struct run *run;
     struct map weights;
     struct map activations; /* the shapes of what forward passes made, as for the weights */
+    struct map widths;      /* every size that a parameter has */
     const bool *is_weight_copy;
     const uint64_t *sizes;
 };
@@ -100,6 +101,12 @@ static enum batch_link link_of_input(const struct linker *linker, const struct t
     if (tensor->form->sizes[0] != size)
         return LINK_NONE;
     return tensor->category == CATEGORY_INPUTS ? LINK_SURE : LINK_DOUBTFUL;
+}
+
+static bool compares_samples(const struct linker *linker, const struct tensor *tensor) {
+    const struct form *form = tensor->form;
+    uint64_t size = linker->sizes[tensor->pass - linker->run->passes.items];
+    return form->rank == 2 && form->sizes[0] == size && form->sizes[1] == size && !map_get(&linker->widths, size);
 }
 
 static enum batch_link link_of(const struct linker *linker, const struct tensor *tensor) {
@@ -120,6 +127,8 @@ static enum batch_link link_of(const struct linker *linker, const struct tensor 
     if (linker->is_weight_copy[tensor - run->tensors.items] || is_unfolded ||
         !has_batch(tensor->form, linker->sizes[tensor->pass - run->passes.items]))
         return LINK_NONE;
+    if (compares_samples(linker, tensor))
+        return LINK_SQUARED;
     if (!is_like_weight || tensor->phase == JOB_FORWARD)
         return LINK_SURE;
     return map_get(&linker->activations, weight_key(run, tensor)) ? LINK_DOUBTFUL : LINK_NONE;
@@ -130,9 +139,12 @@ struct batches batches_of(const struct run *run) {
                             .weights = find_weights(run),
                             .is_weight_copy = batches_find_weight_copies(run),
                             .sizes = find_sizes(run)};
-    vec_each (tensor, &run->tensors)
+    vec_each (tensor, &run->tensors) {
         if (tensor->phase == JOB_FORWARD && tensor_is_of_data(tensor) && tensor->category != CATEGORY_AUTOCAST)
             map_put(&linker.activations, weight_key(run, tensor), true);
+        for (size_t i = 0; tensor->category == CATEGORY_PARAMETERS && i < tensor->form->rank; i++)
+            map_put(&linker.widths, tensor->form->sizes[i], true);
+    }
     uint8_t *links = arena_array(run->subject->arena, uint8_t, run->tensors.count + 1);
     vec_each (tensor, &run->tensors)
         links[tensor - run->tensors.items] = (uint8_t)link_of(&linker, tensor);
@@ -144,5 +156,6 @@ struct batches batches_of(const struct run *run) {
     }
     map_free(&linker.weights);
     map_free(&linker.activations);
+    map_free(&linker.widths);
     return batches;
 }

@@ -3,7 +3,12 @@
 
 #include "advice/run.h"
 
-enum batch_link { LINK_NONE, LINK_DOUBTFUL, LINK_SURE };
+enum batch_link {
+    LINK_NONE,
+    LINK_DOUBTFUL,
+    LINK_SURE,
+    LINK_SQUARED, /* it has a number for each pair of samples */
+};
 
 struct batches {
     const uint8_t *links;   /* enum batch_link, for each of the run's tensors */

@@ -47,8 +47,9 @@ static size_t bucket_of(const struct run *run, tick at) {
     return event - LESSER(event, run->first_event);
 }
 
-static bool exists(const struct draft_piece *piece) {
-    return piece->bytes && piece->born < piece->freed;
+/* An older block that a remedy frees before the first event is never there. */
+static bool exists(const struct run *run, const struct draft_piece *piece) {
+    return piece->bytes && piece->freed > GREATER(piece->born, tick_after_events(run->first_event));
 }
 
 /* Nearly every change lies beside a recorded event of its own, so a counting sort leaves little to compare. */
@@ -57,9 +58,9 @@ static struct changes changes_in_order(const struct draft *draft) {
     size_t bucket_count = bucket_of(run, run->end) + 1;
     uint32_t *next = xcalloc(bucket_count + 1, sizeof *next);
     vec_each (piece, &draft->pieces) {
-        if (exists(piece))
+        if (exists(run, piece))
             next[bucket_of(run, piece->born) + 1]++;
-        if (exists(piece) && piece->freed != TICK_NEVER)
+        if (exists(run, piece) && piece->freed != TICK_NEVER)
             next[bucket_of(run, piece->freed) + 1]++;
     }
     for (size_t i = 0; i < bucket_count; i++)
@@ -67,9 +68,9 @@ static struct changes changes_in_order(const struct draft *draft) {
     struct changes changes = {xcalloc(next[bucket_count] + 1, sizeof(struct change)), next[bucket_count]};
     for (uint32_t i = 0; i < draft->pieces.count; i++) {
         const struct draft_piece *piece = &draft->pieces.items[i];
-        if (exists(piece))
+        if (exists(run, piece))
             changes.items[next[bucket_of(run, piece->born)]++] = (struct change){piece->born, i, false};
-        if (exists(piece) && piece->freed != TICK_NEVER)
+        if (exists(run, piece) && piece->freed != TICK_NEVER)
             changes.items[next[bucket_of(run, piece->freed)]++] = (struct change){piece->freed, i, true};
     }
     for (size_t i = 0, first = 0; i < bucket_count; first = next[i++])

@@ -23,7 +23,7 @@ struct draft {
     VEC(struct draft_piece) pieces; /* first one for each of the run's tensors, in their order */
     /* These are for what a run that was cut off did not get to. */
     double batch_share;
-    bool has_small_state;
+    bool has_small_state, stops_growth;
     bool has_expandable_segments;
 };
 

@@ -19,6 +19,8 @@ static void list_recorded_passes(struct run *run) {
     const struct profile *profile = run->subject->profile;
     const struct recorded_steps *steps = &run->subject->steps;
     vec_each (start, &profile->phases) {
+        if (run->failure && start->time_ns > run->failure->failure->time_ns)
+            break;
         size_t begun = vec_count_up_to(steps, time_ns, start->time_ns);
         if (!begun || steps->items[begun - 1].time_ns < profile->history_start_ns || start->phase >= JOB_PHASES)
             continue;

@@ -90,6 +90,10 @@ static inline bool run_was_cut_off_in(const struct run *run, const struct pass *
     return run->failure && pass == vec_last(&run->passes);
 }
 
+static inline bool failure_is_of_size(const struct out_of_memory_facts *failure) {
+    return failure->cause == CAUSE_TOO_LARGE || failure->cause == CAUSE_LARGER_INPUT;
+}
+
 /* Whether it failed in a forward pass, with nothing to tell how much of that was still to come. */
 static inline bool run_is_open_ended(const struct run *run) {
     const struct out_of_memory_facts *failure = run->failure;

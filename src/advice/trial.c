@@ -24,6 +24,7 @@ static bool write_draft(const struct trial *trial, const bool *chosen, enum outl
         if (!chosen[remedy - trial->remedies.items] || (remedy->is_rough && outlook == OUTLOOK_WARY))
             continue;
         remedy->rewrite(draft, remedy->details);
+        draft->stops_growth |= remedy->stops_growth;
         has_changed |= !remedy->lowers_only_reserved;
     }
     return has_changed;
@@ -65,6 +66,13 @@ static uint64_t bytes_of_state_to_come(const struct draft *draft) {
     return whole_bytes - LESSER(bytes[CATEGORY_GRADIENTS] + bytes[CATEGORY_OPTIMIZER_STATE], whole_bytes);
 }
 
+static bool can_stop_growth(const struct trial *trial) {
+    vec_each (remedy, &trial->remedies)
+        if (remedy->stops_growth)
+            return true;
+    return false;
+}
+
 /* A job that failed needed more than it could have, even where its history does not show what for. */
 static bool fits_after_failure(const struct trial *trial, const struct draft *draft, enum standard standard,
                                uint64_t peak_bytes) {
@@ -73,12 +81,16 @@ static bool fits_after_failure(const struct trial *trial, const struct draft *dr
     bool has_holes = failure->cause == CAUSE_FRAGMENTATION;
     if (has_holes && draft->has_expandable_segments)
         return peak_bytes <= trial->room_bytes;
+    /* Anything else only puts the failure off, unless the growth has an end, as a KV cache's does. */
+    if (failure->cause == CAUSE_GROWTH && !draft->stops_growth &&
+        (standard != STANDARD_POSSIBLE || can_stop_growth(trial)))
+        return false;
     uint64_t unseen_bytes = needed_bytes - LESSER(trial->kept_peak_bytes, needed_bytes);
     if (standard == STANDARD_POSSIBLE)
         return peak_bytes + (peak_bytes < trial->kept_peak_bytes ? 0 : unseen_bytes) <= trial->room_bytes;
     if (run_is_open_ended(trial->run))
         return false;
-    peak_bytes += (uint64_t)((double)unseen_bytes * (has_holes ? 1 : draft->batch_share));
+    peak_bytes += (uint64_t)((double)unseen_bytes * (failure_is_of_size(failure) ? draft->batch_share : 1));
     if (standard == STANDARD_SAFE)
         peak_bytes += bytes_of_state_to_come(draft);
     return peak_bytes + peak_bytes / 100 * CUT_OFF_MARGIN_PERCENT <= trial->room_bytes;

@@ -202,16 +202,12 @@ json_t *remedies_json(const struct advice *advice) {
 
 /* ---- The end of an out-of-memory report ---- */
 
-static bool is_too_large(const struct out_of_memory_facts *failure) {
-    return failure->cause == CAUSE_TOO_LARGE || failure->cause == CAUSE_LARGER_INPUT;
-}
-
 /* Where the job's size is not the cause, a remedy is only worth a line if it would get round that. Nothing gets round
  * growth but stopping it. */
 static bool answers_cause(const struct out_of_memory_facts *failure, const struct advised *advised) {
     if (failure->cause == CAUSE_GROWTH && !failure->evidence.change.growth.is_kv_cache)
         return advised->remedy.stops_growth;
-    return is_too_large(failure) || (advised->is_enough && failure->cause != CAUSE_ABSURD_REQUEST);
+    return failure_is_of_size(failure) || (advised->is_enough && failure->cause != CAUSE_ABSURD_REQUEST);
 }
 
 /* Those that should be enough come first, the cheapest first, and then the others by their savings. */
@@ -243,10 +239,10 @@ void remedies_close_failure(const struct subject *subject, const struct findings
         add_indented(&text, advised->remedy.how, 5);
         has_enough |= advised->is_enough;
     }
-    if (count && !has_enough && is_too_large(advice.failure) && advice.capacity_bytes &&
+    if (count && !has_enough && failure_is_of_size(advice.failure) && advice.capacity_bytes &&
         advice.plan.remedies.count != 1)
         add_plan(&text, &advice, 0);
-    if (is_too_large(advice.failure) && !advice.failure->bulk.is_loading)
+    if (failure_is_of_size(advice.failure) && !advice.failure->bulk.is_loading)
         fit_command_suggest(&text, subject, advice.batch_size);
     if (text.count)
         finding->closing = arena_format(subject->arena, "%s", buffer_string(&text));

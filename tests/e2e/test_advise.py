@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from harness import CUDA, MIB, PLANTED, ROOT, memprof, only_device, run
+from harness import BUILD, CUDA, MIB, PLANTED, ROOT, memprof, only_device, run
 from made_files import made
 from reruns import ENVIRONMENT, PLAIN, advise, kinds, remedy_in
 
@@ -43,7 +43,7 @@ def test_bad_input_is_named(words, message):
 def test_the_python_package_gives_what_the_command_does():
     path = made("train-step.pickle")
     script = "import json, sys, memprof; print(json.dumps(memprof.advise(sys.argv[1], capacity=1 << 40)))"
-    result = run(sys.executable, "-Bc", script, path, env={"PYTHONPATH": ROOT / "src/python"})
+    result = run(sys.executable, "-Bc", script, path, env={"PYTHONPATH": ROOT / "src/python", "PATH": BUILD})
     assert json.loads(result.stdout) == advise(path, "--capacity=1TiB")
 
 

@@ -67,6 +67,8 @@ static void rewrite(struct draft *draft, const void *details) {
             continue;
         if (piece->tensor->is_scratch)
             scratch_shrink(draft, piece->tensor, division->share);
+        else if (link == LINK_SQUARED)
+            piece_scale(piece, division->share * division->share);
         else if (shrinks)
             piece_scale(piece, division->share);
     }
