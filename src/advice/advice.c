@@ -161,6 +161,8 @@ static struct plan find_plan(const struct advice *advice, struct trial *trial, b
     plan.after = outcome_between(advice, trial, chosen, trial_peak(trial, chosen, OUTLOOK_HOPEFUL));
     if (standard == STANDARDS) {
         plan.fit = FIT_NO;
+        if (!trial->remedies.count)
+            plan.after = (struct outcome){advice->peak_bytes, advice->is_partial};
         return plan;
     }
     plan.remedies.items = arena_array(advice->subject->arena, struct remedy, trial->remedies.count + 1);

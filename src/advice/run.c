@@ -117,6 +117,19 @@ bool run_trains(const struct run *run) {
     return false;
 }
 
+bool run_is_open_ended(const struct run *run) {
+    const struct out_of_memory_facts *failure = run->failure;
+    if (!failure)
+        return false;
+    enum failure_cause cause = failure->cause;
+    if (cause == CAUSE_PRIVATE_POOL || cause == CAUSE_ALLOCATION_LIMIT || cause == CAUSE_UNKNOWN)
+        return true;
+    const struct failure_need *need = &failure->evidence.need;
+    bool has_unknown_rest = need->basis == NEED_OF_REQUEST && !need->progress.layer_count && !failure->finished_steps &&
+                            (failure->phase == JOB_FORWARD || failure->phase == JOB_BETWEEN_PHASES);
+    return has_unknown_rest && cause != CAUSE_GROWTH && cause != CAUSE_FRAGMENTATION;
+}
+
 /* ---- Tensors ---- */
 
 struct lister {

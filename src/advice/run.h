@@ -94,13 +94,8 @@ static inline bool failure_is_of_size(const struct out_of_memory_facts *failure)
     return failure->cause == CAUSE_TOO_LARGE || failure->cause == CAUSE_LARGER_INPUT;
 }
 
-/* Whether it failed in a forward pass, with nothing to tell how much of that was still to come. */
-static inline bool run_is_open_ended(const struct run *run) {
-    const struct out_of_memory_facts *failure = run->failure;
-    return failure && (failure->cause == CAUSE_TOO_LARGE || failure->cause == CAUSE_ABSURD_REQUEST) &&
-           failure->evidence.need.basis == NEED_OF_REQUEST && !failure->evidence.need.progress.layer_count &&
-           !failure->finished_steps && (failure->phase == JOB_FORWARD || failure->phase == JOB_BETWEEN_PHASES);
-}
+/* Whether it failed with nothing to tell what would have been enough. */
+bool run_is_open_ended(const struct run *run);
 
 /* Whether a forward or a backward pass made it from the data, and not for the model or for a library. */
 static inline bool tensor_is_of_data(const struct tensor *tensor) {

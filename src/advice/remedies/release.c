@@ -2,6 +2,7 @@
 #include "advice/idle.h"
 #include "analysis/findings/idle_tensors.h"
 #include "base/text.h"
+#include "frameworks/recognize.h"
 
 /* For each of the run's tensors, when it would be freed. */
 struct release {
@@ -93,6 +94,7 @@ struct growth {
     const char *holder;
     int64_t last_ns; /* what piled up was still there then */
     bool is_of_graphs, is_one_buffer;
+    const char *library_advice; /* if it is inside a library that has a setting for it; else NULL */
 };
 
 static tick start_of_later_step(const struct run *run, const struct loop_steps *steps, const struct tensor *tensor,
@@ -133,6 +135,8 @@ static struct release release_of(const struct run *run, const struct growth *gro
 }
 
 static const char *line_for_growth(const struct run *run, const struct growth *growth) {
+    if (growth->library_advice)
+        return run_format(run, "# %s", growth->library_advice);
     if (!run->subject->framework)
         return "free each step's blocks before the next, or allocate them once and use them again";
     if (growth->is_of_graphs)
@@ -167,6 +171,8 @@ static struct growth growth_of_leak(const struct run *run, const struct finding 
     struct growth growth = {no_sites(run),      finding->site,
                             leak->holder,       leak->piles.items[0].last_ns,
                             leak->is_of_graphs, leak->piles.items[0].is_one_buffer};
+    struct leak_scene scene = {.stack = leak->piles.items[0].stack};
+    growth.library_advice = recognize_advice_on_leak(run->subject->profile, NULL, &scene);
     vec_each (pile, &leak->piles) {
         growth.is_at_site[pile->site] = true;
         growth.last_ns = LESSER(growth.last_ns, pile->last_ns);
