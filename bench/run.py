@@ -11,6 +11,8 @@ import shapes
 import training
 import viewer
 
+import advice
+
 GROUPS = [
     recorder.cost,
     recorder.pause,
@@ -27,6 +29,7 @@ GROUPS = [
     answers.scaling,
     answers.ranks,
     answers.fit,
+    advice.remedies,
     shapes.tenfold,
 ]
 

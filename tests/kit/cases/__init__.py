@@ -4,7 +4,18 @@ from runner.case import CASES
 
 # Within a stage, cases run in the order of these imports.
 # isort: off
-from cases import scenarios, pytorch, holders, roles, fit, compiled, frameworks, experiments
+from cases import scenarios, pytorch, holders, roles, fit, advice, compiled, frameworks, experiments
 # isort: on
 
-__all__ = ["CASES", "compiled", "experiments", "fit", "frameworks", "holders", "pytorch", "roles", "scenarios"]
+__all__ = [
+    "CASES",
+    "advice",
+    "compiled",
+    "experiments",
+    "fit",
+    "frameworks",
+    "holders",
+    "pytorch",
+    "roles",
+    "scenarios",
+]
