@@ -60,4 +60,6 @@ def fit() -> None:
     )
     seconds = [each.seconds for each in ours]
     report_limit("`fit` on two pickles of 250,000 entries", "s", seconds, 2)
-    report_ratio("the same", "s", seconds, "`pickle.load` of one", [each.seconds for each in theirs], 1)
+    report_ratio(
+        "`fit` on those, beside its peer", "s", seconds, "`pickle.load` of one", [each.seconds for each in theirs], 1
+    )

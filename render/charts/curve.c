@@ -7,7 +7,16 @@
 #include "render/charts/palette.h"
 #include "render/charts/ticks.h"
 
-enum { WIDTH = 920, HEIGHT = 470, LEFT = 72, RIGHT = 28, TOP = 62, PLOT_HEIGHT = 340, MOST_SAMPLES = 48 };
+enum {
+    WIDTH = 920,
+    HEIGHT = 470,
+    LEFT = 72,
+    RIGHT = 28,
+    TOP = 62,
+    PLOT_HEIGHT = 340,
+    LABEL_WIDTH = 110,
+    MOST_SAMPLES = 48
+};
 
 static const uint32_t order_colors[FIT_ORDERS] = {0xc5d0dc, 0x8fb8e0, 0xf0c078, 0xd99ac5};
 
@@ -186,8 +195,9 @@ bool render_curve(struct forecast *forecast, enum picture_format format, struct 
     draw_lines(&curve);
     draw_value_axis(&curve);
     draw_answer(&curve, &forecast->largest, 0);
+    double apart = fabs(x_of(&curve, forecast->at.value) - x_of(&curve, forecast->largest.value));
     if (forecast->at.value != forecast->largest.value)
-        draw_answer(&curve, &forecast->at, 1);
+        draw_answer(&curve, &forecast->at, forecast->largest.value && apart < 2 * LABEL_WIDTH ? 1 : 0);
     for (const struct fit_run *run = forecast->runs; run < forecast->runs + forecast->count; run++)
         draw_dot(&canvas, x_of(&curve, run->value), plot_y(&curve.plot, (double)run->peak_bytes), true);
     draw_legend(&curve, TOP + PLOT_HEIGHT + 44);

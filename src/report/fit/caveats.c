@@ -98,8 +98,8 @@ static const char *gap(const struct forecast *forecast, const struct fit_run *ru
     const struct profile *profile = run->subject->profile;
     if (run->gap == GAP_CUT_SHORT)
         return arena_format(arena,
-                            "In %s, %s, so what came next is not known. Use runs that finish, or let --try make them.",
-                            run_name(run, arena), shortfall_text(profile, run->shortfall, arena));
+                            "At %s, %s, so what came next is not known. Use runs that finish, or let --try make them.",
+                            units_count(run->value).text, shortfall_text(profile, run->shortfall, arena));
     struct history_gap lack = history_gap_of(profile, run->subject->device, arena);
     if (!lack.reason)
         lack = (struct history_gap){"the file has only a part of the timeline",
