@@ -17,7 +17,7 @@ def remedies() -> None:
     recorded = run(MEMPROF, "record", "-o", "advised.bin", sys.executable, *JOB, env=ON_ONE_THREAD)
     if not json.loads(run(MEMPROF, "stats", "--json", "advised.bin").output)["entries"]["dropped"]:
         raise SystemExit(f"the job did not fill the ring:\n{recorded.output}")
-    lines = [], ["--capacity=4MiB"], ["--capacity=1KiB"]
+    lines: list[list[str]] = [[], ["--capacity=4MiB"], ["--capacity=1KiB"]]
     runs = in_turn(5, *(partial(run, MEMPROF, "advise", "advised.bin", *flags) for flags in lines))
     names = "", " `--capacity`, where a set fits,", " `--capacity`, where none does,"
     for name, group in zip(names, runs, strict=True):
