@@ -160,7 +160,8 @@ static const char *advice_on_leak(const struct profile *profile, const struct le
     if (scene->is_of_graphs && scene->is_inference)
         return "run this loop under torch.no_grad(); each result that is kept now keeps the activations behind it";
     if (scene->is_of_graphs)
-        return "keep result.detach(), or result.item() for a number; each result now keeps the activations behind it";
+        return "call .detach() on what a step keeps or hands on to the next, such as a hidden state, or .item() on a "
+               "number; each now keeps the activations behind it";
     if (scene->is_kv_cache)
         return "drop each request's key-value cache once it is answered, or cut it to a fixed length";
     if (scene->is_on_cpu)

@@ -23,7 +23,8 @@ static struct measurement measure_leaks(const struct subject *subject) {
         measurement.outcome = LACKS_STEPS;
     vec_each (leak, &leaks) {
         measurement.bytes += leak->bytes;
-        blame(&measurement, sites_label(subject->sites, leak->site), leak->bytes);
+        vec_each (pile, &leak->leak.piles)
+            blame(&measurement, sites_label(subject->sites, pile->site), pile->last_bytes);
     }
     return measurement;
 }

@@ -83,24 +83,28 @@ static uint64_t weigh_size(const struct failure_scene *scene, struct line *lines
     return more_bytes;
 }
 
-static struct failure_excess find_excess(const struct failure_scene *scene, struct line *lines) {
-    struct failure_excess excess = {0};
-    vec_each (tensor, &scene->live)
-        if (tensor->block->born_ns >= scene_step_start(scene))
-            excess.bytes += weigh_size(scene, lines, tensor->block->stack, block_asked_bytes(tensor->block), &excess);
-    excess.is_only_the_request = !excess.bytes;
-    uint64_t request_bytes = LESSER(scene->failure->size_bytes, INT64_MAX);
-    excess.bytes += weigh_size(scene, lines, scene->failure->stack, request_bytes, &excess);
-    return excess;
-}
-
-/* ---- What earlier steps left ---- */
-
 static bool is_made_once(enum category category) {
     return category == CATEGORY_PARAMETERS || category == CATEGORY_BUFFERS || category == CATEGORY_GRADIENTS ||
            category == CATEGORY_OPTIMIZER_STATE || category == CATEGORY_WORKSPACES ||
            category == CATEGORY_COMMUNICATION;
 }
+
+/* If gradients and optimizer state have grown the most, it is the model that is larger, as in a sweep of widths. */
+static struct failure_excess find_excess(const struct failure_scene *scene, struct line *lines) {
+    struct failure_excess of_input = {0}, of_model = {0};
+    vec_each (tensor, &scene->live) {
+        struct failure_excess *excess = is_made_once(tensor->category) ? &of_model : &of_input;
+        if (tensor->block->born_ns >= scene_step_start(scene))
+            excess->bytes += weigh_size(scene, lines, tensor->block->stack, block_asked_bytes(tensor->block), excess);
+    }
+    of_input.is_only_the_request = !of_input.bytes;
+    struct failure_excess *excess = scene->phase == JOB_OPTIMIZER ? &of_model : &of_input;
+    excess->bytes +=
+        weigh_size(scene, lines, scene->failure->stack, LESSER(scene->failure->size_bytes, INT64_MAX), excess);
+    return of_input.bytes > of_model.bytes ? of_input : (struct failure_excess){0};
+}
+
+/* ---- What earlier steps left ---- */
 
 /* The earlier step that left this block, or 0. */
 static size_t step_that_left(const struct failure_scene *scene, const struct live_tensor *tensor) {

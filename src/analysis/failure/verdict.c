@@ -67,15 +67,20 @@ static uint64_t margin_bytes(const struct failure_scene *scene, const struct fai
         return unseen_climb_bytes(scene, need) / 2;
     uint64_t earlier_bytes = scene_highest_before(scene, scene_step_start(scene));
     uint64_t top_bytes = need->bytes;
-    if (!need->covers_whole_step)
+    if (excess->bytes)
         top_bytes = GREATER(top_bytes, guess_top(scene, excess, earlier_bytes));
     return top_bytes - need->bytes + (top_bytes - LESSER(earlier_bytes, top_bytes)) / 2;
 }
 
 /* Every allocator has some holes. If memory was still climbing they would only have put the failure off, unless they
- * leave that margin, hold as much as the climb, or are a large part of the device. */
+ * leave that margin, hold as much as the climb, or are a large part of the device. Nor are they to blame for a step
+ * whose larger tensors would not have fitted in any case. */
 static bool holes_are_to_blame(const struct failure_scene *scene, const struct failure_evidence *evidence) {
     const struct failure_space *space = &evidence->space;
+    const struct failure_excess *excess = &evidence->change.excess;
+    if (excess->bytes && !excess->is_only_the_request &&
+        guess_top(scene, excess, scene_highest_before(scene, scene_step_start(scene))) > space->usable_bytes)
+        return false;
     uint64_t margin = margin_bytes(scene, evidence);
     if (space->usable_bytes - evidence->need.bytes >= margin || space->idle_bytes / 2 >= margin)
         return true;

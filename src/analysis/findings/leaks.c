@@ -14,7 +14,11 @@
 #define LEAST_RATE (2 * KIB)
 enum { SLOW_LEAK_PERCENT = 1, GIVEN_BACK_PERCENT = 10, MOST_CAUSES = 64 };
 
+/* A gradient, and the three averages of AMSGrad. */
+enum { MOST_TENSORS_FOR_PARAMETER = 4 };
+
 #define GRAPH_OF "the graph of `"
+#define GRADIENTS_OF "the gradients of `"
 
 /* The piles that have one holder; or that grow in step with each other, and have none or belong to one object. */
 struct cause {
@@ -29,8 +33,10 @@ struct causes {
     size_t count, capacity;
 };
 
-/* `outputs` for "the graph of `outputs[*].loss`", and for "outputs[*].logits". */
+/* `outputs` for "the graph of `outputs[*].loss`", and for "outputs[*].logits". All garbage has one owner. */
 static const char *owner_of(const char *path, struct arena *arena) {
+    if (text_starts(path, KEEPER_IS_GARBAGE))
+        return KEEPER_IS_GARBAGE;
     if (text_starts(path, GRAPH_OF))
         path += strlen(GRAPH_OF);
     return arena_format(arena, "%.*s", (int)strcspn(path, "[`"), path);
@@ -61,6 +67,35 @@ static struct cause *cause_for(struct causes *causes, const struct pile *pile, c
     return vec_last(causes);
 }
 
+/* At the peak. A file with no roles has them in what its modules allocated as they were built. */
+static uint64_t parameter_bytes(const struct subject *subject) {
+    uint64_t recorded_bytes = 0, built_bytes = 0;
+    vec_each (block, &subject->device->peak_blocks)
+        if (block->use == USE_PARAMETER)
+            recorded_bytes += block->size_bytes;
+    vec_each (holder, &subject->device->holders)
+        if (subject_has_training_frames(subject) && (subject->phases.traits[holder->stack] & IN_MODULE_SETUP))
+            built_bytes += holder->peak_bytes;
+    return recorded_bytes ? recorded_bytes : built_bytes;
+}
+
+static bool is_models_own_state(const struct pile *pile) {
+    const char *holder = pile->holder;
+    return pile->is_of_training_state && (!holder || strstr(holder, ".state[") || text_starts(holder, GRADIENTS_OF));
+}
+
+/* A job that unfreezes one layer after another gains gradients and optimizer state, but its model bounds them. */
+static bool model_bounds_its_state(const struct subject *subject, const struct piles *piles) {
+    uint64_t state_bytes = 0;
+    vec_each (pile, piles) {
+        if (pile->is_of_parameters)
+            return false;
+        if (is_models_own_state(pile))
+            state_bytes += pile->last_bytes;
+    }
+    return state_bytes / MOST_TENSORS_FOR_PARAMETER <= parameter_bytes(subject);
+}
+
 static int by_bytes(const void *left, const void *right) {
     const struct pile *a = left, *b = right;
     return a->last_bytes != b->last_bytes ? ORDER(b->last_bytes, a->last_bytes) : ORDER(a->site, b->site);
@@ -69,11 +104,15 @@ static int by_bytes(const void *left, const void *right) {
 static struct causes gather_causes(const struct subject *subject, struct piles *piles) {
     struct causes causes = {0};
     vec_sort(piles, by_bytes);
+    vec_each (pile, piles)
+        pile->holder = keeper_of_pile(subject, pile->site, pile->first_ns, pile->is_one_buffer);
+    bool is_state_bounded = model_bounds_its_state(subject, piles);
     vec_each (pile, piles) {
-        const char *holder = keeper_of_pile(subject, pile->site, pile->first_ns, pile->is_one_buffer);
+        if (is_state_bounded && is_models_own_state(pile))
+            continue;
+        const char *holder = pile->holder;
         const char *owner = holder ? owner_of(holder, subject->arena) : NULL;
         struct cause *cause = cause_for(&causes, pile, owner);
-        pile->holder = holder;
         vec_push(&cause->piles, *pile);
         if (!cause->holder) {
             cause->holder = holder;
@@ -118,7 +157,7 @@ static enum judgement judge(const struct subject *subject, const struct loop_ste
     bool is_slight = facts->rate_bytes < LEAST_RATE && facts->last_bytes < peak_percent * SLOW_LEAK_PERCENT;
     if (facts->last_bytes < LEAST_LEAK || is_slight)
         return IS_NO_LEAK;
-    if (waiting_explains_pile(subject, largest->site, largest->last_bytes, facts->holder))
+    if (waiting_explains_pile(subject, largest->site, largest->last_bytes))
         return IS_NO_LEAK;
     if (largest->end == PILE_WAS_GIVEN_BACK && facts->last_bytes < peak_percent * GIVEN_BACK_PERCENT)
         return IS_NO_LEAK;
@@ -216,7 +255,7 @@ static bool has_loop(const struct subject *subject, const struct loop_steps *ste
 }
 
 bool find_leaks(const struct subject *subject, struct findings *findings) {
-    struct loop_steps steps = steps_find(subject);
+    struct loop_steps steps;
     struct piles piles = piles_find(subject, &steps);
     piles_add_from_floors(subject, &piles);
     struct causes causes = gather_causes(subject, &piles);

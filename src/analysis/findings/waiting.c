@@ -125,20 +125,10 @@ static void find_exact_waits(const struct subject *subject, struct findings *fin
 
 /* ---- One cause is one finding ---- */
 
-bool waiting_explains_pile(const struct subject *subject, site_id site, uint64_t bytes, const char *holder) {
-    const struct device *device = subject->device;
-    const struct device_wait *queued = &device->waits[WAIT_QUEUED];
+bool waiting_explains_pile(const struct subject *subject, site_id site, uint64_t bytes) {
+    const struct device_wait *queued = &subject->device->waits[WAIT_QUEUED];
     uint64_t queued_bytes = GREATER(queued->cost.bytes_at_peak, queued->cost.bytes_at_failure);
-    if (queued_bytes > bytes / 2 && subject_site(subject, queued->stack) == site)
-        return true;
-    /* Garbage is a leak only if the collector never comes for it. After a failure, the program may have called it. */
-    if (!holder || !strstr(holder, KEEPER_IS_GARBAGE) || device->failures.count)
-        return false;
-    uint64_t left_bytes = 0;
-    vec_each (each, &device->holders)
-        if (subject_site(subject, each->stack) == site)
-            left_bytes += each->live_bytes;
-    return left_bytes < bytes;
+    return queued_bytes > bytes / 2 && subject_site(subject, queued->stack) == site;
 }
 
 static bool is_part_of_leak(const struct findings *findings, site_id site) {

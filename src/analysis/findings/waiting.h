@@ -26,5 +26,5 @@ struct waiting_facts {
     bool is_in_eval_mode;     /* of a graph at a failure: only its model's mode says that it will not be used */
 };
 
-/* Whether the `bytes` that piled up at a site only waited, and so are no leak. `holder` may be NULL. */
-bool waiting_explains_pile(const struct subject *subject, site_id site, uint64_t bytes, const char *holder);
+/* Whether the `bytes` that piled up at a site only waited for a queue, and so are no leak. */
+bool waiting_explains_pile(const struct subject *subject, site_id site, uint64_t bytes);

@@ -1,6 +1,5 @@
 #include "analysis/leaks/judge.h"
 
-#include "analysis/training/roles.h"
 #include "base/numbers.h"
 #include "profile/pools.h"
 
@@ -14,13 +13,13 @@ unsigned judge_traits(const struct pile_judge *judge, stack_id stack) {
 }
 
 static void add_uses(struct pile_judge *judge, const struct block *blocks, size_t count) {
-    struct roles roles = roles_of(judge->subject);
     for (const struct block *block = blocks; count && block < blocks + count; block++) {
         struct site_uses *uses = &judge->uses[subject_site(judge->subject, block->stack)];
         uses->all_bytes += block->size_bytes;
         if (block->use < TENSOR_USES)
             uses->by_use[block->use] += block->size_bytes;
-        if (roles_are_recorded(judge->subject) && roles_of_block(&roles, block) == CATEGORY_KV_CACHE)
+        judge->makes_inputs[block->stack] |= block->use == USE_INPUT;
+        if (roles_are_recorded(judge->subject) && roles_of_block(judge->roles, block) == CATEGORY_KV_CACHE)
             uses->kv_cache_bytes += block->size_bytes;
         /* A capture cannot be on the default stream. */
         if (block->stream && pool_is_private(judge->subject->profile, block->pool))
@@ -47,39 +46,47 @@ static void count_steps(struct pile_judge *judge) {
 
 static void note_larger_work(struct pile_judge *judge, stack_id stack, int64_t time_ns) {
     struct larger_work *latest = judge->larger_work;
-    site_id site = subject_site(judge->subject, stack);
-    bool is_work = (judge_traits(judge, stack) & IN_MODULE_CALL) || judge_is_mostly(judge, site, USE_INPUT);
+    bool is_work = (judge_traits(judge, stack) & IN_MODULE_CALL) || judge->makes_inputs[stack];
     if (!is_work || time_ns <= latest[1].time_ns)
         return;
-    if (site == latest[0].site) {
+    uint64_t origin = roles_origin_key(judge->roles, stack);
+    if (origin == latest[0].origin) {
         latest[0].time_ns = GREATER(latest[0].time_ns, time_ns);
     } else if (time_ns > latest[0].time_ns) {
         latest[1] = latest[0];
-        latest[0] = (struct larger_work){site, time_ns};
+        latest[0] = (struct larger_work){origin, time_ns};
     } else {
-        latest[1] = (struct larger_work){site, time_ns};
+        latest[1] = (struct larger_work){origin, time_ns};
     }
 }
 
 static void gather_larger_work(struct pile_judge *judge) {
-    judge->larger_work[0] = judge->larger_work[1] = (struct larger_work){NO_SITE, -1};
+    judge->larger_work[0] = judge->larger_work[1] = (struct larger_work){.time_ns = -1};
     vec_each (holder, &judge->subject->device->holders)
         if (holder->earlier_largest_bytes)
             note_larger_work(judge, holder->stack, holder->largest_ns);
     vec_each (climb, &judge->climbs) {
-        const struct stack_record *last = vec_last(climb);
-        if (climb->count > 1 && last->blocks <= last[-1].blocks)
-            note_larger_work(judge, last->stack, last->time_ns);
+        uint64_t most_blocks = 0;
+        vec_each (record, climb) {
+            if (record->blocks <= most_blocks)
+                note_larger_work(judge, record->stack, record->time_ns);
+            most_blocks = GREATER(most_blocks, record->blocks);
+        }
     }
 }
 
-struct pile_judge judge_of(const struct subject *subject, const struct loop_steps *steps) {
+struct pile_judge judge_of(const struct subject *subject, const struct loop_steps *steps, struct climbs climbs) {
     const struct device *device = subject->device;
-    struct pile_judge judge = {.subject = subject, .steps = steps, .climbs = climbs_of(subject)};
+    struct pile_judge judge = {.subject = subject, .steps = steps, .climbs = climbs};
+    struct roles roles = roles_of(subject);
+    judge.roles = arena_copy(subject->arena, &roles, sizeof roles);
+    judge.makes_inputs = arena_array(subject->arena, bool, subject->profile->stacks.all.count);
     judge.uses = xcalloc(sites_count(subject->sites), sizeof *judge.uses);
     add_uses(&judge, device->blocks.items, device->blocks.count);
     add_uses(&judge, device->peak_blocks.items, device->peak_blocks.count);
     add_uses(&judge, device->failure_blocks.items, device->failure_blocks.count);
+    vec_each (holder, &device->holders)
+        judge.uses[subject_site(subject, holder->stack)].bytes_at_end += holder->live_bytes;
     count_steps(&judge);
     judge.launches = launches_of(subject->profile);
     gather_larger_work(&judge);
@@ -105,6 +112,16 @@ bool growth_has_stopped(double idle, double gap, double length) {
     return idle > MISSED_TURNS * gap && idle > length / IDLE_PARTS;
 }
 
+static bool is_of_parameters(const struct pile_judge *judge, const struct rise *rise) {
+    return (judge_traits(judge, rise->first->stack) & IN_MODULE_SETUP) ||
+           judge_is_mostly(judge, rise->leader->site, USE_PARAMETER);
+}
+
+static bool is_of_training_state(const struct pile_judge *judge, const struct rise *rise) {
+    return (judge_traits(judge, rise->first->stack) & (IN_OPTIMIZER | IN_BACKWARD)) ||
+           judge_is_mostly(judge, rise->leader->site, USE_OPTIMIZER_STATE);
+}
+
 struct pile judge_pile_of(const struct pile_judge *judge, const struct rise *rise) {
     const struct site_uses *uses = &judge->uses[rise->leader->site];
     return (struct pile){.site = rise->leader->site,
@@ -113,7 +130,9 @@ struct pile judge_pile_of(const struct pile_judge *judge, const struct rise *ris
                          .is_kv_cache = uses->kv_cache_bytes > uses->all_bytes / 2,
                          .is_one_buffer = !grows_in_blocks(rise),
                          .is_saved = judge_is_mostly(judge, rise->leader->site, USE_SAVED),
-                         .was_freed = rise->fell_ns != INT64_MAX,
+                         .was_freed = uses->bytes_at_end < rise->last_bytes / 2,
+                         .is_of_parameters = is_of_parameters(judge, rise),
+                         .is_of_training_state = is_of_training_state(judge, rise),
                          .first_ns = rise->first->time_ns,
                          .last_ns = rise->last->time_ns,
                          .last_bytes = rise->last_bytes};

@@ -3,12 +3,13 @@
 
 #include "analysis/leaks/piles.h"
 #include "analysis/leaks/rise.h"
+#include "analysis/training/roles.h"
 #include "profile/launches.h"
 
 /* The bytes of a site's known blocks, by what they were for. */
 struct site_uses {
     uint64_t all_bytes, by_use[TENSOR_USES];
-    uint64_t kv_cache_bytes;
+    uint64_t kv_cache_bytes, bytes_at_end;
     uint64_t captured_bytes; /* made as a CUDA graph was captured */
 };
 
@@ -16,20 +17,22 @@ struct pile_judge {
     const struct subject *subject;
     const struct loop_steps *steps;
     struct climbs climbs;
+    struct roles *roles;
     struct site_uses *uses; /* for each site */
+    bool *makes_inputs;     /* for each stack */
     /* For each kind, and each number of steps begun: how many of those were of the kind. */
     size_t *steps_of_kind[STEP_KINDS];
     size_t *generating_steps;
     struct launches launches;
-    /* The latest record that each of two sites set by working on larger and larger things. */
+    /* The latest record that each of two places in the job set by working on larger and larger things. */
     struct larger_work {
-        site_id site;
+        uint64_t origin;
         int64_t time_ns;
     } larger_work[2];
 };
 
 /* It must be freed with judge_free. */
-struct pile_judge judge_of(const struct subject *subject, const struct loop_steps *steps);
+struct pile_judge judge_of(const struct subject *subject, const struct loop_steps *steps, struct climbs climbs);
 void judge_free(struct pile_judge *judge);
 
 unsigned judge_traits(const struct pile_judge *judge, stack_id stack);

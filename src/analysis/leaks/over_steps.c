@@ -13,11 +13,17 @@ static bool buffer_is_hoarded(const struct pile_judge *judge, const struct rise 
     /* A cache that grows from one request to the next was handed on, and never cut. */
     if (pile->is_of_requests && pile->is_kv_cache)
         return true;
-    if (pile->step_kind == STEP_INFERENCE && !pile->is_of_requests && judge_is_in_pass(judge, rise))
+    /* What a model computes follows the size of its input. Only a store of its own, which it joins things to, does not.
+     */
+    bool may_be_tokens = pile->step_kind == STEP_INFERENCE && !pile->is_of_requests;
+    if (judge_is_in_pass(judge, rise) &&
+        (may_be_tokens || !recognize_concatenation(judge->subject->profile, pile->stack)))
         return false;
     size_t last_step = steps_begun_by(judge->steps, pile->last_ns);
-    int64_t lately_ns = last_step > 1 ? judge->steps->items[last_step - 2].time_ns : pile->last_ns;
-    const struct larger_work *other = &judge->larger_work[judge->larger_work[0].site == pile->site ? 1 : 0];
+    size_t recent_steps = LESSER((size_t)(2 * rise->gap), last_step);
+    int64_t lately_ns = recent_steps ? judge->steps->items[last_step - recent_steps].time_ns : pile->last_ns;
+    bool is_latest = judge->larger_work[0].origin == roles_origin_key(judge->roles, pile->stack);
+    const struct larger_work *other = &judge->larger_work[is_latest ? 1 : 0];
     return other->time_ns < lately_ns;
 }
 

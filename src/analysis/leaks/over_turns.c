@@ -59,8 +59,7 @@ bool pile_over_turns(const struct pile_judge *judge, struct climbs climbs, struc
         return false;
     *pile = judge_pile_of(judge, &rise);
     /* With no steps to go by, these may as well be the layers of one pass, or a model that is being built. */
-    bool is_of_model = judge_is_in_pass(judge, &rise) || (judge_traits(judge, rise.first->stack) & IN_MODULE_SETUP) ||
-                       pile->is_saved || judge_is_mostly(judge, pile->site, USE_PARAMETER);
+    bool is_of_model = judge_is_in_pass(judge, &rise) || pile->is_of_parameters || pile->is_saved;
     bool is_sweep_of_sizes =
         pile->is_one_buffer && !recognize_concatenation(judge->subject->profile, rise.first->stack);
     double turns = (rise.last_place - rise.first_place) / rise.gap;

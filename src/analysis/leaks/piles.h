@@ -20,7 +20,9 @@ struct pile {
     bool is_one_buffer; /* it grows in size, and not in blocks */
     bool is_saved;      /* for a backward pass, mostly */
     bool is_kv_cache;
-    bool was_freed; /* once it had stopped growing */
+    bool is_of_parameters;
+    bool is_of_training_state; /* gradients, or what an optimizer made */
+    bool was_freed;            /* once it had stopped growing */
     int64_t first_ns, last_ns;
     double steps; /* between those times */
     double step_bytes;
@@ -35,7 +37,7 @@ struct piles {
 
 /* Whether a loop can be told by what recurs in it. Other tools' files lack the facts that tell one from layers. */
 bool piles_need_no_steps(const struct subject *subject);
-/* The caller frees them. */
-struct piles piles_find(const struct subject *subject, const struct loop_steps *steps);
+/* Also gives the steps that it went by. The caller frees the piles. */
+struct piles piles_find(const struct subject *subject, struct loop_steps *steps);
 /* Adds those that the floors in a snapshot of release 0.1.0 show, at sites that have none yet. */
 void piles_add_from_floors(const struct subject *subject, struct piles *piles);

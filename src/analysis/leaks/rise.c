@@ -96,6 +96,10 @@ static struct floors floors_of(const struct climb *climb, struct axis axis) {
         drop_later_runs(&floors);
     else
         keep_what_lasts(&floors);
+    /* A queue that has filled sets one more record, as it takes an item before it drops the oldest. */
+    const struct floor *last = vec_last(&floors);
+    if (floors.count > 1 && !last->record->fell_ns && last->bytes == last[-1].bytes)
+        floors.count--;
     *vec_last(&floors) = last_floor(&floors);
     floors.fell_ns = vec_last(&floors)->record->fell_ns ? vec_last(&floors)->record->fell_ns : INT64_MAX;
     for (size_t i = 1; i + 1 < floors.count; i++)

@@ -87,7 +87,9 @@ const char *module_names_label(const struct module_names *names, const struct bl
     if (!path)
         return model ? profile_text(names->profile, model) : NULL;
     const char *folded = module_names_fold(names, model, path);
-    if (!names->has_many_models)
+    /* The parts of a bare Sequential have only numbers, which would read as counts. */
+    bool is_only_a_number = !folded[strspn(folded, "0123456789.*")];
+    if (!names->has_many_models && !is_only_a_number)
         return folded;
     return arena_format(names->arena, "%s: %s", profile_text(names->profile, model), folded);
 }

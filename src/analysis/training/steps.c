@@ -75,7 +75,7 @@ static struct passes recorded_passes(const struct profile *profile) {
     return passes;
 }
 
-static void from_phases(const struct subject *subject, struct loop_steps *steps) {
+static void from_phases(const struct subject *subject, bool has_episodes, struct loop_steps *steps) {
     const struct profile *profile = subject->profile;
     vec_each (step, &subject->steps) {
         if (step->decodes && steps->count && vec_last(steps)->kind == STEP_INFERENCE)
@@ -87,7 +87,8 @@ static void from_phases(const struct subject *subject, struct loop_steps *steps)
     if (steps->count > 1 && vec_last(steps)[-1].kind == STEP_TRAINING)
         vec_last(steps)->kind = STEP_TRAINING;
     struct passes passes = recorded_passes(profile);
-    add_spare_calls(&passes, steps);
+    if (!has_episodes)
+        add_spare_calls(&passes, steps);
     vec_free(&passes);
     steps->dropped = (uint64_t)((double)profile->dropped_phases * (double)steps->count / (double)profile->phases.count);
 }
@@ -159,10 +160,10 @@ static int by_time(const void *left, const void *right) {
                                     : ORDER(b->kind == STEP_INFERENCE, a->kind == STEP_INFERENCE);
 }
 
-struct loop_steps steps_find(const struct subject *subject) {
+static struct loop_steps find(const struct subject *subject, bool has_episodes) {
     struct loop_steps steps = {0};
     if (subject->steps.count)
-        from_phases(subject, &steps);
+        from_phases(subject, has_episodes, &steps);
     if (!steps.count || ranges_are_named_step(subject->profile))
         from_ranges(subject, &steps);
     if (!steps.count && subject_has_training_frames(subject))
@@ -177,4 +178,12 @@ struct loop_steps steps_find(const struct subject *subject) {
             kept.items[kept.count++] = *step;
     vec_free(&steps);
     return kept;
+}
+
+struct loop_steps steps_find(const struct subject *subject) {
+    return find(subject, false);
+}
+
+struct loop_steps steps_find_episodes(const struct subject *subject) {
+    return find(subject, true);
 }

@@ -40,6 +40,9 @@ static stack_id *find_climbers(const struct subject *subject) {
     struct map first_stacks = {0}; /* each is one more than the stack, since a map cannot hold 0 */
     for (stack_id stack = 0; stack < stack_count; stack++) {
         uint64_t key = hash_step(roles_origin_key(&roles, stack), subject_site(subject, stack));
+        /* An operator's workspace is no part of what its results pile up. */
+        if (subject_has_training_frames(subject))
+            key = hash_step(key, subject->phases.traits[stack] & IN_WORKSPACE);
         if (!map_get(&first_stacks, key))
             map_put(&first_stacks, key, stack + 1ULL);
         climbers[stack] = (stack_id)(map_get(&first_stacks, key) - 1);

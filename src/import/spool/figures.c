@@ -119,7 +119,10 @@ static void read_records(struct spool_reader *reader, struct device *device, con
                                        .stack = stack,
                                        .number = record->number,
                                    });
-    vec_last(&device->records)->fell_ns = spool_number(reader, climb->fell_ns);
+    struct stack_record *latest = vec_last(&device->records);
+    latest->fell_ns = spool_number(reader, climb->fell_ns);
+    latest->lowest_bytes = (uint64_t)spool_number(reader, climb->lowest.bytes);
+    latest->lowest_blocks = (uint64_t)spool_number(reader, climb->lowest.blocks);
 }
 
 static void read_account(struct spool_reader *reader, struct map *holders, struct spool_account *account) {

@@ -1,4 +1,6 @@
 /* Says why a job ran out of memory. What to try is in out_of_memory_advice.c. */
+#include <ctype.h>
+
 #include "base/buffer.h"
 #include "base/units.h"
 #include "profile/tensors.h"
@@ -44,7 +46,9 @@ static void say_how_far(struct writer *writer, const struct out_of_memory_facts 
     const struct layer_progress *progress = &facts->evidence.need.progress;
     const char *pass = name_pass(writer, facts);
     const char *module = fact_of(writer, facts->failure->tensor, FACT_MODULE);
-    const char *where = *module ? arena_format(writer->arena, ", in %s", module) : "";
+    const char *where =
+        *module ? arena_format(writer->arena, ", in %s%s", isdigit((unsigned char)*module) ? "module " : "", module)
+                : "";
     if (facts->bulk.is_loading)
         add_evidence(writer,
                      "It failed as a model was being built, loaded or moved, so more of that may have been to come.");
