@@ -45,8 +45,8 @@ def race(sets: int, turns: int, *commands: tuple[object, ...]) -> tuple[list[lis
     return [steps, *([median(steps) * ratio for ratio in column] for column in zip(*ratios, strict=True))], waits
 
 
-def recorded(*job: object) -> tuple[object, ...]:
-    return (MEMPROF, "record", "sh", "-c", '"$@" && date +"ended %s.%N"', "sh", *job)
+def recorded(*job: object, flags: tuple[str, ...] = ()) -> tuple[object, ...]:
+    return (MEMPROF, "record", *flags, "sh", "-c", '"$@" && date +"ended %s.%N"', "sh", *job)
 
 
 def report_added(work: str, plain: list[float], ours: list[float], peer: str, theirs: list[float], most: float) -> None:
@@ -74,11 +74,12 @@ def llama() -> None:
         "USE_HUB_KERNELS=NO",
     )
     job = (sys.executable, ROOT / "bench/jobs/llama.py")
-    (plain, history, ours), _ = race(
-        3, 30, (*simulated, *job), (*simulated, *job, "history"), (*simulated, *recorded(*job))
-    )
+    rivals = job, (*job, "history"), recorded(*job), recorded(*job, flags=("--no-kernels",))
+    (plain, history, ours, memory_only), _ = race(3, 30, *((*simulated, *rival) for rival in rivals))
     work = f"a small Llama's step of {median(plain):.1f} ms on the simulated runtime, by what each adds"
     report_added(work, plain, ours, "`_record_memory_history`", history, 0.33)
+    work = "the same with `--no-kernels`, as the peer traces none"
+    report_added(work, plain, memory_only, "`_record_memory_history`", history, 0.33)
 
 
 def transformer() -> None:

@@ -108,7 +108,7 @@ bool recorder_enter(struct transaction *transaction, unsigned flags) {
     struct workspace *workspace = thread_workspace();
     if (workspace && (flags & WITH_STACK) && windows_want_stacks())
         walker_capture(&workspace->walker, &transaction->stack);
-    uint64_t now_ns = clock_now_ns() - settings.origin_ns;
+    uint64_t now_ns = flags & UNTIMED ? 0 : clock_now_ns() - settings.origin_ns;
 
     if (!lock_try(&recorder.lock) && !lock_wait(&recorder.lock, store)) {
         recorder_lose(LOST_EVENTS, 1);
@@ -123,7 +123,7 @@ bool recorder_enter(struct transaction *transaction, unsigned flags) {
     }
     if (atomic_load_explicit(&store->header->pause_until_ns, memory_order_relaxed))
         wait_for_reader(store->header);
-    if (now_ns >= atomic_load_explicit(&store->header->attention_ns, memory_order_relaxed))
+    if (!(flags & UNTIMED) && now_ns >= atomic_load_explicit(&store->header->attention_ns, memory_order_relaxed))
         windows_advance(store, now_ns);
     transaction->time_ns = store_move_clock(store, now_ns);
     return true;

@@ -10,6 +10,7 @@ void recorder_init(void);
 enum enter_flag {
     WITH_STACK = 1,  /* capture the caller's stack, if stacks are being kept */
     OPENS_SPOOL = 2, /* this is reason enough to create the spool */
+    UNTIMED = 4,     /* it only adds to what is known of a block, so it does without the clock and the windows */
 };
 
 /* False if the event cannot be recorded; then there is nothing to leave. */

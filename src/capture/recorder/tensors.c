@@ -24,9 +24,16 @@ void recorder_forget_module(uint64_t key) {
     recorder_leave(&transaction);
 }
 
+module_ref recorder_peek_module(uint64_t key) {
+    return layers_peek(key);
+}
+
 module_ref recorder_find_module(const uint64_t *keys, size_t count) {
+    module_ref first = count ? layers_peek(keys[0]) : 0;
+    if (first)
+        return first;
     struct transaction transaction;
-    if (!count || !recorder_enter(&transaction, 0))
+    if (!count || !recorder_enter(&transaction, UNTIMED))
         return 0;
     module_ref module = layers_find(keys, count);
     recorder_leave(&transaction);
@@ -35,7 +42,7 @@ module_ref recorder_find_module(const uint64_t *keys, size_t count) {
 
 bool recorder_tensor_use(uint64_t address, enum tensor_use use, const char *name, uint64_t module_key) {
     struct transaction transaction;
-    if (!recorder_enter(&transaction, 0))
+    if (!recorder_enter(&transaction, UNTIMED))
         return false;
     live_place place = blocks_newest_at(transaction.store, address);
     struct spool_tensor *tensor = tensors_find(transaction.store, place);

@@ -12,6 +12,8 @@ typedef spool_ref module_ref;
  */
 void recorder_name_module(uint64_t key, const char *path, const char *class_name, const char *model);
 void recorder_forget_module(uint64_t key);
+/* Takes no lock, and may give 0 for a module that has a name. */
+module_ref recorder_peek_module(uint64_t key);
 /* The first of these that has a name. */
 module_ref recorder_find_module(const uint64_t *keys, size_t count);
 

@@ -57,7 +57,7 @@ bool recorder_tensor_added_to(uint64_t address) {
 
 void recorder_tensor_saved(uint64_t address, bool is_kept) {
     struct transaction transaction;
-    if (!recorder_enter(&transaction, 0))
+    if (!recorder_enter(&transaction, UNTIMED))
         return;
     struct spool_tensor *tensor = tensors_find(transaction.store, blocks_newest_at(transaction.store, address));
     if (tensor) {
@@ -78,7 +78,7 @@ bool recorder_tensor_loaded(uint64_t address) {
 
 void recorder_tensors_used(const uint64_t *addresses, size_t count) {
     struct transaction transaction;
-    if (!count || !recorder_enter(&transaction, 0))
+    if (!count || !recorder_enter(&transaction, UNTIMED))
         return;
     for (size_t i = 0; i < count; i++)
         habits_note_use(transaction.store, blocks_newest_at(transaction.store, addresses[i]));

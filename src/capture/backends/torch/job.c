@@ -50,7 +50,10 @@ bool job_is_compiling(void) {
 
 size_t job_nearest_modules(uint64_t keys[JOB_NEAREST_MODULES]) {
     const void *frames[JOB_NEAREST_MODULES];
-    size_t count = python_find_calls(PYTHON_FUNCTION(JOB_MODULE_CALL), frames, JOB_NEAREST_MODULES);
+    size_t count = python_find_calls(PYTHON_FUNCTION(JOB_MODULE_CALL), frames, 1);
+    /* The outer ones only stand in for a module that has no name. */
+    if (count && !recorder_peek_module((uintptr_t)python_local(frames[0], 0)))
+        count = python_find_calls(PYTHON_FUNCTION(JOB_MODULE_CALL), frames, JOB_NEAREST_MODULES);
     for (size_t i = 0; i < count; i++)
         keys[i] = (uintptr_t)python_local(frames[i], 0);
     return count;

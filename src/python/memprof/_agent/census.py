@@ -14,7 +14,18 @@ from typing import Any
 
 from .blocks import Blocks
 from .models import Model, Models, ParameterPlace, attributes_of, instances_of, members
-from .tensors import address_of, gradient_of, is_leaf, is_nested, is_tensor, shape_of, tensors_in, torch, undisturbed
+from .tensors import (
+    TensorBase,
+    address_of,
+    gradient_of,
+    is_leaf,
+    is_nested,
+    is_tensor,
+    shape_of,
+    tensors_in,
+    torch,
+    undisturbed,
+)
 from .uses import NO_OWNER, Owner, Use, Uses, owner
 
 
@@ -95,7 +106,9 @@ class Census:
     def _tell_gradients(self, parameters: list[Any], owners: list[Owner]) -> None:
         gradients, gradient_owners = [], []
         for parameter, each in zip(parameters, owners, strict=True):
-            gradient = gradient_of(parameter) if is_tensor(parameter) and is_leaf(parameter) else None
+            gradient = (
+                gradient_of(parameter) if issubclass(type(parameter), TensorBase) and is_leaf(parameter) else None
+            )
             if gradient is not None:
                 gradients.append(gradient)
                 gradient_owners.append(each)

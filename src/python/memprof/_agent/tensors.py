@@ -33,6 +33,13 @@ def address_of(tensor: Any) -> int:
         return 0
 
 
+def addresses_of(tensors: list[Any]) -> list[int]:
+    try:
+        return list(map(_data_address, tensors))
+    except (RuntimeError, NotImplementedError):
+        return list(map(address_of, tensors))
+
+
 def parts_of(tensor: Any, wrappers: int = 0) -> list[Any]:
     """The tensor, and those that it wraps, as a sharded or a quantized one does."""
     parts = [tensor]

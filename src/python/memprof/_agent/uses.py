@@ -5,7 +5,7 @@ import ctypes
 import enum
 from typing import Any
 
-from .tensors import PLAIN_TYPES, address_of, is_nested, parts_of, shape_of, type_of
+from .tensors import PLAIN_TYPES, address_of, addresses_of, is_nested, parts_of, shape_of, type_of
 
 
 class Use(enum.IntEnum):
@@ -52,7 +52,7 @@ class Uses:
         if not set(map(id, map(type, tensors))) <= set(map(id, PLAIN_TYPES)):
             pairs = [(part, each) for tensor, each in zip(tensors, owners, strict=True) for part in parts_of(tensor)]
             tensors, owners = [part for part, _ in pairs], [each for _, each in pairs]
-        for place in self.tell_blocks(use, list(map(address_of, tensors)), owners):
+        for place in self.tell_blocks(use, addresses_of(tensors), owners):
             self._tell_shape(tensors[place])
 
     def _tell_shape(self, tensor: Any) -> None:
