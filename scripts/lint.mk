@@ -1,6 +1,7 @@
-# make lint      checks what has changed since it last passed
-# make format    mends what the formatters can
-# make generate  writes the committed files that follow from others: constants from the C headers, the viewer's bundle
+# make lint       checks what has changed since it last passed
+# make lint-deep  the same, with the analyzer following as many paths as it does by default
+# make format     mends what the formatters can
+# make generate   writes the committed files that follow from others: constants from the C headers, the viewer's bundle
 
 # A check that has passed leaves a stamp here, which depends on all that the check reads.
 LINT := $(BUILD)/lint
@@ -28,12 +29,15 @@ $(LINT)/%.formatted: % .clang-format scripts/lint.mk
 	@clang-format --dry-run --Werror $<
 	@$(STAMP)
 
+# At its default of 225,000 steps for each function, the analyzer alone can take longer than all the tests.
+TIDY_STEPS := 25000
 # clang-tidy writes no list of the headers that it read, so the compiler does.
 TIDY_COMPILE = -std=gnu11 $(TIDY_FLAGS) $(INCLUDES) $(CPPFLAGS)
 $(LINT)/%.tidy: % .clang-tidy
 	@mkdir -p $(@D)
 	@$(CC) $(TIDY_COMPILE) -MM -MP -MT $@ -MF $@.d $<
-	@clang-tidy --quiet $< -- $(TIDY_COMPILE) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(TIDY_COMPILE) -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS) \
+		>$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 $(LINT)/tests/sim/%.tidy $(LINT)/src/capture/backends/hip/sdk/%.tidy: TIDY_FLAGS = $(ROCM7_FLAGS) \
@@ -52,7 +56,7 @@ $(LINT)/shell: $(SHELL_FILES) $(LINT_SETTINGS)
 	shellcheck $(SHELL_FILES)
 	@$(STAMP)
 
-.PHONY: lint lint-checks lint-python lint-constants tidy format generate
+.PHONY: lint lint-deep lint-checks lint-python lint-constants tidy format generate
 
 # These two keep caches of their own.
 lint-python:
@@ -70,6 +74,9 @@ lint-checks: lint-constants lint-python $(LINT)/viewer $(LINT)/shell $(C_FILES:%
 lint: test-setup
 	@scripts/setup lint
 	@$(MAKE) $(JOBS) $(TEST_CUDA) -k lint-checks
+
+lint-deep:
+	@$(MAKE) lint LINT=$(BUILD)/lint-deep TIDY_STEPS=225000
 
 generate:
 	@scripts/setup lint
