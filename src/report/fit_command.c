@@ -58,7 +58,8 @@ void fit_command_suggest(struct buffer *text, const struct subject *subject, uin
         buffer_format(text, "To find the largest %s that fits:\n", what);
     else
         buffer_format(text, "To find the largest %s that fits, put {} where the program takes it:\n", what);
-    unsigned long long smallest = batch_size ? GREATER(batch_size / SMALLEST_PARTS, 1) : 2;
+    /* A size of 1 often takes another path, so it is tried only where 4 may not fit. */
+    unsigned long long smallest = batch_size && batch_size <= 4 ? 1 : GREATER(batch_size / SMALLEST_PARTS, 2);
     buffer_format(text, "     memprof fit --try %llu,%llu --%s", smallest, 2 * smallest, words.count ? "" : " PROGRAM");
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];

@@ -151,6 +151,7 @@ WAITS = [
     Case("resumed_checkpoint", Waiting("unused", "checkpoint")),
     Case("original_weights", Waiting("unused", "original")),
     Case("evaluation_with_graphs", Waiting("unused_graph")),
+    Case("sampling_with_graphs", Waiting("unused_graph"), ring=200),
     Case("serving_with_graphs", Waiting("unused_graph")),
     c_job("opencl_run_ahead", Waiting("queued"), 120 * MIB, 2 * MIB),
 ]

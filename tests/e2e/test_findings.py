@@ -29,19 +29,16 @@ def is_at(finding, source, mark):
     return f"{source.name}:{line_of(source, mark)} " in finding["site"]
 
 
-@pytest.mark.parametrize(
-    ("scenario", "entries", "has_steps"),
-    [("leak", 1000, True), ("leak_in_ranges", 1000, True), ("leak", 60, True), ("leak", 6, False)],
-)
-def test_a_leak_is_found_however_little_the_ring_holds(scenario, entries, has_steps):
+@pytest.mark.parametrize("entries", [1000, 60, 6])
+@pytest.mark.parametrize("scenario", ["leak", "leak_in_ranges"])
+def test_a_leak_is_found_however_little_the_ring_holds(scenario, entries):
     memprof("record", "--max-entries", entries, PLANTED, scenario)
     (leak,) = findings()
     assert pick(leak, "kind", "bytes") == ("leak", 60 * 65536)
     assert is_at(leak, PLANTED_SOURCE, "/* the leak */")
-    if has_steps:
-        device = only_device()
-        assert leak["bytes_per_step"] == 65536
-        assert leak["steps_left"] == (device["total_bytes"] - device["peak_bytes"]) // 65536
+    device = only_device()
+    assert leak["bytes_per_step"] == 65536
+    assert leak["steps_left"] == (device["total_bytes"] - device["peak_bytes"]) // 65536
     memprof("record", "--max-entries", entries, PLANTED, scenario, "healthy")
     assert findings() == []
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "analysis/compare/diff.h"
+#include "analysis/findings/findings.h"
 #include "analysis/replay/counted.h"
 #include "analysis/usage/peak.h"
 #include "base/numbers.h"
@@ -18,6 +19,8 @@
 #include "profile/pools.h"
 #include "profile/schema.h"
 #include "render/render.h"
+#include "report/fit/fit.h"
+#include "report/remedies.h"
 #include "report/stats_json.h"
 #include "report/summary.h"
 #include "symbols/symbols.h"
@@ -32,6 +35,23 @@ static void put_file(const void *bytes, size_t size) {
         abort();
 }
 
+enum { DEVICE_USES = 6 };
+
+static void use_remedies(const struct subject *subject) {
+    struct findings findings = findings_of(subject);
+    struct advice advice = advice_of(subject, &findings, GIB);
+    json_decref(remedies_json(&advice));
+}
+
+static void use_forecast(const struct subject *subject) {
+    static struct forecast forecast;
+    struct forecast_question question = {
+        .count = 2, .values = {2, 4}, .subjects = {subject, subject}, .at = 16, .capacity_bytes = GIB};
+    forecast_init(&forecast, &question);
+    json_decref(fit_json(&forecast, NULL));
+    forecast_free(&forecast);
+}
+
 static void use_device(const struct profile *profile, struct sites *sites, const struct device *device, size_t choice) {
     struct error error;
     struct buffer out = {0};
@@ -43,6 +63,10 @@ static void use_device(const struct profile *profile, struct sites *sites, const
         struct footprint footprint = footprint_of(profile, sites, device, &store);
         diff_of(footprint, footprint, &store.arena);
         intern_free(&store);
+    } else if (choice == 4 && device && device->events.count) {
+        use_remedies(subject_of(profile, sites, device, &sites->arena));
+    } else if (choice == 5 && device && device->events.count) {
+        use_forecast(subject_of(profile, sites, device, &sites->arena));
     } else if (device && device->events.count) {
         static const struct allocator_settings expandable = {.expandable = true};
         struct whatif_question question = {.wants_least_capacity = true};
@@ -69,11 +93,11 @@ static void use_profile(const uint8_t *bytes, size_t size) {
     struct report report = report_of(&profile, &sites, &sites.arena);
     summary_print(nowhere, &report, (struct summary_options){5, .stacks = STACK_IN_FULL});
     json_decref(stats_json(&report));
-    size_t choice = hash_bytes(bytes, size) % (4 + exporter_count);
-    if (choice < 4)
+    size_t choice = hash_bytes(bytes, size) % (DEVICE_USES + exporter_count);
+    if (choice < DEVICE_USES)
         use_device(&profile, &sites, device_to_show(&profile), choice);
     else
-        exporters[choice - 4].write(&profile, &sites, "/dev/null", &error);
+        exporters[choice - DEVICE_USES].write(&profile, &sites, "/dev/null", &error);
     sites_free(&sites);
     profile_free(&profile);
 }

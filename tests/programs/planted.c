@@ -19,10 +19,7 @@ static void open_device(void) {
 #define BUFFER(size) clCreateBuffer(context, CL_MEM_READ_WRITE, size, NULL, NULL)
 
 static void train(int has_ranges) {
-    uint64_t started_ns = memprof_now_ns();
     open_device();
-    /* Growth over time is a leak only if it lasts for most of the run, and on a busy machine starting takes long. */
-    useconds_t step_us = 3000 + (memprof_now_ns() - started_ns) / 1000 / 8;
     for (volatile int layer = 0; layer < 30; layer++)
         EXPECT(BUFFER(MIB));
     for (volatile int step = 0; step < 60; step++) {
@@ -32,7 +29,6 @@ static void train(int has_ranges) {
             EXPECT(BUFFER(4 * MIB));
         cl_mem scratch = BUFFER(8 * MIB);
         cl_mem result = BUFFER(64 * KIB); /* the leak */
-        usleep(step_us);
         clReleaseMemObject(scratch);
         if (arguments[0])
             clReleaseMemObject(result);

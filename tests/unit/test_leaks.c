@@ -75,6 +75,13 @@ static void keeps_the_latest(struct loop *loop, int step) {
         build_free(loop->builder, loop->kept[step - 20], "");
 }
 
+static void keeps_three_checkpoints(struct loop *loop, int step) {
+    if (step % 8 == 0)
+        keeps_a_block(loop, step);
+    if (step % 8 == 0 && step >= 24)
+        build_free(loop->builder, loop->kept[step - 24], "");
+}
+
 static void slows_down(struct loop *loop, int step) {
     bool is_power_of_two = (step & (step - 1)) == 0;
     if (is_power_of_two)
@@ -123,6 +130,7 @@ TEST(a_leak_is_a_floor_that_rises_steadily_until_its_loop_ends) {
         {"larger and larger temporaries", needs_larger_temporaries},
         {"a cache that fills", fills_a_cache},
         {"a queue with a bound", keeps_the_latest},
+        {"a short queue that fills late", keeps_three_checkpoints},
         {"a cache that slows down", slows_down},
         {"a store that the loop empties", empties_its_store},
     };
@@ -156,6 +164,25 @@ TEST(the_time_left_counts_an_earlier_spike_as_free) {
     assert_int_equal(leaks.count, 1);
     assert_int_equal(leaks.items[0].leak.steps_left, (1000 - 100 - 200) / 10);
     build_end(builder);
+}
+
+TEST(a_wrapped_recording_of_the_first_release_has_its_leak_by_the_second) {
+    enum { SPANS = 17 };
+    for (uint64_t rate_bytes = 0; rate_bytes <= MIB; rate_bytes += MIB) {
+        struct builder *builder = build_begin(OWNER_NO_FRAMEWORK);
+        build_plain(builder, SPANS * MIB, "app.c:6 keep");
+        const struct subject *subject = build_finish(builder, NULL);
+        struct device *device = builder->device;
+        builder->profile.dropped_entries = 1000;
+        device->floor_count = SPANS;
+        device->floor_ns = NS_PER_S;
+        for (uint64_t span = 0; span < SPANS; span++)
+            vec_push(&device->floors, MIB + span * rate_bytes);
+        struct findings leaks;
+        findings_of_kind(subject, FINDING_LEAK, &leaks);
+        assert_int_equal(leaks.count ? leaks.items[0].leak.rate_bytes : 0, rate_bytes);
+        build_end(builder);
+    }
 }
 
 /* Trains for `steps`, and then calls the model `calls` times, keeping an activation of each of its layers. */
@@ -202,6 +229,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_leak_is_a_floor_that_rises_steadily_until_its_loop_ends),
         cmocka_unit_test(the_time_left_counts_an_earlier_spike_as_free),
+        cmocka_unit_test(a_wrapped_recording_of_the_first_release_has_its_leak_by_the_second),
         cmocka_unit_test(a_foreign_file_tells_calls_from_layers_only_by_its_training),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

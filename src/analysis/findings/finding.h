@@ -54,6 +54,7 @@ struct out_of_memory_facts {
     size_t step; /* from 1; 0 if it was not recorded */
     size_t finished_steps;
     bool is_first_pass, was_survived;
+    bool is_of_one_loop; /* most of what was live is many blocks from the line that failed */
     bool gains_from_expandable_segments;
     const char *holder; /* or NULL */
     struct private_idle private_idle;

@@ -204,7 +204,7 @@ bool idle_graph_is_presumed(const struct idle_judge *judge, const struct block *
 }
 
 static bool is_in_unused_graph(struct idle_judge *judge, const struct block *block, bool is_in_evaluation) {
-    if (!(block->marks & MARK_IN_GRAPH) || (block->marks & MARK_USED_LATER) || turn_is_before_steps(block->turn))
+    if (!(block->marks & MARK_IN_GRAPH) || turn_is_before_steps(block->turn))
         return false;
     if ((block->marks & MARK_GARBAGE) || (habits_of(judge, block) & HABIT_GARBAGE_OF_STEPS))
         return false;
@@ -221,14 +221,23 @@ static bool is_in_unused_graph(struct idle_judge *judge, const struct block *blo
 static void judge_graphs(struct idle_judge *judge, struct idle_tensors *tensors) {
     bool is_in_evaluation = tensors->failure && failed_in_evaluation(judge->subject->profile, tensors);
     int64_t next_ns = NEVER_IDLE, after_next_ns = NEVER_IDLE;
+    struct map successors = {0};
     for (size_t i = tensors->count; i > 0; i--) {
         struct idle_tensor *tensor = &tensors->items[i - 1];
         if (!is_in_unused_graph(judge, tensor->block, is_in_evaluation))
             continue;
+        /* What is handed on to the next call is needed until its place in the job makes another. */
+        if (tensor->block->marks & MARK_USED_LATER) {
+            uint64_t successor_ns = map_get(&successors, (uintptr_t)tensor->origin);
+            tensor->idle_since_ns = successor_ns ? (int64_t)successor_ns : NEVER_IDLE;
+            map_put(&successors, (uintptr_t)tensor->origin, (uint64_t)GREATER(tensor->block->born_ns, 1));
+            continue;
+        }
         tensor->idle_since_ns = LESSER(after_next_ns, tensor->next_step_ns);
         after_next_ns = next_ns;
         next_ns = tensor->block->born_ns;
     }
+    map_free(&successors);
 }
 
 /* ---- Garbage ---- */

@@ -131,6 +131,17 @@ static bool is_first_pass(const struct failure_scene *scene) {
     return passes == 1 && !profile->dropped_phases;
 }
 
+static bool is_of_one_loop(const struct failure_scene *scene) {
+    uint64_t bytes = 0, blocks = 0;
+    vec_each (tensor, &scene->live) {
+        if (scene->line_of_stack[tensor->block->stack] == scene->line_of_stack[scene->failure->stack]) {
+            bytes += tensor->block->size_bytes;
+            blocks++;
+        }
+    }
+    return blocks >= LEAST_STEPS && bytes > scene->failure->live_bytes / 2;
+}
+
 /* A request whose pool is not known, and that is on a side stream, may be a part of a capture. */
 static struct private_idle private_idle_beside(const struct failure_scene *scene) {
     const struct failure *failure = scene->failure;
@@ -159,6 +170,7 @@ bool find_out_of_memory(const struct subject *subject, struct findings *findings
     facts->finished_steps = scene.finished_steps;
     facts->step = subject->steps.count && !subject->profile->dropped_phases ? scene.steps.count : 0;
     facts->is_first_pass = is_first_pass(&scene);
+    facts->is_of_one_loop = is_of_one_loop(&scene);
     facts->was_survived = was_survived(&scene);
     assign_blame(&scene, &finding);
     scene_free(&scene);

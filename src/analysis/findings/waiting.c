@@ -186,6 +186,11 @@ static bool gather(struct idle_judge *judge, struct idle_tensors *tensors, int64
     if (!largest || is_part_of_leak(findings, finding->site) || !is_real_part(facts->waiting_bytes, facts->level_bytes))
         return false;
     facts->keeper = keeper_of(judge, tensors, largest, facts->cause);
+    /* No walk may have met the largest, and any part of a graph has the same holder. */
+    vec_each (tensor, tensors)
+        if (!facts->keeper && facts->cause == WAITING_GRAPH && tensor->idle_since_ns <= time_ns &&
+            strstr(profile_text(subject->profile, tensor->origin->keeper), KEEPER_IS_GRAPH))
+            facts->keeper = tensor->origin->keeper;
     facts->is_through_backward = facts->cause == WAITING_OUTPUTS && idle_through_backward(judge, largest);
     facts->is_in_eval_mode =
         facts->cause == WAITING_GRAPH && tensors->failure && idle_graph_is_presumed(judge, largest);

@@ -71,6 +71,6 @@ bool pile_over_turns(const struct pile_judge *judge, struct climbs climbs, struc
         work_goes_on(judge, &rise, turns) || was_setting_up(judge, &rise, turns))
         return false;
     pile->steps = turns;
-    pile->step_bytes = rise.gained_bytes / rise.length * (rise.last_place - rise.first_place) / turns;
+    pile->step_bytes = (double)(rise.last_bytes - LESSER(rise.first_bytes, rise.last_bytes)) / turns;
     return true;
 }

@@ -214,6 +214,7 @@ static void measure_gain(const struct site_floors *site, const struct floors *pl
         rise->is_steady = end.blocks - middle.blocks >= LEAST_PACE * (middle.blocks - start.blocks);
     else
         rise->is_steady = end.bytes - middle.bytes >= LEAST_PACE * (middle.bytes - start.bytes);
+    rise->first_bytes = (uint64_t)GREATER(total_at(site, places, rise->first_place).bytes, 0);
     rise->last_bytes = (uint64_t)GREATER(total_at(site, places, rise->last_place).bytes, 0);
 }
 

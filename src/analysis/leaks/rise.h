@@ -24,7 +24,7 @@ struct rise {
     double gained_bytes, gained_blocks;
     bool is_steady; /* it gained nearly as much in the second half as in the first */
 
-    uint64_t last_bytes; /* that it kept, at the last place */
+    uint64_t first_bytes, last_bytes; /* that it kept, at the first place and at the last */
 };
 
 /* `climbs` are those of one site. False if its floor did not rise at several places. */

@@ -177,6 +177,10 @@ static const char *word_too_large(struct writer *writer, const struct out_of_mem
     if (facts->finished_steps == 1 && facts->bulk.category_bytes[CATEGORY_OPTIMIZER_STATE])
         add_evidence(writer, "The first step fitted because the optimizer makes its state only at that step's end.");
     say_what_was_live(writer, facts);
+    /* With no steps to go by, a loop that sets things up looks the same as one that leaks. */
+    if (!writer->subject->framework && !facts->finished_steps && facts->is_of_one_loop)
+        add_evidence(writer,
+                     "The line that failed had many blocks live. If they are not all needed at once, this is a leak.");
     rule_out_others(writer, facts);
     return arena_format(writer->arena, "the job is too large. It %s", compare_need(writer, facts));
 }

@@ -79,7 +79,10 @@ void habits_note_use(struct store *store, live_place place) {
 void habits_note_saved(struct store *store, struct spool_tensor *tensor, bool is_kept) {
     if (is_of_earlier_step(store, tensor))
         add_mark(store, tensor, MARK_USED_LATER);
-    else if (is_kept)
+    /* A recurrent loop hands each call's result on to the next, whose graph then keeps it. */
+    bool is_recent = !is_of_earlier_step(store, tensor) ||
+                     (!is_owned(tensor) && turns_share_step((job_turn)(tensor->turn + 2), store->header->turns.now));
+    if (is_kept && is_recent)
         add_mark(store, tensor, MARK_IN_GRAPH);
 }
 
