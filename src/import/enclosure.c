@@ -77,6 +77,7 @@ bool enclosure_read(struct input *input, format_reader *read, const char *source
     if (!input->damage.text[0] && read_tail(&watch, &enclosed)) {
         profile_free(profile);
         *profile = enclosed;
+        profile->encloses_recording = profile_is_recording(profile);
         profile->source = profile_add_text(profile, source);
         profile->is_export = true;
         is_read = true;

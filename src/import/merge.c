@@ -96,9 +96,8 @@ void import_merge(struct profile *memory, const struct profile *trace) {
         profile_warn(memory, "%s", profile_text(trace, *warning));
     if (!can_line_up(memory, trace))
         return;
-    /* A recording keeps its own clock and its own ranges. So does its export, which names its process. */
-    bool is_recording =
-        strcmp(profile_text(memory, memory->source), PROFILE_FROM_MEMPROF) == 0 || (memory->is_export && memory->pid);
+    /* A recording keeps its own clock and its own ranges. */
+    bool is_recording = profile_is_recording(memory);
     if (!is_recording && trace->origin_unix_ns < memory->origin_unix_ns)
         profile_shift(memory, memory->origin_unix_ns - trace->origin_unix_ns);
     if (!is_recording && trace->ranges.count)

@@ -177,3 +177,7 @@ struct device_label device_label(uint32_t kind, int32_t index) {
         snprintf(label.text, sizeof label.text, "%s:%d", device_kind_name(kind), index);
     return label;
 }
+
+bool profile_is_recording(const struct profile *profile) {
+    return profile->encloses_recording || strcmp(profile_text(profile, profile->source), PROFILE_FROM_MEMPROF) == 0;
+}

@@ -308,7 +308,8 @@ struct profile {
     uint8_t has_window;       /* a configuration or `memprof trace` chose the stretch that the timeline holds */
     uint8_t is_cut_to_window; /* and the figures are of that stretch too */
     struct activity_totals activity;
-    bool is_export; /* it was enclosed in a pickle or a trace; snapshots do not store this */
+    bool is_export;          /* it was enclosed in a pickle or a trace; snapshots do not store this */
+    bool encloses_recording; /* of an export: what it was made from is memprof's own */
 
     VEC(struct device) devices;
     VEC(struct range_totals) ranges;
@@ -378,3 +379,6 @@ struct device_label {
 
 /* "cuda:0", or "cpu". */
 struct device_label device_label(uint32_t kind, int32_t index);
+
+/* Whether memprof recorded the run, so that the profile has what only its recorder can know. */
+bool profile_is_recording(const struct profile *profile);

@@ -1,6 +1,7 @@
 #include "report/unchecked.h"
 
 #include "base/buffer.h"
+#include "profile/coverage.h"
 #include "report/fields.h"
 #include "report/gaps.h"
 #include "report/wording.h"
@@ -21,10 +22,13 @@ struct unchecked unchecked_of(const struct subject *subject, const struct findin
     for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
         if (!findings->could_not_look[kind])
             continue;
-        struct history_gap why = gap.reason ? gap : usual_reason(kind);
+        /* What shows a leak outlasts the ring. */
+        bool is_for_gap = gap.reason && !(kind == FINDING_LEAK && subject->device->records.count &&
+                                          !coverage_is_windowed(subject->profile));
+        struct history_gap why = is_for_gap ? gap : usual_reason(kind);
         unchecked.items[unchecked.count++] = (struct unchecked_kind){finding_kind_name(kind), why.reason, why.remedy};
         /* The finder of reserved memory declines only where much is unused. */
-        if (gap.reason || kind == FINDING_RESERVED) {
+        if (is_for_gap || kind == FINDING_RESERVED) {
             buffer_format(&troubles, "%s%s", troubles.count ? ", " : "", finding_kind_trouble(kind));
             said = why;
         }

@@ -1,5 +1,6 @@
 """Planted faults are found at their line, and healthy runs give no finding."""
 
+import html
 import json
 import sys
 from pathlib import Path
@@ -39,6 +40,8 @@ def test_a_leak_is_found_however_little_the_ring_holds(scenario, entries):
     device = only_device()
     assert leak["bytes_per_step"] == 65536
     assert leak["steps_left"] == (device["total_bytes"] - device["peak_bytes"]) // 65536
+    memprof("export", "snap.bin", "-f", "pickle", "-o", "copy.pickle")
+    assert findings("copy.pickle") == [leak]
     memprof("record", "--max-entries", entries, PLANTED, scenario, "healthy")
     assert findings() == []
 
@@ -95,7 +98,7 @@ def test_out_of_memory_on_the_simulated_runtime_gets_its_verdict(scenario, other
     assert is_at(first, FAULTS, mark)
     assert first["title"] in result.stderr
     memprof("render", "snap.bin")
-    assert first["title"] in Path("mem.html").read_text()
+    assert first["title"] in html.unescape(Path("mem.html").read_text())
 
 
 def test_emptying_the_cache_in_a_loop_is_churn():

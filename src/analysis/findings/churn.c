@@ -117,7 +117,7 @@ static enum refill_cause refill_cause_of(const struct subject *subject, const st
     if (!traffic->refills_itself)
         return REFILL_ASKED_FOR;
     /* In PyTorch's own snapshots, a segment that is given back may bear the stack that took it. */
-    bool is_own_recording = text_is(profile_text(subject->profile, subject->profile->source), PROFILE_FROM_MEMPROF);
+    bool is_own_recording = profile_is_recording(subject->profile);
     return is_own_recording ? REFILL_FOR_ROOM : REFILL_UNEXPLAINED;
 }
 

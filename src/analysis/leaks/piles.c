@@ -2,7 +2,6 @@
 
 #include "analysis/leaks/loops.h"
 #include "base/numbers.h"
-#include "base/text.h"
 
 static bool is_within_one_step(const struct pile_judge *judge, struct climbs climbs) {
     size_t first = SIZE_MAX, last = 0;
@@ -27,7 +26,7 @@ static bool find_at_site(const struct pile_judge *judge, struct climbs climbs, s
 }
 
 bool piles_need_no_steps(const struct subject *subject) {
-    return text_is(profile_text(subject->profile, subject->profile->source), PROFILE_FROM_MEMPROF);
+    return profile_is_recording(subject->profile);
 }
 
 /* Many calls of a model may lead to one backward pass, as an episode of reinforcement learning does. They look like

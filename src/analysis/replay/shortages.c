@@ -85,7 +85,7 @@ static bool is_late_free(const struct reader *reader, const struct event *event)
 static bool is_for_request(const struct reader *reader, const struct event *event, const struct event *anchor) {
     if (event->stack == anchor->stack)
         return true;
-    bool is_own_recording = strcmp(profile_text(reader->profile, reader->profile->source), PROFILE_FROM_MEMPROF) == 0;
+    bool is_own_recording = profile_is_recording(reader->profile);
     return is_own_recording && anchor->kind == EVENT_FAILURE &&
            pytorch_steering_call(reader->profile, event->stack) != STEERS_EMPTY_CACHE;
 }
