@@ -81,12 +81,18 @@ def test_a_mistake_is_reported_with_its_line(old, new, message):
     assert "config.yml" + message in memprof("bench", "config.yml", status=2).stderr
 
 
+def tensor_bytes(row):
+    """The peak without oneDNN's scratch space, which it takes on some processors and not on others."""
+    categories = only_device(row["page"].replace(".html", ".bin"))["peak_categories"]
+    return int(row["peak_bytes"]) - sum(each["bytes"] for each in categories if each["name"] == "workspaces")
+
+
 @pytest.mark.full
 def test_without_torchao_or_a_gpu_the_baseline_runs_and_the_rest_is_named():
     text = EXAMPLE.replace("[[64, 256, 128]]", "[[64, 256, 128], [65536, 65536, 65536]]")
     result, (row,) = bench("sparsity_config_recipe_names: [block]\n" + text, env=WITH_PYTORCH)
     assert pick(row, "name", "note") == ("small_linear", "on the CPU, since PyTorch has no cuda")
-    assert int(row["peak_bytes"]) == 2 * (64 * 256 + 256 * 128 + 64 * 128)
+    assert tensor_bytes(row) == 2 * (64 * 256 + 256 * 128 + 64 * 128)
     assert 0 < int(row["range_median_ns"]) < int(row["whole_process_ns"]) / 10
     assert re.findall(r"the recipe (\w+) needs torchao", result.stdout) == ["int8wo", "int8dq"]
     assert "65536 x 65536 x 65536 and 2 more: PyTorch has no cuda" in result.stdout
@@ -116,5 +122,5 @@ def test_a_recipe_is_torchaos_own():
 def test_the_other_models(keys, least_bytes):
     entry = {"matrix_shapes": [[8, 32, 64]], "enable_memory_profiler": True, "repeats": 4} | keys
     _, (row,) = bench(json.dumps({"model_params": [entry]}), env=WITH_PYTORCH)
-    assert least_bytes < int(row["peak_bytes"]) < 4 * least_bytes
+    assert least_bytes < tensor_bytes(row) < 4 * least_bytes
     assert only_device(row["page"].replace(".html", ".bin"))["peak_bytes"] == int(row["peak_bytes"])

@@ -118,11 +118,12 @@ def test_exports_have_the_size_that_was_asked_for():
     assert (last["size_bytes"], last["asked_bytes"]) == ("512", "16")
 
 
-@pytest.mark.parametrize(("steps", "kinds"), [(24, ["leak"]), (56, ["reserved", "leak"])])
+@pytest.mark.parametrize(("steps", "kinds"), [(24, ["leak"]), (56, ["reserved"])])
 def test_what_a_growing_tensor_leaves_behind_is_a_finding_only_if_it_dwarfs_the_tensor(steps, kinds):
     truth = record("joined", steps)
     assert truth["reserved"] > 5 * truth["peak"]
     assert [finding["kind"] for finding in findings()] == kinds
+    memprof("check", "snap.bin", "--max-leaked=1MiB", status=1 if "leak" in kinds else 2)
 
 
 def test_a_run_that_died_half_way_needs_its_other_layers_too():

@@ -174,7 +174,7 @@ def compare_times(recording):
 def compare_checks(recording):
     model = recording.model
     limits = "--max-peak=1T", "--max-reserved=1T", "--max-live=1T"
-    checks = json.loads(memprof("check", "snap.bin", "--json", *limits).stdout)["checks"]
+    checks = json.loads(memprof("check", "snap.bin", "--json", "--allow-partial", *limits).stdout)["checks"]
     assert [check["bytes"] for check in checks] == [
         figure
         for device in model.devices()

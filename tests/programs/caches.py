@@ -107,6 +107,8 @@ def averaged():
         average = torch.nn.Linear(4096, 4096, bias=False, device="cpu" if is_mended else "cuda").requires_grad_(False)
     for _ in range(3):
         model(torch.ones(8, 4096, device="cuda")).sum().backward()
+        if average:
+            average.weight.mul_(0.99)
     return model, average
 
 
