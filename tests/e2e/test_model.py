@@ -280,7 +280,7 @@ def compare_exports(recording):
         ]
 
 
-@pytest.mark.parametrize("seed", [*range(1, 7), *map(slow, range(7, 64))])
+@pytest.mark.parametrize("seed", [*range(1, 4), *map(slow, range(4, 64))])
 def test_every_answer_and_export_agrees_with_a_naive_model(seed):
     recording = Recording(seed)
     compare_figures(recording.figures, recording.model)
