@@ -147,7 +147,7 @@ def test_a_job_that_retries_fits_as_it_does_unrecorded_and_both_failures_are_wal
         5000 * MIB,
     ]
     assert [walk["moment"] for walk in device["walks"]] == ["failure", "failure", "end"]
-    assert device["findings"][0]["holder"] == "main: last"
+    assert device["findings"][0]["cause"] == "absurd_request"
     assert "at the last failed allocation" in result.stderr
 
 
