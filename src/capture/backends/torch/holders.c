@@ -10,6 +10,7 @@
 #include "capture/backends/torch/census.h"
 #include "capture/backends/torch/garbage.h"
 #include "capture/backends/torch/growth.h"
+#include "capture/backends/torch/job.h"
 #include "capture/backends/torch/uses.h"
 #include "capture/recorder/waits.h"
 #include "capture/recorder/walks.h"
@@ -26,6 +27,7 @@ enum { EAGER_FAILURES = 4, MOST_CALLS_IN_STEP = 32, MOST_OPTIMIZERS_IN_STEP = 3,
 
 static struct holders {
     atomic_bool is_installed, has_seen_gpu, observes_gpu, is_walking, is_in_step;
+    atomic_bool has_delayed_autograd;
     _Atomic uint64_t failures, walked_failures;
     uint64_t failure_walk_ns;
     _Atomic uint64_t first_model, calls_in_step;
@@ -105,6 +107,17 @@ static void walk_at_failure(void *unused) {
         return;
     walk(walked ? WALK_LAST_FAILURE : WALK_FIRST_FAILURE, false);
     holders.failure_walk_ns = clock_now_ns();
+    if (job_graph_task() >= 0)
+        holders.has_delayed_autograd = true;
+}
+
+/* Autograd's thread keeps the error, and so the job's frames, until it next gets the GIL. After a long walk the system
+ * runs that thread last, and a job that tried again at once would find its old tensors still there. */
+static void follow_failure(void *unused) {
+    if (atomic_exchange(&holders.has_delayed_autograd, false))
+        agent_call("moments", "let_other_threads_run", "()");
+    else
+        walk_at_failure(unused);
 }
 
 /* The error that ends a script keeps the frames that it left, so its failure can still be walked. */
@@ -195,7 +208,7 @@ void holders_follow(bool is_on_gpu) {
 }
 
 void holders_allocation_failed(bool is_on_gpu) {
-    static struct agent_errand errand = {.task = walk_at_failure};
+    static struct agent_errand errand = {.task = follow_failure};
     if (!is_wanted())
         return;
     holders.failures++;

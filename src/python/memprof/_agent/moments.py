@@ -12,6 +12,7 @@ import sys
 from .tensors import torch
 
 _LONGEST_CHAIN = 100
+_PAUSE_US = 50_000
 _MESSAGES = ("out of memory", "can't allocate memory")
 
 
@@ -36,6 +37,11 @@ def call_at_end(function: int) -> None:
         __del__ = ctypes.PYFUNCTYPE(None)(function)
 
     atexit.register(id, End())
+
+
+def let_other_threads_run() -> None:
+    """Not by `time.sleep`, which a job may have replaced. A call through ctypes lets go of the GIL too."""
+    ctypes.CDLL(None).usleep(_PAUSE_US)
 
 
 def fatal_error() -> BaseException | None:
