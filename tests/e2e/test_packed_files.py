@@ -162,6 +162,8 @@ def test_a_folder_takes_packed_files_and_leaves_out_an_archive_of_many():
         gzip.compress(b"[[-1, 1, 512, 0], [1020, 4, -512, 7]]"),
         b'<html>\n<head><meta charset="utf-8" /><title>GPU Memory Timeline HTML</title></head>',
     ],
+    # Not by content, since gzip writes the time, and each worker must collect the same names.
+    ids=lambda content: f"{len(content)} bytes",
 )
 def test_a_memory_timeline_is_refused_by_name(content):
     assert all(name in refusal(content) for name in ("export_memory_timeline", "export_chrome_trace"))
