@@ -25,7 +25,7 @@ class Case:
     ring: int = 1000
     on_cpu: bool = False
     ranks: int = 0
-    # What the job takes from the driver behind PyTorch's counters, at most.
+    # What the job may take beyond PyTorch's counters or `peaks`.
     uncounted_bytes: int = 0
     # A failure that the twin catches and gets over. A finding of it is true.
     caught: OutOfMemory | None = None
@@ -54,6 +54,9 @@ class Case:
 
 def c_job(name, cause, faulty_peak, twin_peak, ring=40, **details):
     advice_for_pytorch = r"detach|\.item\(|no_grad|torch|empty_cache|expandable"
+    # PoCL's threads may let go of a buffer a little after clFinish has returned, so a few may overlap.
+    if name.startswith("opencl_"):
+        details["uncounted_bytes"] = 16 * MIB
     return Case(name, cause, peaks=(faulty_peak, twin_peak), ring=ring, bad_advice=advice_for_pytorch, **details)
 
 

@@ -40,9 +40,11 @@ def truth_of(run):
     if counters:
         allocated, reserved = counters["allocated_bytes.all.peak"], counters["reserved_bytes.all.peak"]
         truth.needed_bytes = min(allocated, counters["requested_bytes.all.peak"])
-        truth.most_bytes += case.uncounted_bytes
-        truth.reserved_bytes = reserved + case.uncounted_bytes
+        truth.reserved_bytes = reserved
         truth.has_spare_cache = reserved - allocated >= max(128 * MIB, allocated / 10)
+    if truth.most_bytes:
+        truth.most_bytes += case.uncounted_bytes
+        truth.reserved_bytes += case.uncounted_bytes
     if case.is_cut_short:
         truth.roomy_bytes = peak_of(Run(case, "faulty", "roomy", run.root))
     if truth.is_cut_short:
