@@ -9,13 +9,16 @@ PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+PROTOC ?= protoc-c
 TOOLS := $(or $(MEMPROF_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/memprof)
 MAKEFLAGS += --no-print-directory
 JOBS := -j$(shell nproc)
 
-PACKAGES := cairo freetype2 jansson libarchive libdw libelf liblzma libzstd sqlite3 yaml-0.1 zlib
+PACKAGES := cairo freetype2 jansson libarchive libdw libelf liblzma libprotobuf-c libzstd sqlite3 yaml-0.1 zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wno-missing-field-initializers $(if $(WERROR),-Werror)
-INCLUDES := -D_GNU_SOURCE -Isrc -Iinclude -I. -DMEMPROF_VERSION='"$(VERSION)"' \
+# The code that protobuf-c writes for the schema of pprof.
+PPROF_CODE := $(BUILD)/obj/generated/pprof.pb-c
+INCLUDES := -D_GNU_SOURCE -Isrc -Iinclude -I. -isystem $(dir $(PPROF_CODE)) -DMEMPROF_VERSION='"$(VERSION)"' \
 	-DMEMPROF_MULTIARCH='"$(shell $(CC) -print-multiarch 2>/dev/null)"' \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 COMPILE = $(CC) -std=gnu11 -fPIC -fvisibility=hidden -fasynchronous-unwind-tables -ffunction-sections -pthread \
@@ -45,7 +48,7 @@ INCLUDES += -DMEMPROF_BACKENDS='"$(BACKENDS)"' -DMEMPROF_ROCPROFILER=$(if $(ROCP
 # The viewer's modules as one script, since a page that opens from a file cannot import. `make generate` writes it, and
 # it is committed, so that a build needs no bundler.
 VIEWER_BUNDLE := render/viewer/generated/bundle.js
-BACKEND_FOLDERS := $(BACKENDS) python machine $(if $(filter cuda hip,$(BACKENDS)),gpu) $(if $(ROCPROFILER),hip/sdk)
+BACKEND_FOLDERS := $(BACKENDS) python cupy machine $(if $(filter cuda hip,$(BACKENDS)),gpu) $(if $(ROCPROFILER),hip/sdk)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 BASE_SOURCES := $(wildcard src/base/*.c src/format/*.c)
@@ -55,7 +58,8 @@ RECORDER_SOURCES := $(filter-out src/capture/backends/%,$(call sources_in,src/ca
 RECORDER_LINK := -Wl,--wrap=dl_iterate_phdr
 LIBRARY_SOURCES := $(filter-out src/format/container.c %/hip/sdk/entry.c, \
 	$(RECORDER_SOURCES) $(wildcard $(BACKEND_FOLDERS:%=src/capture/backends/%/*.c)) $(BASE_SOURCES))
-MODEL_SOURCES := $(BASE_SOURCES) $(call sources_in,$(addprefix src/,symbols profile frameworks import analysis advice report export))
+MODEL_SOURCES := $(BASE_SOURCES) $(call sources_in,$(addprefix src/,symbols profile frameworks import analysis advice report export)) \
+	generated/pprof.pb-c.c
 COMMAND_SOURCES := $(MODEL_SOURCES) $(call sources_in,render $(addprefix src/,launch bench share cli))
 
 .PHONY: all clean check-packages FORCE
@@ -66,6 +70,18 @@ check-packages:
 	@$(PKG_CONFIG) --exists $(PACKAGES) || { \
 		echo "Some of these libraries are missing: $(PACKAGES)."; \
 		echo "On Debian or Ubuntu, scripts/setup build installs them."; exit 1; }
+
+$(PPROF_CODE).h: src/format/pprof.proto | check-packages
+	@mkdir -p $(@D)
+	@command -v $(firstword $(PROTOC)) >/dev/null || { \
+		echo "$(PROTOC), protobuf-c's compiler, is missing. On Debian or Ubuntu, scripts/setup build installs it."; exit 1; }
+	@$(PROTOC) --c_out=$(@D) -I$(<D) $<
+
+$(PPROF_CODE).o: $(PPROF_CODE).h
+	@$(COMPILE) -c $(PPROF_CODE).c -o $@
+
+PPROF_USERS := src/import/pprof.c src/import/jax_profile.c src/export/pprof.c
+$(call objects,$(PPROF_USERS)): $(PPROF_CODE).h
 
 $(BUILD)/obj/%.o: %.c | check-packages
 	@mkdir -p $(@D)

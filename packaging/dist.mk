@@ -10,6 +10,7 @@ PORTABLE := BUILD=$(BUILD)/portable CC=$(DIST_TOOLS)/bin/x86_64-conda-linux-gnu-
 	CUDA_FLAGS='-isystem $(DIST_HEADERS)/nvidia/cu13/include' \
 	HIP_FLAGS='-isystem $(DIST_HEADERS)/triton/backends/amd/include' \
 	CPPFLAGS='-isystem $(DIST_TOOLS)/include -ffile-prefix-map=$(CURDIR)=. -ffile-prefix-map=$(TOOLS)=tools' \
+	PROTOC='$(DIST_TOOLS)/bin/protoc --plugin=$(DIST_TOOLS)/bin/protoc-gen-c' \
 	ARCHIVE_LIBS='-l:libarchive.a -lcrypto' \
 	CFLAGS='-O2 -g' LDFLAGS='-Wl,--as-needed,-rpath-link,$(DIST_TOOLS)/lib'
 

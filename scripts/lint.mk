@@ -43,6 +43,7 @@ $(LINT)/%.tidy: % .clang-tidy
 $(LINT)/tests/sim/%.tidy $(LINT)/src/capture/backends/hip/sdk/%.tidy: TIDY_FLAGS = $(ROCM7_FLAGS) \
 	-idirafter $(CUDA_WHEELS)/include -I$(BUILD)/generated
 $(LINT)/tests/sim/cupti.c.tidy: $(BUILD)/generated/cuda_call_names.h
+$(PPROF_USERS:%=$(LINT)/%.tidy): $(PPROF_CODE).h
 $(LINT)/tests/gpu/%.tidy: TIDY_FLAGS = -DAPI_CUDA
 
 $(LINT)/viewer.names: NAMES = $(VIEWER_FILES)

@@ -18,6 +18,8 @@ const struct exporter exporters[] = {
     {"sqlite", "a database of stacks, blocks and spans", sqlite_write},
     {"csv", "a row for each block", csv_write, .only_timeline = true, .is_text = true},
     {"folded", "the stacks that were live at the peak, for flame graph tools", folded_write, .is_text = true},
+    {"pprof", "each stack's share of the peak and of the end, for `go tool pprof`", pprof_write, .is_gzip = true,
+     .adds_devices = true},
 };
 
 const size_t exporter_count = COUNT_OF(exporters);

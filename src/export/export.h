@@ -12,7 +12,8 @@ struct exporter {
     const char *name, *summary;
     export_writer *write;
     bool only_timeline; /* other tools find no figures of the whole run in it */
-    bool is_text;
+    bool is_text, is_gzip;
+    bool adds_devices; /* its viewer shows the sum of all devices, unless it is told which */
 };
 
 extern const struct exporter exporters[];
@@ -23,7 +24,7 @@ bool snapshot_write(const struct profile *profile, const char *path, struct erro
 struct buffer snapshot_bytes(const struct profile *profile);
 /* A pickle and the trace of chrome_export enclose the snapshot, so memprof reads them back whole. */
 bool pickle_write(const struct profile *profile, const char *path, struct error *error);
-export_writer chrome_export, sqlite_write, csv_write, folded_write;
+export_writer chrome_export, sqlite_write, csv_write, folded_write, pprof_write;
 /* A trace that encloses nothing, for where the timeline is all that is wanted. */
 export_writer chrome_write;
 /* The same trace in memory. The caller frees it. */

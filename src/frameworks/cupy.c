@@ -2,6 +2,11 @@
 
 const struct framework cupy_framework = {
     .name = "CuPy",
-    .hidden_pool_signs = TEXTS("/cupy/cuda/memory."),
-    .to_turn_pool_off = "call memprof.track_cupy(), or cupy.cuda.set_allocator(None)",
+    /* These are Cython's names for its functions. */
+    .plumbing_prefixes = TEXTS("__pyx_f_4cupy", "__pyx_pw_4cupy", "__pyx_pf_4cupy"),
+    .plumbing_packages = TEXTS("cupy/", "cupyx/", "cupy_backends/"),
+    .hidden_pool_functions = TEXTS("SingleDeviceMemoryPool__try_malloc", "SingleDeviceMemoryPool__alloc"),
+    .hidden_pool_modules = TEXTS("/cupy/cuda/memory."),
+    .to_see_into_pool =
+        "use `memprof record --cupy`, which leaves the pool on, or `--unpool`, which turns the default one off",
 };

@@ -29,6 +29,13 @@ struct leak_scene {
 typedef const char *const *text_list;
 #define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/* An environment variable that makes a framework allocate in a way that the driver's back end sees. */
+struct pool_switch {
+    const char *variable, *value;
+    text_list other_values; /* that do so too */
+    const char *effect;     /* on the program, in sentences */
+};
+
 struct framework {
     const char *name;
 
@@ -39,7 +46,7 @@ struct framework {
     text_list plumbing_headers;   /* a part of the source file's path */
     text_list call_prefixes;      /* such as "cuda": with a capital next and no source file, a call of its API */
 
-    /* Python frames. */
+    /* Python frames. The second list also covers the native libraries in those packages. */
     text_list plumbing_paths;    /* a part of the file's path, wherever it is installed */
     text_list plumbing_packages; /* how the path starts inside the folder of installed packages */
     const char *package;         /* how the paths of its own layers and optimizers start, such as "torch/" */
@@ -68,8 +75,10 @@ struct framework {
     const char *advice_on_refills, *advice_on_private_pools;
 
     /* A pool that we cannot see into. */
-    text_list hidden_pool_signs; /* a part of the name of a function, or of its library */
-    const char *to_turn_pool_off;
+    text_list hidden_pool_functions; /* a part of the name of one that grows it */
+    text_list hidden_pool_modules;   /* a part of the path of the library that has those; NULL if any may */
+    const char *to_see_into_pool;
+    struct pool_switch unpool;
 };
 
 extern const struct framework native_runtimes, python_runtime, pytorch_framework, hugging_face_framework, jax_framework,

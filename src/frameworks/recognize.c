@@ -136,6 +136,9 @@ static enum frame_role native_role(const char *function, const char *file, const
     if (ANY(plumbing_modules, text_starts_any, text_base_name(module)) || ANY(plumbing_headers, text_has_any, file) ||
         is_plumbing_function(function, file))
         return ROLE_PLUMBING;
+    const char *inside = inside_packages(module);
+    if (inside && package_role(inside) == ROLE_PLUMBING)
+        return ROLE_PLUMBING;
     return is_installed_library(module) ? ROLE_LIBRARY : ROLE_OWN;
 }
 

@@ -52,7 +52,7 @@ static const char *description_of(const struct input *input) {
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (input_starts(input, signatures[i].bytes, signatures[i].size))
             return signatures[i].description;
-    return "is not a memprof snapshot, a PyTorch memory snapshot or a Chrome trace";
+    return "is not a memprof snapshot, a PyTorch memory snapshot, a Chrome trace or a JAX memory profile";
 }
 
 void foreign_describe(const struct input *input, struct error *error) {

@@ -14,6 +14,7 @@ struct importer {
 static const struct importer importers[] = {
     {.matches = snapshot_matches, .read = snapshot_read},
     {.matches = spool_matches, .read = spool_read},
+    {.matches = pprof_matches, .read = jax_profile_read},
     {.matches = pickle_matches, .read = pickle_read, .export_source = PROFILE_FROM_PYTORCH},
     {.matches = json_snapshot_matches, .read = json_snapshot_read, .export_source = PROFILE_FROM_PYTORCH},
     {.matches = trace_matches, .read = trace_read, .export_source = PROFILE_FROM_TRACE},

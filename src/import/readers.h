@@ -14,6 +14,9 @@ bool snapshot_read_bytes(const char *bytes, size_t size, struct profile *profile
 bool spool_matches(const struct input *input);
 bool spool_read(struct input *input, struct profile *profile, struct error *error);
 
+bool pprof_matches(const struct input *input);
+bool jax_profile_read(struct input *input, struct profile *profile, struct error *error);
+
 bool pickle_matches(const struct input *input);
 bool pickle_read(struct input *input, struct profile *profile, struct error *error);
 

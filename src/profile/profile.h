@@ -289,6 +289,7 @@ struct activity_totals {
 #define PROFILE_FROM_MEMPROF "memprof"
 #define PROFILE_FROM_PYTORCH "PyTorch memory snapshot"
 #define PROFILE_FROM_TRACE "Chrome trace"
+#define PROFILE_FROM_JAX "JAX memory profile"
 
 struct profile {
     text_id source; /* one of the above */

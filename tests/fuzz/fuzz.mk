@@ -1,6 +1,6 @@
 # make fuzz runs each target for FUZZ_SECONDS. What one finds is left in build/fuzz/work, as crash-* or timeout-*.
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS := $(addprefix fuzz-,snapshot spool pickle trace packed configuration)
+FUZZ_TARGETS := $(addprefix fuzz-,snapshot spool pickle trace pprof packed configuration)
 # Adding 0 to the null pointer of an empty vector is harmless, and pointer-overflow would stop at it.
 FUZZ := CC=clang BUILD=$(BUILD)/fuzz CFLAGS='-O1 -g' SANITIZE='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=pointer-overflow -fno-sanitize-recover=all'
 

@@ -11,6 +11,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "kit"))
 
 from harness import BUILD, ROOT, SIMULATED, TRACKED, memprof, run
+from made_pprof import jax_profile
 from snapfile import sections
 from test_misreads import ascend, memory, rank, rpd, sizes_come_and_go
 from test_packed_files import PACKERS, page, zipped
@@ -24,7 +25,7 @@ PROGRAMS = [
     ["/usr/bin/python3", ROOT / "tests/programs/pyopencl_job.py"],
 ]
 
-for folder in "spools", "spool", "snapshot", "pickle", "trace", "packed", "configuration":
+for folder in "spools", "spool", "snapshot", "pickle", "trace", "pprof", "packed", "configuration":
     Path(folder).mkdir(exist_ok=True)
 library = BUILD / "libmemprof.so.0"
 hooks = {"LD_PRELOAD": library, "CUDA_INJECTION64_PATH": library, "MEMPROF_RUN_FOLDER": Path("spools").resolve()}
@@ -57,6 +58,10 @@ for skipped in ["free_completed"], ["free_requested", "free_completed"], ["alloc
     data = sizes_come_and_go(*skipped)
     pinned = {"host_segments": data["segments"], "host_traces": data["device_traces"][0]}
     Path(f"pickle/no-{skipped[0]}").write_bytes(pickle.dumps(data | pinned))
+arrays = [("cuda:0", 3, 3072, ["ones", "make"]), ("cuda:1", 1, 8, []), ("TPU_0(process=0)", 2, 9, ["make"])]
+Path("pprof/arrays").write_bytes(jax_profile(arrays))
+Path("pprof/code").write_bytes(jax_profile([(None, 1, 100, ["compile"]), ("cpu:0", 1, 1 << 40, ["make"])]))
+memprof("export", "snapshot/0.bin", "--format", "pprof", "-o", "pprof/export")
 contents = {"trace": json.dumps(traces["processes"]).encode(), "pickle": pickle.dumps(sizes_come_and_go())}
 for name, content in contents.items():
     for packer, pack in PACKERS.items():

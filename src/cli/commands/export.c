@@ -1,4 +1,5 @@
 #include "export/export.h"
+#include "analysis/usage/peak.h"
 #include "base/buffer.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -38,11 +39,22 @@ static void warn_of_timeline(const struct profile *profile) {
             units_duration(profile->peak_reset_ns).text);
 }
 
+static void warn_of_devices(const struct profile *profile) {
+    size_t count = 0;
+    vec_each (device, &profile->devices)
+        count += device->holders.count > 0;
+    const struct device *shown = device_to_show(profile);
+    if (count > 1 && shown)
+        say("warning: pprof adds up the %zu devices; to see one, give it -tagfocus='device=^%s$'", count,
+            device_label(shown->kind, shown->index).text);
+}
+
 static int run(const struct command *command, int count, char **arguments) {
     struct loaded loaded = {0};
     const char *format = NULL, *output = NULL;
     const struct flag flags[] = {
-        {"format", 'f', "FORMAT", "snapshot, pickle, chrome, sqlite, csv or folded", &format, .choice = format_choice},
+        {"format", 'f', "FORMAT", "snapshot, pickle, chrome, sqlite, csv, folded or pprof", &format,
+         .choice = format_choice},
         {"output", 'o', "FILE", "where to write it; - is standard output", &output},
         SITE_FLAGS(&loaded),
         {0},
@@ -55,10 +67,13 @@ static int run(const struct command *command, int count, char **arguments) {
         return cli_misuse(command, "name the output with -o");
     if (!format || !cli_find_choice(format_choice, format, &index))
         return unknown_format(command, format);
-    if (is_named_as_packed(output))
+    const struct exporter *exporter = &exporters[index];
+    if (exporter->is_gzip && is_named_as_packed(output) && !text_ends(output, ".gz"))
+        return cli_misuse(command, "a %s export is compressed with gzip; write it without the `%s`", format,
+                          strrchr(output, '.'));
+    if (!exporter->is_gzip && is_named_as_packed(output))
         return cli_misuse(command, "exports are not compressed; write it without the `%s`, and then compress that",
                           strrchr(output, '.'));
-    const struct exporter *exporter = &exporters[index];
     output = cli_output_path(output, exporter->is_text ? OUTPUT_TEXT : OUTPUT_BINARY);
     if (cli_overwrites(output, &files))
         return cli_misuse(command, "%s is the input; name another output", output);
@@ -69,6 +84,8 @@ static int run(const struct command *command, int count, char **arguments) {
     profile_say_warnings(&loaded.profile);
     if (exporter->only_timeline)
         warn_of_timeline(&loaded.profile);
+    if (exporter->adds_devices)
+        warn_of_devices(&loaded.profile);
     bool written = exporter->write(&loaded.profile, &loaded.sites, output, &error);
     loaded_free(&loaded);
     return written ? 0 : cli_fail(&error);
@@ -78,6 +95,7 @@ const struct command export_command = {
     .name = "export",
     .usage = "FILE --format FORMAT -o OUT",
     .summary = "Convert to another format.",
-    .details = "pickle is for PyTorch's memory viewer, chrome for Perfetto, and folded for flame graphs of the peak.",
+    .details = "pickle is for PyTorch's memory viewer, chrome for Perfetto, and folded for flame graphs of the peak.\n"
+               "pprof is for `go tool pprof`.",
     .run = run,
 };

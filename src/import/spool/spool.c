@@ -128,11 +128,12 @@ static void warn_of_hidden_pools(struct spool_reader *reader) {
     vec_each (device, &profile->devices) {
         vec_each (holder, &device->holders) {
             const struct framework *framework = of_stack[holder->stack];
-            if (framework && holder->peak_bytes && device->kind != DEVICE_CPU)
+            /* The switches leave a framework's pool of pinned memory as it is. */
+            if (framework && holder->peak_bytes && !device_kind_is_host(device->kind))
                 profile_warn(profile,
                              "%s takes memory into a pool that memprof cannot see into, so its sites show what the "
                              "pool holds and not single arrays. To see those, %s.",
-                             framework->name, framework->to_turn_pool_off);
+                             framework->name, framework->to_see_into_pool);
         }
     }
     arena_free(&arena);
