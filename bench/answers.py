@@ -1,5 +1,6 @@
 """How the commands scale, with entries and with ranks."""
 
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -39,13 +40,29 @@ def scaling() -> None:
         )
 
 
+def folder_of(count: int, one: Path) -> Path:
+    folder = Path(f"{count}-of-{one.name}")
+    folder.mkdir()
+    for rank in range(count):
+        (folder / f"{rank}{one.suffix}").symlink_to(one.resolve())
+    return folder
+
+
 def ranks() -> None:
-    Path("ranks").mkdir()
-    one = SHARED / "corpus/snapshots/train-step.pickle"
-    for rank in range(256):
-        Path(f"ranks/{rank}.pickle").symlink_to(one)
-    every, single = (run(MEMPROF, "stats", path).mib for path in ("ranks", one))
-    report_ratio("`stats` on 256 files: memory", "MiB", [every], "on one", [single], 3)
+    two_cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    stats = partial(run, "taskset", "-c", two_cores, MEMPROF, "stats")
+    small = SHARED / "corpus/snapshots/train-step.pickle"
+    every, single = (stats(path).mib for path in (folder_of(256, small), small))
+    report_ratio("`stats` on 256 files, on two cores: memory", "MiB", [every], "on one", [single], 3)
+
+    one = Path("rank.bin")
+    run(MEMPROF, "export", grown_pickle(250_000), "--format", "snapshot", "-o", one)
+    # One rank is timed eight times in each round, since it is so much shorter.
+    all_ranks, rounds = in_turn(5, partial(stats, folder_of(64, one)), lambda: [stats(one) for _ in range(8)])
+    in_a_row = [64 * median(each.seconds for each in alone) for alone in rounds]
+    work = "`stats` on 64 ranks of 250,000 entries, on two cores"
+    report_ratio(work, "s", [each.seconds for each in all_ranks], "64 times one rank", in_a_row, 0.6)
+    report_ratio("the same: memory", "MiB", [each.mib for each in all_ranks], "one rank", [rounds[0][0].mib], 3)
 
 
 def fit() -> None:

@@ -27,14 +27,14 @@ $(BUILD)/checked/libmemprof.so.0: LDFLAGS += -Wl,--wrap=stacks_intern
 $(BUILD)/checked/memprof: $(BUILD)/memprof $(BUILD)/checked/libmemprof.so.0
 	@cp $< $@
 
-.PHONY: test test-full test-setup test-build unit-tests recorder-tests viewer-tests
+.PHONY: test test-full test-setup test-build unit-tests thread-tests viewer-tests
 
 unit-tests: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
 # ThreadSanitizer needs a layout that the address randomization of newer kernels can break.
-recorder-tests: $(BUILD)/unit/test_recorder
-	@setarch -R $<
+thread-tests: $(BUILD)/unit/test_recorder $(BUILD)/unit/test_parallel
+	@set -e; for test in $^; do setarch -R $$test; done
 
 viewer-tests:
 	@node --test $(wildcard tests/viewer/*.js)
@@ -49,5 +49,5 @@ test test-full: test-setup
 	@$(if $(filter test-full,$@),scripts/setup full && $(MAKE) dist gpu-kit)
 	@$(MAKE) $(JOBS) $(TEST_CUDA) test-build unit-tests viewer-tests
 	@$(MAKE) $(JOBS) $(ASAN) $(BUILD)/asan/memprof unit-tests
-	@$(MAKE) $(JOBS) $(TSAN) recorder-tests
+	@$(MAKE) $(JOBS) $(TSAN) thread-tests $(if $(filter test-full,$@),$(BUILD)/tsan/memprof)
 	$(TEST_CUDA) $(VENV)/pytest -q -rs -n $(TEST_JOBS) --dist worksteal $(if $(filter test,$@),-m 'not full')

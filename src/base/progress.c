@@ -1,6 +1,5 @@
 #include "base/progress.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -12,7 +11,15 @@ static struct {
     bool is_shown;
 } progress;
 
+static _Thread_local bool thread_is_muted;
+
+void progress_mute(bool is_muted) {
+    thread_is_muted = is_muted;
+}
+
 void progress_show(const char *what, uint64_t done, uint64_t total) {
+    if (thread_is_muted)
+        return;
     uint64_t now_ns = clock_now_ns();
     if (!progress.next_ns)
         progress.next_ns = isatty(STDERR_FILENO) ? now_ns + 500 * NS_PER_MS : UINT64_MAX;
@@ -24,6 +31,8 @@ void progress_show(const char *what, uint64_t done, uint64_t total) {
 }
 
 void progress_clear(void) {
+    if (thread_is_muted)
+        return;
     if (progress.is_shown)
         fputs("\r\033[K", stderr);
     progress.is_shown = false;

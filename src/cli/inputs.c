@@ -7,6 +7,7 @@
 #include "base/progress.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "import/import.h"
 #include "launch/output_name.h"
 
@@ -61,16 +62,54 @@ static bool is_trace(const struct profile *profile) {
     return text_is(profile_text(profile, profile->source), PROFILE_FROM_TRACE);
 }
 
+static uint64_t size_of_file(const char *path) {
+    struct stat status;
+    bool is_plain = !text_is(path, "-") && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    return is_plain ? (uint64_t)status.st_size : PARALLEL_IN_TURN;
+}
+
+bool inputs_work_on(const struct input_file *files, size_t count, struct parallel_job job, struct error *error) {
+    struct arena arena = {0};
+    uint64_t *sizes = arena_array(&arena, uint64_t, count);
+    for (size_t i = 0; i < count; i++)
+        sizes[i] = size_of_file(files[i].path);
+    job.title = count == 1 ? "reading" : arena_format(&arena, "reading %s files", units_count(count).text);
+    job.count = count;
+    job.sizes = sizes;
+    bool is_done = parallel_run(&job, allowance_read(""), error);
+    arena_free(&arena);
+    return is_done;
+}
+
+static bool read_ahead(void *context, size_t index, void *profile, struct error *error) {
+    const struct inputs *inputs = context;
+    return import_file(inputs->files.items[index].path, profile, error);
+}
+
+static bool keep_read_ahead(void *context, size_t index, void *profile, struct error *error) {
+    (void)error;
+    struct inputs *inputs = context;
+    inputs->files.items[index].read_ahead = arena_copy(&inputs->arena, profile, sizeof(struct profile));
+    *(struct profile *)profile = (struct profile){0};
+    return true;
+}
+
+static void discard_profile(void *profile) {
+    profile_free(profile);
+}
+
 static bool classify_files(struct inputs *inputs, struct error *error) {
     inputs->shape = inputs->files.count == 1 ? ONE_FILE : MANY_PROCESSES;
     if (inputs->files.count != 2)
         return true;
-    vec_each (file, &inputs->files) {
-        struct profile *profile = arena_array(&inputs->arena, struct profile, 1);
-        if (!import_file(file->path, profile, error))
-            return false;
-        file->read_ahead = profile;
-    }
+    struct parallel_job job = {.result_bytes = sizeof(struct profile),
+                               .result_is_large = true,
+                               .context = inputs,
+                               .work = read_ahead,
+                               .take = keep_read_ahead,
+                               .discard = discard_profile};
+    if (!inputs_work_on(inputs->files.items, inputs->files.count, job, error))
+        return false;
     if (is_trace(inputs->files.items[0].read_ahead) != is_trace(inputs->files.items[1].read_ahead))
         inputs->shape = SNAPSHOT_AND_TRACE;
     return true;
@@ -152,6 +191,52 @@ bool load_run(struct loaded *loaded, const struct words *paths, struct error *er
 
 bool load_path(struct loaded *loaded, const char *path, struct error *error) {
     return inputs_load_file(&(struct input_file){.path = path}, loaded, error) == LOAD_DONE;
+}
+
+struct loading {
+    const struct words *paths;
+    struct loaded rules;
+    loaded_taker *take;
+    void *context;
+};
+
+static bool load_one(void *context, size_t index, void *result, struct error *error) {
+    const struct loading *loading = context;
+    struct loaded *loaded = result;
+    *loaded = loading->rules;
+    return load_path(loaded, loading->paths->items[index], error);
+}
+
+static bool hand_over(void *context, size_t index, void *result, struct error *error) {
+    const struct loading *loading = context;
+    bool is_taken = loading->take(loading->context, index, result, error);
+    *(struct loaded *)result = (struct loaded){0};
+    return is_taken;
+}
+
+static void discard_loaded(void *loaded) {
+    loaded_free(loaded);
+}
+
+bool load_each(const struct words *paths, const struct loaded *rules, loaded_taker *take, void *context,
+               struct error *error) {
+    struct loading loading = {.paths = paths, .rules = loaded_like(rules), .take = take, .context = context};
+    VEC(struct input_file) files = {0};
+    vec_each (path, paths)
+        vec_push(&files, (struct input_file){.path = *path});
+    struct parallel_job job = {.result_bytes = sizeof(struct loaded),
+                               .result_is_large = true,
+                               .context = &loading,
+                               .work = load_one,
+                               .take = hand_over,
+                               .discard = discard_loaded};
+    bool is_done = inputs_work_on(files.items, files.count, job, error);
+    vec_free(&files);
+    return is_done;
+}
+
+struct loaded loaded_like(const struct loaded *rules) {
+    return (struct loaded){.own = rules->own, .skip = rules->skip};
 }
 
 void loaded_free(struct loaded *loaded) {

@@ -3,6 +3,7 @@
 
 #include "analysis/naming/sites.h"
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/words.h"
 
 enum input_shape {
@@ -54,9 +55,20 @@ bool inputs_load_run(struct inputs *inputs, struct loaded *loaded, struct error 
 enum load_result { LOAD_FAILED, LOAD_LEFT_OUT, LOAD_DONE };
 enum load_result inputs_load_file(struct input_file *file, struct loaded *loaded, struct error *error);
 
+/* Runs a job whose items are these files, on all cores. Its title, count and sizes are filled in here. */
+bool inputs_work_on(const struct input_file *files, size_t count, struct parallel_job job, struct error *error);
+
+/* Loads the files on all cores, with the patterns of `rules`, and hands each to `take` in their order. That must free
+ * what it is given. */
+typedef bool loaded_taker(void *context, size_t index, struct loaded *loaded, struct error *error);
+bool load_each(const struct words *paths, const struct loaded *rules, loaded_taker *take, void *context,
+               struct error *error);
+
 /* For the commands that take one run only: a file, or a snapshot and a trace. */
 bool load_run(struct loaded *loaded, const struct words *paths, struct error *error);
 bool load_path(struct loaded *loaded, const char *path, struct error *error);
+/* An empty one with the patterns of `rules`. */
+struct loaded loaded_like(const struct loaded *rules);
 /* For a profile that came from no file. */
 void loaded_name_sites(struct loaded *loaded);
 void loaded_free(struct loaded *loaded);

@@ -1,6 +1,5 @@
 #include "cli/processes.h"
 
-#include "base/progress.h"
 #include "base/say.h"
 #include "cli/choice.h"
 
@@ -11,18 +10,53 @@ static bool choose_device_in(struct loaded *loaded, const char *path, const char
     return fail(error, "%s: %s", path, error->text);
 }
 
-static bool add_process(struct job_inputs *job, struct loaded *loaded, const char *path, const char *device_name,
+static bool add_process(struct job_report *job, struct loaded *loaded, const char *path, const char *device_name,
                         struct error *error) {
     const struct device *device;
     if (!choose_device_in(loaded, path, device_name, &device, error))
         return false;
     const char *name = loaded_printable(loaded, path);
     struct report report = report_of(&loaded->profile, &loaded->sites, &loaded->arena);
-    job_report_add(&job->report, name, &report, device, device_name != NULL);
-    vec_push(&job->paths, path);
+    job_report_add(job, name, &report, device, device_name != NULL);
     vec_each (warning, &loaded->profile.warnings)
         say("warning: %s: %s", name, profile_text(&loaded->profile, *warning));
     return true;
+}
+
+struct job_reading {
+    struct job_inputs *job;
+    struct input_file *files;
+    const struct loaded *rules;
+    const char *device;
+    bool *is_from_folder; /* of each of the report's files */
+};
+
+/* The result is a report of that one process, or of none. */
+static bool read_process(void *context, size_t index, void *result, struct error *error) {
+    const struct job_reading *reading = context;
+    struct loaded loaded = loaded_like(reading->rules);
+    enum load_result loading = inputs_load_file(&reading->files[index], &loaded, error);
+    if (loading != LOAD_DONE)
+        return loading == LOAD_LEFT_OUT;
+    bool is_added = add_process(result, &loaded, reading->files[index].path, reading->device, error);
+    loaded_free(&loaded);
+    return is_added;
+}
+
+static bool take_process(void *context, size_t index, void *result, struct error *error) {
+    (void)error;
+    const struct job_reading *reading = context;
+    const struct job_report *part = result;
+    if (!part->processes.count)
+        return true;
+    reading->is_from_folder[reading->job->paths.count] = reading->files[index].is_from_folder;
+    vec_push(&reading->job->paths, reading->files[index].path);
+    job_report_merge(&reading->job->report, part);
+    return true;
+}
+
+static void discard_process(void *result) {
+    job_report_free(result);
 }
 
 /* Of a folder's files, those that are not processes of the latest run are dropped. Files that were typed all stay. */
@@ -51,27 +85,25 @@ static int by_path(const void *left, const void *right) {
     return strverscmp(((const struct input_file *)left)->path, ((const struct input_file *)right)->path);
 }
 
-bool job_inputs_read(struct job_inputs *job, struct inputs *inputs, struct loaded *loaded, const char *device,
+bool job_inputs_read(struct job_inputs *job, struct inputs *inputs, const struct loaded *rules, const char *device,
                      struct error *error) {
     *job = (struct job_inputs){0};
-    bool *is_from_folder = arena_array(&inputs->arena, bool, inputs->files.count);
     vec_sort(&inputs->files, by_path);
-    vec_each (file, &inputs->files) {
-        progress_show("reading files", (uint64_t)(file - inputs->files.items), inputs->files.count);
-        enum load_result result = inputs_load_file(file, loaded, error);
-        if (result == LOAD_FAILED)
-            return false;
-        if (result == LOAD_LEFT_OUT)
-            continue;
-        is_from_folder[job->paths.count] = file->is_from_folder;
-        bool is_added = add_process(job, loaded, file->path, device, error);
-        loaded_free(loaded);
-        if (!is_added)
-            return false;
-    }
+    struct job_reading reading = {.job = job,
+                                  .files = inputs->files.items,
+                                  .rules = rules,
+                                  .device = device,
+                                  .is_from_folder = arena_array(&inputs->arena, bool, inputs->files.count)};
+    struct parallel_job work = {.result_bytes = sizeof(struct job_report),
+                                .context = &reading,
+                                .work = read_process,
+                                .take = take_process,
+                                .discard = discard_process};
+    if (!inputs_work_on(inputs->files.items, inputs->files.count, work, error))
+        return false;
     if (!job->paths.count)
         return fail(error, "none of those files is a recording");
-    drop_strays(&job->report, is_from_folder);
+    drop_strays(&job->report, reading.is_from_folder);
     job_report_finish(&job->report);
     return true;
 }
@@ -99,11 +131,23 @@ static bool take_footprints(struct loaded *loaded, const char *path, const char 
     return true;
 }
 
-bool load_footprints(struct loaded *loaded, const char *path, const char *device, struct footprints *footprints,
-                     struct intern_table *store, struct error *error) {
-    if (!load_path(loaded, path, error))
-        return false;
-    bool is_taken = take_footprints(loaded, path, device, footprints, store, error);
+struct footprint_reading {
+    const struct words *paths;
+    const char *device;
+    struct footprints *footprints;
+    struct intern_table *store;
+};
+
+static bool take_loaded(void *context, size_t index, struct loaded *loaded, struct error *error) {
+    const struct footprint_reading *reading = context;
+    bool is_taken = take_footprints(loaded, reading->paths->items[index], reading->device, &reading->footprints[index],
+                                    reading->store, error);
     loaded_free(loaded);
     return is_taken;
+}
+
+bool load_footprints(const struct loaded *rules, const struct words *paths, const char *device,
+                     struct footprints *footprints, struct intern_table *store, struct error *error) {
+    struct footprint_reading reading = {.paths = paths, .device = device, .footprints = footprints, .store = store};
+    return load_each(paths, rules, take_loaded, &reading, error);
 }

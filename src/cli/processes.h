@@ -1,4 +1,4 @@
-/* Reads the files of several processes one at a time, and keeps only what compares them. */
+/* Reads the files of several processes on all cores, and keeps only what compares them. */
 #pragma once
 
 #include "analysis/compare/diff.h"
@@ -10,12 +10,13 @@ struct job_inputs {
     VEC(const char *) paths; /* of the report's files */
 };
 
-/* `loaded` gives the rules for sites. `device` may be NULL, for each process's fullest. Call job_inputs_free whatever
+/* `rules` gives the patterns for sites. `device` may be NULL, for each process's fullest. Call job_inputs_free whatever
  * it gives. */
-bool job_inputs_read(struct job_inputs *job, struct inputs *inputs, struct loaded *loaded, const char *device,
+bool job_inputs_read(struct job_inputs *job, struct inputs *inputs, const struct loaded *rules, const char *device,
                      struct error *error);
 void job_inputs_free(struct job_inputs *job);
 
-/* Of the device that is named, or else of all, the fullest first. They live as long as `store`. */
-bool load_footprints(struct loaded *loaded, const char *path, const char *device, struct footprints *footprints,
-                     struct intern_table *store, struct error *error);
+/* Fills one of `footprints` for each path: of the device that is named, or else of all, the fullest first. They live as
+ * long as `store`. */
+bool load_footprints(const struct loaded *rules, const struct words *paths, const char *device,
+                     struct footprints *footprints, struct intern_table *store, struct error *error);

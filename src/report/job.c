@@ -21,22 +21,24 @@ static unsigned detail_of(const struct profile *profile) {
     return text_is(source, PROFILE_FROM_PYTORCH) ? 1 : 0;
 }
 
+static void keep_finding(struct job_report *job, struct worded_finding finding) {
+    const char **texts[] = {&finding.title,  &finding.site,    &finding.holder,
+                            &finding.advice, &finding.closing, &finding.cause};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = keep(job, *texts[i]);
+    for (size_t i = 0; i < finding.evidence_count; i++)
+        finding.evidence[i] = keep(job, finding.evidence[i]);
+    vec_push(&vec_last(&job->files)->findings, finding);
+}
+
 static void keep_findings(struct job_report *job, const struct device_report *report, bool names_device) {
     struct device_label label = device_label(report->device->kind, report->device->index);
     vec_each (finding, &report->findings) {
         struct worded_finding kept = *finding;
-        kept.title = keep(job, finding->title);
         if (names_device && !finding->verdict)
             kept.title = arena_format(&job->arena, "%s, on %s", finding->title, label.text);
-        kept.site = keep(job, finding->site);
-        kept.holder = keep(job, finding->holder);
-        kept.advice = keep(job, finding->advice);
-        kept.closing = keep(job, finding->closing);
-        kept.cause = keep(job, finding->cause);
-        for (size_t i = 0; i < kept.evidence_count; i++)
-            kept.evidence[i] = keep(job, finding->evidence[i]);
         kept.identity = hash_step(finding->identity, report->device->kind);
-        vec_push(&vec_last(&job->files)->findings, kept);
+        keep_finding(job, kept);
     }
 }
 
@@ -76,6 +78,22 @@ void job_report_add(struct job_report *job, const char *name, const struct repor
     vec_each (each, report)
         if (each == chosen || !is_only_device)
             keep_findings(job, each, each != chosen);
+}
+
+void job_report_merge(struct job_report *job, const struct job_report *part) {
+    vec_each (process, &part->processes) {
+        const struct job_file *file = &part->files.items[process->file];
+        struct process kept = *process;
+        kept.file = job->files.count;
+        kept.host = keep(job, process->host);
+        kept.job = keep(job, process->job);
+        kept.footprint = footprint_copy(process->footprint, &job->store);
+        vec_push(&job->processes, kept);
+        vec_push(&job->files,
+                 (struct job_file){.name = keep(job, file->name), .unchecked = keep_unchecked(job, file->unchecked)});
+        vec_each (finding, &file->findings)
+            keep_finding(job, *finding);
+    }
 }
 
 const char *job_process_label(const struct job_report *job, const struct process *process, struct arena *arena) {

@@ -26,6 +26,8 @@ struct job_report {
  * alone if `is_only_device`, and else of all. */
 void job_report_add(struct job_report *job, const char *name, const struct report *report, const struct device *device,
                     bool is_only_device);
+/* Adds copies of the processes of `part`, which is not finished. */
+void job_report_merge(struct job_report *job, const struct job_report *part);
 /* There must be a process, and ranks_sort_out must have seen them. */
 void job_report_finish(struct job_report *job);
 void job_report_free(struct job_report *job);

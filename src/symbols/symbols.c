@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <pthread.h>
 #include <sys/stat.h>
 
 #include "base/arena.h"
@@ -87,12 +88,17 @@ static bool is_as_recorded(Dwfl_Module *module, const struct module_identity *id
            file_modified_ns(&status) == identity->modified_ns;
 }
 
+/* On a cluster with no internet, libdw would wait on each debuginfod server for every library. */
+static void stay_offline(void) {
+    unsetenv("DEBUGINFOD_URLS");
+}
+
 struct symbol_module *symbols_open(const struct module_identity *identity, enum module_status *status) {
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
                                              .find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = dwfl_offline_section_address};
-    /* On a cluster with no internet, libdw would wait on each debuginfod server for every library. */
-    unsetenv("DEBUGINFOD_URLS");
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, stay_offline);
     struct symbol_module *module = xcalloc(1, sizeof *module);
     struct stat file;
     module->session = dwfl_begin(&callbacks);

@@ -60,19 +60,21 @@ static int by_name(const void *left, const void *right) {
     return strcmp(((const struct group *)left)->name, ((const struct group *)right)->name);
 }
 
-static struct groups keep_groups(const struct subject *subject, enum grouping by, struct intern_table *store) {
-    struct groups groups =
-        groups_at(subject, (struct group_question){.by = by, .moment = peak_moment(subject->profile, subject->device)});
+static struct groups copy_groups(struct groups groups, struct intern_table *store) {
+    groups.items = arena_copy(&store->arena, groups.items, groups.count * sizeof *groups.items);
     vec_each (group, &groups)
         group->name = keep(store, group->name);
-    vec_sort(&groups, by_name);
-    groups.items = arena_copy(&store->arena, groups.items, groups.count * sizeof *groups.items);
     return groups;
 }
 
-static void keep_largest_tensors(const struct subject *subject, struct largest_tensor *of_category,
-                                 struct intern_table *store) {
-    shapes_find_largest(subject, of_category);
+static struct groups keep_groups(const struct subject *subject, enum grouping by, struct intern_table *store) {
+    struct groups groups =
+        groups_at(subject, (struct group_question){.by = by, .moment = peak_moment(subject->profile, subject->device)});
+    vec_sort(&groups, by_name);
+    return copy_groups(groups, store);
+}
+
+static void keep_largest_tensors(struct largest_tensor *of_category, struct intern_table *store) {
     for (struct largest_tensor *tensor = of_category; tensor < of_category + CATEGORIES; tensor++) {
         if (tensor->shape) {
             tensor->shape = keep(store, tensor->shape);
@@ -88,7 +90,8 @@ static void add_tensor_facts(struct footprint *footprint, const struct profile *
     if (subject->framework) {
         footprint->categories = keep_groups(subject, BY_CATEGORY, store);
         footprint->modules = keep_groups(subject, BY_MODULE, store);
-        keep_largest_tensors(subject, footprint->largest, store);
+        shapes_find_largest(subject, footprint->largest);
+        keep_largest_tensors(footprint->largest, store);
     }
     arena_free(&scratch);
 }
@@ -123,5 +126,19 @@ struct footprint footprint_of(const struct profile *profile, const struct sites 
         add_tensor_facts(&footprint, profile, sites, device, store);
     vec_free(&found);
     free(numbers);
+    return footprint;
+}
+
+struct footprint footprint_copy(struct footprint footprint, struct intern_table *store) {
+    footprint.items = arena_copy(&store->arena, footprint.items, footprint.count * sizeof *footprint.items);
+    vec_each (site, &footprint) {
+        const char **texts[] = {&site->function, &site->file,        &site->family,
+                                &site->calls,    &site->caller_file, &site->label};
+        for (size_t i = 0; i < COUNT_OF(texts); i++)
+            *texts[i] = keep(store, *texts[i]);
+    }
+    footprint.categories = copy_groups(footprint.categories, store);
+    footprint.modules = copy_groups(footprint.modules, store);
+    keep_largest_tensors(footprint.largest, store);
     return footprint;
 }

@@ -37,3 +37,5 @@ struct footprint {
 /* It lives as long as `store`, in which the ranks of a job share their texts. */
 struct footprint footprint_of(const struct profile *profile, const struct sites *sites, const struct device *device,
                               struct intern_table *store);
+/* A copy that lives as long as `store`. */
+struct footprint footprint_copy(struct footprint footprint, struct intern_table *store);

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "analysis/usage/peak.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/choice.h"
@@ -8,17 +9,29 @@
 #include "cli/processes.h"
 #include "report/checks.h"
 
+/* What one file gave. */
+struct outcome {
+    bool is_checked, is_put_off;
+    uint64_t identity;
+    enum limit_verdict verdict;
+    json_t *results;
+    char *lines; /* as they are to be printed */
+    size_t line_bytes;
+    FILE *stream; /* writes to `lines` */
+};
+
 struct found_export {
     const char *path;
     uint64_t identity;
 };
 
 struct check {
-    struct loaded loaded;
+    struct loaded rules; /* only its patterns are used */
     const char *typed[LIMIT_KINDS], *baseline_path, *device, *json, *allow_partial;
     struct words named[LIMIT_KINDS];
     struct footprint baseline;
     VEC(struct limit) limits;
+    struct input_file *files; /* those that are being read */
     VEC(struct found_export) exports;
     struct map checked; /* its keys are the identities of the runs that were checked */
     size_t file_count;
@@ -64,7 +77,8 @@ static bool add_named_limit(struct check *check, enum limit_kind kind, const cha
 
 static bool read_baseline(struct check *check, struct error *error) {
     struct footprints devices;
-    if (!load_footprints(&check->loaded, check->baseline_path, check->device, &devices, &check->store, error))
+    struct words paths = {.items = &check->baseline_path, .count = 1};
+    if (!load_footprints(&check->rules, &paths, check->device, &devices, &check->store, error))
         return false;
     check->baseline = devices.items[0];
     if (!check->typed[LIMIT_GROWTH])
@@ -91,26 +105,29 @@ static bool read_limits(struct check *check, struct error *error) {
     return true;
 }
 
+static enum limit_verdict worse_of(enum limit_verdict one, enum limit_verdict other) {
+    return one == LIMIT_EXCEEDED || other == LIMIT_KEPT ? one : other;
+}
+
 /* A limit that the file cannot tell is passed over, since another may still be exceeded. */
-static void check_limit(struct check *check, const char *file, const struct subject *subject,
+static void check_limit(struct outcome *outcome, const char *file, const struct subject *subject,
                         const struct limit *limit) {
     struct check_result result = {
         .file = file, .subject = subject, .limit = limit, .measurement = limit_measure(subject, limit)};
-    if (check->verdict != LIMIT_EXCEEDED && check_verdict(&result) != LIMIT_KEPT)
-        check->verdict = check_verdict(&result);
+    outcome->verdict = worse_of(outcome->verdict, check_verdict(&result));
     struct error why;
     if (!check_was_measured(&result, &why)) {
         say("%s: %s", file, why.text);
         return;
     }
-    if (check->json)
-        json_array_append_new(check->results, check_json(&result));
+    if (outcome->results)
+        json_array_append_new(outcome->results, check_json(&result));
     else
-        check_print(stdout, &result);
+        check_print(outcome->stream, &result);
 }
 
-static bool check_loaded(struct check *check, const char *path, struct error *error) {
-    struct loaded *loaded = &check->loaded;
+static bool check_loaded(const struct check *check, struct loaded *loaded, const char *path, struct outcome *outcome,
+                         struct error *error) {
     const struct profile *profile = &loaded->profile;
     const char *file = loaded_printable(loaded, path);
     const struct device *chosen;
@@ -135,19 +152,23 @@ static bool check_loaded(struct check *check, const char *path, struct error *er
                 subject = subject_of(profile, &loaded->sites, device, &loaded->arena);
             /* Pinned memory gets a row only if it leaks, so a few buffers that are in no loop hold up no pass. */
             if (holds_here || limit_measure(subject, limit).bytes)
-                check_limit(check, file, subject, limit);
+                check_limit(outcome, file, subject, limit);
         }
     }
     return true;
 }
 
-static bool check_and_free(struct check *check, const char *path, struct error *error) {
-    bool is_checked = check_loaded(check, path, error);
-    loaded_free(&check->loaded);
-    check->file_count++;
-    if (!is_checked)
-        return fail(error, "%s: %s", path, error->text);
-    return true;
+static bool fill_outcome(const struct check *check, struct loaded *loaded, const char *path, struct outcome *outcome,
+                         struct error *error) {
+    outcome->verdict = LIMIT_KEPT;
+    outcome->results = check->json ? json_array() : NULL;
+    outcome->stream = open_memstream(&outcome->lines, &outcome->line_bytes);
+    if (!outcome->stream)
+        out_of_memory();
+    outcome->is_checked = check_loaded(check, loaded, path, outcome, error);
+    if (fclose(outcome->stream) != 0)
+        out_of_memory();
+    return outcome->is_checked || fail(error, "%s: %s", path, error->text);
 }
 
 /* The same for a recording and its exports, and for nothing else. */
@@ -162,34 +183,70 @@ static uint64_t identity_of(const struct profile *profile) {
 }
 
 /* A folder's exports wait until all else has been read, since only then is it known whose recording is there too. */
-static bool check_or_put_off(struct check *check, struct input_file *file, struct error *error) {
-    enum load_result result = inputs_load_file(file, &check->loaded, error);
-    if (result != LOAD_DONE)
-        return result == LOAD_LEFT_OUT;
-    uint64_t identity = identity_of(&check->loaded.profile);
-    if (file->is_from_folder && check->loaded.profile.is_export) {
-        vec_push(&check->exports, (struct found_export){file->path, identity});
-        loaded_free(&check->loaded);
+static bool check_or_put_off(void *context, size_t index, void *result, struct error *error) {
+    const struct check *check = context;
+    struct input_file *file = &check->files[index];
+    struct outcome *outcome = result;
+    struct loaded loaded = loaded_like(&check->rules);
+    enum load_result loading = inputs_load_file(file, &loaded, error);
+    if (loading != LOAD_DONE)
+        return loading == LOAD_LEFT_OUT;
+    outcome->identity = identity_of(&loaded.profile);
+    outcome->is_put_off = file->is_from_folder && loaded.profile.is_export;
+    bool is_good = outcome->is_put_off || fill_outcome(check, &loaded, file->path, outcome, error);
+    loaded_free(&loaded);
+    return is_good;
+}
+
+static bool take_outcome(void *context, size_t index, void *result, struct error *error) {
+    (void)error;
+    struct check *check = context;
+    const struct outcome *outcome = result;
+    if (outcome->is_put_off)
+        vec_push(&check->exports, (struct found_export){check->files[index].path, outcome->identity});
+    if (!outcome->is_checked)
         return true;
-    }
-    map_put(&check->checked, identity, 1);
-    return check_and_free(check, file->path, error);
+    map_put(&check->checked, outcome->identity, 1);
+    check->file_count++;
+    check->verdict = worse_of(check->verdict, outcome->verdict);
+    if (outcome->results)
+        json_array_extend(check->results, outcome->results);
+    progress_clear();
+    fwrite(outcome->lines, 1, outcome->line_bytes, stdout);
+    return true;
+}
+
+static void discard_outcome(void *result) {
+    struct outcome *outcome = result;
+    json_decref(outcome->results);
+    free(outcome->lines);
+}
+
+static bool check_each(struct check *check, struct input_file *files, size_t count, struct error *error) {
+    check->files = files;
+    struct parallel_job job = {.result_bytes = sizeof(struct outcome),
+                               .context = check,
+                               .work = check_or_put_off,
+                               .take = take_outcome,
+                               .discard = discard_outcome};
+    return inputs_work_on(files, count, job, error);
 }
 
 /* Every recording is checked, even one of an earlier run: a pass must not rest on a guess of which files count. */
 static bool check_files(struct check *check, struct inputs *inputs, struct error *error) {
-    vec_each (file, &inputs->files)
-        if (!check_or_put_off(check, file, error))
-            return false;
+    if (!check_each(check, inputs->files.items, inputs->files.count, error))
+        return false;
+    struct input_file *exports = arena_array(&check->arena, struct input_file, check->exports.count);
+    size_t export_count = 0;
     vec_each (found, &check->exports) {
-        if (map_get(&check->checked, found->identity)) {
+        if (map_get(&check->checked, found->identity))
             say("left out %s, which is an export of a run that is checked", found->path);
-            continue;
-        }
+        else
+            exports[export_count++] = (struct input_file){.path = found->path};
         map_put(&check->checked, found->identity, 1);
-        if (!load_path(&check->loaded, found->path, error) || !check_and_free(check, found->path, error))
-            return false;
     }
+    if (!check_each(check, exports, export_count, error))
+        return false;
     if (!check->file_count)
         return fail(error, "none of those files is a recording");
     return true;
@@ -214,7 +271,7 @@ static int run(const struct command *command, int count, char **arguments) {
          &check.allow_partial},
         {"device", 0, "DEVICE", "check only this one, such as cuda:1", &check.device},
         {"json", 0, NULL, "print the results as JSON", &check.json},
-        SITE_FLAGS(&check.loaded),
+        SITE_FLAGS(&check.rules),
         {0},
     };
     struct words files = cli_parse(command, flags, false, count, arguments);

@@ -42,11 +42,10 @@ static int run(const struct command *command, int count, char **arguments) {
         return cli_misuse(command, "%s: the output's name must end in .html, and not be an input's", output);
     struct intern_table store = {0};
     struct error error;
-    struct footprints before, after;
-    bool is_done = load_footprints(&loaded, files.items[0], device, &before, &store, &error) &&
-                   load_footprints(&loaded, files.items[1], device, &after, &store, &error);
+    struct footprints sides[2];
+    bool is_done = load_footprints(&loaded, &files, device, sides, &store, &error);
     if (is_done) {
-        struct diffs diffs = diffs_of(before, after, &store.arena);
+        struct diffs diffs = diffs_of(sides[0], sides[1], &store.arena);
         if (json)
             cli_print_json(diffs_json(diffs));
         else if (!prints_page)

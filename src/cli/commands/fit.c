@@ -123,22 +123,52 @@ static bool check_output(struct session *session, struct error *error) {
     return file_can_create(output, error);
 }
 
-static bool take_run(struct session *session, struct source source, struct loaded **taken, struct error *error) {
+/* Takes the run that has just been put in the next place. */
+static bool accept_run(struct session *session, uint64_t value, struct error *error) {
     struct loaded *loaded = &session->runs[session->run_count];
-    *loaded = session->rules;
-    if (source.path ? !load_path(loaded, source.path, error)
-                    : !tryouts_run(&session->tryouts, source.value, loaded, error))
-        return false;
     session->run_count++;
-    *taken = loaded;
     profile_say_warnings(&loaded->profile);
     const struct device *device;
     if (!choice_device(&loaded->profile, session->typed.device, &device, &loaded->arena, error))
-        return fail(error, "the run at %s: %s", units_count(source.value).text, error->text);
-    return device || fail(error, "the run at %s has no memory data", units_count(source.value).text);
+        return fail(error, "the run at %s: %s", units_count(value).text, error->text);
+    return device || fail(error, "the run at %s has no memory data", units_count(value).text);
+}
+
+static bool take_run(struct session *session, struct source source, struct loaded **taken, struct error *error) {
+    struct loaded *loaded = &session->runs[session->run_count];
+    *loaded = session->rules;
+    *taken = loaded;
+    bool is_loaded = source.path ? load_path(loaded, source.path, error)
+                                 : tryouts_run(&session->tryouts, source.value, loaded, error);
+    return is_loaded && accept_run(session, source.value, error);
+}
+
+static bool load_source(void *context, size_t index, void *result, struct error *error) {
+    (void)result;
+    struct session *session = context;
+    session->runs[index] = session->rules;
+    return load_path(&session->runs[index], session->sources.items[index].path, error);
+}
+
+static bool accept_source(void *context, size_t index, void *result, struct error *error) {
+    (void)result;
+    struct session *session = context;
+    uint64_t value = session->sources.items[index].value;
+    session->question.values[session->question.count++] = value;
+    return accept_run(session, value, error);
+}
+
+static bool read_runs(struct session *session, struct error *error) {
+    struct input_file files[FIT_MOST_RUNS];
+    for (size_t i = 0; i < session->sources.count; i++)
+        files[i] = (struct input_file){.path = session->sources.items[i].path};
+    struct parallel_job job = {.result_is_large = true, .context = session, .work = load_source, .take = accept_source};
+    return inputs_work_on(files, session->sources.count, job, error);
 }
 
 static bool take_runs(struct session *session, struct error *error) {
+    if (!session->typed.tried)
+        return read_runs(session, error);
     struct forecast_question *question = &session->question;
     bool has_run_out = false;
     vec_each (source, &session->sources) {
@@ -247,7 +277,7 @@ static int run(const struct command *command, int count, char **arguments) {
         status = cli_misuse(command, "%s", error.text);
     else
         status = take_runs(&session, &error) ? answer(&session) : cli_fail(&error);
-    for (size_t i = 0; i < session.run_count; i++)
+    for (size_t i = 0; i < COUNT_OF(session.runs); i++)
         loaded_free(&session.runs[i]);
     vec_free(&session.sources);
     return status;

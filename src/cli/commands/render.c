@@ -61,34 +61,47 @@ struct drawing {
 };
 
 /* The user's choice of device and time holds for the process that is shown first. Frees what was loaded. */
-static bool draw_loaded(struct drawing *drawing, const char *label, bool is_first, struct error *error) {
+static bool draw_loaded(struct drawing *drawing, struct loaded *loaded, const char *label, bool is_first,
+                        struct error *error) {
     progress_show("drawing", 0, 0);
     struct choice choice = is_first ? drawing->choice : (struct choice){0};
     struct chosen chosen;
-    bool is_drawn = choice_settle(&choice, &drawing->loaded, &chosen, error);
+    bool is_drawn = choice_settle(&choice, loaded, &chosen, error);
     if (is_drawn && chosen.caveat) {
         say("warning: %s", chosen.caveat);
-        profile_warn(&drawing->loaded.profile, "%s", chosen.caveat);
+        profile_warn(&loaded->profile, "%s", chosen.caveat);
     }
     if (is_drawn && drawing->page)
         is_drawn = page_add(drawing->page, &chosen.view, label, is_first, error);
     else if (is_drawn)
         is_drawn = drawing->chart->draw(&chosen.view, drawing->type->format, &drawing->bytes, error);
-    loaded_free(&drawing->loaded);
+    loaded_free(loaded);
     return is_drawn;
+}
+
+struct job_drawing {
+    struct drawing *drawing;
+    const char *labels[PAGE_PROCESSES];
+};
+
+static bool draw_process(void *context, size_t index, struct loaded *loaded, struct error *error) {
+    const struct job_drawing *job = context;
+    return draw_loaded(job->drawing, loaded, job->labels[index], index == 0, error);
 }
 
 /* Which processes to draw is known only when all have been read, and all would not fit in memory. So these few files
  * are read a second time. */
 static bool draw_job(struct drawing *drawing, struct job_inputs *job, struct error *error) {
     const struct process *shown[PAGE_PROCESSES];
+    const char *paths[PAGE_PROCESSES];
+    struct job_drawing context = {.drawing = drawing};
     size_t count = job_report_choose(&job->report, shown, drawing->page ? PAGE_PROCESSES : 1);
     for (size_t i = 0; i < count; i++) {
-        const char *label = job_process_label(&job->report, shown[i], &job->report.arena);
-        if (!load_path(&drawing->loaded, job->paths.items[shown[i]->file], error) ||
-            !draw_loaded(drawing, label, i == 0, error))
-            return false;
+        paths[i] = job->paths.items[shown[i]->file];
+        context.labels[i] = job_process_label(&job->report, shown[i], &job->report.arena);
     }
+    if (!load_each(&(struct words){.items = paths, .count = count}, &drawing->loaded, draw_process, &context, error))
+        return false;
     if (drawing->page)
         page_add_processes(drawing->page, &job->report, count);
     return true;
@@ -105,7 +118,7 @@ static bool draw(struct drawing *drawing, struct inputs *inputs, struct error *e
     if (!inputs_load_run(inputs, &drawing->loaded, error))
         return false;
     profile_say_warnings(&drawing->loaded.profile);
-    return draw_loaded(drawing, "", true, error);
+    return draw_loaded(drawing, &drawing->loaded, "", true, error);
 }
 
 static int run(const struct command *command, int count, char **arguments) {
