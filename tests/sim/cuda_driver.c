@@ -32,9 +32,15 @@ void sim_unsafe_call(void) {
         is_capture_spoiled = true;
 }
 
+/* With CUDA_VISIBLE_DEVICES=1, the second GPU is the only one, and so is device 0. */
+static int first_visible(void) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    return visible && strcmp(visible, "1") == 0 ? 1 : 0;
+}
+
 static int count_devices(void) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    if (!sim_has_devices() || (visible && visible[0] != '0'))
+    if (!sim_has_devices() || (visible && visible[0] != '0' + first_visible()))
         return 0;
     return visible && !visible[1] ? 1 : SIM_DEVICES;
 }
@@ -270,7 +276,7 @@ PLAIN(cuDriverGetVersion, (int *version), *version = CUDA_VERSION)
 PLAIN(cuDeviceGetCount, (int *count), *count = count_devices())
 PLAIN(cuDeviceGet, (CUdevice *device, int index), *device = index)
 PLAIN(cuDeviceGetName, (char *name, int room, CUdevice device), snprintf(name, (size_t)room, "Simulated CUDA GPU"))
-PLAIN(cuDeviceGetUuid_v2, (CUuuid *uuid, CUdevice device), memset(uuid, 0xa0 + device, sizeof *uuid))
+PLAIN(cuDeviceGetUuid_v2, (CUuuid *uuid, CUdevice device), memset(uuid, 0xa0 + first_visible() + device, sizeof *uuid))
 PLAIN(cuDeviceGetAttribute, (int *value, CUdevice_attribute attribute, CUdevice device), *value = attribute < CU_DEVICE_ATTRIBUTE_MAX ? device_attributes[attribute] : 0)
 PLAIN(cuDeviceTotalMem_v2, (size_t *bytes, CUdevice device), *bytes = sim_total_bytes())
 PLAIN(cuGetErrorString, (CUresult error, const char **text), *text = "simulated error")
