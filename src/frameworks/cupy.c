@@ -9,4 +9,6 @@ const struct framework cupy_framework = {
     .hidden_pool_modules = TEXTS("/cupy/cuda/memory."),
     .to_see_into_pool =
         "use `memprof record --cupy`, which leaves the pool on, or `--unpool`, which turns the default one off",
+    .unpool = {.value = "cupy.cuda.set_allocator(None), as it is imported",
+               .effect = "It is slower, has no limit, and fails with CUDARuntimeError. --cupy keeps the pool instead."},
 };

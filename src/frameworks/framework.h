@@ -31,9 +31,9 @@ typedef const char *const *text_list;
 
 /* An environment variable that makes a framework allocate in a way that the driver's back end sees. */
 struct pool_switch {
-    const char *variable, *value;
-    text_list other_values; /* that do so too */
-    const char *effect;     /* on the program, in sentences */
+    const char *variable, *value; /* with no variable, the value is a call that the library makes */
+    text_list other_values;       /* that do so too */
+    const char *effect;           /* on the program, in sentences */
 };
 
 struct framework {

@@ -101,6 +101,8 @@ void run_prepare_child(const void *context) {
     switch_on_if_given(LAUNCH_NO_HOLDERS, run->options.no_holders);
     switch_on_if_given(LAUNCH_NO_DRIVER_QUERIES, run->options.no_driver_queries);
     switch_on_if_given(LAUNCH_ROCPROFILER, run->options.rocprofiler);
+    switch_on_if_given(LAUNCH_CUPY, run->options.cupy);
+    switch_on_if_given(LAUNCH_UNPOOL, run->options.unpool);
     setenv(LAUNCH_REQUEST, request_to_text(run->options.request ? run->options.request : &TRACE_EVERYTHING).text, 1);
     /* Our library comes first, or a runtime that the user preloads would hide our hooks. They pass each call on. */
     launch_add("LD_PRELOAD", run->library, true);

@@ -11,8 +11,8 @@
 
 struct run_options {
     const char *spool_dir, *spool_size, *max_entries, *backends; /* each may be NULL */
-    const char *cpu_tensors, *no_kernels, *no_holders, *no_tensor_facts, *no_driver_queries,
-        *rocprofiler; /* on, unless NULL */
+    const char *cpu_tensors, *no_kernels, *no_holders, *no_tensor_facts, *no_driver_queries, *rocprofiler, *cupy,
+        *unpool; /* on, unless NULL */
     const struct trace_request *request;
 };
 

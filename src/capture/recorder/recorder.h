@@ -26,6 +26,8 @@ struct recorder_choices {
     bool no_tensor_facts;   /* keep no shapes, modules, roles or phases */
     bool no_driver_queries; /* never call the driver from inside one of its callbacks */
     bool rocprofiler;       /* use ROCprofiler-SDK even under PyTorch */
+    bool cupy;              /* record the arrays in CuPy's pools */
+    bool unpool;            /* turn CuPy's default pool off, unless its arrays are recorded */
 };
 
 const struct recorder_choices *recorder_choices(void);

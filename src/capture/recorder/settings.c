@@ -37,7 +37,9 @@ void settings_read(void) {
                                                  .no_holders = is_switched_on(LAUNCH_NO_HOLDERS),
                                                  .no_tensor_facts = is_switched_on(LAUNCH_NO_TENSOR_FACTS),
                                                  .no_driver_queries = is_switched_on(LAUNCH_NO_DRIVER_QUERIES),
-                                                 .rocprofiler = is_switched_on(LAUNCH_ROCPROFILER)};
+                                                 .rocprofiler = is_switched_on(LAUNCH_ROCPROFILER),
+                                                 .cupy = is_switched_on(LAUNCH_CUPY),
+                                                 .unpool = is_switched_on(LAUNCH_UNPOOL)};
     copy_variable(LAUNCH_BACKENDS, settings.backends, sizeof settings.backends);
 
     copy_variable(LAUNCH_RUN_FOLDER, settings.run_folder, sizeof settings.run_folder);

@@ -14,6 +14,7 @@
 #include "launch/program.h"
 #include "launch/run.h"
 #include "launch/seal.h"
+#include "launch/unpool.h"
 #include "launch/watch.h"
 #include "report/sentences.h"
 #include "report/summary.h"
@@ -169,6 +170,8 @@ static int record(struct words program, struct run_options options, struct watch
     if (!run_begin(&run, options, &error))
         return cli_fail(&error);
     warn_before_start(program.items[0], options);
+    if (options.unpool)
+        unpool_environment(options.cupy != NULL);
     sealing.child = watch_program(watch, &run, program.items);
     bool has_keeper = false;
     if (sealing.child.exec_errno)
@@ -208,6 +211,9 @@ static int run(const struct command *command, int count, char **arguments) {
          &options.no_driver_queries},
         {"rocprofiler", 0, NULL, "use ROCprofiler-SDK under PyTorch too; torch.profiler may then see no kernels",
          &options.rocprofiler},
+        {"cupy", 0, NULL, "record the arrays inside CuPy's pools; this has not yet run on a GPU", &options.cupy},
+        {"unpool", 0, NULL, "turn off the pools of JAX, TensorFlow, cudf.pandas and CuPy, to see their arrays",
+         &options.unpool},
         {"config", 0, "FILE", "what to trace and when, in Kineto's format (default: $" CONFIG_VARIABLE ")",
          &config_file},
         {"dump-on-failure", 0, NULL, "also write a snapshot after the first failed allocation", &watch.on_failure},

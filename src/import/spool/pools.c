@@ -43,6 +43,9 @@ static void warn_of_unmapped_memory(struct profile *profile, const struct device
 void spool_read_pools(struct spool_reader *reader) {
     spool_each (spool_pool, described, reader, SPOOL_POOLS) {
         struct device *device = spool_device(reader, described->device);
+        if (device && described->owner == OWNER_NO_FRAMEWORK)
+            pools_put(device,
+                      (struct pool){.name = spool_text(reader, described->name), .unknown = described->unknown});
         if (!device || described->owner != OWNER_PYTORCH)
             continue;
         struct pool pool = pool_of_pytorch(device, spool_text(reader, described->name), 0);
