@@ -221,6 +221,7 @@ static const int device_attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 132,
     [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
     [CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED] = 1,
+    [CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED] = 1,
 };
 
 static CUresult launch(CUfunction kernel, const CUlaunchConfig *how) {
@@ -281,6 +282,22 @@ PLAIN(cuDeviceGetAttribute, (int *value, CUdevice_attribute attribute, CUdevice 
 PLAIN(cuDeviceTotalMem_v2, (size_t *bytes, CUdevice device), *bytes = sim_total_bytes())
 PLAIN(cuGetErrorString, (CUresult error, const char **text), *text = "simulated error")
 PLAIN(cuDevicePrimaryCtxGetState, (CUdevice device, unsigned *flags, int *active), *flags = 0, *active = primaries[device].references > 0)
+PLAIN(cuGetErrorName, (CUresult error, const char **text), *text = error == CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY" : "CUDA_ERROR_SIMULATED")
+PLAIN(cuDevicePrimaryCtxSetFlags_v2, (CUdevice device, unsigned flags), 0)
+PLAIN(cuDevicePrimaryCtxRelease_v2, (CUdevice device), 0)
+PLAIN(cuDeviceGetPCIBusId, (char *id, int room, CUdevice device), snprintf(id, (size_t)room, "0000:%02x:00.0", device + 1))
+PLAIN(cuDeviceCanAccessPeer, (int *can, CUdevice device, CUdevice peer), *can = 0)
+PLAIN(cuCtxGetStreamPriorityRange, (int *least, int *most), *least = 0, *most = -5)
+PLAIN(cuStreamCreateWithPriority, (CUstream *stream, unsigned flags, int priority), *stream = (CUstream)sim_new_stream(current->device))
+PLAIN(cuStreamDestroy_v2, (CUstream stream), 0)
+PLAIN(cuStreamQuery, (CUstream stream), 0)
+PLAIN(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags), 0)
+PLAIN(cuLaunchHostFunc, (CUstream stream, CUhostFn function, void *argument), function(argument))
+PLAIN(cuEventCreate, (CUevent *event, unsigned flags), *event = malloc(1))
+PLAIN(cuEventDestroy_v2, (CUevent event), free(event))
+PLAIN(cuEventRecord, (CUevent event, CUstream stream), 0)
+PLAIN(cuEventQuery, (CUevent event), 0)
+PLAIN(cuEventSynchronize, (CUevent event), 0)
 PLAIN(cuCtxSetCurrent, (CUcontext context), current = context)
 PLAIN(cuCtxGetCurrent, (CUcontext *context), *context = current)
 PLAIN(cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *mode), exchange_capture_mode(mode))
@@ -301,6 +318,10 @@ PLAIN(cuMemAddressFree, (CUdeviceptr address, size_t size), 0)
 PLAIN(cuMemSetAccess, (CUdeviceptr address, size_t size, const CUmemAccessDesc *access, size_t count), 0)
 PLAIN(cuMemGetAllocationGranularity, (size_t *step, const CUmemAllocationProp *properties, CUmemAllocationGranularity_flags flags), *step = 2 << 20)
 PLAIN(cuMemPoolCreate, (CUmemoryPool *pool, const CUmemPoolProps *properties), *pool = calloc(1, sizeof(struct sim_pool)), ((struct sim_pool *)*pool)->device = properties->location.id)
+PLAIN(cuDeviceGetDefaultMemPool, (CUmemoryPool *pool, CUdevice device), *pool = (CUmemoryPool)sim_default_pool(device))
+PLAIN(cuMemPoolSetAttribute, (CUmemoryPool pool, CUmemPool_attribute attribute, void *value), attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD && (((struct sim_pool *)pool)->kept_bytes = *(uint64_t *)value))
+PLAIN(cuMemPoolSetAccess, (CUmemoryPool pool, const CUmemAccessDesc *access, size_t count), 0)
+PLAIN(cuCtxSynchronize, (void), sim_synchronize(NULL))
 PLAIN(cuMemPoolGetAttribute, (CUmemoryPool pool, CUmemPool_attribute attribute, void *value), *(uint64_t *)value = pool_attribute((struct sim_pool *)pool, attribute))
 PLAIN(cuDeviceGetGraphMemAttribute, (CUdevice device, CUgraphMem_attribute attribute, void *value), *(uint64_t *)value = attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT ? sim_graph_pool(device)->reserved_bytes : 0)
 PLAIN(cuGraphNodeGetType, (CUgraphNode node, CUgraphNodeType *type), *type = (CUgraphNodeType[]){CU_GRAPH_NODE_TYPE_KERNEL, CU_GRAPH_NODE_TYPE_MEMCPY, CU_GRAPH_NODE_TYPE_MEMSET, CU_GRAPH_NODE_TYPE_MEM_ALLOC, CU_GRAPH_NODE_TYPE_MEM_FREE}[((struct sim_work *)node)->kind])
@@ -346,6 +367,7 @@ TRACED(cuMemsetD8Async, (CUdeviceptr to, unsigned char value, size_t size, CUstr
 TRACED(cuLaunchKernel, (CUfunction kernel, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, CUstream stream, void **values, void **extra),
        (kernel, gx, gy, gz, bx, by, bz, shared, stream, values, extra),
        launch(kernel, &(CUlaunchConfig){gx, gy, gz, bx, by, bz, shared, stream}))
+PLAIN(cuMemcpyHtoDAsync_v2, (CUdeviceptr to, const void *from, size_t size, CUstream stream), copy(to, (uintptr_t)from, size, stream))
 // clang-format on
 
 CUresult cuGraphGetNodes(CUgraph handle, CUgraphNode *nodes, size_t *count) {

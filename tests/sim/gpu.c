@@ -82,11 +82,17 @@ static struct sim_memory *add_memory(struct sim_memory *memory, struct sim_memor
     return memory;
 }
 
+/* XLA insists on this alignment. */
+static void *host_memory(uint64_t size_bytes) {
+    void *memory;
+    return posix_memalign(&memory, 256, size_bytes + 1) == 0 ? memory : NULL;
+}
+
 struct sim_memory *sim_allocate(int device, uint64_t size_bytes, const void *context, struct sim_pool *pool) {
     LOCKED;
     if (device == SIM_HOST)
         return add_memory(NULL,
-                          (struct sim_memory){(uintptr_t)malloc(size_bytes + 1), size_bytes, device, context, NULL, 1});
+                          (struct sim_memory){(uintptr_t)host_memory(size_bytes), size_bytes, device, context, NULL, 1});
     if (!take(device, size_bytes, pool))
         return NULL;
     struct sim_memory *spare = (struct sim_memory *)(uintptr_t)map_take(&spares, size_bytes);
