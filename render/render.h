@@ -12,8 +12,9 @@ struct view {
     const struct device *device; /* NULL if the profile has no memory data */
     struct bands bands;
     struct window window;
-    size_t moment;    /* a number of events, or NO_MOMENT for a peak that the history lacks */
-    bool is_narrowed; /* the user chose the window or the moment */
+    size_t moment;      /* a number of events, or NO_MOMENT for a peak that the history lacks */
+    size_t peak_moment; /* the same, of the peak */
+    bool is_narrowed;   /* the user chose the window or the moment */
 };
 
 /* Of the whole history, at the peak. */
@@ -36,7 +37,8 @@ bool render_page(const struct view *view, struct buffer *out, struct error *erro
 struct page;
 
 struct page *page_begin(void);
-/* `view` is the device to show of this process. The page opens on the process that was added with `is_first`. */
+/* `view` is the device to show of this process. The page opens on the process that was added with `is_first`.
+ * The `label` is empty for a page of one process. */
 bool page_add(struct page *page, const struct view *view, const char *label, bool is_first, struct error *error);
 /* The table of all processes, above everything else. */
 void page_add_processes(struct page *page, const struct job_report *job, size_t shown);

@@ -10,7 +10,8 @@ struct view view_of(const struct profile *profile, const struct sites *sites, co
         .profile = profile, .sites = sites, .device = device, .window = window_of_history(profile, device)};
     if (device) {
         view.bands = bands_choose(profile, device, sites, arena);
-        view.moment = peak_moment(profile, device);
+        view.peak_moment = peak_moment(profile, device);
+        view.moment = view.peak_moment;
     }
     return view;
 }
@@ -40,7 +41,7 @@ const char *view_moment_label(const struct view *view, struct arena *arena) {
     const struct device *device = view->device;
     if (device->unknown & UNKNOWN_HISTORY)
         return "when the snapshot was taken";
-    if (view->moment == peak_moment(view->profile, device))
+    if (view->moment == view->peak_moment)
         return "at the peak";
     int64_t time_ns = view->moment ? device->events.items[view->moment - 1].time_ns : view->profile->history_start_ns;
     return arena_format(arena, "at %s", moment_label(device, time_ns, arena));

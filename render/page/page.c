@@ -1,4 +1,7 @@
 /* The HTML page: one file that makes no request. Its first screen is plain markup, and needs no script. */
+#include <pthread.h>
+
+#include "analysis/usage/peak.h"
 #include "base/numbers.h"
 #include "base/units.h"
 #include "render/charts/palette.h"
@@ -12,6 +15,7 @@ EMBED(page_script, "render/viewer/generated/bundle.js");
 
 struct page {
     struct payload payload;
+    struct buffer packed; /* the payload, if it has been packed since it last grew */
     json_t *values;       /* for the markup's template */
     json_t *views, *jobs; /* two lists in those */
     json_t *start;        /* where the viewer opens */
@@ -117,12 +121,15 @@ static void add_view(struct page *page, const struct view *view, const struct re
     put_answers(row, report_of_device(report, view->device));
 }
 
-/* The view must be the next to be added. To the viewer, -1 means that the user made no choice. */
-static bool open_on(struct page *page, const struct view *view, struct arena *arena, struct error *error) {
-    field_number(page->start, "view", json_array_size(page->views));
+/* `index` counts the views of all processes. To the viewer, -1 means that the user made no choice. */
+static void start_at(struct page *page, const struct view *view, size_t index) {
+    field_number(page->start, "view", index);
     field_signed(page->start, "fromNs", view->is_narrowed ? view->window.from_ns : -1);
     field_signed(page->start, "toNs", view->is_narrowed ? view->window.to_ns : -1);
     field_signed(page->start, "events", view->is_narrowed && view->moment != NO_MOMENT ? (int64_t)view->moment : -1);
+}
+
+static bool draw_first_screen(struct page *page, const struct view *view, struct arena *arena, struct error *error) {
     field_text(page->values, "headline", view_headline(view, arena));
     field_number(page->values, "peak_bytes", view->device ? view->device->figures.peak_bytes : 0);
     struct buffer chart = {0};
@@ -145,24 +152,52 @@ struct page *page_begin(void) {
     return page;
 }
 
+/* Packing a process's data takes about as long as its answers and its chart, so a thread does it meanwhile. The two
+ * only read the profile, and this alone touches the page's `payload`, `start` and `packed`. */
+struct packing {
+    struct page *page;
+    VEC(struct view) views;
+    bool is_only_process;
+};
+
+static void *pack(void *argument) {
+    const struct packing *packing = argument;
+    struct page *page = packing->page;
+    payload_add_process(&page->payload, packing->views.items, packing->views.count);
+    page->packed.count = 0;
+    if (packing->is_only_process)
+        payload_pack(&page->payload, page->start, &page->packed);
+    return NULL;
+}
+
 bool page_add(struct page *page, const struct view *shown, const char *label, bool is_first, struct error *error) {
+    const struct profile *profile = shown->profile;
     struct arena arena = {0};
-    struct report report = report_of(shown->profile, shown->sites, &arena);
-    VEC(struct view) views = {0};
-    vec_each (each, &report)
-        vec_push(&views,
-                 each->device == shown->device ? *shown : view_of(shown->profile, shown->sites, each->device, &arena));
-    if (!views.count)
-        vec_push(&views, *shown);
+    struct packing packing = {.page = page, .is_only_process = !label[0]};
+    vec_each (device, &profile->devices)
+        if (device_has_memory(device))
+            vec_push(&packing.views, device == shown->device ? *shown : view_of(profile, shown->sites, device, &arena));
+    if (!packing.views.count)
+        vec_push(&packing.views, *shown);
+    vec_each (view, &packing.views)
+        if (is_first && view->device == shown->device)
+            start_at(page, view, json_array_size(page->views) + (size_t)(view - packing.views.items));
+
+    pthread_t thread;
+    bool has_thread = pthread_create(&thread, NULL, pack, &packing) == 0;
+    struct report report = report_of(profile, shown->sites, &arena);
     bool is_drawn = true;
-    vec_each (view, &views) {
+    vec_each (view, &packing.views) {
         bool opens = is_first && view->device == shown->device;
         if (opens)
-            is_drawn = open_on(page, view, &arena, error);
+            is_drawn = draw_first_screen(page, view, &arena, error);
         add_view(page, view, &report, label, opens, &arena);
     }
-    payload_add_process(&page->payload, views.items, views.count);
-    vec_free(&views);
+    if (has_thread)
+        pthread_join(thread, NULL);
+    else
+        pack(&packing);
+    vec_free(&packing.views);
     arena_free(&arena);
     return is_drawn;
 }
@@ -193,10 +228,12 @@ void page_add_processes(struct page *page, const struct job_report *job, size_t 
 }
 
 void page_finish(struct page *page, struct buffer *out) {
-    struct buffer packed = {0};
-    payload_finish(&page->payload, page->start, &packed);
-    field_put(page->values, "payload", json_string_nocheck(buffer_string(&packed)));
-    vec_free(&packed);
+    if (!page->packed.count)
+        payload_pack(&page->payload, page->start, &page->packed);
+    field_put(page->values, "payload", json_string_nocheck(buffer_string(&page->packed)));
+    vec_free(&page->packed);
+    payload_free(&page->payload);
+    json_decref(page->start);
     template_fill(out, page_markup, page->values);
     json_decref(page->values);
     free(page);

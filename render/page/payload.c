@@ -21,7 +21,7 @@ struct packer {
 };
 
 struct open_column {
-    size_t start, count;
+    char *at; /* where its next value goes */
     unsigned flags;
     uint64_t last;
 };
@@ -32,17 +32,18 @@ static inline uint64_t zigzag(uint64_t difference) {
     return is_negative ? ~(difference << 1) : difference << 1;
 }
 
-static inline void put_value(struct buffer *out, struct open_column *column, uint64_t value) {
+static inline struct open_column open_column(struct buffer *out, size_t count, unsigned flags) {
     enum { LONGEST_VALUE_BYTES = 10 };
+    vec_reserve(out, out->count + count * LONGEST_VALUE_BYTES);
+    return (struct open_column){.at = out->items + out->count, .flags = flags};
+}
+
+static inline void put_value(struct open_column *column, uint64_t value) {
     uint64_t stored = column->flags & COLUMN_DELTA ? zigzag(value - column->last) : value;
-    vec_reserve(out, out->count + LONGEST_VALUE_BYTES);
-    char *at = out->items + out->count;
     for (; stored >= 0x80; stored >>= 7)
-        *at++ = (char)(stored | 0x80);
-    *at++ = (char)stored;
-    out->count = (size_t)(at - out->items);
+        *column->at++ = (char)(stored | 0x80);
+    *column->at++ = (char)stored;
     column->last = value;
-    column->count++;
 }
 
 static void set_number(json_t *object, const char *name, int64_t value) {
@@ -65,20 +66,22 @@ static json_t *add_list(json_t *parent, const char *name) {
     return list;
 }
 
-static void close_column(json_t *table, const char *name, const struct open_column *column) {
-    json_t *place = add_table(table, name);
-    set_number(place, "columnStart", (int64_t)column->start);
-    set_number(place, "count", (int64_t)column->count);
-    set_number(place, "flags", column->flags);
+static void close_column(struct buffer *out, json_t *place, struct open_column column, size_t count) {
+    set_number(place, "columnStart", (int64_t)out->count);
+    set_number(place, "count", (int64_t)count);
+    set_number(place, "flags", column.flags);
+    out->count = (size_t)(column.at - out->items);
 }
 
 /* A column of `table` with the value of an expression for each `row` of a vector. */
 #define COLUMN(table, name, column_flags, rows, ...)                                                                   \
     do {                                                                                                               \
-        struct open_column column = {packer->payload->columns.count, 0, column_flags, 0};                              \
-        vec_each (row, rows)                                                                                           \
-            put_value(&packer->payload->columns, &column, (uint64_t)(__VA_ARGS__));                                    \
-        close_column(table, name, &column);                                                                            \
+        size_t row_count = (rows)->count;                                                                              \
+        struct open_column column = open_column(&packer->payload->columns, row_count, column_flags);                   \
+        __typeof__(*(rows)->items) *row = (rows)->items;                                                               \
+        for (size_t left = row_count; left; left--, row++)                                                             \
+            put_value(&column, (uint64_t)(__VA_ARGS__));                                                               \
+        close_column(&packer->payload->columns, add_table(table, name), column, row_count);                            \
     } while (0)
 
 struct numbers {
@@ -93,7 +96,7 @@ static uint32_t text(struct packer *packer, const char *content) {
     return intern(&packer->texts, content, strlen(content));
 }
 
-static uint32_t known_text(struct packer *packer, text_id id) {
+static inline uint32_t known_text(struct packer *packer, text_id id) {
     return id ? text(packer, profile_text(packer->profile, id)) : EMPTY_TEXT;
 }
 
@@ -241,7 +244,7 @@ static uint32_t moment_after(uint32_t event) {
     return event == NO_EVENT ? 0 : event + 1;
 }
 
-static uint64_t reserved_after(struct level *level, const struct device *device, const struct event *event) {
+static inline uint64_t reserved_after(struct level *level, const struct device *device, const struct event *event) {
     level_apply(level, device, event);
     return level->reserved_bytes;
 }
@@ -320,7 +323,7 @@ static json_t *device_json(struct packer *packer, const struct view *view, const
     static const struct device none = {.unknown = UNKNOWN_HISTORY};
     const struct device *device = view->device ? view->device : &none;
     struct window window = window_of_history(view->profile, view->device);
-    size_t peak_events = peak_moment(view->profile, device);
+    size_t peak_events = view->device ? view->peak_moment : peak_moment(view->profile, device);
     json_t *out = json_object();
     json_object_set_new(out, "headline", json_string(view_headline(view, &packer->arena)));
     set_number(out, "peakBytes", (int64_t)device->figures.peak_bytes);
@@ -392,15 +395,14 @@ void payload_add_process(struct payload *payload, const struct view *views, size
     arena_free(&packer->arena);
 }
 
-void payload_finish(struct payload *payload, json_t *start, struct buffer *out) {
-    json_t *root = json_pack("{so so}", "processes", payload->processes, "start", start);
+void payload_pack(const struct payload *payload, json_t *start, struct buffer *out) {
+    json_t *root = json_pack("{sO sO}", "processes", payload->processes, "start", start);
     char *head = json_dumps(root, JSON_COMPACT);
     if (!head)
         out_of_memory();
     struct buffer whole = {0};
     buffer_add(&whole, head, strlen(head) + 1);
     buffer_add(&whole, payload->columns.items, payload->columns.count);
-    vec_free(&payload->columns);
     uLongf size = compressBound(whole.count);
     uint8_t *packed = xrealloc(NULL, size, 1);
     if (compress2(packed, &size, (const uint8_t *)whole.items, whole.count, Z_BEST_SPEED) != Z_OK)
@@ -410,4 +412,9 @@ void payload_finish(struct payload *payload, json_t *start, struct buffer *out) 
     free(head);
     vec_free(&whole);
     json_decref(root);
+}
+
+void payload_free(struct payload *payload) {
+    vec_free(&payload->columns);
+    json_decref(payload->processes);
 }

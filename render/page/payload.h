@@ -14,5 +14,6 @@ struct payload {
 void payload_init(struct payload *payload);
 /* `views` are one process's devices. */
 void payload_add_process(struct payload *payload, const struct view *views, size_t count);
-/* Adds it to `out` as base64, and frees it. Takes over `start`. */
-void payload_finish(struct payload *payload, json_t *start, struct buffer *out);
+/* Adds it to `out` as base64. */
+void payload_pack(const struct payload *payload, json_t *start, struct buffer *out);
+void payload_free(struct payload *payload);

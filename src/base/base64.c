@@ -1,21 +1,23 @@
 #include "base/base64.h"
 
+#include <stdbool.h>
 #include <string.h>
-
-#include "base/numbers.h"
 
 static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 void base64_encode(struct buffer *out, const void *bytes, size_t size) {
+    const uint8_t *in = bytes;
+    vec_reserve(out, out->count + (size + 2) / 3 * 4);
+    char *to = out->items + out->count;
     for (size_t at = 0; at < size; at += 3) {
-        size_t count = LESSER(size - at, 3);
-        uint8_t three[3] = {0};
-        memcpy(three, (const uint8_t *)bytes + at, count);
-        uint32_t group = (uint32_t)three[0] << 16 | (uint32_t)three[1] << 8 | three[2];
-        char four[4] = {digits[group >> 18], digits[group >> 12 & 63], digits[group >> 6 & 63], digits[group & 63]};
-        memset(four + count + 1, '=', 3 - count);
-        buffer_add(out, four, sizeof four);
+        bool has_second = at + 1 < size, has_third = at + 2 < size;
+        uint32_t group = (uint32_t)in[at] << 16 | (has_second ? in[at + 1] << 8 : 0) | (has_third ? in[at + 2] : 0);
+        *to++ = digits[group >> 18];
+        *to++ = digits[group >> 12 & 63];
+        *to++ = (char)(has_second ? digits[group >> 6 & 63] : '=');
+        *to++ = (char)(has_third ? digits[group & 63] : '=');
     }
+    out->count = (size_t)(to - out->items);
 }
 
 void base64_decode(struct buffer *out, const char *text, size_t size) {

@@ -31,16 +31,16 @@ const char *cpp_short_name(const char *name, struct arena *arena) {
     struct buffer kept = {0};
     int depth = 0;
     for (const char *at = name; *at;) {
-        size_t length = depth ? 0 : operator_length(at);
+        size_t length = depth || *at != 'o' ? 0 : operator_length(at);
         if (length) {
             buffer_add(&kept, at, length);
-        } else if (text_starts(at, anonymous)) {
+        } else if (*at == '(' && text_starts(at, anonymous)) {
             length = strlen(anonymous);
-        } else if (strchr("<([", *at)) {
+        } else if (*at == '<' || *at == '(' || *at == '[') {
             depth++;
-        } else if (strchr(">)]", *at)) {
+        } else if (*at == '>' || *at == ')' || *at == ']') {
             depth = depth ? depth - 1 : 0;
-        } else if (!depth && text_starts(at, " const")) {
+        } else if (!depth && *at == ' ' && text_starts(at, " const")) {
             length = strlen(" const");
         } else if (!depth && *at == ' ') {
             /* What came before was the return type. */

@@ -17,7 +17,7 @@ struct slot {
 
 struct pieces_reader {
     struct source *source;
-    bool is_pipe;
+    bool reads_ahead;
     size_t taken;
     struct slot *slots; /* a ring, while there is a thread; the source is then the thread's */
     sem_t vacant, filled;
@@ -68,7 +68,7 @@ static void start_thread(struct pieces_reader *reader) {
 struct pieces_reader *pieces_open(struct source *source) {
     struct pieces_reader *reader = xcalloc(1, sizeof *reader);
     reader->source = source;
-    reader->is_pipe = !source->file->size_bytes;
+    reader->reads_ahead = source->file->size_bytes && source->depth;
     sem_init(&reader->vacant, 0, SLOTS);
     sem_init(&reader->filled, 0, 0);
     return reader;
@@ -88,7 +88,7 @@ void pieces_close(struct pieces_reader *reader) {
 
 struct piece pieces_next(struct pieces_reader *reader, char *into) {
     size_t number = reader->taken++;
-    if (number == PIECES_BEFORE_THREAD && !reader->is_pipe)
+    if (number == PIECES_BEFORE_THREAD && reader->reads_ahead)
         start_thread(reader);
     if (!reader->slots)
         return read_piece(reader->source, into);

@@ -1,4 +1,5 @@
-/* A source's bytes, a piece at a time. A large one is read and unpacked ahead, by a thread of its own. */
+/* A source's bytes, a piece at a time. A large one that is packed is read and unpacked ahead, by a thread of its own.
+ * The kernel reads a plain file ahead, and a thread would only add a copy. */
 #pragma once
 
 #include "import/unpack/source.h"

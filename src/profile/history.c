@@ -3,67 +3,69 @@
 #include "base/numbers.h"
 
 /* Returns its index. */
-static size_t add_block(struct device *device, struct block block) {
-    block.alloc_event = block.free_event = NO_EVENT;
-    vec_push(&device->blocks, block);
+static inline size_t add_block(struct device *device, const struct block *block) {
+    vec_push(&device->blocks, *block);
+    vec_last(&device->blocks)->alloc_event = NO_EVENT;
+    vec_last(&device->blocks)->free_event = NO_EVENT;
     return device->blocks.count - 1;
 }
 
-static void add_event(struct device *device, struct event event, uint64_t subject) {
-    event.subject = (uint32_t)subject;
-    vec_push(&device->events, event);
+/* Member by member, since reading a whole struct that was just written in parts stalls the processor. */
+static inline void add_event(struct device *device, const struct event *event, uint64_t subject) {
+    vec_push(&device->events, (struct event){.time_ns = event->time_ns,
+                                             .subject = (uint32_t)subject,
+                                             .stack = event->stack,
+                                             .thread = event->thread,
+                                             .kind = event->kind});
 }
 
-static void end_block(struct history *history, struct device *device, struct event event, size_t index) {
+/* For a block whose free the source lacks. */
+static void end_block(struct history *history, struct device *device, int64_t time_ns, size_t index) {
     struct block *block = &device->blocks.items[index];
+    history->contradictions++;
     map_take(&history->live, block->address);
     block->free_event = (uint32_t)device->events.count;
-    event.kind = EVENT_FREE;
-    add_event(device, event, index);
+    add_event(device, &(struct event){.time_ns = time_ns, .kind = EVENT_FREE}, index);
 }
 
-struct block *history_block_event(struct history *history, struct device *device, struct event event,
-                                  struct block block) {
-    uint64_t live = map_get(&history->live, block.address);
-    if (live && event.kind == EVENT_ALLOC) {
-        /* The source lacks the free of the block that had this address. */
-        history->contradictions++;
-        end_block(history, device, (struct event){.time_ns = event.time_ns}, live - 1);
+struct block *history_block_event(struct history *history, struct device *device, const struct event *event,
+                                  const struct block *block) {
+    uint64_t live =
+        event->kind == EVENT_FREE ? map_take(&history->live, block->address) : map_get(&history->live, block->address);
+    if (live && event->kind == EVENT_ALLOC) {
+        end_block(history, device, event->time_ns, live - 1);
         live = 0;
     }
     size_t index = live ? live - 1 : add_block(device, block);
-    if (!live && event.kind != EVENT_FREE)
-        map_put(&history->live, block.address, index + 1);
-    if (event.kind == EVENT_ALLOC)
+    if (!live && event->kind != EVENT_FREE)
+        map_put(&history->live, block->address, index + 1);
+    if (event->kind == EVENT_ALLOC)
         device->blocks.items[index].alloc_event = (uint32_t)device->events.count;
-    if (event.kind == EVENT_FREE)
-        end_block(history, device, event, index);
-    else
-        add_event(device, event, index);
+    if (event->kind == EVENT_FREE)
+        device->blocks.items[index].free_event = (uint32_t)device->events.count;
+    add_event(device, event, index);
     return &device->blocks.items[index];
 }
 
 void history_segment_event(struct device *device, struct event event, struct segment segment) {
     vec_push(&device->segments, segment);
-    add_event(device, event, device->segments.count - 1);
+    add_event(device, &event, device->segments.count - 1);
 }
 
 void history_older_block(struct history *history, struct device *device, struct block block) {
-    map_put(&history->live, block.address, add_block(device, block) + 1);
+    map_put(&history->live, block.address, add_block(device, &block) + 1);
 }
 
 void history_end_leftovers(struct history *history, struct device *device) {
     for (size_t i = 0; history->live.count && i < device->blocks.count; i++) {
-        if (map_get(&history->live, device->blocks.items[i].address) == i + 1) {
-            history->contradictions++;
-            end_block(history, device, (struct event){.time_ns = vec_last(&device->events)->time_ns}, i);
-        }
+        if (map_get(&history->live, device->blocks.items[i].address) == i + 1)
+            end_block(history, device, vec_last(&device->events)->time_ns, i);
     }
 }
 
 struct block *history_final_block(struct history *history, struct device *device, struct block block) {
     uint64_t live = map_take(&history->live, block.address);
-    size_t index = live ? live - 1 : add_block(device, block);
+    size_t index = live ? live - 1 : add_block(device, &block);
     return &device->blocks.items[index];
 }
 
@@ -118,25 +120,37 @@ size_t history_events_until(const struct device *device, int64_t time_ns) {
     return vec_count_up_to(&device->events, time_ns, time_ns);
 }
 
-/* The levels are the leaves, from `count` on. Each node before them is the greater of nodes 2n and 2n + 1. */
+enum { LEVELS_IN_GROUP = 32 };
+
+/* The highest levels of the groups are the leaves, from `groups` on. Each node before them is the greater of nodes 2n
+ * and 2n + 1. */
 struct levels levels_build(const struct device *device) {
-    struct levels levels = {.count = device->events.count + 1};
-    levels.tree = xcalloc(2 * levels.count, sizeof *levels.tree);
+    size_t count = device->events.count + 1;
+    struct levels levels = {.after = xrealloc(NULL, count, sizeof *levels.after),
+                            .groups = count / LEVELS_IN_GROUP + 1};
+    levels.tree = xcalloc(2 * levels.groups, sizeof *levels.tree);
     struct level level = level_at_start(device);
-    uint64_t *leaf = &levels.tree[levels.count];
-    *leaf++ = level.live_bytes;
-    vec_each (event, &device->events) {
-        level_apply(&level, device, event);
-        *leaf++ = level.live_bytes;
+    for (size_t moment = 0; moment < count; moment++) {
+        if (moment)
+            level_apply(&level, device, &device->events.items[moment - 1]);
+        levels.after[moment] = level.live_bytes;
+        uint64_t *leaf = &levels.tree[levels.groups + moment / LEVELS_IN_GROUP];
+        *leaf = GREATER(*leaf, level.live_bytes);
     }
-    for (size_t node = levels.count - 1; node; node--)
+    for (size_t node = levels.groups - 1; node; node--)
         levels.tree[node] = GREATER(levels.tree[2 * node], levels.tree[2 * node + 1]);
     return levels;
 }
 
 uint64_t levels_highest(const struct levels *levels, size_t first, size_t last) {
     uint64_t highest = 0;
-    size_t low = first + levels->count, high = last + 1 + levels->count;
+    size_t end = last + 1;
+    /* The levels at either edge that do not fill a group are looked at singly. */
+    for (; first < end && first % LEVELS_IN_GROUP; first++)
+        highest = GREATER(highest, levels->after[first]);
+    for (; first < end && end % LEVELS_IN_GROUP; end--)
+        highest = GREATER(highest, levels->after[end - 1]);
+    size_t low = first / LEVELS_IN_GROUP + levels->groups, high = end / LEVELS_IN_GROUP + levels->groups;
     /* A node at either edge counts by itself if its sibling lies outside. The rest are covered by their parents. */
     while (low < high) {
         if (low % 2 == 1)
@@ -150,5 +164,6 @@ uint64_t levels_highest(const struct levels *levels, size_t first, size_t last) 
 }
 
 void levels_free(struct levels *levels) {
+    free(levels->after);
     free(levels->tree);
 }

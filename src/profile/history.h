@@ -12,8 +12,8 @@ struct history {
 
 /* `event` gives the time, stack, thread and kind. A free of an address that is not live is of a block older than the
  * history, described by `block`. The block that is returned moves when another is added. */
-struct block *history_block_event(struct history *history, struct device *device, struct event event,
-                                  struct block block);
+struct block *history_block_event(struct history *history, struct device *device, const struct event *event,
+                                  const struct block *block);
 void history_segment_event(struct device *device, struct event event, struct segment segment);
 
 /* A block that is known to be live before the first event. */
@@ -66,8 +66,9 @@ static inline size_t history_events_before_reset(const struct profile *profile, 
 
 /* Finds the highest live level in any stretch of a history, in logarithmic time. */
 struct levels {
-    uint64_t *tree;
-    size_t count;
+    uint64_t *after; /* the level after each number of events */
+    uint64_t *tree;  /* over groups of those */
+    size_t groups;
 };
 
 struct levels levels_build(const struct device *device);

@@ -51,7 +51,7 @@ static int by_time(const void *left, const void *right) {
     return ORDER(((const struct launch *)left)->time_ns, ((const struct launch *)right)->time_ns);
 }
 
-struct launches launches_of(const struct profile *profile) {
+struct launches launches_of(const struct profile *profile, struct arena *arena) {
     struct launches launches = {0};
     if (has_kernel_spans(profile)) {
         add_kernels(profile, &launches);
@@ -62,7 +62,9 @@ struct launches launches_of(const struct profile *profile) {
                 vec_push(&launches, (struct launch){span->start_ns});
     }
     vec_sort(&launches, by_time);
-    return launches;
+    struct launches kept = {arena_copy(arena, launches.items, launches.count * sizeof *launches.items), launches.count};
+    vec_free(&launches);
+    return kept;
 }
 
 bool launches_may_only_fill(const struct profile *profile, const struct launches *launches, size_t blocks) {

@@ -11,8 +11,8 @@ struct launches {
     size_t count, capacity;
 };
 
-/* Those that the timeline has, without kernels whose names say that they fill memory. The caller frees them. */
-struct launches launches_of(const struct profile *profile);
+/* Those that the timeline has, without kernels whose names say that they fill memory. They live as long as `arena`. */
+struct launches launches_of(const struct profile *profile, struct arena *arena);
 
 static inline size_t launches_by(const struct launches *launches, int64_t time_ns) {
     return vec_count_up_to(launches, time_ns, time_ns);

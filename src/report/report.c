@@ -32,7 +32,7 @@ static struct device_report report_device(const struct subject *subject) {
         .waste = subject->waste,
     };
     if (device->peak_blocks.count || roles_are_recorded(subject))
-        report.tensors = tensors_group_alike(subject, tensors_at(subject, peak_moment(profile, device)));
+        report.tensors = tensors_group_alike(subject, tensors_at(subject, subject->peak_moment));
     report.categories_line = categories_sentence(report.categories, report.categories_are_recorded, arena);
     report.phases_line = phases_sentence(&report.phases, arena);
     struct findings findings = findings_of(subject);

@@ -86,12 +86,12 @@ static inline uint64_t build_block(struct builder *builder, uint64_t address, ui
                                    const char *stack) {
     struct event event = build_event(builder, EVENT_ALLOC, stack);
     builder->device->figures.allocs++;
-    history_block_event(&builder->history, builder->device, event,
-                        (struct block){.address = address,
-                                       .size_bytes = size_bytes,
-                                       .born_ns = event.time_ns,
-                                       .stack = event.stack,
-                                       .flags = (uint8_t)flags});
+    history_block_event(&builder->history, builder->device, &event,
+                        &(struct block){.address = address,
+                                        .size_bytes = size_bytes,
+                                        .born_ns = event.time_ns,
+                                        .stack = event.stack,
+                                        .flags = (uint8_t)flags});
     return address;
 }
 
@@ -119,8 +119,8 @@ static inline uint64_t build_tensor(struct builder *builder, uint64_t size_bytes
 
 static inline void build_free(struct builder *builder, uint64_t address, const char *stack) {
     builder->device->figures.frees++;
-    history_block_event(&builder->history, builder->device, build_event(builder, EVENT_FREE, stack),
-                        (struct block){.address = address});
+    struct event event = build_event(builder, EVENT_FREE, stack);
+    history_block_event(&builder->history, builder->device, &event, &(struct block){.address = address});
 }
 
 static inline void build_segment_given_back(struct builder *builder, uint64_t size_bytes, const char *stack) {

@@ -162,8 +162,29 @@ TEST(the_least_capacity_follows_the_pools_model) {
     }
 }
 
+TEST(the_highest_level_of_any_stretch_is_that_of_a_plain_search) {
+    enum { EVENTS = 200 };
+    struct builder *builder = build_begin(OWNER_NO_FRAMEWORK);
+    uint64_t expected[EVENTS + 1] = {0};
+    for (size_t i = 0; i < EVENTS; i += 2) {
+        expected[i + 1] = 1 + i * 7919 % 1000;
+        build_free(builder, build_plain(builder, expected[i + 1], ""), "");
+    }
+    struct levels levels = levels_build(build_finish(builder, NULL)->device);
+    for (size_t first = 0; first <= EVENTS; first++) {
+        uint64_t highest = 0;
+        for (size_t last = first; last <= EVENTS; last++) {
+            highest = GREATER(highest, expected[last]);
+            assert_int_equal(levels_highest(&levels, first, last), highest);
+        }
+    }
+    levels_free(&levels);
+    build_end(builder);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_highest_level_of_any_stretch_is_that_of_a_plain_search),
         cmocka_unit_test(groups_split_what_was_live_at_their_moment),
         cmocka_unit_test(a_timeline_keeps_the_spike_however_few_its_columns),
         cmocka_unit_test(reserved_bytes_are_used_or_rounding_or_holes_or_free_segments),

@@ -125,11 +125,10 @@ static void add_rounds_of_failed_line(struct failure_scene *scene) {
         return;
     size_t rounds = scene->steps.count - 1;
     int64_t first_ns = scene->steps.items[0].time_ns;
-    struct launches launches = launches_of(profile);
-    size_t work = frees + launches.count - launches_by(&launches, first_ns);
-    if (work < rounds || (!frees && launches_may_only_fill(profile, &launches, scene->live.count)))
+    const struct launches *launches = subject_launches(scene->subject);
+    size_t work = frees + launches->count - launches_by(launches, first_ns);
+    if (work < rounds || (!frees && launches_may_only_fill(profile, launches, scene->live.count)))
         scene->steps.count = 0;
-    vec_free(&launches);
 }
 
 static void find_steps(struct failure_scene *scene) {

@@ -18,14 +18,20 @@ struct traffic {
 
 static void follow_blocks(const struct subject *subject, struct traffic *of_site) {
     const struct device *device = subject->device;
+    bool has_plain_blocks = false;
     vec_each (block, &device->blocks) {
         struct traffic *traffic = &of_site[subject_site(subject, block->stack)];
-        if (!(block->flags & MEMORY_PLAIN))
+        if (block->flags & MEMORY_PLAIN)
+            has_plain_blocks = true;
+        else
             traffic->is_pooled = true;
         if (block_is_live(block, 0))
             traffic->live_blocks++;
         traffic->most_blocks = traffic->live_blocks;
     }
+    /* The counts matter only where a site has no pool. */
+    if (!has_plain_blocks)
+        return;
     vec_each (event, &device->events) {
         if (event->kind != EVENT_ALLOC && event->kind != EVENT_FREE)
             continue;

@@ -7,7 +7,6 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "profile/history.h"
-#include "profile/launches.h"
 
 #define LEAST_LEAK (256 * KIB)
 /* Below this rate a job is keeping a number or two from each step, which matters only once it is a part of the peak. */
@@ -235,10 +234,8 @@ static bool works_after_allocating(const struct subject *subject) {
     vec_each (event, &subject->device->events)
         if (event->kind == EVENT_ALLOC)
             last_ns = event->time_ns;
-    struct launches launches = launches_of(subject->profile);
-    bool works = launches.count - launches_by(&launches, last_ns) >= LEAST_STEPS;
-    vec_free(&launches);
-    return works;
+    const struct launches *launches = subject_launches(subject);
+    return launches->count - launches_by(launches, last_ns) >= LEAST_STEPS;
 }
 
 /* A program that neither allocates nor works in a loop may have been stopped before it came to one. */
@@ -254,7 +251,7 @@ static bool has_loop(const struct subject *subject, const struct loop_steps *ste
     return works_after_allocating(subject);
 }
 
-bool find_leaks(const struct subject *subject, struct findings *findings) {
+static bool add_leaks(const struct subject *subject, struct findings *findings) {
     struct loop_steps steps;
     struct piles piles = piles_find(subject, &steps);
     piles_add_from_floors(subject, &piles);
@@ -278,4 +275,20 @@ bool find_leaks(const struct subject *subject, struct findings *findings) {
     vec_free(&causes);
     vec_free(&piles);
     return could_look || has_leak;
+}
+
+/* The finder of an out-of-memory error asks too. */
+bool find_leaks(const struct subject *subject, struct findings *findings) {
+    if (!subject->cache->leaks) {
+        struct findings found = {0};
+        struct findings *kept = arena_array(subject->arena, struct findings, 1);
+        kept->could_not_look[FINDING_LEAK] = !add_leaks(subject, &found);
+        kept->items = arena_copy(subject->arena, found.items, found.count * sizeof *found.items);
+        kept->count = found.count;
+        vec_free(&found);
+        subject->cache->leaks = kept;
+    }
+    vec_each (leak, subject->cache->leaks)
+        vec_push(findings, *leak);
+    return !subject->cache->leaks->could_not_look[FINDING_LEAK];
 }

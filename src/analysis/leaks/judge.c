@@ -88,13 +88,11 @@ struct pile_judge judge_of(const struct subject *subject, const struct loop_step
     vec_each (holder, &device->holders)
         judge.uses[subject_site(subject, holder->stack)].bytes_at_end += holder->live_bytes;
     count_steps(&judge);
-    judge.launches = launches_of(subject->profile);
     gather_larger_work(&judge);
     return judge;
 }
 
 void judge_free(struct pile_judge *judge) {
-    vec_free(&judge->launches);
     free(judge->uses);
 }
 

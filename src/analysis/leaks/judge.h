@@ -4,7 +4,6 @@
 #include "analysis/leaks/piles.h"
 #include "analysis/leaks/rise.h"
 #include "analysis/training/roles.h"
-#include "profile/launches.h"
 
 /* The bytes of a site's known blocks, by what they were for. */
 struct site_uses {
@@ -23,7 +22,6 @@ struct pile_judge {
     /* For each kind, and each number of steps begun: how many of those were of the kind. */
     size_t *steps_of_kind[STEP_KINDS];
     size_t *generating_steps;
-    struct launches launches;
     /* The latest record that each of two places in the job set by working on larger and larger things. */
     struct larger_work {
         uint64_t origin;

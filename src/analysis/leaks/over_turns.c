@@ -9,14 +9,15 @@ enum { LEAST_TURNS_OF_MAIN_LOOP = 32 };
 /* Loading a model also allocates in a loop. But it runs no kernel, where the program does, and seldom frees. */
 static bool does_work(const struct pile_judge *judge, const struct rise *rise, double turns) {
     bool frees = (double)(rise->last->frees - rise->first->frees) >= turns / 2;
-    size_t launches =
-        launches_by(&judge->launches, rise->last->time_ns) - launches_by(&judge->launches, rise->first->time_ns);
+    size_t launches = launches_by(subject_launches(judge->subject), rise->last->time_ns) -
+                      launches_by(subject_launches(judge->subject), rise->first->time_ns);
     if (judge->subject->steps.count) {
         /* A job with known steps has many short loops over its parameters. Those differ in size. */
         const struct stack_record *top = vec_last(rise->leader);
         return frees && top->bytes / GREATER(top->blocks, 1) == rise->first->bytes / GREATER(rise->first->blocks, 1);
     }
-    if (launches_by(&judge->launches, INT64_MAX) > launches_by(&judge->launches, rise->last->time_ns) + LEAST_STEPS &&
+    if (launches_by(subject_launches(judge->subject), INT64_MAX) >
+            launches_by(subject_launches(judge->subject), rise->last->time_ns) + LEAST_STEPS &&
         !launches)
         return false;
     return frees || (double)launches >= turns / 2;
@@ -24,10 +25,11 @@ static bool does_work(const struct pile_judge *judge, const struct rise *rise, d
 
 static bool work_goes_on(const struct pile_judge *judge, const struct rise *rise, double turns) {
     const struct device *device = judge->subject->device;
-    double launches = (double)launches_by(&judge->launches, rise->last->time_ns);
-    double work =
-        rise->last_place - rise->first_place + launches - (double)launches_by(&judge->launches, rise->first->time_ns);
-    double later = (double)device->figures.allocs - rise->last_place + (double)judge->launches.count - launches;
+    double launches = (double)launches_by(subject_launches(judge->subject), rise->last->time_ns);
+    double work = rise->last_place - rise->first_place + launches -
+                  (double)launches_by(subject_launches(judge->subject), rise->first->time_ns);
+    double later =
+        (double)device->figures.allocs - rise->last_place + (double)subject_launches(judge->subject)->count - launches;
     return growth_has_stopped(later - work / turns, work / turns, work);
 }
 
@@ -50,7 +52,7 @@ static bool was_setting_up(const struct pile_judge *judge, const struct rise *ri
     if (!failed_in_loop)
         return turns < LEAST_TURNS_OF_MAIN_LOOP;
     return rise->last->frees == rise->first->frees &&
-           launches_may_only_fill(subject->profile, &judge->launches, rise->last->blocks);
+           launches_may_only_fill(subject->profile, subject_launches(judge->subject), rise->last->blocks);
 }
 
 bool pile_over_turns(const struct pile_judge *judge, struct climbs climbs, struct pile *pile) {

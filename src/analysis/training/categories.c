@@ -37,9 +37,8 @@ static unsigned traits_at_free(const struct inference *inference, const struct b
 static bool dies_in_its_run(const struct inference *inference, const struct block *block, unsigned trait) {
     if (block->free_event == NO_EVENT)
         return false;
-    size_t run = phases_run_at(&inference->phases, block->free_event);
-    size_t run_of_birth = block->alloc_event == NO_EVENT ? 0 : phases_run_at(&inference->phases, block->alloc_event);
-    if (run != run_of_birth)
+    size_t run = block->alloc_event == NO_EVENT ? 0 : phases_run_at(&inference->phases, block->alloc_event);
+    if (run + 1 < inference->phases.count && block->free_event >= inference->phases.items[run + 1].first_event)
         return false;
     return block->free_event < inference->phases.items[run].last_alloc_event ||
            (traits_at_free(inference, block) & trait);
@@ -163,7 +162,7 @@ static void find_communication(struct inference *inference, const struct subject
     }
 }
 
-const uint8_t *categories_infer(const struct subject *subject) {
+static const uint8_t *infer(const struct subject *subject) {
     const struct device *device = subject->device;
     struct inference inference = {.profile = subject->profile,
                                   .device = device,
@@ -184,4 +183,10 @@ const uint8_t *categories_infer(const struct subject *subject) {
         match_sizes(&inference);
     find_communication(&inference, subject);
     return inference.categories;
+}
+
+const uint8_t *categories_infer(const struct subject *subject) {
+    if (!subject->cache->inferred_categories)
+        subject->cache->inferred_categories = infer(subject);
+    return subject->cache->inferred_categories;
 }

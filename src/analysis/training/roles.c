@@ -6,9 +6,12 @@
 
 struct roles roles_of(const struct subject *subject) {
     const struct profile *profile = subject->profile;
-    return (struct roles){.subject = subject,
-                          .of_stack = arena_array(subject->arena, struct stack_facts, profile->stacks.all.count),
-                          .of_frame = arena_array(subject->arena, struct stack_facts, profile->frames.all.count)};
+    struct subject_cache *cache = subject->cache;
+    if (!cache->of_stack) {
+        cache->of_stack = arena_array(subject->arena, struct stack_facts, profile->stacks.all.count);
+        cache->of_frame = arena_array(subject->arena, struct stack_facts, profile->frames.all.count);
+    }
+    return (struct roles){.subject = subject, .of_stack = cache->of_stack, .of_frame = cache->of_frame};
 }
 
 static const struct stack_facts *facts_of_frame(struct roles *roles, frame_id id) {

@@ -299,14 +299,14 @@ struct groups groups_at(const struct subject *subject, struct group_question que
 struct groups groups_of_uses_at_peak(const struct subject *subject) {
     if (!roles_are_recorded(subject))
         return (struct groups){0};
-    struct group_question question = {.moment = peak_moment(subject->profile, subject->device)};
+    struct group_question question = {.moment = subject->peak_moment};
     return group(subject, question, name_by_use);
 }
 
 struct groups groups_of_categories_at_peak(const struct subject *subject) {
     if (!subject_has_training_frames(subject))
         return (struct groups){0};
-    struct group_question question = {.by = BY_CATEGORY, .moment = peak_moment(subject->profile, subject->device)};
+    struct group_question question = {.by = BY_CATEGORY, .moment = subject->peak_moment};
     struct groups groups = groups_at(subject, question);
     bool is_all_unknown = groups.count == 1 && groups.items[0].name == category_names[CATEGORY_UNKNOWN];
     return is_all_unknown ? (struct groups){0} : groups;

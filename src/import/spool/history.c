@@ -112,7 +112,7 @@ static void add_moment(struct spool_reader *reader, struct builder *builders, co
         reader->damaged = true;
     if (event.kind == EVENT_ALLOC || event.kind == EVENT_FREE) {
         struct block block = spool_block(reader, entry);
-        correct_block(device, history_block_event(&builder->history, device, event, block), &block);
+        correct_block(device, history_block_event(&builder->history, device, &event, &block), &block);
     } else if (event.kind == EVENT_SEGMENT_ALLOC || event.kind == EVENT_SEGMENT_FREE) {
         history_segment_event(device, event, spool_segment(reader, entry));
     } else if (event.kind == SPOOL_LATE_FREE) {

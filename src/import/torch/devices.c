@@ -28,7 +28,7 @@ static bool accept_size(struct builder *builder, uint64_t size_bytes) {
     return builder->total_bytes < MOST_TOTAL_BYTES;
 }
 
-static struct block block_of(const struct entry *entry) {
+static inline struct block block_of(const struct entry *entry) {
     return (struct block){.address = entry->address,
                           .size_bytes = entry->size_bytes,
                           .stream = entry->stream,
@@ -43,14 +43,16 @@ static void add_alloc(struct builder *builder, const struct entry *entry, struct
     block.stack = entry->stack;
     event.kind = EVENT_ALLOC;
     builder->device->figures.allocs++;
-    history_block_event(&builder->history, builder->device, event, block);
+    history_block_event(&builder->history, builder->device, &event, &block);
 }
 
-static void add_free(struct builder *builder, const struct entry *entry, struct event event, enum event_kind kind) {
+static inline void add_free(struct builder *builder, const struct entry *entry, struct event event,
+                            enum event_kind kind) {
     event.kind = kind;
     if (kind == EVENT_FREE)
         builder->device->figures.frees++;
-    const struct block *freed = history_block_event(&builder->history, builder->device, event, block_of(entry));
+    struct block block = block_of(entry);
+    const struct block *freed = history_block_event(&builder->history, builder->device, &event, &block);
     if (freed->size_bytes != entry->size_bytes)
         builder->history.contradictions++;
 }
@@ -140,22 +142,22 @@ static bool add_trace(struct builder *builder, struct values trace, struct torch
     int64_t time_ns = 0;
     vec_reserve(&builder->device->events, trace.count);
     vec_each (item, &trace) {
-        struct entry entry;
-        if (!tree_entry(builder->tree, *item, &entry)) {
+        const struct entry *entry = tree_entry(builder->tree, *item);
+        if (!entry) {
             builder->unknown_entries++;
             continue;
         }
         /* A request that failed may be of any size, and some actions make no use of theirs. */
-        bool size_counts = entry.action != WORD_oom && entry.action != WORD_snapshot && entry.action != WORD_annotate &&
-                           entry.action != WORDS;
-        if (size_counts && !accept_size(builder, entry.size_bytes))
+        bool size_counts = entry->action != WORD_oom && entry->action != WORD_snapshot &&
+                           entry->action != WORD_annotate && entry->action != WORDS;
+        if (size_counts && !accept_size(builder, entry->size_bytes))
             return false;
         /* With no times, an entry's place in the trace stands in for its time. */
         if (clock.first_us < 0)
             time_ns = item - trace.items;
-        else if (entry.time_us >= clock.first_us && entry.time_us <= clock.last_us)
-            time_ns = GREATER(time_ns, (entry.time_us - clock.first_us) * 1000); /* the system's clock can step back */
-        add_entry(builder, &entry, time_ns);
+        else if (entry->time_us >= clock.first_us && entry->time_us <= clock.last_us)
+            time_ns = GREATER(time_ns, (entry->time_us - clock.first_us) * 1000); /* the system's clock can step back */
+        add_entry(builder, entry, time_ns);
     }
     return true;
 }

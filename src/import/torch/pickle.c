@@ -3,36 +3,13 @@
 
 #include "base/numbers.h"
 #include "format/pickle.h"
-#include "import/torch/tree.h"
+#include "import/torch/pickle_machine.h"
 
 enum {
     MOST_OPERAND_BYTES = 9,
     MOST_TEXT_BYTES = 64 << 20,
     MOST_STACK_VALUES = 4000000,
     MOST_OBJECTS = 400000000,
-    TYPE_BITS = 2,
-    RUNS_FOR_CONTEXT = 8,
-    KNOWN_RUNS = 2048 * RUNS_FOR_CONTEXT
-};
-
-/* The bytes of a list of frames that has been read before, and the stack that they make. */
-struct known_run {
-    char *bytes;
-    size_t size;
-    stack_id stack;
-};
-
-struct machine {
-    struct input *input;
-    struct tree *tree;
-    struct error *error;
-    struct values stack;
-    VEC(size_t) marks;
-    VEC(uint64_t) memo; /* values packed into a word; writers put only texts and containers here */
-    bool rewrites_memo; /* no real writer does this; known runs could then have changed their meaning */
-    struct known_run *runs;
-    uint64_t run_context; /* a hash of the latest two stacks */
-    stack_id last_stack;
 };
 
 static bool malformed(struct machine *machine) {
@@ -159,14 +136,6 @@ static bool duplicate_top(struct machine *machine) {
     return push(machine, *vec_last(&machine->stack));
 }
 
-static inline uint64_t pack(struct value value) {
-    return value.bits << TYPE_BITS | value.type;
-}
-
-static inline struct value unpack(uint64_t packed) {
-    return (struct value){.type = packed & ((1 << TYPE_BITS) - 1), .bits = packed >> TYPE_BITS};
-}
-
 static bool memo_put(struct machine *machine, uint64_t index) {
     /* Writers count from 0 or 1, so a far index could only be meant to exhaust memory. */
     if (!machine->stack.count || index > machine->memo.count + 1024)
@@ -175,45 +144,26 @@ static bool memo_put(struct machine *machine, uint64_t index) {
         machine->rewrites_memo = true;
     while (machine->memo.count <= index)
         vec_push(&machine->memo, 0);
-    machine->memo.items[index] = pack(*vec_last(&machine->stack));
+    machine->memo.items[index] = memo_pack(*vec_last(&machine->stack));
     return true;
 }
 
 static inline bool memo_get(struct machine *machine, uint64_t index) {
     if (index >= machine->memo.count)
         return malformed(machine);
-    return push(machine, unpack(machine->memo.items[index]));
-}
-
-/* A list of frames is a long run of references, and most of a snapshot is the same few runs again and again.
- * So we keep the runs that have followed each pair of stacks, RUNS_FOR_CONTEXT of them with the newest first, and
- * compare the input with those before parsing it. */
-static struct known_run *likely_runs(struct machine *machine) {
-    return &machine->runs[machine->run_context % (KNOWN_RUNS / RUNS_FOR_CONTEXT) * RUNS_FOR_CONTEXT];
-}
-
-static const struct known_run *run_at_hand(struct machine *machine) {
-    const struct known_run *runs = likely_runs(machine);
-    for (size_t i = 0; i < RUNS_FOR_CONTEXT && runs[i].size; i++)
-        if (input_starts(machine->input, runs[i].bytes, runs[i].size))
-            return &runs[i];
-    return NULL;
-}
-
-static void follow_run(struct machine *machine, stack_id stack) {
-    machine->run_context = hash_step(machine->last_stack, (uint64_t)stack << 32);
-    machine->last_stack = stack;
+    return push(machine, memo_unpack(machine->memo.items[index]));
 }
 
 static bool open_mark(struct machine *machine) {
     struct input *input = machine->input;
     bool may_be_frames = machine->stack.count && !machine->rewrites_memo &&
                          tree_is_empty_list(machine->tree, *vec_last(&machine->stack));
-    const struct known_run *run = may_be_frames ? run_at_hand(machine) : NULL;
-    if (run) {
-        tree_fill_with_stack(machine->tree, *vec_last(&machine->stack), run->stack);
-        input->at += run->size;
-        follow_run(machine, run->stack);
+    struct known_run run = {0};
+    if (may_be_frames)
+        run = known_runs_take(&machine->runs, input->at, input_size(input));
+    if (run.size) {
+        tree_fill_with_stack(machine->tree, *vec_last(&machine->stack), run.stack);
+        input->at += run.size;
     } else {
         vec_push(&machine->marks, machine->stack.count);
     }
@@ -228,17 +178,12 @@ static bool end_run(struct machine *machine, const char *bytes, size_t size) {
     if (!append_from(machine, first))
         return false;
     stack_id stack = was_empty ? tree_folded_stack(machine->tree, list) : 0;
-    if (stack) {
-        struct known_run *runs = likely_runs(machine);
-        char *copy = memcpy(xrealloc(runs[RUNS_FOR_CONTEXT - 1].bytes, size, 1), bytes, size);
-        memmove(runs + 1, runs, (RUNS_FOR_CONTEXT - 1) * sizeof *runs);
-        runs[0] = (struct known_run){copy, size, stack};
-        follow_run(machine, stack);
-    }
+    if (stack)
+        known_runs_add(&machine->runs, bytes, size, stack);
     return true;
 }
 
-/* Pushes the reference whose opcode has just been read, and those that follow it. This is the hottest loop. */
+/* Pushes the reference whose opcode has just been read, and those that follow it. */
 static bool memo_get_run(struct machine *machine) {
     enum { MOST_AT_ONCE = 256 };
     struct input *input = machine->input;
@@ -257,7 +202,7 @@ static bool memo_get_run(struct machine *machine) {
         index &= -is_long | 0xff;
         if (index >= memo_count)
             break;
-        *top = unpack(memo[index]);
+        *top = memo_unpack(memo[index]);
         at += 2 + 3 * is_long;
     }
     if (at == start)
@@ -269,6 +214,14 @@ static bool memo_get_run(struct machine *machine) {
         return true;
     input->at++;
     return end_run(machine, start, (size_t)(input->at - start));
+}
+
+static bool open_dict(struct machine *machine) {
+    machine->input->at--;
+    if (pickle_take_entries(machine))
+        return true;
+    machine->input->at++;
+    return push(machine, tree_object(machine->tree, OBJECT_DICT));
 }
 
 /* The module that an opcode asks to import, or an empty text. */
@@ -304,7 +257,7 @@ static bool step(struct machine *machine, uint8_t code) {
     case OP_PUT1: return memo_put(machine, read_fixed(input, 1));
     case OP_PUT4: return memo_put(machine, read_fixed(input, 4));
     case OP_MARK: return open_mark(machine);
-    case OP_EMPTY_DICT: return push(machine, tree_object(machine->tree, OBJECT_DICT));
+    case OP_EMPTY_DICT: return open_dict(machine);
     case OP_EMPTY_LIST: case OP_EMPTY_TUPLE: case OP_EMPTY_SET: return push(machine, tree_object(machine->tree, OBJECT_LIST));
     case OP_APPENDS: case OP_SET_ITEMS: case OP_ADD_ITEMS: return append_from(machine, pop_mark(machine));
     case OP_APPEND: return append_from(machine, depth - 1);
@@ -370,8 +323,8 @@ static bool run(struct machine *machine) {
 }
 
 bool pickle_parse(struct input *input, struct tree *tree, struct error *error) {
-    struct machine machine = {
-        .input = input, .tree = tree, .error = error, .runs = xcalloc(KNOWN_RUNS, sizeof *machine.runs)};
+    struct machine machine = {.input = input, .tree = tree, .error = error};
+    known_runs_init(&machine.runs);
     vec_reserve(&machine.stack, 1);
     bool parsed = run(&machine);
     if (parsed)
@@ -379,8 +332,6 @@ bool pickle_parse(struct input *input, struct tree *tree, struct error *error) {
     vec_free(&machine.stack);
     vec_free(&machine.marks);
     vec_free(&machine.memo);
-    for (size_t i = 0; i < KNOWN_RUNS; i++)
-        free(machine.runs[i].bytes);
-    free(machine.runs);
+    known_runs_free(&machine.runs);
     return parsed;
 }

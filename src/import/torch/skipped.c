@@ -2,26 +2,31 @@
 
 struct counts {
     size_t of[WORDS + 1];
+    struct values segment_entries; /* the few that take or give back a whole segment */
 };
 
 static struct counts count_actions(struct tree *tree, struct values trace) {
     struct counts counts = {0};
-    struct entry entry;
-    vec_each (item, &trace)
-        if (tree_entry(tree, *item, &entry))
-            counts.of[entry.action]++;
+    vec_each (item, &trace) {
+        const struct entry *entry = tree_entry(tree, *item);
+        if (!entry)
+            continue;
+        counts.of[entry->action]++;
+        if (entry->action == WORD_segment_alloc || entry->action == WORD_segment_free)
+            vec_push(&counts.segment_entries, *item);
+    }
     return counts;
 }
 
 /* Adds the address of each entry of this kind to `seen`, and says whether any was there already. */
 static bool repeats_address(struct tree *tree, struct values trace, enum word action, struct map *seen) {
-    struct entry entry;
     vec_each (item, &trace) {
-        if (!tree_entry(tree, *item, &entry) || entry.action != action)
+        const struct entry *entry = tree_entry(tree, *item);
+        if (!entry || entry->action != action)
             continue;
-        if (map_get(seen, entry.address))
+        if (map_get(seen, entry->address))
             return true;
-        map_put(seen, entry.address, 1);
+        map_put(seen, entry->address, 1);
     }
     return false;
 }
@@ -64,10 +69,11 @@ static bool lacks_segment_allocs(struct tree *tree, struct values trace, struct 
 static bool lacks_segment_frees(struct tree *tree, struct values trace, struct values segments) {
     struct map final = addresses_of(tree, segments);
     bool lacks = false;
-    struct entry entry;
-    vec_each (item, &trace)
-        if (tree_entry(tree, *item, &entry) && entry.action == WORD_segment_alloc && !map_take(&final, entry.address))
+    vec_each (item, &trace) {
+        const struct entry *entry = tree_entry(tree, *item);
+        if (entry && entry->action == WORD_segment_alloc && !map_take(&final, entry->address))
             lacks = true;
+    }
     map_free(&final);
     return lacks;
 }
@@ -88,8 +94,9 @@ struct skipped_actions torch_find_skipped(struct tree *tree, struct values trace
                          happens_twice_at_an_address(tree, trace, WORD_free_requested) ||
                          happens_twice_at_an_address(tree, trace, WORD_free_completed);
     if (!counts.of[WORD_segment_alloc] && counts.of[WORD_segment_free])
-        skipped.segments = lacks_segment_allocs(tree, trace, segments);
+        skipped.segments = lacks_segment_allocs(tree, counts.segment_entries, segments);
     if (counts.of[WORD_segment_alloc] && !counts.of[WORD_segment_free])
-        skipped.segments = lacks_segment_frees(tree, trace, segments);
+        skipped.segments = lacks_segment_frees(tree, counts.segment_entries, segments);
+    vec_free(&counts.segment_entries);
     return skipped;
 }

@@ -89,10 +89,11 @@ static void widen_clock(struct torch_clock *clock, int64_t time_us) {
 }
 
 static void widen_clock_by_trace(struct torch_clock *clock, struct tree *tree, struct values entries) {
-    struct entry entry;
-    vec_each (item, &entries)
-        if (tree_entry(tree, *item, &entry) && entry.time_us)
-            widen_clock(clock, entry.time_us);
+    vec_each (item, &entries) {
+        const struct entry *entry = tree_entry(tree, *item);
+        if (entry && entry->time_us)
+            widen_clock(clock, entry->time_us);
+    }
 }
 
 static struct torch_clock find_clock(struct tree *tree, const struct parts *parts) {

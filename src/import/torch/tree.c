@@ -27,11 +27,6 @@ struct value tree_text(struct tree *tree, const char *text, size_t size) {
     return (struct value){VALUE_TEXT, intern(&tree->texts, text, size)};
 }
 
-struct value tree_object(struct tree *tree, enum object_type type) {
-    vec_push(&tree->objects, (struct object){type, 0});
-    return (struct value){VALUE_OBJECT, tree->objects.count - 1};
-}
-
 static const struct object *object_of(const struct tree *tree, struct value value, enum object_type type) {
     if (value.type != VALUE_OBJECT)
         return NULL;
@@ -52,10 +47,6 @@ bool tree_is_empty_list(const struct tree *tree, struct value value) {
 stack_id tree_folded_stack(const struct tree *tree, struct value list) {
     const struct object *folded = object_of(tree, list, OBJECT_STACK);
     return folded ? folded->index : 0;
-}
-
-void tree_fill_with_stack(struct tree *tree, struct value empty_list, stack_id stack) {
-    tree->objects.items[empty_list.bits] = (struct object){OBJECT_STACK, stack};
 }
 
 struct value tree_get(struct values dict, enum word key) {
@@ -148,10 +139,16 @@ text_id tree_pool(struct tree *tree, struct value pair) {
     struct values ids = tree_content(tree, pair, OBJECT_LIST);
     if (ids.count != 2 || (ids.items[0].bits == 0 && ids.items[1].bits == 0))
         return 0;
+    /* Most entries of a job that captures graphs name the same pool. */
+    uint64_t numbers[] = {ids.items[0].bits, ids.items[1].bits};
+    if (memcmp(numbers, tree->last_pool_numbers, sizeof numbers) == 0)
+        return tree->last_pool;
     char name[64];
     snprintf(name, sizeof name, "private pool (%llu, %llu)", (unsigned long long)ids.items[0].bits,
              (unsigned long long)ids.items[1].bits);
-    return profile_add_text(tree->profile, name);
+    memcpy(tree->last_pool_numbers, numbers, sizeof numbers);
+    tree->last_pool = profile_add_text(tree->profile, name);
+    return tree->last_pool;
 }
 
 static bool entry_from(struct tree *tree, struct values dict, struct entry *entry) {
@@ -204,12 +201,8 @@ static bool entry_from(struct tree *tree, struct values dict, struct entry *entr
     return has_action;
 }
 
-bool tree_entry(struct tree *tree, struct value value, struct entry *entry) {
-    const struct object *folded = object_of(tree, value, OBJECT_ENTRY);
-    if (!folded)
-        return entry_from(tree, tree_content(tree, value, OBJECT_DICT), entry);
-    *entry = tree->entries.items[folded->index];
-    return true;
+const struct entry *tree_unfolded_entry(struct tree *tree, struct value value) {
+    return entry_from(tree, tree_content(tree, value, OBJECT_DICT), &tree->unfolded) ? &tree->unfolded : NULL;
 }
 
 /* Writers give a small dict all its items at once. One that gives them singly is read unfolded, more slowly. */

@@ -27,21 +27,24 @@ struct object {
 };
 
 /* The words of the format. They are interned first, so a word's number is also that of its text, and a key is known
- * without comparing strings. */
+ * without comparing strings. The keys of an entry come first. */
 // clang-format off
 #define TORCH_WORDS(X) \
-    X(action) X(addr) X(size) X(stream) X(time_us) X(frames) X(pool_id) X(device_free) X(name) X(filename) X(line) \
+    X(action) X(addr) X(size) X(stream) X(time_us) X(frames) X(pool_id) X(device_free) X(sampled) X(plain) \
+    X(name) X(filename) X(line) \
     X(segments) X(device_traces) X(external_annotations) X(allocator_settings) X(device) X(address) X(total_size) \
     X(requested_size) X(segment_type) X(segment_pool_id) X(is_expandable) X(blocks) X(state) X(history) X(stage) \
     X(inactive) X(active_pending_free) X(active_awaiting_free) X(small) X(START) X(END) X(alloc) X(free) X(free_requested) \
     X(free_completed) X(segment_alloc) X(segment_free) X(segment_map) X(segment_unmap) X(oom) \
-    X(PYTORCH_CUDA_ALLOC_CONF) X(memprof_devices) X(kind) X(index) X(unknown) X(owner) X(sampled) X(plain) \
+    X(PYTORCH_CUDA_ALLOC_CONF) X(memprof_devices) X(kind) X(index) X(unknown) X(owner) \
     X(host_segments) X(host_traces) X(snapshot) X(annotate) X(max_split_size) X(expandable_segments) \
     X(garbage_collection_threshold) X(roundup_power2_divisions) X(expandable_segment_size) \
     X(expandable_reservation_size)
 #define WORD_NUMBER(word) WORD_##word,
 enum word { TORCH_WORDS(WORD_NUMBER) WORDS };
 // clang-format on
+
+enum { ENTRY_KEYS = WORD_plain + 1 };
 
 struct entry {
     uint64_t address, size_bytes, stream; /* of an `oom`, the address is the device's free bytes, or all ones */
@@ -59,6 +62,9 @@ struct tree {
     VEC(struct values) contents;
     VEC(struct entry) entries;
     VEC(frame_id) scratch;
+    struct entry unfolded; /* the latest that tree_entry had to read from a plain dict */
+    uint64_t last_pool_numbers[2];
+    text_id last_pool;
     struct value root;
     bool entries_name_pools; /* as those of newer releases do */
     uint64_t size_bytes;     /* of the file that it came from */
@@ -68,7 +74,12 @@ void tree_init(struct tree *tree, struct profile *profile);
 void tree_free(struct tree *tree);
 
 struct value tree_text(struct tree *tree, const char *text, size_t size);
-struct value tree_object(struct tree *tree, enum object_type type);
+
+static inline struct value tree_object(struct tree *tree, enum object_type type) {
+    vec_push(&tree->objects, (struct object){type, 0});
+    return (struct value){VALUE_OBJECT, tree->objects.count - 1};
+}
+
 /* Adds items to a list, or keys and values to a dict. False if `target` is neither. */
 bool tree_extend(struct tree *tree, struct value target, const struct value *items, size_t count);
 
@@ -76,7 +87,9 @@ bool tree_is_empty_list(const struct tree *tree, struct value value);
 /* 0 unless the value is a list that has been folded. */
 stack_id tree_folded_stack(const struct tree *tree, struct value list);
 /* Leaves an empty list as if it had been extended by that stack's frames. */
-void tree_fill_with_stack(struct tree *tree, struct value empty_list, stack_id stack);
+static inline void tree_fill_with_stack(struct tree *tree, struct value empty_list, stack_id stack) {
+    tree->objects.items[empty_list.bits] = (struct object){OBJECT_STACK, stack};
+}
 
 /* These give an empty or zero answer for a value of another type. What they return belongs to the tree. */
 struct values tree_content(const struct tree *tree, struct value value, enum object_type type);
@@ -86,8 +99,15 @@ const char *tree_string(const struct tree *tree, struct value value);
 stack_id tree_stack(struct tree *tree, struct value list);
 /* "private pool (1, 0)", or none for the default one. */
 text_id tree_pool(struct tree *tree, struct value pair);
-/* False if the value is no entry. */
-bool tree_entry(struct tree *tree, struct value value, struct entry *entry);
+/* The slow part of tree_entry. */
+const struct entry *tree_unfolded_entry(struct tree *tree, struct value value);
+
+/* NULL if the value is no entry. It is valid until the next call. */
+static inline const struct entry *tree_entry(struct tree *tree, struct value value) {
+    if (value.type == VALUE_OBJECT && tree->objects.items[value.bits].type == OBJECT_ENTRY)
+        return &tree->entries.items[tree->objects.items[value.bits].index];
+    return tree_unfolded_entry(tree, value);
+}
 
 static inline bool value_is(struct value value, enum word word) {
     return value.type == VALUE_TEXT && value.bits == word;

@@ -102,11 +102,11 @@ static void set_unlisted(struct replay *replay, int64_t time_ns, uint64_t bytes)
                           .born_ns = replay->started ? time_ns : NO_TIME,
                           .stack = profile_add_missing_stack(replay->profile, reason, 0)};
     if (replay->unlisted_bytes)
-        history_block_event(&replay->history, replay->device, (struct event){.time_ns = time_ns, .kind = EVENT_FREE},
-                            block);
+        history_block_event(&replay->history, replay->device, &(struct event){.time_ns = time_ns, .kind = EVENT_FREE},
+                            &block);
     if (bytes && replay->started)
-        history_block_event(&replay->history, replay->device, (struct event){.time_ns = time_ns, .kind = EVENT_ALLOC},
-                            block);
+        history_block_event(&replay->history, replay->device, &(struct event){.time_ns = time_ns, .kind = EVENT_ALLOC},
+                            &block);
     else if (bytes)
         history_older_block(&replay->history, replay->device, block);
     if (bytes)
@@ -117,7 +117,7 @@ static void set_unlisted(struct replay *replay, int64_t time_ns, uint64_t bytes)
 static void end_listed(struct replay *replay, struct event event, uint64_t address) {
     event.kind = EVENT_FREE;
     const struct block *block =
-        history_block_event(&replay->history, replay->device, event, (struct block){.address = address});
+        history_block_event(&replay->history, replay->device, &event, &(struct block){.address = address});
     replay->listed_bytes -= block->size_bytes;
 }
 
@@ -176,7 +176,7 @@ static void add_alloc(struct replay *replay, const struct memory_event *memory, 
     event.kind = EVENT_ALLOC;
     replay->device->figures.allocs++;
     replay->listed_bytes += block.size_bytes;
-    history_block_event(&replay->history, replay->device, event, block);
+    history_block_event(&replay->history, replay->device, &event, &block);
 }
 
 static void replay_event(struct replay *replay, const struct memory_event *memory, stack_id stack, uint32_t thread) {
