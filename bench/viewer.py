@@ -7,7 +7,7 @@ from pathlib import Path
 
 from measure import MEMPROF, in_turn, report_limit, report_ratio, run
 from playwright.sync_api import Browser, sync_playwright
-from readers import LOAD_PICKLE, grown_pickle
+from readers import LOAD_PICKLE, grown_pickle, megabytes, pickles, real_pickle, real_recording
 
 TRACE_PLOT = (
     "; import importlib.util as u; path = u.find_spec('torch').submodule_search_locations[0] + '/cuda/_memory_viz.py'"
@@ -24,13 +24,18 @@ PAN = """async () => {
 
 
 def render() -> None:
-    path = grown_pickle(250_000)
-    ours, theirs = in_turn(
-        9, partial(run, MEMPROF, "render", path), partial(run, sys.executable, "-c", LOAD_PICKLE + TRACE_PLOT, path)
-    )
-    seconds = [[each.seconds for each in runs] for runs in (ours, theirs)]
-    report_ratio("`render` of that pickle", "s", seconds[0], "`pickle.load` and `trace_plot`", seconds[1], 0.1)
-    report_limit("its page", "MB", [Path("mem.html").stat().st_size / 1e6], 3)
+    for name, path in pickles().items():
+        ours, theirs = in_turn(
+            9, partial(run, MEMPROF, "render", path), partial(run, sys.executable, "-c", LOAD_PICKLE + TRACE_PLOT, path)
+        )
+        seconds = [[each.seconds for each in runs] for runs in (ours, theirs)]
+        report_ratio(f"`render` of {name}", "s", seconds[0], "`pickle.load` and `trace_plot`", seconds[1], 0.05)
+
+
+def sizes() -> None:
+    for name, path in ("the real job's pickle", real_pickle()), ("our recording of that job", real_recording()):
+        run(MEMPROF, "render", path)
+        report_limit(f"the page of {name}", "MB", megabytes("mem.html"), 3)
 
 
 def visit(browser: Browser) -> tuple[float, float, float, float]:

@@ -5,7 +5,7 @@ import random
 from pathlib import Path
 
 import pytest
-from harness import SANITIZED, memprof, only_device, run, stats
+from harness import SANITIZED, memprof, only_device, run
 
 FRAMES = [{"name": f"layer{line}", "filename": "model.py", "line": line} for line in range(1, 400)]
 
@@ -59,7 +59,7 @@ def test_entries_are_read_alike_in_every_protocol():
         words = "export", "run.pickle", "--format", "snapshot", "-o", f"{protocol}.bin"
         run(SANITIZED, *words, env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert Path("3.bin").read_bytes() == Path("4.bin").read_bytes()
-    assert only_device(stats("4.bin"))["peak_bytes"] == peak
+    assert only_device("4.bin")["peak_bytes"] == peak
 
 
 @pytest.mark.full
