@@ -27,6 +27,7 @@ enum library {
     TENSORFLOW,
     VULKAN,
     LEVEL_ZERO,
+    RAY,
     LIBRARIES
 };
 
@@ -41,6 +42,7 @@ static const char *const parts_of_paths[LIBRARIES] = {
     [TENSORFLOW] = "/libtensorflow",
     [VULKAN] = "/libvulkan.so",
     [LEVEL_ZERO] = "/libze_loader.so",
+    [RAY] = "/ray/_raylet.so",
 };
 
 /* The libraries that are recorded only by interposing. CUDA and OpenCL call us themselves. */
@@ -211,6 +213,9 @@ static void explain_runtimes(void) {
                         "made no tensor that is recorded. Where it has a GPU, those on the CPU need --cpu-tensors.");
     if (loaded[VULKAN] || loaded[LEVEL_ZERO])
         give_reason("loaded %s, which memprof does not record.", loaded[VULKAN] ? "Vulkan" : "Level Zero");
+    if (loaded[RAY])
+        give_reason("loaded Ray. The workers of a cluster that is already running are recorded only if each node was "
+                    "started with `memprof record ray start`.");
 }
 
 static bool loaded_any(void) {

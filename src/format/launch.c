@@ -134,10 +134,18 @@ bool launch_is_hook(const char *assignment) {
     return text_starts(assignment, "LD_PRELOAD=") || text_starts(assignment, LAUNCH_RUN_FOLDER "=");
 }
 
+/* Slurm calls a batch script, and the only task of a step, task 0. All that they start would inherit that. */
+static bool is_lone_slurm_task(void) {
+    const char *tasks = secure_getenv("SLURM_STEP_NUM_TASKS");
+    return tasks ? text_is(tasks, "1") : secure_getenv("SLURM_JOB_ID") != NULL;
+}
+
 int64_t launch_rank(void) {
     /* torchrun's comes first: under Slurm, it starts many ranks inside one task. */
     static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        if (text_is(variables[i], "SLURM_PROCID") && is_lone_slurm_task())
+            continue;
         const char *text = secure_getenv(variables[i]);
         uint64_t rank;
         if (text && units_parse_count(text, &rank) && rank <= INT32_MAX)

@@ -22,50 +22,76 @@ static sigset_t signals_to_wait_for(void) {
     return signals;
 }
 
-/* A signal sent to us alone must be passed on, but one sent to our process group has reached the child already, and a
- * second Ctrl-C aborts many a program's clean-up. The two look alike. So a third process stands in the group, and
- * says whether it got the signal too. */
+static bool got_sigterm;
+
+struct witness {
+    pid_t pid;
+    int socket; /* it ends when this closes */
+};
+
+struct question {
+    int signal_number;
+    pid_t sender;
+};
+
+/* One from another sender was meant for our children alone, and may be long past. */
+static bool has_received(struct question question) {
+    const struct timespec patience = {.tv_nsec = 30 * NS_PER_MS};
+    sigset_t asked;
+    sigemptyset(&asked);
+    sigaddset(&asked, question.signal_number);
+    siginfo_t info;
+    while (sigtimedwait(&asked, &info, &patience) == question.signal_number)
+        if (info.si_pid == question.sender)
+            return true;
+    return false;
+}
+
+/* A signal sent to us alone must be passed on, but one sent to our process group, our cgroup or all our descendants has
+ * reached the child already, and a second one aborts many a program's clean-up. The two look alike. So another child
+ * stands beside it, and says whether it got the signal too. */
 static _Noreturn void be_witness(int socket) {
     prctl(PR_SET_NAME, "signal-witness");
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (stream != socket)
             close(stream);
-    char number;
-    while (read(socket, &number, 1) == 1) {
-        sigset_t asked;
-        sigemptyset(&asked);
-        sigaddset(&asked, number);
-        const struct timespec patience = {.tv_nsec = 30 * NS_PER_MS};
-        char got = (char)(sigtimedwait(&asked, NULL, &patience) == number);
+    struct question question;
+    while (read(socket, &question, sizeof question) == sizeof question) {
+        char got = (char)has_received(question);
         if (write(socket, &got, 1) != 1)
             break;
     }
     _exit(0);
 }
 
-/* Returns a socket to the witness, which ends when that closes. It is a grandchild, so that the program is our only
- * child. */
-static int start_witness(void) {
+static struct witness start_witness(void) {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
-        return -1;
-    pid_t parent = fork();
-    if (parent == 0) {
+        return (struct witness){.socket = -1};
+    pid_t pid = fork();
+    if (pid == 0) {
         close(sockets[0]);
-        if (fork() == 0)
-            be_witness(sockets[1]);
-        _exit(0);
+        be_witness(sockets[1]);
     }
-    if (parent > 0)
-        waitpid(parent, NULL, 0);
     close(sockets[1]);
     setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 1}, sizeof(struct timeval));
-    return sockets[0];
+    return (struct witness){.pid = pid, .socket = sockets[0]};
 }
 
-static bool reached_child(int witness, int signal_number, pid_t child) {
-    char question = (char)signal_number, witness_got_it;
-    if (send(witness, &question, 1, MSG_NOSIGNAL) != 1 || read(witness, &witness_got_it, 1) != 1)
+/* It may have been stopped, and then would not see its socket close. */
+static void end_witness(struct witness witness) {
+    close(witness.socket);
+    if (witness.pid > 0) {
+        kill(witness.pid, SIGKILL);
+        waitpid(witness.pid, NULL, 0);
+    }
+}
+
+static bool reached_child(int witness, const siginfo_t *info, pid_t child) {
+    struct question question = {.signal_number = info->si_signo, .sender = info->si_pid};
+    char witness_got_it;
+    if (send(witness, &question, sizeof question, MSG_NOSIGNAL) != sizeof question ||
+        read(witness, &witness_got_it, 1) != 1)
         return false;
     return witness_got_it && getpgid(child) == getpgrp();
 }
@@ -75,7 +101,7 @@ static void relay(const siginfo_t *info, pid_t child, int witness) {
     if (info->si_pid == getpid())
         return;
     /* The witness is asked in every other case, so that it does not keep the signal pending. */
-    if (reached_child(witness, info->si_signo, child) || info->si_pid == child)
+    if (reached_child(witness, info, child) || info->si_pid == child)
         return;
     if (info->si_code == SI_QUEUE)
         sigqueue(child, info->si_signo, info->si_value);
@@ -97,6 +123,8 @@ static void wait_and_relay(struct child_result *child, int witness, void (*tick)
         int number = sigtimedwait(&signals, &info, tick ? &tick_interval : NULL);
         if (number == SIGINT)
             got_interrupt = true;
+        if (number == SIGTERM)
+            got_sigterm = true;
         if (number > 0 && number != SIGCHLD)
             relay(&info, child->pid, witness);
         if (waitpid(child->pid, &child->status, WNOHANG) == child->pid)
@@ -124,12 +152,12 @@ struct child_result child_run_watched(const char *const *arguments, void (*prepa
     has_run = true;
     struct sigaction inherited_action;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_action);
-    int witness = start_witness();
+    struct witness witness = start_witness();
     /* If exec fails, the child sends its errno through this pipe. If it works, the pipe just closes. */
     int report[2];
     if (pipe2(report, O_CLOEXEC) != 0) {
         int failure = errno;
-        close(witness);
+        end_witness(witness);
         return (struct child_result){.exec_errno = failure};
     }
 
@@ -150,11 +178,15 @@ struct child_result child_run_watched(const char *const *arguments, void (*prepa
     if (result.pid > 0) {
         if (read(report[0], &result.exec_errno, sizeof result.exec_errno) <= 0)
             result.exec_errno = 0;
-        wait_and_relay(&result, witness, tick, watcher);
+        wait_and_relay(&result, witness.socket, tick, watcher);
     }
     close(report[0]);
-    close(witness);
+    end_witness(witness);
     return result;
+}
+
+bool child_was_told_to_end(void) {
+    return got_sigterm;
 }
 
 void child_pass_on_interrupt(struct child_result result) {

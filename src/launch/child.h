@@ -19,6 +19,9 @@ struct child_result child_run(const char *const *arguments, void (*prepare)(cons
 struct child_result child_run_watched(const char *const *arguments, void (*prepare)(const void *context),
                                       const void *context, void (*tick)(void *watcher), void *watcher);
 
+/* Whether SIGTERM has come while a program ran. */
+bool child_was_told_to_end(void);
+
 /* If the program was interrupted, dies of SIGINT too. A shell goes on with its loop or script after any other ending,
  * even with status 130, since it takes that for a program that has dealt with the Ctrl-C. */
 void child_pass_on_interrupt(struct child_result result);

@@ -6,20 +6,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/text.h"
-
-bool keeper_can_stay(const char *output) {
-    static const char *const own_streams[] = {"/dev/std", "/dev/fd/", "/proc/self/", NULL};
-    /* When a container's first process ends, all the others are killed. */
-    if (getpid() == 1 || text_is(output, "-") || text_starts_any(output, own_streams))
-        return false;
-    struct stat status;
-    return stat(output, &status) != 0 || S_ISREG(status.st_mode);
-}
+#include "launch/drafts.h"
 
 /* Whoever reads a pipe that we inherited would wait for us. All that we opened ourselves is marked to close on exec. */
 static void close_inherited_descriptors(void) {
@@ -72,6 +62,7 @@ static void keep(struct sealing *sealing, struct survivors *survivors) {
         size_t running = seal_what_is_due(sealing, true);
         if (!running && !survivors->count)
             return;
+        drafts_tick(sealing);
     }
     seal_what_is_due(sealing, false);
 }

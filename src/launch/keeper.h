@@ -4,9 +4,6 @@
 #include "launch/seal.h"
 #include "launch/survivors.h"
 
-/* False where nothing can be written to `output` once `memprof record` has returned. */
-bool keeper_can_stay(const char *output);
-
 /* Leaves the run to a process in the background, which holds none of the caller's streams and ends with the last
  * survivor. False, with errno set, if there can be no such process; then the run is still the caller's to end. */
 bool keeper_start(struct sealing *sealing, struct survivors *survivors);

@@ -17,6 +17,10 @@ static const char *obstacle_between(struct words program) {
     if (text_is_any(name, remote))
         return "has the work done elsewhere. Put `memprof record` inside, in front of the program that uses the "
                "device.";
+    static const char *const spreading[] = {"srun", "mpirun", "mpiexec", NULL};
+    if (text_is_any(name, spreading))
+        return "may have run the work on other nodes, where it is not recorded. Put `memprof record` after it, in "
+               "front of the program.";
     bool is_bare_env = text_is(name, "env") && program.count > 1 && text_is_any(program.items[1], clearing);
     if (is_bare_env || text_is(name, "sudo"))
         return "clears the environment, through which memprof gets in. Put `memprof record` after it.";

@@ -114,3 +114,7 @@ struct survivors survivors_find(const struct run *run) {
 bool survivors_still_include(const struct run *run, uint32_t pid) {
     return standing_of(run, pid) != OUTSIDE;
 }
+
+bool survivors_has_mapped(uint32_t pid, const char *wanted) {
+    return look_in(pid, "maps", '\n', wanted) == INSIDE;
+}

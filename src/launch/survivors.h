@@ -17,3 +17,6 @@ void survivors_update(struct survivors *survivors, const struct run *run);
 
 /* Whether a process that is known to have been the run's is still there. Its id may be another's by now. */
 bool survivors_still_include(const struct run *run, uint32_t pid);
+
+/* Whether the path of any file that the process has mapped holds `wanted`. */
+bool survivors_has_mapped(uint32_t pid, const char *wanted);

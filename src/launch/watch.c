@@ -100,6 +100,7 @@ static void trace_if_due(struct watch *watch, const struct found_spools *all, co
 
 void watch_tick(struct watch *watch) {
     mailbox_collect(&watch->run->mailbox);
+    strays_tick(&watch->strays, watch->run);
     if (!watch->on_failure && !watch->above && !watch->every && !watch->log_file)
         return;
     struct arena arena = {0};
@@ -124,15 +125,7 @@ void watch_tick(struct watch *watch) {
     arena_free(&arena);
 }
 
-static void tick(void *watch) {
-    watch_tick(watch);
-}
-
-struct child_result watch_program(struct watch *watch, struct run *run, const char *const *arguments) {
-    watch->run = run;
-    return child_run_watched(arguments, run_prepare_child, run, tick, watch);
-}
-
 void watch_free(struct watch *watch) {
     map_free(&watch->done);
+    strays_free(&watch->strays);
 }

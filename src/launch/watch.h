@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/map.h"
-#include "launch/child.h"
 #include "launch/run.h"
 #include "launch/spools.h"
+#include "launch/strays.h"
 #include "profile/profile.h"
 
 struct watch {
@@ -15,13 +15,12 @@ struct watch {
     uint64_t above_bytes, due_ns;
     int64_t every_ns;
     struct map done; /* what has been done for each process */
+    struct strays strays;
 };
 
 /* Parses the options that were typed. */
 bool watch_prepare(struct watch *watch, struct error *error);
-/* Runs the program under the recorder, and watches its spools until it ends. */
-struct child_result watch_program(struct watch *watch, struct run *run, const char *const *arguments);
-/* One look at the run, as that takes five times a second. */
+/* One look at the run. Call it five times a second. */
 void watch_tick(struct watch *watch);
 void watch_free(struct watch *watch);
 

@@ -7,7 +7,7 @@
 #include "report/fields.h"
 #include "report/outlier.h"
 
-enum { LISTED_PROCESSES = 32, NAMED_PROCESSES = 6 };
+enum { LISTED_PROCESSES = 32, NAMED_PROCESSES = 6, LONGEST_TITLE = 48, SHORT_UUID = 12 };
 
 static const char *keep(struct job_report *job, const char *text) {
     return text ? arena_copy(&job->arena, text, strlen(text)) : NULL;
@@ -57,6 +57,8 @@ void job_report_add(struct job_report *job, const char *name, const struct repor
     struct process process = {.file = job->files.count,
                               .host = keep(job, profile_text(profile, profile->host)),
                               .job = keep(job, profile_text(profile, profile->job)),
+                              .command = keep(job, profile_text(profile, profile->command)),
+                              .device_uuid = keep(job, device ? profile_text(profile, device->uuid) : ""),
                               .rank = profile->rank,
                               .pid = profile->pid,
                               .launcher_pid = profile->launcher_pid,
@@ -87,6 +89,8 @@ void job_report_merge(struct job_report *job, const struct job_report *part) {
         kept.file = job->files.count;
         kept.host = keep(job, process->host);
         kept.job = keep(job, process->job);
+        kept.command = keep(job, process->command);
+        kept.device_uuid = keep(job, process->device_uuid);
         kept.footprint = footprint_copy(process->footprint, &job->store);
         vec_push(&job->processes, kept);
         vec_push(&job->files,
@@ -240,11 +244,27 @@ static bool has_own_rank(const struct process *process) {
     return process->rank >= 0 && !process->is_worker;
 }
 
+/* Where no rank tells processes apart, the titles that they gave themselves do, and their GPUs: each may call its own
+ * cuda:0. What all have in common is left out. */
+static void print_identity(FILE *stream, const struct job_report *job, const struct process *process) {
+    bool has_own_command = false, has_own_gpu = false;
+    vec_each (other, &job->processes) {
+        has_own_command |= !text_is(other->command, process->command);
+        has_own_gpu |= other->device_uuid[0] && !text_is(other->device_uuid, process->device_uuid);
+    }
+    if (has_own_command && process->command[0] && strlen(process->command) <= LONGEST_TITLE)
+        fprintf(stream, " (%s)", process->command);
+    if (has_own_gpu && text_starts(process->device_uuid, "GPU-"))
+        fprintf(stream, ", on %.*s", SHORT_UUID, process->device_uuid);
+}
+
 static void print_process(FILE *stream, const struct job_report *job, const struct process *process) {
     fprintf(stream, "%11s %11s %6s  %s", units_bytes(process->footprint.peak_bytes).text,
             process->footprint.lacks_reserved ? "unknown" : units_bytes(process->footprint.peak_reserved_bytes).text,
             has_own_rank(process) ? units_count((uint64_t)process->rank).text : "",
             job->files.items[process->file].name);
+    if (!has_own_rank(process))
+        print_identity(stream, job, process);
     if (process->is_worker && process->rank >= 0)
         fprintf(stream, ", a worker of rank %lld", (long long)process->rank);
     else if (process->is_worker)
@@ -318,6 +338,8 @@ json_t *job_report_json(const struct job_report *job) {
         field_number_if(object, "worker_of", process->is_worker && process->rank >= 0, (uint64_t)process->rank);
         field_truth(object, "is_worker", process->is_worker);
         field_text(object, "host", process->host);
+        field_text(object, "command", process->command);
+        field_text(object, "uuid", process->device_uuid);
         field_number(object, "peak_bytes", process->footprint.peak_bytes);
         field_number_if(object, "peak_reserved_bytes", !process->footprint.lacks_reserved,
                         process->footprint.peak_reserved_bytes);

@@ -84,7 +84,7 @@ struct sketch {
     int64_t rank, start_s, end_s;
     uint32_t launcher_pid;
     const char *job;
-    bool is_trace, has_no_gpu;
+    bool is_trace, has_no_gpu, is_larger, is_loader;
 };
 
 static struct process process_from(struct sketch sketch, size_t file) {
@@ -97,7 +97,9 @@ static struct process process_from(struct sketch sketch, size_t file) {
                             .start_unix_ns = sketch.start_s * NS_PER_S,
                             .end_unix_ns = sketch.end_s * NS_PER_S,
                             .detail = sketch.is_trace ? 0 : 2,
-                            .footprint = {.peak_bytes = MIB, .kind = sketch.has_no_gpu ? DEVICE_CPU : DEVICE_CUDA}};
+                            .is_worker = sketch.is_loader,
+                            .footprint = {.peak_bytes = sketch.is_larger ? GIB : MIB,
+                                          .kind = sketch.has_no_gpu ? DEVICE_CPU : DEVICE_CUDA}};
 }
 
 static char mark_of(const struct process *process) {
@@ -127,6 +129,10 @@ TEST(files_are_told_apart_as_ranks_workers_copies_and_earlier_runs) {
         {"no ranks at all", "...", {{-1, 4000, 4010, 1}, {-1, 2000, 2010, 2}, {-1, 10, 20, 3}}},
         {"a loader's worker", ".w.", {{0, 10, 20, 1}, {0, 12, 18, 1, .has_no_gpu = true}, {1, 10, 20, 1}}},
         {"a wrapper around the rank", "w..", {{0, 10, 20, 1, .has_no_gpu = true}, {0, 12, 18, 1}, {1, 10, 20, 1}}},
+        {"a process for each GPU", "w..", {{0, 10, 20, 1}, {0, 12, 18, 1, .is_larger = true}, {1, 10, 20, 2}}},
+        {"a loader's worker on the GPU",
+         ".w.",
+         {{0, 10, 20, 1}, {0, 12, 18, 1, .is_larger = true, .is_loader = true}, {1, 10, 20, 2}}},
         {"a restart by torchrun", "e..", {{0, 10, 20, 1, "try 0"}, {0, 30, 40, 1, "try 1"}, {1, 30, 40, 1, "try 1"}}},
     };
     each_row (row, rows) {
@@ -162,6 +168,27 @@ TEST(an_outlier_is_a_tenth_above_the_median_of_the_other_ranks) {
     }
 }
 
+TEST(processes_with_no_rank_are_compared_only_with_their_like) {
+    static const struct {
+        const char *commands[3];
+        bool stands_apart;
+    } rows[] = {
+        {{"Engine::Worker_TP10", "Engine::Worker_TP1", "Engine::Worker_TP2"}, true},
+        {{"ray::Trainer.step", "ray::Scorer.score", "ray::Scorer.score"}, false},
+        {{"ray::Trainer.step", "ray::Trainer.step", "python serve.py"}, true},
+        {{"python train.py", "", ""}, true},
+    };
+    each_row (row, rows) {
+        struct process items[3];
+        for (size_t i = 0; i < 3; i++) {
+            items[i] = process_from((struct sketch){-1, 10, 20, 1, .is_larger = i == 0}, i);
+            items[i].command = row->commands[i];
+        }
+        assert_row(row->commands[1],
+                   extremes_stand_apart(ranks_compare(&(struct processes){items, 3})) == row->stands_apart);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_diff_follows_sites_through_an_edit_or_a_rebuild),
@@ -169,6 +196,7 @@ int main(void) {
         cmocka_unit_test(a_limit_is_measured_or_says_what_the_file_lacks),
         cmocka_unit_test(files_are_told_apart_as_ranks_workers_copies_and_earlier_runs),
         cmocka_unit_test(an_outlier_is_a_tenth_above_the_median_of_the_other_ranks),
+        cmocka_unit_test(processes_with_no_rank_are_compared_only_with_their_like),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,11 +34,14 @@ static bool uses_gpu(const struct process *process) {
     return process->footprint.peak_bytes && !device_kind_is_host(process->footprint.kind);
 }
 
-/* Of two processes that have one rank, it is the one that uses a GPU, or else the one that started first. A forked
- * child has its parent's start, and nearly always the higher process id. */
+/* Of two processes that have one rank, it is the one that needs more of a GPU, since a task may start a process for
+ * each of its GPUs; or else the one that started first. A forked child has its parent's start, and nearly always the
+ * higher process id. */
 static bool has_better_claim(const struct process *one, const struct process *other) {
     if (uses_gpu(one) != uses_gpu(other))
         return uses_gpu(one);
+    if (uses_gpu(one) && one->footprint.peak_bytes != other->footprint.peak_bytes)
+        return one->footprint.peak_bytes > other->footprint.peak_bytes;
     if (one->start_unix_ns != other->start_unix_ns)
         return one->start_unix_ns < other->start_unix_ns;
     return one->pid < other->pid;
@@ -47,7 +50,7 @@ static bool has_better_claim(const struct process *one, const struct process *ot
 static bool is_worker_of(const struct process *worker, const struct process *rank) {
     /* Without a launcher to tell by, the same rank at another time is another run. */
     bool is_same_run = worker->launcher_pid || overlap(worker, rank);
-    return share_rank_and_launcher(worker, rank) && is_same_run && has_better_claim(rank, worker);
+    return share_rank_and_launcher(worker, rank) && is_same_run && !rank->is_worker && has_better_claim(rank, worker);
 }
 
 static int by_latest_end(const void *left, const void *right) {
@@ -162,6 +165,24 @@ static enum standing standing_of(const struct process *process) {
     return uses_gpu(process) ? NO_RANK : NO_RANK_AND_NO_GPU;
 }
 
+static bool differ_in_more_than_numbers(const char *one, const char *other) {
+    while (true) {
+        one += strspn(one, "0123456789");
+        other += strspn(other, "0123456789");
+        if (*one != *other || !*one)
+            return *one != *other;
+        one++;
+        other++;
+    }
+}
+
+/* A server and its engines, or Ray's actors of two classes, are meant to differ. Their titles say which they are. */
+static bool do_other_work(const struct process *one, const struct process *other) {
+    bool is_same_launch = one->launcher_pid && one->launcher_pid == other->launcher_pid;
+    return one->rank < 0 && (is_same_launch || overlap(one, other)) && one->command[0] && other->command[0] &&
+           differ_in_more_than_numbers(one->command, other->command);
+}
+
 struct extremes ranks_compare(const struct processes *processes) {
     enum standing best_standing = A_WORKER;
     vec_each (process, processes)
@@ -172,7 +193,11 @@ struct extremes ranks_compare(const struct processes *processes) {
         if (standing_of(process) == best_standing)
             peers[count++] = process;
     qsort(peers, count, sizeof *peers, by_peak);
-    struct extremes extremes = {.highest = peers[0], .typical = count > 1 ? peers[count / 2] : NULL};
+    size_t alike = 1;
+    for (size_t i = 1; i < count; i++)
+        if (!do_other_work(peers[0], peers[i]))
+            peers[alike++] = peers[i];
+    struct extremes extremes = {.highest = peers[0], .typical = alike > 1 ? peers[alike / 2] : NULL};
     free(peers);
     return extremes;
 }

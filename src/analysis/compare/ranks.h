@@ -6,8 +6,9 @@
 /* What is kept of one process's profile. Texts are never NULL. */
 struct process {
     size_t file; /* its place among the inputs */
-    const char *host, *job;
-    int64_t rank; /* -1 if none */
+    const char *host, *job, *command;
+    const char *device_uuid; /* of the device that gives its figures */
+    int64_t rank;            /* -1 if none */
     uint32_t pid, launcher_pid;
     int64_t start_unix_ns, end_unix_ns; /* 0 and 0 if unknown */
     unsigned detail;                    /* of two files of one process, the one with the greater is used */
@@ -17,7 +18,7 @@ struct process {
     /* ranks_sort_out sets these. */
     bool is_copy;           /* another file has the same process in more detail */
     bool is_of_earlier_run; /* than the latest one's ranks */
-    /* A data loader started it, which its stacks may have shown already; or it has its rank only from its parent. */
+    /* A data loader started it, which its stacks may have shown already; or another has a better claim to its rank. */
     bool is_worker;
 };
 
@@ -32,7 +33,8 @@ void ranks_sort_out(struct processes *processes);
 void ranks_sort(struct processes *processes);
 
 /* `typical` has the median peak of the others, or is NULL if there are none. Workers are left out; so are processes
- * with no rank, such as a launcher, if some have one. */
+ * with no rank, such as a launcher, if some have one. Among those with no rank, only the highest one's like count
+ * towards the median. */
 struct extremes {
     const struct process *highest, *typical;
 };

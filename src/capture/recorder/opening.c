@@ -43,7 +43,10 @@ static void read_command(char *command, size_t room) {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int descriptor = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
     ssize_t size = descriptor < 0 ? 0 : read(descriptor, command, room - 1);
-    for (ssize_t i = 0; i < size - 1; i++)
+    /* A process that has given itself a title pads it to the length of its arguments. */
+    while (size > 0 && (!command[size - 1] || command[size - 1] == ' '))
+        command[--size] = '\0';
+    for (ssize_t i = 0; i < size; i++)
         if (!command[i])
             command[i] = ' ';
     if (descriptor >= 0)

@@ -8,6 +8,7 @@
 #include "cli/cli.h"
 #include "format/launch.h"
 #include "launch/child.h"
+#include "launch/drafts.h"
 #include "launch/keeper.h"
 #include "launch/nothing.h"
 #include "launch/output_name.h"
@@ -26,7 +27,8 @@ static void print_result(const struct profile *profile, const char *path, bool i
     const struct device *device = device_to_show(profile);
     bool has_failed = device && device->figures.failures;
     if (is_one_of_many && !has_failed) {
-        say("%s: %s", path, device ? peak_headline(profile, device, arena) : "no memory was allocated");
+        say("%s: %s%s%s", path, device ? peak_headline(profile, device, arena) : "no memory was allocated",
+            profile->ending ? "; it " : "", profile_text(profile, profile->ending));
         profile_say_warnings(profile);
         return;
     }
@@ -114,12 +116,17 @@ static void name_survivors(const struct sealing *sealing, const struct survivors
         if (spool->is_due)
             continue;
         map_put(&has_spool, spool->outer_pid, 1);
-        say("process %u (%s) is still running and being recorded; %s will be written when it ends", spool->outer_pid,
-            program_status(spool->outer_pid).name, output_name(sealing->output, &sealing->spools, spool, arena));
+        struct process_status status = program_status(spool->outer_pid);
+        const char *path = output_name(sealing->output, &sealing->spools, spool, arena);
+        if (status.runs)
+            say("process %u (%s) is still running and being recorded; %s will be written when it ends",
+                spool->outer_pid, status.name, path);
+        else
+            say("process %u has just ended; %s will be written in a moment", spool->outer_pid, path);
     }
     size_t idle_count = 0;
     vec_each (pid, survivors) {
-        if (map_get(&has_spool, *pid))
+        if (map_get(&has_spool, *pid) || !program_still_runs(*pid))
             continue;
         idle_count++;
         if (idle_count <= SURVIVORS_NAMED)
@@ -136,7 +143,8 @@ static void name_survivors(const struct sealing *sealing, const struct survivors
 static bool finish(struct sealing *sealing, struct words program) {
     struct run *run = sealing->run;
     struct survivors survivors = survivors_find(run);
-    bool can_wait = keeper_can_stay(sealing->output);
+    /* When a container's first process ends, all the others are killed. */
+    bool can_wait = getpid() != 1 && seal_can_write_later(sealing->output);
     size_t waited_for = seal_list_spools(sealing, can_wait, &run->arena);
     bool waits = can_wait && (waited_for || survivors.count);
     if (sealing->spools.count) {
@@ -149,6 +157,8 @@ static bool finish(struct sealing *sealing, struct words program) {
         nothing_explain(program, sealing->child, &run->mailbox, sealing->output);
     }
 
+    if (waits)
+        drafts_before_leaving(sealing);
     bool has_keeper = waits && keeper_start(sealing, &survivors);
     if (has_keeper)
         name_survivors(sealing, &survivors, &run->arena);
@@ -159,6 +169,12 @@ static bool finish(struct sealing *sealing, struct words program) {
             survivors.items[0], program_status(survivors.items[0]).name, sealing->output);
     vec_free(&survivors);
     return has_keeper;
+}
+
+static void tick(void *argument) {
+    struct sealing *sealing = argument;
+    watch_tick(sealing->watch);
+    drafts_tick(sealing);
 }
 
 /* Returns the exit code. */
@@ -172,7 +188,8 @@ static int record(struct words program, struct run_options options, struct watch
     warn_before_start(program.items[0], options);
     if (options.unpool)
         unpool_environment(options.cupy != NULL);
-    sealing.child = watch_program(watch, &run, program.items);
+    watch->run = &run;
+    sealing.child = child_run_watched(program.items, run_prepare_child, &run, tick, &sealing);
     bool has_keeper = false;
     if (sealing.child.exec_errno)
         explain_exec_failure(program.items[0], sealing.child.exec_errno);
