@@ -15,6 +15,7 @@ from harness import CUDA, MEMPROF, MIB, ROOT, SIMULATED, SIMULATED_TORCH, enviro
 PYTHON = (sys.executable, "-B")
 ENGINES, RAY_JOB, TASKS = (ROOT / "tests/programs" / name for name in ("engines.py", "ray_job.py", "gpu_tasks.py"))
 RECORD = (MEMPROF, "record", "-o", "run/snap.bin")
+RECORD_BY_PID = (MEMPROF, "record", "-o", "run/%p.bin")
 HELD_MIB = {"task": 50, "killed": 100, "kept": 300, "leaving": 70, "last task": 60}
 
 
@@ -94,7 +95,7 @@ def check_holders(pids):
     expected = dict.fromkeys(pids.values(), 0)
     for name, pid in pids.items():
         expected[pid] += HELD_MIB[name] * MIB
-    found = {int(Path(each["file"]).suffixes[0][1:]): each for each in job()["processes"]}
+    found = {int(Path(each["file"]).stem): each for each in job()["processes"]}
     assert {pid: each["peak_bytes"] for pid, each in found.items()} == expected
     killed, kept, leaving = (found[pids[name]] for name in ("killed", "kept", "leaving"))
     assert (killed["is_partial"], leaving["is_partial"]) == (True, False)
@@ -104,7 +105,7 @@ def check_holders(pids):
 
 @pytest.mark.full
 def test_each_of_rays_workers_has_its_snapshot_however_it_ends(ray):
-    result = ray.run(*RECORD, *PYTHON, RAY_JOB, "own")
+    result = ray.run(*RECORD_BY_PID, *PYTHON, RAY_JOB, "own")
     ray.wait_for_keepers()
     check_holders(json.loads(result.stdout))
     assert "warning" not in result.stderr
@@ -115,7 +116,7 @@ def test_a_cluster_that_was_started_beforehand_is_recorded_from_its_start(ray):
     command = (*PYTHON, "-m", "ray.scripts.scripts")
     sizes = "--num-cpus=2", "--num-gpus=2", f"--object-store-memory={80 * MIB}"
     private = "--node-ip-address=127.0.0.1", "--include-dashboard=false", "--disable-usage-stats"
-    started = ray.run(*RECORD, *command, "start", "--head", "--port=6379", *sizes, *private)
+    started = ray.run(*RECORD_BY_PID, *command, "start", "--head", "--port=6379", *sizes, *private)
     assert "is still running and being recorded" in started.stderr
     assert ray.devices() == ["lo"]
     assert ray.listeners() <= {"127.0.0.1", "[::1]", "[::ffff:127.0.0.1]"}
@@ -124,7 +125,7 @@ def test_a_cluster_that_was_started_beforehand_is_recorded_from_its_start(ray):
     assert "started with `memprof record ray start`" in driver.stderr
     pids = json.loads(driver.stdout)
     # The workers end with their driver, and the cluster goes on.
-    wait_until(lambda: len(list(Path("run").glob("snap*.bin"))) == len(set(pids.values())))
+    wait_until(lambda: len(list(Path("run").glob("[0-9]*.bin"))) == len(set(pids.values())))
     check_holders(pids)
 
 

@@ -129,6 +129,13 @@ def test_a_script_that_is_killed_with_no_grace_leaves_its_drafts(slurm, line, ta
     memprof("check", "run", "--max-peak=1GiB", status=2)
 
 
+def test_memprof_in_the_scripts_place_has_the_time_to_write(slurm):
+    number = start_job(slurm, f"exec {RECORD} {TASK} wait", 1)
+    slurm.run("scancel", number)
+    assert slurm.wait_for(number) == "CANCELLED"
+    assert (peaks_mib(), endings()) == ([100], ["was ended by signal 15 (Terminated)"])
+
+
 def test_a_server_has_a_snapshot_by_the_time_that_its_script_ends(slurm):
     """With cgroups, Slurm then kills the server and whatever memprof has left behind to wait for it."""
     script = f"{RECORD} sh -c '{TASK} wait & until [ -e ready.0 ]; do sleep 0.05; done'; cp run/snap.bin at-end.bin"
