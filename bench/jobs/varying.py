@@ -28,14 +28,14 @@ def main() -> None:
         return loss
 
     for step in range(STEPS):
-        next_loss().backward()
+        torch.autograd.backward(next_loss())
         optimizer.step()
         optimizer.zero_grad()
         if step % STEPS_BETWEEN_EVALUATIONS == 0:
             with torch.no_grad():
                 next_loss()
     if sys.argv[1:]:
-        torch.cuda.memory._dump_snapshot(sys.argv[1])
+        torch.cuda.memory._dump_snapshot(sys.argv[1])  # type: ignore[no-untyped-call]
 
 
 main()

@@ -39,10 +39,7 @@ static void list_recorded_passes(struct run *run) {
 static void list_inferred_passes(struct run *run) {
     static const enum job_phase as_recorded[PHASES] = {JOB_FORWARD, JOB_BACKWARD, JOB_OPTIMIZER};
     const struct phases *phases = &run->subject->phases;
-    enum phase ends_step = PHASE_BACKWARD;
-    vec_each (each, phases)
-        if (each->phase == PHASE_OPTIMIZER)
-            ends_step = PHASE_OPTIMIZER;
+    enum phase ends_step = phases_have_optimizer(phases) ? PHASE_OPTIMIZER : PHASE_BACKWARD;
     tick step_start = TICK_START;
     vec_each (each, phases) {
         tick start = tick_after_events(each->first_event);

@@ -6,7 +6,16 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "base/vec.h"
+
+bool cli_read_capacity(const struct command *command, const char *typed, uint64_t *bytes) {
+    *bytes = 0;
+    if (!typed || (units_parse_bytes(typed, bytes) && *bytes))
+        return true;
+    cli_misuse(command, "--capacity takes a size such as 24GiB, not `%s`", typed);
+    return false;
+}
 
 int cli_fail(const struct error *error) {
     say("%s", error->text);

@@ -46,6 +46,9 @@ bool cli_find_choice(flag_choice *choice, const char *name, size_t *index);
 int cli_fail(const struct error *error);
 int cli_misuse(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Reads the value of --capacity, or leaves 0 if `typed` is NULL. False, after saying why, if it is no size. */
+bool cli_read_capacity(const struct command *command, const char *typed, uint64_t *bytes);
+
 /* On stdout. Frees the document. */
 void cli_print_json(json_t *document);
 

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import MIB, memprof, only_device
+from harness import MIB, memprof, only_device, run
 from reruns import ENVIRONMENT, record_all
 
 ARCHITECTURES = ["llama", "bert", "t5", "resnet", "vit"]
@@ -26,6 +26,21 @@ for step in range(1000):
     optimizer.step()
     optimizer.zero_grad()
     print("step", step, flush=True)
+"""
+SNAPSHOTTING_JOB = """import torch
+def train(batch, name):
+    torch.cuda.empty_cache()
+    model = torch.nn.Sequential(*(torch.nn.Linear(1024, 1024) for _ in range(4))).cuda()
+    optimizer = torch.optim.AdamW(model.parameters())
+    torch.cuda.memory._record_memory_history(stacks="python", clear_history=True)
+    for step in range(6):
+        model(torch.ones(batch, 256, 1024, device="cuda")).sum().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    torch.cuda.memory._dump_snapshot(name)
+train(2, "warm-up.pickle")
+for batch in 2, 4:
+    train(batch, f"{batch}.pickle")
 """
 
 pytestmark = pytest.mark.full
@@ -87,6 +102,18 @@ def test_five_architectures_from_batches_of_2_and_4():
         assert answer["at"]["peak_bytes"] == pytest.approx(small[line(job, third)].truth(), rel=0.01), job
         faster_bytes = sum(part["quadratic_bytes"] + part["higher_bytes"] for part in answer["parts"])
         assert faster_bytes > 0.3 * answer["at"]["peak_bytes"], job
+
+
+def test_wrapped_snapshots_give_the_peak_but_no_reliable_largest_value():
+    run(sys.executable, "-c", SNAPSHOTTING_JOB, env=ENVIRONMENT)
+    whole = {batch: Path(f"{batch}.pickle") for batch in (2, 4)}
+    truth = fit(whole, "--capacity=8GiB", "--at=64")
+    assert truth["is_reliable"]
+    entries = len(pickle.loads(whole[2].read_bytes())["device_traces"][0])
+    wrapped = {batch: with_last_entries(path, entries * 3 // 5).rename(f"end-{batch}") for batch, path in whole.items()}
+    answer = fit(wrapped, "--capacity=8GiB", "--at=64")
+    assert not answer["is_reliable"] and "starts after its first step" in answer["caveats"][0]
+    assert answer["at"]["peak_bytes"] == truth["at"]["peak_bytes"]
 
 
 def test_try_waits_for_three_steps_of_the_optimizer_and_counts_the_other_memory():

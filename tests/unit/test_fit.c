@@ -183,8 +183,41 @@ TEST(a_run_is_not_stopped_while_it_accumulates_its_first_gradients) {
     }
 }
 
+/* Three backward passes, after 2, 4 and 20 calls of the model. */
+static size_t count_steps_of_inference(bool backward_frees_the_calls) {
+    static const int lengths[] = {2, 4, 20};
+    struct builder *builder = build_begin(OWNER_PYTORCH);
+    each_row (length, lengths) {
+        uint64_t saved[20];
+        for (int call = 0; call < *length; call++) {
+            add_phase(builder, JOB_FORWARD, PHASE_IS_TRAINING);
+            saved[call] = build_tensor(builder, MIB, FORWARD("policy.py:3 forward"));
+            if (!backward_frees_the_calls)
+                build_free(builder, saved[call], "");
+        }
+        add_phase(builder, JOB_BACKWARD, 0);
+        for (int call = 0; backward_frees_the_calls && call < *length; call++)
+            build_free(builder, saved[call], BACKWARD);
+        add_phase(builder, JOB_OPTIMIZER, 0);
+        add_phase(builder, JOB_BETWEEN_PHASES, PHASE_ENDS_OPTIMIZER);
+    }
+    struct loop_steps steps = steps_find(build_finish(builder, NULL));
+    size_t count = 0;
+    vec_each (step, &steps)
+        if (step->kind == STEP_INFERENCE)
+            count++;
+    build_end(builder);
+    return count;
+}
+
+TEST(calls_that_one_backward_pass_frees_are_an_episode_and_not_inference) {
+    assert_int_equal(count_steps_of_inference(true), 0);
+    assert_true(count_steps_of_inference(false) > 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(calls_that_one_backward_pass_frees_are_an_episode_and_not_inference),
         cmocka_unit_test(a_size_has_an_exact_law_only_if_chance_would_not_give_it),
         cmocka_unit_test(a_dimension_may_have_one_more_than_a_power),
         cmocka_unit_test(runs_that_differ_in_harmless_ways_give_the_exact_peak),

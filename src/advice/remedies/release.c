@@ -63,17 +63,11 @@ static void word_waiting(const struct run *run, enum waiting_cause cause, const 
     }
 }
 
-static bool is_part_of_leak(const struct run *run, const struct tensor *tensor) {
-    vec_each (finding, run->findings)
-        if (finding->kind == FINDING_LEAK &&
-            leak_is_at(&finding->leak, subject_site(run->subject, tensor->block->stack)))
-            return true;
-    return false;
-}
-
 static void propose_for_waiting(const struct run *run, enum waiting_cause cause, struct remedies *remedies) {
     struct idle_ticks idle = idle_ticks_of(run, cause);
-    if (!idle.since || (!idle.finding && (!idle.largest || is_part_of_leak(run, idle.largest))))
+    if (!idle.since || (!idle.finding && !idle.largest))
+        return;
+    if (!idle.finding && findings_have_leak_at(run->findings, subject_site(run->subject, idle.largest->block->stack)))
         return;
     struct release release = {idle.since, idle.since};
     struct remedy remedy = {.cost = "nothing",

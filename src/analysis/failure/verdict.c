@@ -60,15 +60,13 @@ static uint64_t guess_top(const struct failure_scene *scene, const struct failur
 
 /* How much more than the need there must be room for, before it is likely that the job would have gone on: half as much
  * as memory has climbed. Where earlier steps show the way, only the climb beyond their top counts. */
-static uint64_t margin_bytes(const struct failure_scene *scene, const struct failure_evidence *evidence) {
+static uint64_t margin_bytes(const struct failure_scene *scene, const struct failure_evidence *evidence,
+                             uint64_t earlier_bytes, uint64_t guessed_bytes) {
     const struct failure_need *need = &evidence->need;
     const struct failure_excess *excess = &evidence->change.excess;
     if (!need->covers_whole_step && (scene->finished_steps < 2 || !excess->bytes))
         return unseen_climb_bytes(scene, need) / 2;
-    uint64_t earlier_bytes = scene_highest_before(scene, scene_step_start(scene));
-    uint64_t top_bytes = need->bytes;
-    if (excess->bytes)
-        top_bytes = GREATER(top_bytes, guess_top(scene, excess, earlier_bytes));
+    uint64_t top_bytes = GREATER(need->bytes, guessed_bytes);
     return top_bytes - need->bytes + (top_bytes - LESSER(earlier_bytes, top_bytes)) / 2;
 }
 
@@ -78,10 +76,11 @@ static uint64_t margin_bytes(const struct failure_scene *scene, const struct fai
 static bool holes_are_to_blame(const struct failure_scene *scene, const struct failure_evidence *evidence) {
     const struct failure_space *space = &evidence->space;
     const struct failure_excess *excess = &evidence->change.excess;
-    if (excess->bytes && !excess->is_only_the_request &&
-        guess_top(scene, excess, scene_highest_before(scene, scene_step_start(scene))) > space->usable_bytes)
+    uint64_t earlier_bytes = scene->steps.count ? scene_highest_before(scene, scene_step_start(scene)) : 0;
+    uint64_t guessed_bytes = excess->bytes ? guess_top(scene, excess, earlier_bytes) : 0;
+    if (!excess->is_only_the_request && guessed_bytes > space->usable_bytes)
         return false;
-    uint64_t margin = margin_bytes(scene, evidence);
+    uint64_t margin = margin_bytes(scene, evidence, earlier_bytes, guessed_bytes);
     if (space->usable_bytes - evidence->need.bytes >= margin || space->idle_bytes / 2 >= margin)
         return true;
     return evidence->need.basis != NEED_OF_REQUEST && space->idle_bytes > space->usable_bytes / 4;

@@ -108,6 +108,13 @@ struct findings {
     bool could_not_look[FINDING_KINDS]; /* findings_of sets it */
 };
 
+static inline bool findings_have_leak_at(const struct findings *findings, site_id site) {
+    vec_each (finding, findings)
+        if (finding->kind == FINDING_LEAK && leak_is_at(&finding->leak, site))
+            return true;
+    return false;
+}
+
 /* Adds the findings of its own kind. False if the run is such that it could not look. */
 typedef bool finder(const struct subject *subject, struct findings *findings);
 finder find_out_of_memory, find_reserved, find_leaks, find_churn, find_waiting;

@@ -131,13 +131,6 @@ bool waiting_explains_pile(const struct subject *subject, site_id site, uint64_t
     return queued_bytes > bytes / 2 && subject_site(subject, queued->stack) == site;
 }
 
-static bool is_part_of_leak(const struct findings *findings, site_id site) {
-    vec_each (finding, findings)
-        if (finding->kind == FINDING_LEAK && leak_is_at(&finding->leak, site))
-            return true;
-    return false;
-}
-
 /* ---- Tensors that were seen to be idle ---- */
 
 static text_id keeper_in_walk(const struct subject *subject, const struct walk *walk, const struct block *block) {
@@ -183,7 +176,8 @@ static bool gather(struct idle_judge *judge, struct idle_tensors *tensors, int64
         facts->waiting_blocks++;
     }
     free(bytes_of_site);
-    if (!largest || is_part_of_leak(findings, finding->site) || !is_real_part(facts->waiting_bytes, facts->level_bytes))
+    if (!largest || findings_have_leak_at(findings, finding->site) ||
+        !is_real_part(facts->waiting_bytes, facts->level_bytes))
         return false;
     facts->keeper = keeper_of(judge, tensors, largest, facts->cause);
     /* No walk may have met the largest, and any part of a graph has the same holder. */

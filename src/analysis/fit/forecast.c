@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/findings/findings.h"
+#include "analysis/fit/prelude.h"
 
 /* With less than this share of the bytes paired, the runs are hardly of one program. */
 #define LEAST_PAIRED_SHARE 0.5
@@ -143,6 +144,22 @@ static bool anything_grows(const struct fit_model *model) {
     return false;
 }
 
+/* Another tool's file does not say that its ring has wrapped, but then it starts with what earlier steps made. A
+ * history that was only started after the model was loaded has none of that. */
+static bool starts_among_steps(const struct fit_model *model) {
+    const struct fit_run *run = model->run;
+    if (profile_is_recording(run->subject->profile))
+        return false;
+    for (size_t i = 0; i < run->older_count; i++) {
+        const struct block *block = fit_run_block(run, &run->requests.items[i]);
+        const struct growth *growth = fit_model_growth(model, i);
+        bool is_of_a_batch = growth->doubt != DOUBT_NO_PARTNER && law_degree(&growth->law) > 0;
+        if (prelude_is_optimizer_state(run, block) || (is_of_a_batch && block->free_event != NO_EVENT))
+            return true;
+    }
+    return false;
+}
+
 static void find_flaws_of_runs(struct forecast *forecast) {
     const struct fit_run *played = forecast->model.run;
     const struct survey *survey = &played->original.baseline.survey;
@@ -150,6 +167,8 @@ static void find_flaws_of_runs(struct forecast *forecast) {
     note_flaw(forecast, FLAW_GAP, forecast->model.pairings[0].theirs,
               forecast->model.pairings[0].theirs->gap != GAP_NONE);
     note_flaw(forecast, FLAW_GAP, played, played->gap != GAP_NONE);
+    note_flaw(forecast, FLAW_UNKNOWN_HOLES, played,
+              forecast->has_answer && survey->modelled && starts_among_steps(&forecast->model));
     note_flaw(forecast, FLAW_SURVIVED_FAILURE, played,
               played->subject->device->failures.count && played->shortfall != SHORTFALL_OUT_OF_MEMORY);
     note_flaw(forecast, FLAW_STOPPED_BEFORE_TRAINING, played, played->was_stopped && !has_seen_training(played));

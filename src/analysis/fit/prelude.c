@@ -3,7 +3,7 @@
 #include "profile/history.h"
 #include "profile/tensors.h"
 
-static bool is_optimizer_state(const struct fit_run *run, const struct block *block) {
+bool prelude_is_optimizer_state(const struct fit_run *run, const struct block *block) {
     if (block_has_facts(block))
         return block->use == USE_OPTIMIZER_STATE;
     const uint8_t *traits = run->subject->phases.traits;
@@ -36,7 +36,7 @@ enum older_blocks { STATE, ALL_BUT_STATE };
 static void allocate_older(const struct fit_run *run, struct rewrite *rewrite, enum older_blocks which, size_t played) {
     for (size_t i = 0; i < run->older_count; i++) {
         const struct block *block = fit_run_block(run, &run->requests.items[i]);
-        if (is_optimizer_state(run, block) == (which == STATE) && !(played && block_is_live(block, played)))
+        if (prelude_is_optimizer_state(run, block) == (which == STATE) && !(played && block_is_live(block, played)))
             rewrite_alloc(rewrite, run->requests.items[i].block);
     }
 }
@@ -45,7 +45,7 @@ void prelude_write(const struct fit_run *run, struct rewrite *rewrite) {
     const struct device *asked = &run->original.asked.device;
     bool has_state = false;
     for (size_t i = 0; i < run->older_count; i++)
-        has_state |= is_optimizer_state(run, fit_run_block(run, &run->requests.items[i]));
+        has_state |= prelude_is_optimizer_state(run, fit_run_block(run, &run->requests.items[i]));
     size_t update = has_state ? first_update(run) : 0;
 
     allocate_older(run, rewrite, ALL_BUT_STATE, 0);

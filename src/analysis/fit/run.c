@@ -28,10 +28,7 @@ static bool has_only_the_end_of_a_step(const struct phases *phases) {
     if (!phases->count || phases->items[0].phase == PHASE_FORWARD)
         return false;
     /* Python code that runs inside a backward pass can look like a forward one, so an optimizer is the surer sign. */
-    enum phase divider = PHASE_FORWARD;
-    vec_each (phase, phases)
-        if (phase->phase == PHASE_OPTIMIZER)
-            divider = PHASE_OPTIMIZER;
+    enum phase divider = phases_have_optimizer(phases) ? PHASE_OPTIMIZER : PHASE_FORWARD;
     bool is_past_divider = false;
     vec_each (phase, phases) {
         if (is_past_divider && phase->phase == PHASE_BACKWARD)

@@ -29,30 +29,9 @@ bool piles_need_no_steps(const struct subject *subject) {
     return profile_is_recording(subject->profile);
 }
 
-/* Many calls of a model may lead to one backward pass, as an episode of reinforcement learning does. They look like
- * evaluation, but that pass frees what they piled up. */
-static bool has_episodes(const struct profile *profile, const struct loop_steps *steps, struct climbs climbs) {
-    vec_each (climb, &climbs) {
-        bool rose_in_inference = false;
-        vec_each (record, climb) {
-            size_t step = steps_begun_by(steps, record->time_ns);
-            rose_in_inference |= step && steps->items[step - 1].kind == STEP_INFERENCE;
-            if (!record->fell_ns)
-                continue;
-            size_t begun = vec_count_up_to(&profile->phases, time_ns, record->fell_ns);
-            if (rose_in_inference && begun && profile->phases.items[begun - 1].phase == JOB_BACKWARD)
-                return true;
-            rose_in_inference = false;
-        }
-    }
-    return false;
-}
-
 struct piles piles_find(const struct subject *subject, struct loop_steps *steps) {
     struct climbs climbs = climbs_of(subject);
     *steps = steps_find(subject);
-    if (has_episodes(subject->profile, steps, climbs))
-        *steps = steps_find_episodes(subject);
     struct pile_judge judge = judge_of(subject, steps, climbs);
     struct piles piles = {0};
     for (size_t first = 0; first < judge.climbs.count;) {

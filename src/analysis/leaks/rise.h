@@ -2,8 +2,8 @@
  * between two of its records, which its temporaries do not move. */
 #pragma once
 
+#include "analysis/training/climbs.h"
 #include "analysis/training/steps.h"
-#include "analysis/usage/climbs.h"
 
 /* Turns a record into a place. */
 struct axis {

@@ -169,9 +169,9 @@ static const uint8_t *infer(const struct subject *subject) {
                                   .phases = subject->phases,
                                   .categories = arena_array(subject->arena, uint8_t, device->blocks.count + 1),
                                   .first_backward = SIZE_MAX,
-                                  .last_backward = SIZE_MAX};
+                                  .last_backward = SIZE_MAX,
+                                  .has_optimizer = phases_have_optimizer(&subject->phases)};
     for (size_t run = 0; run < inference.phases.count; run++) {
-        inference.has_optimizer |= inference.phases.items[run].phase == PHASE_OPTIMIZER;
         if (inference.phases.items[run].phase == PHASE_BACKWARD) {
             inference.first_backward = LESSER(inference.first_backward, run);
             inference.last_backward = run;

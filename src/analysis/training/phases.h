@@ -23,6 +23,13 @@ struct phases phases_find(const struct profile *profile, const struct device *de
 /* The run that an event lies in; the first, for one before all. There must be a run. */
 size_t phases_run_at(const struct phases *phases, uint32_t event);
 
+static inline bool phases_have_optimizer(const struct phases *phases) {
+    vec_each (run, phases)
+        if (run->phase == PHASE_OPTIMIZER)
+            return true;
+    return false;
+}
+
 struct phase_peak {
     const char *name;
     uint64_t peak_bytes;

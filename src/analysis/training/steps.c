@@ -1,5 +1,6 @@
 #include "analysis/training/steps.h"
 
+#include "analysis/training/climbs.h"
 #include "analysis/training/step_ranges.h"
 #include "base/numbers.h"
 
@@ -75,7 +76,7 @@ static struct passes recorded_passes(const struct profile *profile) {
     return passes;
 }
 
-static void from_phases(const struct subject *subject, bool has_episodes, struct loop_steps *steps) {
+static void from_phases(const struct subject *subject, bool in_episodes, struct loop_steps *steps) {
     const struct profile *profile = subject->profile;
     vec_each (step, &subject->steps) {
         if (step->decodes && steps->count && vec_last(steps)->kind == STEP_INFERENCE)
@@ -87,7 +88,7 @@ static void from_phases(const struct subject *subject, bool has_episodes, struct
     if (steps->count > 1 && vec_last(steps)[-1].kind == STEP_TRAINING)
         vec_last(steps)->kind = STEP_TRAINING;
     struct passes passes = recorded_passes(profile);
-    if (!has_episodes)
+    if (!in_episodes)
         add_spare_calls(&passes, steps);
     vec_free(&passes);
     steps->dropped = (uint64_t)((double)profile->dropped_phases * (double)steps->count / (double)profile->phases.count);
@@ -160,10 +161,10 @@ static int by_time(const void *left, const void *right) {
                                     : ORDER(b->kind == STEP_INFERENCE, a->kind == STEP_INFERENCE);
 }
 
-static struct loop_steps find(const struct subject *subject, bool has_episodes) {
+static struct loop_steps find(const struct subject *subject, bool in_episodes) {
     struct loop_steps steps = {0};
     if (subject->steps.count)
-        from_phases(subject, has_episodes, &steps);
+        from_phases(subject, in_episodes, &steps);
     if (!steps.count || ranges_are_named_step(subject->profile))
         from_ranges(subject, &steps);
     if (!steps.count && subject_has_training_frames(subject))
@@ -180,10 +181,37 @@ static struct loop_steps find(const struct subject *subject, bool has_episodes) 
     return kept;
 }
 
-struct loop_steps steps_find(const struct subject *subject) {
-    return find(subject, false);
+/* Many calls of a model may lead to one backward pass, as an episode of reinforcement learning does. They look like
+ * evaluation, but that pass frees what they piled up. */
+static bool has_episodes(const struct profile *profile, const struct loop_steps *steps, struct climbs climbs) {
+    vec_each (climb, &climbs) {
+        bool rose_in_inference = false;
+        vec_each (record, climb) {
+            size_t step = steps_begun_by(steps, record->time_ns);
+            rose_in_inference |= step && steps->items[step - 1].kind == STEP_INFERENCE;
+            if (!record->fell_ns)
+                continue;
+            size_t begun = vec_count_up_to(&profile->phases, time_ns, record->fell_ns);
+            if (rose_in_inference && begun && profile->phases.items[begun - 1].phase == JOB_BACKWARD)
+                return true;
+            rose_in_inference = false;
+        }
+    }
+    return false;
 }
 
-struct loop_steps steps_find_episodes(const struct subject *subject) {
-    return find(subject, true);
+static bool has_inference(const struct loop_steps *steps) {
+    vec_each (step, steps)
+        if (step->kind == STEP_INFERENCE)
+            return true;
+    return false;
+}
+
+struct loop_steps steps_find(const struct subject *subject) {
+    struct loop_steps steps = find(subject, false);
+    /* Climbs are costly, and only recorded phases can show an episode. */
+    if (subject->profile->phases.count && has_inference(&steps) &&
+        has_episodes(subject->profile, &steps, climbs_of(subject)))
+        return find(subject, true);
+    return steps;
 }

@@ -24,10 +24,9 @@ struct loop_steps {
     bool are_guessed; /* they are calls of modules, in a file that cannot tell a model from a layer */
 };
 
-/* From ranges named `step`, recorded phases, other ranges, or a framework's frames. There may be none. */
+/* From ranges named `step`, recorded phases, other ranges, or a framework's frames. There may be none.
+ * An episode, whose many calls of a model all lead to one backward pass, is one step of training. */
 struct loop_steps steps_find(const struct subject *subject);
-/* The same for a job whose many calls of a model between two backward passes are all a part of its training. */
-struct loop_steps steps_find_episodes(const struct subject *subject);
 
 /* The number of the step that a time lies in, from 1. It is 0 before the first. */
 static inline size_t steps_begun_by(const struct loop_steps *steps, int64_t time_ns) {

@@ -1,6 +1,5 @@
 #include <fnmatch.h>
 
-#include "base/units.h"
 #include "cli/choice.h"
 #include "cli/cli.h"
 #include "profile/pools.h"
@@ -89,8 +88,8 @@ static int run(const struct command *command, int count, char **arguments) {
     struct words files = cli_parse(command, flags, false, count, arguments);
     if (files.count != 1)
         return cli_misuse(command, "give one file");
-    if (capacity && (!units_parse_bytes(capacity, &request.capacity_bytes) || !request.capacity_bytes))
-        return cli_misuse(command, "--capacity takes a size such as 24GiB, not `%s`", capacity);
+    if (!cli_read_capacity(command, capacity, &request.capacity_bytes))
+        return EXIT_BAD_INPUT;
     struct error error;
     if (!load_path(&request.loaded, files.items[0], &error))
         return cli_fail(&error);

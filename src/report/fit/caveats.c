@@ -113,6 +113,16 @@ static const char *gap(const struct forecast *forecast, const struct fit_run *ru
                         lack.remedy);
 }
 
+static const char *unknown_holes(const struct forecast *forecast, const struct fit_run *run, struct arena *arena) {
+    (void)forecast;
+    return arena_format(arena,
+                        "The history of %s starts after its first step, and where the earlier steps left holes is not "
+                        "known. That does not change the peak, but the reserved peak and the largest value may be "
+                        "off by a tenth or more. Keep the history from the start, with a larger max_entries or fewer "
+                        "steps.",
+                        run_name(run, arena));
+}
+
 static const char *survived_failure(const struct forecast *forecast, const struct fit_run *run, struct arena *arena) {
     (void)forecast;
     return arena_format(
@@ -167,6 +177,7 @@ static wording *const flaw_wordings[FORECAST_FLAWS] = {
     [FLAW_SIZES] = sizes,
     [FLAW_FAILED_CHECK] = failed_check,
     [FLAW_GAP] = gap,
+    [FLAW_UNKNOWN_HOLES] = unknown_holes,
     [FLAW_SURVIVED_FAILURE] = survived_failure,
     [FLAW_LEAK] = leak,
     [FLAW_STOPPED_BEFORE_TRAINING] = stopped_before_training,
@@ -194,7 +205,7 @@ static void add_notes_on_runs(const struct forecast *forecast, struct fit_caveat
                                   "Only the last steps of %s are in its timeline. What came before them is taken to "
                                   "stay below their peak.",
                                   run_name(played, arena)));
-    else if (played->older_count && played->original.baseline.survey.modelled)
+    else if (played->older_count && played->original.baseline.survey.modelled && !flawed[FLAW_UNKNOWN_HOLES])
         add(caveats, "Memory was in use before the history starts, and where it left holes is not known. The reserved "
                      "peak is rough, and the largest value may be some percent too high.");
     if (played->sizes_are_rounded)

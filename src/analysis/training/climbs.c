@@ -1,4 +1,4 @@
-#include "analysis/usage/climbs.h"
+#include "analysis/training/climbs.h"
 
 #include "analysis/training/roles.h"
 #include "base/numbers.h"
