@@ -97,6 +97,7 @@ $(call objects,src/format/launch.c src/cli/commands/doctor.c src/cli/commands/re
 
 # What the assembler embeds, the compiler does not list.
 $(BUILD)/obj/src/capture/backends/torch/agent.o: src/python/memprof/_operators.py $(wildcard src/python/memprof/_agent/*.py)
+$(BUILD)/obj/src/launch/attach/stub.o: src/launch/attach/stub.s
 $(BUILD)/obj/src/bench/model.o: src/bench/builtin_model.py
 $(call objects,$(wildcard render/page/*.c)): $(VIEWER_BUNDLE) $(wildcard render/viewer/*.html render/viewer/*.css)
 

@@ -29,6 +29,8 @@ enum memprof_flag {
     /* Until the next start, a snapshot holds this region alone, with the figures of memprof_usage. What was live as it
      * began counts; earlier and later allocations, kernels, ranges and failures do not. */
     MEMPROF_ALONE = 1,
+    /* memprof_stop finds out who holds PyTorch's tensors. That takes Python's lock, for two seconds at most. */
+    MEMPROF_HOLDERS = 2,
 };
 
 struct memprof_options {

@@ -34,11 +34,12 @@ enum device_unknown {
     UNKNOWN_SEGMENTS = 8,         /* the reserved total is known, but not what makes it up */
     UNKNOWN_COMPLETED_FREES = 16, /* a free is dated when it was asked for */
     UNKNOWN_TIME = 32,
-    UNKNOWN_ADDRESSES = 64,    /* they are made up, as for OpenCL buffers */
-    UNKNOWN_HISTORY = 128,     /* only the final state is known, so the peak is that state */
-    UNKNOWN_BLOCK_COUNT = 256, /* one block stands for all that the source did not list */
-    UNKNOWN_RESERVED = 512,    /* not even the reserved total is known */
-    UNKNOWN_COUNTS = 1024,     /* the source left out its allocations or its frees */
+    UNKNOWN_ADDRESSES = 64,        /* they are made up, as for OpenCL buffers */
+    UNKNOWN_HISTORY = 128,         /* only the final state is known, so the peak is that state */
+    UNKNOWN_BLOCK_COUNT = 256,     /* one block stands for all that the source did not list */
+    UNKNOWN_RESERVED = 512,        /* not even the reserved total is known */
+    UNKNOWN_COUNTS = 1024,         /* the source left out its allocations or its frees */
+    UNKNOWN_EARLIER_BLOCKS = 2048, /* the recording began late, and lacks what was allocated before */
 };
 
 /* Whose allocator hands out a pool's blocks. */

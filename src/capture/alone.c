@@ -70,7 +70,7 @@ struct spool_copy *alone_copy_to_show(struct spool_copy *fresh, struct error *er
         error_set(error, "there was no room, in memory or on the spool's disk, for the figures of this region alone");
         return NULL;
     }
-    copy->header->shows_region = region.is_alone;
+    copy->header->view.is_region = region.is_alone;
     return copy;
 }
 

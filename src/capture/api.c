@@ -54,7 +54,7 @@ int memprof_start(const struct memprof_options *options) {
     bool lacks_size = options && options->size < sizeof options->size + sizeof options->max_entries;
     if (lacks_size && (options->size || options->max_entries || options->spool_dir))
         return reject(&call, "set the size member of struct memprof_options to its sizeof");
-    if (known.flags & ~(uint64_t)MEMPROF_ALONE)
+    if (known.flags & ~(uint64_t)(MEMPROF_ALONE | MEMPROF_HOLDERS))
         return reject(&call, "the flags of struct memprof_options have one that this release does not know");
     return finish(&call, session_start(&known, &call.error));
 }

@@ -51,10 +51,41 @@ void backends_flush(void) {
             backends[i]->flush();
 }
 
+void backends_find_holders(void) {
+    for (size_t i = 0; i < COUNT_OF(backends); i++)
+        if (is_chosen(backends[i]) && backends[i]->find_holders)
+            backends[i]->find_holders();
+}
+
 void backends_forked(void) {
     for (size_t i = 0; i < COUNT_OF(backends); i++)
         if (backends[i] && backends[i]->forked)
             backends[i]->forked();
+}
+
+bool backends_lack_hooks(void) {
+    for (size_t i = 0; i < COUNT_OF(backends); i++)
+        if (is_chosen(backends[i]) && backends[i]->lacks_hooks && backends[i]->lacks_hooks())
+            return true;
+    return false;
+}
+
+void backends_wake(void) {
+    for (size_t i = 0; i < COUNT_OF(backends); i++)
+        if (is_chosen(backends[i]) && backends[i]->wake)
+            backends[i]->wake();
+}
+
+void backends_adopt(void) {
+    for (size_t i = 0; i < COUNT_OF(backends); i++)
+        if (is_chosen(backends[i]) && backends[i]->adopt)
+            backends[i]->adopt();
+}
+
+void backends_sleep(void) {
+    for (size_t i = 0; i < COUNT_OF(backends); i++)
+        if (is_chosen(backends[i]) && backends[i]->sleep)
+            backends[i]->sleep();
 }
 
 uint64_t backends_block_address(uint64_t handle) {

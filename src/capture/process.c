@@ -6,7 +6,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "capture/attachment.h"
 #include "capture/backends.h"
+#include "capture/late.h"
 #include "capture/recorder/enter.h"
 #include "capture/recorder/settings.h"
 #include "capture/session.h"
@@ -17,6 +19,8 @@
 /* The recorder's own handler was registered first, and so has run. */
 static void after_fork_in_child(void) {
     session_forked();
+    attachment_forked();
+    late_forked();
     backends_forked();
     unseen_forked();
 }
@@ -54,8 +58,11 @@ __attribute__((constructor)) static void on_load(void) {
     KEEP_ERRNO;
     next_exit = (void (*)(int))dlsym(RTLD_NEXT, "_exit");
     process_init();
-    /* The launcher has done this already; and some programs, such as shells, have a setenv of their own. */
-    if (!settings.launched && loader_own_path()[0])
+    /* The environment is changed only for a program that loads the library itself. The launcher has done it already,
+     * and in a program that has been attached to, other threads may be reading it. */
+    if (!settings.launched && attachment_is_on_this_thread())
+        late_start_idle();
+    else if (!settings.launched && loader_own_path()[0])
         launch_announce(loader_own_path(), settings.backends);
     if (settings.launched) {
         unseen_init();

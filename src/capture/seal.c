@@ -92,7 +92,7 @@ static bool write_copy(struct output_file *file, enum seal_kind kind, struct err
     int cancel_state = alone_lock();
     struct spool_copy *copy = alone_copy_to_show(&fresh, error);
     if (copy) {
-        copy->header->shows_window = kind == SEAL_WINDOW_PICKLE;
+        copy->header->view.is_window = kind == SEAL_WINDOW_PICKLE;
         file_write(file, copy->header, copy->size_bytes);
     }
     alone_unlock(cancel_state);

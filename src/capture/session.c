@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "capture/alone.h"
+#include "capture/attachment.h"
 #include "capture/backends.h"
+#include "capture/late.h"
 #include "capture/recorder/enter.h"
 #include "capture/recorder/settings.h"
 #include "capture/recorder/tables/devices.h"
@@ -15,7 +17,8 @@
 #include "format/launch.h"
 
 static struct {
-    bool in_region;
+    atomic_bool in_region;
+    atomic_bool finds_holders;
     char run_folder[PATH_MAX]; /* the one that we made; the launcher's is not ours to remove */
     char log_file[PATH_MAX];   /* of the present or latest region */
     bool logs_pickle;
@@ -30,6 +33,9 @@ static int no_spool(struct error *error) {
 static bool keep_on_disk(struct store *store, const char *spool_dir, struct error *error) {
     if (settings.launched || store->path[0])
         return true;
+    /* An attachment has taken the spool out of that one. */
+    if (session.run_folder[0])
+        rmdir(session.run_folder);
     if (launch_make_run_folder(spool_dir, session.run_folder, error)) {
         if (store_move_to_file(store, session.run_folder, error))
             return true;
@@ -84,6 +90,7 @@ static int start_in_recorder(const struct memprof_options *options, const struct
         if (options->max_entries && !settings.launched && !gates.has_logged)
             recorder_size_rings(&transaction, options->max_entries);
         begin_region(&transaction, config);
+        session.finds_holders = options->flags & MEMPROF_HOLDERS;
         alone_region_begins(&transaction, options->flags & MEMPROF_ALONE);
     }
     recorder_leave(&transaction);
@@ -100,9 +107,14 @@ int session_start(const struct memprof_options *options, struct error *error) {
     struct config config;
     if (path && !config_read(path, CONFIG_STANDING, &config, recorder_note, error))
         return MEMPROF_ERROR_ARGUMENT;
+    int outer_cancel_state = late_lock();
+    attachment_give_way("the program began a recording of its own");
+    if (!settings.launched && !session.in_region)
+        late_keep();
     int cancel_state = alone_lock();
     int result = start_in_recorder(options, path ? &config : NULL, error);
     alone_unlock(cancel_state);
+    late_unlock(outer_cancel_state);
     if (result)
         return result;
     return backends_attach(error) ? 0 : MEMPROF_ERROR_PARTIAL;
@@ -122,8 +134,11 @@ static int stop_in_recorder(struct error *error) {
 }
 
 int session_stop(struct error *error) {
+    if (session.in_region && session.finds_holders)
+        backends_find_holders();
     backends_flush();
-    if (!settings.launched)
+    /* With no region, what runs is an attachment's. */
+    if (!settings.launched && session.in_region)
         backends_stop();
     int cancel_state = alone_lock();
     int result = stop_in_recorder(error);

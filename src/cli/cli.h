@@ -17,8 +17,8 @@ struct command {
 };
 
 extern const struct command record_command, stats_command, render_command, diff_command, check_command, whatif_command,
-    advise_command, fit_command, export_command, bench_command, open_command, share_command, dump_command,
-    trace_command, top_command, doctor_command;
+    advise_command, fit_command, export_command, bench_command, open_command, share_command, attach_command,
+    dump_command, trace_command, top_command, doctor_command;
 
 /* The value at `index` among those that a flag takes, or NULL after the last. */
 typedef const char *flag_choice(size_t index);

@@ -7,10 +7,10 @@
 #include "base/text.h"
 #include "cli/cli.h"
 
-static const struct command *const commands[] = {&record_command, &stats_command,  &render_command, &diff_command,
-                                                 &check_command,  &whatif_command, &advise_command, &fit_command,
-                                                 &export_command, &bench_command,  &open_command,   &share_command,
-                                                 &dump_command,   &trace_command,  &top_command,    &doctor_command};
+static const struct command *const commands[] = {
+    &record_command, &stats_command, &render_command, &diff_command,  &check_command, &whatif_command,
+    &advise_command, &fit_command,   &export_command, &bench_command, &open_command,  &share_command,
+    &attach_command, &dump_command,  &trace_command,  &top_command,   &doctor_command};
 
 static void print_overview(FILE *stream) {
     fputs("memprof: what filled my GPU, and what do I do about it?\n\nUsage: memprof COMMAND [OPTIONS]\n\n", stream);

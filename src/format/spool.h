@@ -19,7 +19,7 @@
 #define SPOOL_MAGIC "MPSPOOL\n"
 
 enum {
-    SPOOL_VERSION = 10,
+    SPOOL_VERSION = 11,
     SPOOL_PAGE_BYTES = 4096,
     SPOOL_STAMPS = 16384,
     SPOOL_UNDO_BYTES = 128 * 1024,
@@ -274,6 +274,8 @@ struct spool_device {
         uint64_t total_bytes;
         uint32_t unknown;        /* enum device_unknown */
         spool_ref context_stack; /* what first created a context on it */
+        uint64_t earlier_bytes;  /* that the process held before the hooks came, and that is in no table */
+        uint64_t knows_past;     /* a framework has listed the blocks that it had then */
     } facts;
     /* The sample at which the driver reported the most in use. */
     struct spool_sample {
@@ -500,8 +502,12 @@ struct spool_header {
     char job[256];      /* as launch_job gives it */
     int64_t rank;       /* -1 outside a parallel job */
     uint64_t copied_ns; /* in a copy of a running process's spool: when it was taken */
-    /* The library sets these in a copy that is to be read as the region alone, or as the standing window alone. */
-    uint32_t shows_region, shows_window;
+    /* How it is to be read. The library sets the first two in a copy, or in the spool of an attachment. */
+    struct spool_view {
+        uint16_t is_region, is_window; /* the region alone, or the standing window alone */
+        uint32_t is_attachment;
+    } view;
+    uint64_t kinds_with_past; /* a bit for each enum device_kind that was in use before the hooks came */
 
     /* The number of committed transactions, above SPOOL_UNDO_BITS that count the bytes of the unfinished one's undo
      * log. One word, so that committing is one store. */

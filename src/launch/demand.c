@@ -107,8 +107,9 @@ bool demand_collect(struct demand *demand, struct profile *profile, struct error
         return fail(error, "process %u ended before the window began", demand->spool.pid);
     if (!import_file(demand->path, profile, error))
         return false;
-    struct pause times = {.start_ns = (int64_t)window.opened_ns,
-                          .end_ns = window.closes_ns ? (int64_t)window.closes_ns : INT64_MAX};
+    uint64_t start_ns = demand->spool.start_ns;
+    struct pause times = {.start_ns = (int64_t)(window.opened_ns - start_ns),
+                          .end_ns = window.closes_ns ? (int64_t)(window.closes_ns - start_ns) : INT64_MAX};
     profile->ending = 0; /* the process's own comes after the window */
     profile->has_window = true;
     warn_of_gaps(profile, times.start_ns);

@@ -13,8 +13,6 @@
 #include "launch/program.h"
 #include "launch/spools.h"
 
-enum { MOST_GENERATIONS = 16 };
-
 static bool is_used_spool_of(unsigned pid, const char *path) {
     struct found_spool spool;
     spools_peek(path, &spool);
@@ -98,15 +96,6 @@ static int spool_of(unsigned pid, char path[PATH_MAX]) {
     return result;
 }
 
-static bool descends_from(unsigned pid, unsigned ancestor) {
-    for (int generation = 0; pid && generation < MOST_GENERATIONS; generation++) {
-        pid = program_status(pid).parent;
-        if (pid == ancestor)
-            return true;
-    }
-    return false;
-}
-
 /* Returns how many descendants are being recorded, and lists their ids in `ids`. `path` is the last one's spool. */
 static size_t find_recorded_descendants(unsigned ancestor, char path[PATH_MAX], struct buffer *ids) {
     DIR *listing = opendir("/proc");
@@ -115,7 +104,7 @@ static size_t find_recorded_descendants(unsigned ancestor, char path[PATH_MAX], 
     size_t count = 0;
     for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
         unsigned pid = (unsigned)strtoul(entry->d_name, NULL, 10);
-        if (pid && descends_from(pid, ancestor) && spool_of(pid, path) == 0) {
+        if (pid && program_descends_from(pid, ancestor) && spool_of(pid, path) == 0) {
             buffer_format(ids, "%s%u", count ? ", " : "", pid);
             count++;
         }
@@ -141,8 +130,9 @@ bool job_find_spool(const char *typed, char path[PATH_MAX], struct error *error)
         error_set(error, "process %s has several that are recorded; choose one of %s", typed, buffer_string(&found));
     else if (!count)
         error_set(error,
-                  "process %s is not being recorded, or has not used a device yet; start it with `memprof record`",
-                  typed);
+                  "process %s is not being recorded, or has not used a device yet; run `memprof attach %s` first, or "
+                  "start it with `memprof record`",
+                  typed, typed);
     vec_free(&found);
     return count == 1;
 }

@@ -120,3 +120,13 @@ uint32_t program_other_thread(uint32_t pid) {
     closedir(listing);
     return other;
 }
+
+bool program_descends_from(uint32_t pid, uint32_t ancestor) {
+    enum { MOST_GENERATIONS = 16 };
+    for (int generation = 0; pid && generation < MOST_GENERATIONS; generation++) {
+        pid = program_status(pid).parent;
+        if (pid == ancestor)
+            return true;
+    }
+    return false;
+}

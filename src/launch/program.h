@@ -19,6 +19,7 @@ struct process_status {
 /* All zero if there is no such process. */
 struct process_status program_status(uint32_t pid);
 bool program_still_runs(uint32_t pid);
+bool program_descends_from(uint32_t pid, uint32_t ancestor);
 
 /* The id of a thread that is not the process's first; or `pid`, if there is none. */
 uint32_t program_other_thread(uint32_t pid);

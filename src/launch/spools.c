@@ -39,6 +39,7 @@ static void read_header(int descriptor, struct found_spool *spool) {
     spool->launcher_pid = header.launcher_pid;
     spool->rank = header.rank;
     spool->origin_ns = header.origin_ns;
+    spool->start_ns = header.view.is_region ? header.region_start_ns : 0;
     spool->touched_device = header.tables[SPOOL_DEVICES].state.count || header.tables[SPOOL_NOTES].state.count;
     spool->has_failed = header.tables[SPOOL_FAILURES].state.count > 0;
     spool->peak_bytes = peek_peak(descriptor, &header);

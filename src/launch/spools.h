@@ -15,6 +15,7 @@ struct found_spool {
     uint32_t outer_pid; /* the process's id for us, which is not `pid` if it has a namespace of its own */
     int64_t rank;
     uint64_t origin_ns;
+    uint64_t start_ns; /* since then: where the times of its profile count from */
     bool touched_device, has_failed;
     uint64_t peak_bytes; /* of its fullest device; only a hint while the process runs */
     uint64_t boundaries; /* how many phases and ranges it has had; no step ends without one */

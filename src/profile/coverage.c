@@ -58,5 +58,8 @@ enum shortfall coverage_shortfall(const struct profile *profile) {
         return SHORTFALL_WINDOW;
     if (profile->ending && !text_is(profile_text(profile, profile->ending), ENDING_OF_DUMP))
         return SHORTFALL_ENDING;
+    vec_each (device, &profile->devices)
+        if (device->unknown & UNKNOWN_EARLIER_BLOCKS)
+            return SHORTFALL_LATE_START;
     return SHORTFALL_NONE;
 }

@@ -15,6 +15,7 @@ enum shortfall {
     SHORTFALL_OUT_OF_MEMORY, /* nothing came after a failed allocation */
     SHORTFALL_ENDING,        /* the program did not finish, and `ending` says how */
     SHORTFALL_WINDOW,        /* even its figures are those of a window */
+    SHORTFALL_LATE_START,    /* its figures lack the memory that was allocated before it began */
 };
 
 enum shortfall coverage_shortfall(const struct profile *profile);

@@ -198,6 +198,7 @@ struct figures {
     uint64_t driver_used_bytes, driver_tracked_bytes;
     /* Of a framework's segments, what the driver had taken back without its knowledge. The figures above include it. */
     uint64_t unmapped_at_peak_bytes, most_unmapped_bytes;
+    uint64_t earlier_bytes; /* that the process held as a late recording began, and that is in no other figure */
 };
 
 struct device {

@@ -50,6 +50,7 @@ static const struct column device_columns[] = {
     PLAIN(device, figures.phase_peak_bytes[JOB_OPTIMIZER], A_SIZE),
     PLAIN(device, figures.unmapped_at_peak_bytes, A_SIZE), PLAIN(device, figures.most_unmapped_bytes, A_SIZE),
     WAIT_COLUMNS(WAIT_QUEUED), WAIT_COLUMNS(WAIT_STREAM), WAIT_COLUMNS(WAIT_ZEROED), PLAIN(device, garbage_found_ns, A_TIME),
+    PLAIN(device, figures.earlier_bytes, A_SIZE),
 };
 
 static const struct column warning_columns[] = {{0, sizeof(text_id), A_TEXT, false}};

@@ -15,6 +15,8 @@ const char *shortfall_text(const struct profile *profile, enum shortfall shortfa
         return arena_format(arena, "the program %s", profile_text(profile, profile->ending));
     case SHORTFALL_WINDOW:
         return "only a window of the run was traced";
+    case SHORTFALL_LATE_START:
+        return "what was allocated before memprof attached is not counted";
     }
     return NULL;
 }

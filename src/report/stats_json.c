@@ -84,6 +84,7 @@ static json_t *unknown_json(const struct device *device) {
         {UNKNOWN_BLOCK_COUNT, "block_count"},
         {UNKNOWN_RESERVED, "reserved"},
         {UNKNOWN_COUNTS, "counts"},
+        {UNKNOWN_EARLIER_BLOCKS, "earlier_blocks"},
     };
     json_t *list = json_array();
     for (size_t i = 0; i < COUNT_OF(unknowns); i++)
@@ -148,6 +149,7 @@ static void put_figures(json_t *object, const struct document *document, const s
     field_number_if(object, "allocs", !(device->unknown & UNKNOWN_COUNTS), figures->allocs);
     field_number_if(object, "frees", !(device->unknown & UNKNOWN_COUNTS), figures->frees);
     field_number(object, "ooms", figures->failures);
+    field_number_if(object, "earlier_bytes", figures->earlier_bytes > 0, figures->earlier_bytes);
     field_number_if(object, "unmapped_at_peak_bytes", figures->most_unmapped_bytes > 0,
                     figures->unmapped_at_peak_bytes);
     if (figures->driver_used_bytes) {

@@ -129,6 +129,9 @@ struct measurement limit_measure(const struct subject *subject, const struct lim
     const struct profile *profile = subject->profile;
     struct measurement measurement = measure(subject, limit);
     measurement.shortfall = coverage_shortfall(profile);
+    /* Growth is the same whatever lies under it. */
+    if (measurement.shortfall == SHORTFALL_LATE_START && limit->kind == LIMIT_LEAKED)
+        measurement.shortfall = SHORTFALL_NONE;
     if (measurement.shortfall == SHORTFALL_NONE && natures[limit->kind].needs_timeline && coverage_is_windowed(profile))
         measurement.shortfall = SHORTFALL_WINDOW;
     if (measurement.shortfall != SHORTFALL_NONE && natures[limit->kind].only_rises)

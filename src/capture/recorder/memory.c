@@ -2,6 +2,7 @@
 #include "capture/recorder/memory.h"
 
 #include "capture/recorder/enter.h"
+#include "capture/recorder/late.h"
 #include "capture/recorder/tables/blocks.h"
 #include "capture/recorder/tables/failures.h"
 #include "capture/recorder/tables/ledger.h"
@@ -84,7 +85,7 @@ void recorder_alloc(const struct allocation *allocation) {
         }
         return;
     }
-    if (teardown_puts_off_alloc(recorder_alloc, allocation))
+    if (recorder_is_idle() || teardown_puts_off_alloc(recorder_alloc, allocation))
         return;
     struct transaction transaction;
     if (!recorder_enter(&transaction, WITH_STACK | OPENS_SPOOL))
@@ -168,7 +169,7 @@ void recorder_late_free(const struct allocation *block) {
 }
 
 void recorder_pool_size(struct device_key key, const char *pool, uint64_t size_bytes) {
-    if (teardown_is_under_way())
+    if (recorder_is_idle() || teardown_is_under_way())
         return;
     struct transaction transaction;
     if (size_bytes >= SAMPLED_POOL_LIMIT_BYTES || !recorder_enter(&transaction, WITH_STACK | OPENS_SPOOL))
@@ -191,7 +192,7 @@ void recorder_drop_segments(const char *pool) {
 void recorder_failure(const struct failed_allocation *failure) {
     teardown_catch_up();
     struct transaction transaction;
-    if (!recorder_enter(&transaction, WITH_STACK | OPENS_SPOOL))
+    if (recorder_is_idle() || !recorder_enter(&transaction, WITH_STACK | OPENS_SPOOL))
         return;
     if (this_thread.workspace)
         this_thread.workspace->supply = (struct supply){0};

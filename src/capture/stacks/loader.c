@@ -15,7 +15,7 @@
 static struct {
     /* glibc does not release its list's lock in the child of a fork, so we never let a fork find us holding it. */
     pthread_mutex_t listing;
-    atomic_bool sees_dlclose;
+    atomic_bool sees_dlclose, has_rebound;
     atomic_uint closing;
     _Atomic uint64_t unloads;
     void (*_Atomic before_unload)(const struct link_map *module);
@@ -108,7 +108,15 @@ static bool is_ours(const void *symbol) {
 
 bool loader_interposes(const char *name) {
     /* Not RTLD_DEFAULT, which would look in this library even when the program cannot. */
-    return is_ours(loader_symbol(loader_open(NULL), name));
+    return loader.has_rebound || is_ours(loader_symbol(loader_open(NULL), name));
+}
+
+void loader_note_rebinding(void) {
+    loader.has_rebound = true;
+}
+
+bool loader_has_rebound(void) {
+    return loader.has_rebound;
 }
 
 void loader_init(void) {

@@ -43,3 +43,6 @@ void *loader_real(const char *prefix, const char *name);
 void *loader_real_for(const void *caller, const char *prefix, const char *name);
 /* Whether the program's calls to `name` reach this library. */
 bool loader_interposes(const char *name);
+/* From now on they do, for every hook of a runtime or a framework. See rebind.h. */
+void loader_note_rebinding(void);
+bool loader_has_rebound(void);

@@ -1,6 +1,7 @@
 #include "analysis/usage/peak.h"
 #include "cli/cli.h"
 #include "cli/inputs.h"
+#include "cli/walked.h"
 #include "export/export.h"
 #include "launch/job.h"
 #include "launch/walk_request.h"
@@ -9,19 +10,6 @@
 #include "report/sentences.h"
 
 enum { SHOWN_HOLDERS = 5 };
-
-static const char no_answer[] = "The dump does not say who holds the memory: the job's interpreter did not answer "
-                                "within a second, so it may be stuck or stopped.";
-
-/* An earlier dump's walk would pass for this one's. It is the last, since walks are in the order of their moments. */
-static void leave_out_walk(struct profile *profile) {
-    vec_each (device, &profile->devices) {
-        if (walk_at(device, WALK_DUMP)) {
-            device->kept_blocks.count = vec_last(&device->walks)->first_block;
-            device->walks.count--;
-        }
-    }
-}
 
 static void print_holders(struct loaded *loaded, const struct device *device) {
     const struct walk *walk = walk_at(device, WALK_DUMP);
@@ -51,10 +39,7 @@ static int run(const struct command *command, int count, char **arguments) {
     if (!load_run(&loaded, &(struct words){.items = paths, .count = 1}, &error))
         return cli_fail(&error);
     struct profile *profile = &loaded.profile;
-    if (answer != WALK_ANSWERED)
-        leave_out_walk(profile);
-    if (answer == WALK_UNANSWERED)
-        profile_warn(profile, "%s", no_answer);
+    walked_keep_if_answered(profile, answer);
     const struct device *device = device_to_show(profile);
     profile->ending = profile_add_text(profile, ENDING_OF_DUMP);
     if (!output)
@@ -67,7 +52,7 @@ static int run(const struct command *command, int count, char **arguments) {
     if (written && device)
         print_holders(&loaded, device);
     if (written && answer == WALK_UNANSWERED)
-        say("warning: %s", no_answer);
+        say("warning: " WALKED_NO_ANSWER);
     loaded_free(&loaded);
     return written ? 0 : cli_fail(&error);
 }

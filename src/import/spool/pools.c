@@ -40,6 +40,21 @@ static void warn_of_unmapped_memory(struct profile *profile, const struct device
                      units_bytes(most_bytes).text, label.text, units_bytes(device->total_bytes).text);
 }
 
+static void warn_of_earlier_memory(struct profile *profile, const struct device *device) {
+    struct device_label label = device_label(device->kind, device->index);
+    bool lacks_blocks = device->unknown & UNKNOWN_EARLIER_BLOCKS;
+    if (device->figures.earlier_bytes)
+        profile_warn(profile, "When memprof attached, the process held %s of %s that is in none of these figures: %s.",
+                     units_bytes(device->figures.earlier_bytes).text, label.text,
+                     lacks_blocks ? "its context, and all that it had allocated until then"
+                                  : "its context, and what libraries had allocated outside PyTorch");
+    else if (lacks_blocks)
+        profile_warn(profile,
+                     "What the process had allocated on %s before memprof attached is in none of these figures, and "
+                     "its size is not known.",
+                     label.text);
+}
+
 void spool_read_pools(struct spool_reader *reader) {
     spool_each (spool_pool, described, reader, SPOOL_POOLS) {
         struct device *device = spool_device(reader, described->device);
@@ -61,5 +76,6 @@ void spool_read_pools(struct spool_reader *reader) {
         if (pools_with_model(device))
             pytorch_join_events_to_requests(reader->profile, device);
         warn_of_unmapped_memory(reader->profile, device);
+        warn_of_earlier_memory(reader->profile, device);
     }
 }

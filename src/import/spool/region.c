@@ -1,10 +1,43 @@
-/* For a copy that the library has marked as showing one region alone, or one window. */
+/* For a spool that the library has marked as showing one region alone, or one window. */
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "import/spool/spool_reader.h"
 #include "profile/cut.h"
 #include "profile/summarize.h"
+
+/* A walk has the device's counts, which the twin has from the region's start only. */
+static void take_walks(struct spool_device *twin, const struct spool_device *device, uint64_t start_ns) {
+    for (enum walk_moment moment = 0; moment < WALK_MOMENTS; moment++) {
+        struct spool_walk walk = device->walks[moment];
+        if (walk.time_ns < start_ns)
+            continue;
+        walk.allocs -= device->state.allocs - twin->state.allocs;
+        walk.failures -= device->failures - twin->failures;
+        twin->walks[moment] = walk;
+    }
+}
+
+/* The recorder keeps these once only, and begins them anew with each attachment. */
+static void take_habits(struct spool_reader *reader) {
+    for (uint64_t slot = 0; slot < spool_count(reader, SPOOL_DEVICES); slot++) {
+        const struct spool_device *device = spool_nth(reader, SPOOL_DEVICES, slot);
+        struct spool_device *twin = spool_nth(reader, SPOOL_TWIN_DEVICES, slot);
+        if (!device || !twin)
+            return;
+        memcpy(twin->waits, device->waits, sizeof twin->waits);
+        twin->garbage_found_ns = device->garbage_found_ns;
+    }
+    for (uint64_t i = 0; i < spool_count(reader, SPOOL_ACCOUNTS); i++) {
+        const struct spool_account *account = spool_nth(reader, SPOOL_ACCOUNTS, i);
+        struct spool_account *twin = spool_nth(reader, SPOOL_TWIN_ACCOUNTS, i);
+        if (!account || !twin)
+            return;
+        twin->largest = account->largest;
+        twin->refills = account->refills;
+        twin->habits = account->habits;
+    }
+}
 
 static void use_twins(struct spool_reader *reader) {
     struct spool_table *tables = reader->header->tables;
@@ -17,7 +50,10 @@ static void use_twins(struct spool_reader *reader) {
         twin->facts = device->facts;
         twin->state.reserved = device->state.reserved;
         twin->failures = device->failures - twin->failures;
+        take_walks(twin, device, reader->start_ns);
     }
+    if (reader->header->view.is_attachment)
+        take_habits(reader);
     if (tables[SPOOL_TWIN_DEVICES].state.count != tables[SPOOL_DEVICES].state.count)
         reader->damaged = true;
     tables[SPOOL_DEVICES] = tables[SPOOL_TWIN_DEVICES];
@@ -69,7 +105,7 @@ static void drop_earlier_losses(struct spool_header *header) {
 
 void spool_enter_region(struct spool_reader *reader) {
     struct spool_header *header = reader->header;
-    if (!header->shows_region)
+    if (!header->view.is_region)
         return;
     reader->start_ns = (uint64_t)spool_number(reader, header->region_start_ns);
     if (reader->start_ns > header->latest_ns)
@@ -118,7 +154,7 @@ static void drop_ranges_that_never_ran(struct profile *profile) {
 void spool_leave_region(struct spool_reader *reader) {
     struct profile *profile = reader->profile;
     const struct spool_window *window = &reader->header->windows[WINDOW_STANDING];
-    if (reader->header->shows_window)
+    if (reader->header->view.is_window)
         profile_cut_history(profile, spool_number(reader, window->opened_ns), spool_number(reader, window->closes_ns));
     if (!reader->start_ns)
         return;

@@ -2,6 +2,7 @@
 
 from ._frameworks import operators, track_cupy
 from ._library import Error
+from ._notebook import load_ipython_extension, register_if_in_ipython
 from ._recording import Recording, Usage, name_block, range, record, step
 from ._report import Report, advise, fit, load
 
@@ -13,6 +14,7 @@ __all__ = [
     "advise",
     "fit",
     "load",
+    "load_ipython_extension",
     "name_block",
     "operators",
     "range",
@@ -20,3 +22,6 @@ __all__ = [
     "step",
     "track_cupy",
 ]
+
+register_if_in_ipython()
+del register_if_in_ipython

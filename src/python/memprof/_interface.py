@@ -18,6 +18,7 @@ class ErrorCode(enum.IntEnum):
 
 class Flag(enum.IntFlag):
     ALONE = 1
+    HOLDERS = 2
 
 
 class MemprofOptions(ctypes.Structure):

@@ -36,8 +36,8 @@ def _load() -> ctypes.CDLL | None:
     except Error:
         return None
     # With global scope, libraries that load later bind to its hooks. If PyTorch is already loaded, only some of its
-    # calls would, so the hooks are then kept out of its sight.
-    scope = ctypes.RTLD_GLOBAL if sees_tensors else ctypes.RTLD_LOCAL
+    # calls would, so the hooks are kept out of its sight until a recording puts all of them in place.
+    scope = ctypes.RTLD_LOCAL if "torch" in sys.modules else ctypes.RTLD_GLOBAL
     for path in (folder / LAUNCH_LIBRARY, folder.parent / "lib" / LAUNCH_LIBRARY):
         if path.exists():
             return ctypes.CDLL(str(path), scope)
@@ -53,7 +53,6 @@ def _declare_functions(loaded: ctypes.CDLL) -> None:
 
 
 is_preloaded = hasattr(ctypes.CDLL(None), "memprof_start")
-sees_tensors = is_preloaded or "torch" not in sys.modules
 # Loaded on import, since a runtime looks for its tools only once, as it starts.
 library = _load()
 if library:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ._interface import ErrorCode, Flag, MemprofOptions, MemprofUsage
-from ._library import Error, last_error, library, require, sees_tensors
+from ._library import Error, last_error, library, require
 from ._report import Report, load
 
 
@@ -69,17 +69,19 @@ def record(
     max_entries: int = 0,
     config: str | os.PathLike[str] | None = None,
     alone: bool = False,
+    holders: bool = False,
 ) -> Iterator[Recording]:
     """Records a region, and writes its snapshot however the block ends. The options are `struct memprof_options`'s.
 
-    With `alone`, the snapshot holds nothing of what came before but the memory that is still live.
+    With `alone`, the snapshot holds nothing of what came before but the memory that is still live. With `holders`,
+    it says who holds PyTorch's tensors as the block ends.
     """
     recording, loaded = Recording(Path(path).absolute()), require()
-    if not sees_tensors:
-        raise Error("PyTorch's tensors cannot be seen: import memprof before torch, or run under `memprof record`")
     options = MemprofOptions(size=ctypes.sizeof(MemprofOptions), max_entries=max_entries)
     if alone:
-        options.flags = Flag.ALONE
+        options.flags |= Flag.ALONE
+    if holders:
+        options.flags |= Flag.HOLDERS
     if config:
         options.config = os.fsencode(config)
     if status := loaded.memprof_start(ctypes.byref(options)):

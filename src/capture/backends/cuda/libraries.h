@@ -10,7 +10,8 @@
     X(cuDeviceGetName) X(cuDeviceGetUuid_v2) X(cuDeviceTotalMem_v2) X(cuMemGetInfo_v2) X(cuStreamIsCapturing) \
     X(cuThreadExchangeStreamCaptureMode) X(cuPointerGetAttribute) X(cuMemPoolGetAttribute) \
     X(cuDeviceGetGraphMemAttribute) X(cuGraphGetNodes) X(cuGraphNodeGetType) X(cuGraphMemAllocNodeGetParams) \
-    X(cuGraphMemFreeNodeGetParams) X(cuGraphChildGraphNodeGetGraph)
+    X(cuGraphMemFreeNodeGetParams) X(cuGraphChildGraphNodeGetGraph) X(cuDeviceGetCount) \
+    X(cuDevicePrimaryCtxGetState)
 
 #define CUPTI_FUNCTIONS(X) \
     X(cuptiGetVersion) X(cuptiGetResultString) X(cuptiSubscribe) X(cuptiUnsubscribe) X(cuptiEnableCallback) \

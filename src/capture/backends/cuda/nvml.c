@@ -64,12 +64,26 @@ static unsigned list_processes(void *device, struct nvml_process *processes) {
     return total;
 }
 
-void nvml_name_processes(const char *uuid, char *text, size_t room) {
+static unsigned processes_on(const char *uuid, struct nvml_process processes[MAX_PROCESSES]) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_nvml);
     void *device;
+    return nvml.find && nvml.find(uuid, &device) == 0 ? list_processes(device, processes) : 0;
+}
+
+uint64_t nvml_own_bytes(const char *uuid, bool is_there) {
     struct nvml_process processes[MAX_PROCESSES];
-    unsigned count = nvml.find && nvml.find(uuid, &device) == 0 ? list_processes(device, processes) : 0;
+    unsigned count = processes_on(uuid, processes);
+    /* In a container the numbers are the host's, but a device's only process must be this one. */
+    for (unsigned i = 0; i < count; i++)
+        if (processes[i].pid == (unsigned)getpid() || (is_there && count == 1))
+            return processes[i].used_bytes == UINT64_MAX ? 0 : processes[i].used_bytes;
+    return 0;
+}
+
+void nvml_name_processes(const char *uuid, char *text, size_t room) {
+    struct nvml_process processes[MAX_PROCESSES];
+    unsigned count = processes_on(uuid, processes);
     /* In a container NVML gives the host's numbers, and we cannot tell which is ours. */
     bool sees_us = false;
     for (unsigned i = 0; i < count; i++)

@@ -4,6 +4,7 @@
 #include "capture/backends/backend.h"
 #include "capture/backends/cuda/activity.h"
 #include "capture/backends/cuda/callbacks.h"
+#include "capture/backends/cuda/earlier.h"
 #include "capture/backends/cuda/streams.h"
 #include "capture/backends/machine/gpus.h"
 #include "capture/stacks/loader.h"
@@ -16,6 +17,7 @@ static struct subscription {
     bool tried;
     bool is_in_driver_start; /* so no call of the program's can have been missed */
     atomic_bool active;
+    atomic_bool is_late; /* and the memory from before has yet to be measured */
     char problem[400];
 } subscription = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
@@ -220,8 +222,27 @@ static const char *attach(void) {
     if (driver && cuda_driver_is_stub(driver))
         return NULL;
     const char *problem = attach_once(driver, false);
+    if (atomic_exchange(&subscription.is_late, false) && driver)
+        cuda_note_earlier_memory();
     cuda_activity_start();
     return problem;
+}
+
+static void wake(void) {
+    if (subscription.active)
+        return;
+    gpu_forget();
+    cuda_streams_forget_pools();
+    subscription.is_late = true;
+}
+
+/* CUPTI is then free for another profiler, and costs the program nothing. */
+static void unsubscribe(void) {
+    pthread_mutex_lock(&subscription.lock);
+    step_aside();
+    subscription.tried = false;
+    subscription.problem[0] = '\0';
+    pthread_mutex_unlock(&subscription.lock);
 }
 
 static void forked(void) {
@@ -236,5 +257,7 @@ const struct backend cuda_backend = {.name = "cuda",
                                      .attach = attach,
                                      .stop = cuda_activity_stop,
                                      .flush = cuda_activity_flush,
+                                     .wake = wake,
+                                     .sleep = unsubscribe,
                                      .forked = forked,
                                      .block_address = gpu_block_address};

@@ -19,13 +19,8 @@ static int current_device(uint64_t *context) {
     return (int)device;
 }
 
-struct uuid {
-    char text[48];
-};
-
-/* As nvidia-smi writes it; empty if unknown. */
-static struct uuid uuid_of(int device) {
-    struct uuid uuid = {""};
+struct cuda_uuid cuda_uuid_of(int device) {
+    struct cuda_uuid uuid = {""};
     CUuuid raw;
     if (ASK(cuDeviceGetUuid_v2, &raw, device)) {
         char *at = stpcpy(uuid.text, "GPU-");
@@ -40,7 +35,7 @@ static void describe(int device) {
         return;
     char name[256] = "";
     size_t total_bytes = 0;
-    struct uuid uuid = uuid_of(device);
+    struct cuda_uuid uuid = cuda_uuid_of(device);
     (void)ASK(cuDeviceGetName, name, sizeof name, device);
     (void)ASK(cuDeviceTotalMem_v2, &total_bytes, device);
     recorder_describe_device((struct device_key){DEVICE_CUDA, device},
@@ -60,7 +55,7 @@ static void explain_failure(struct failed_allocation *failure, char *detail, siz
     if (current_device(&context) != failure->device.index || !memory_info(&failure->free_bytes, &failure->total_bytes))
         failure->free_bytes = failure->total_bytes = 0;
     if (MAY_ASK)
-        nvml_name_processes(uuid_of(failure->device.index).text, detail, room);
+        nvml_name_processes(cuda_uuid_of(failure->device.index).text, detail, room);
 }
 
 static bool is_capturing(void *stream) {

@@ -7,3 +7,10 @@ extern const struct gpu_vendor cuda_vendor;
 
 /* The context of the call that this thread is in. Whoever handles the callback sets it first. */
 extern THREAD_LOCAL CUcontext cuda_call_context;
+
+struct cuda_uuid {
+    char text[48];
+};
+
+/* As nvidia-smi writes it; empty if unknown. */
+struct cuda_uuid cuda_uuid_of(int device);

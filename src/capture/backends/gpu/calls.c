@@ -162,6 +162,15 @@ uint64_t gpu_block_address(uint64_t handle) {
     return gpu_mapped_block_at(handle);
 }
 
+void gpu_forget(void) {
+    pthread_mutex_lock(&gpu_lock);
+    gpu_owned_forget();
+    gpu_mapped_forget();
+    gpu_ordered_forget();
+    gpu_graphs_forget();
+    pthread_mutex_unlock(&gpu_lock);
+}
+
 void gpu_forked(void) {
     gpu_lock_forked();
     gpu_devices_forked();

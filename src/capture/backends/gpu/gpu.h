@@ -106,4 +106,6 @@ void gpu_context_destroyed(const struct gpu_vendor *vendor, uint64_t context);
 void gpu_introduce(const struct gpu_vendor *vendor, int device);
 /* For an array, or a pointer to mapped memory: the address that stands for its block. Else 0. */
 uint64_t gpu_block_address(uint64_t handle);
+/* After a time in which calls were not followed: drops what is known of the program's memory. */
+void gpu_forget(void);
 void gpu_forked(void);

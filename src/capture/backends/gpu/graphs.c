@@ -91,6 +91,11 @@ void gpu_graph_destroyed(uint64_t executable) {
     set_graph(executable, NULL);
 }
 
+/* The graphs themselves stay, since a launch that is under way may have one. */
+void gpu_graphs_forget(void) {
+    map_free(&graphs);
+}
+
 void gpu_graphs_forked(void) {
     graphs = (struct map){0};
 }

@@ -185,6 +185,12 @@ void gpu_mapped_changed(const struct gpu_call *call) {
     pthread_mutex_unlock(&gpu_lock);
 }
 
+/* The records themselves stay, since a call that is under way may have one. */
+void gpu_mapped_forget(void) {
+    map_free(&physicals);
+    ordered_free(&mappings);
+}
+
 void gpu_mapped_forked(void) {
     physicals = (struct map){0};
     mappings = (struct ordered){0};

@@ -16,4 +16,6 @@ void gpu_mapped_changed(const struct gpu_call *call);
 
 /* The made-up address of the program's own physical memory that is mapped here, or 0. */
 uint64_t gpu_mapped_block_at(uint64_t address);
+/* The caller holds the lock. */
+void gpu_mapped_forget(void);
 void gpu_mapped_forked(void);

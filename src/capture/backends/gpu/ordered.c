@@ -128,6 +128,15 @@ void gpu_ordered_pool_destroyed(const void *handle) {
     pthread_mutex_unlock(&gpu_lock);
 }
 
+void gpu_ordered_forget(void) {
+    map_free(&ordered.blocks);
+    for (struct pool *pool = ordered.pools; pool < ordered.pools + ordered.pool_count; pool++) {
+        pool->size_bytes = 0;
+        pool->live_bytes = 0;
+        pool->known_to_hold_bytes = 0;
+    }
+}
+
 void gpu_ordered_forked(void) {
     memset(&ordered, 0, sizeof ordered);
 }

@@ -16,4 +16,6 @@ void gpu_ordered_freed(uint64_t address);
 /* After a call that lets pools shrink. */
 void gpu_ordered_settle(const struct gpu_vendor *vendor);
 void gpu_ordered_pool_destroyed(const void *handle);
+/* The caller holds the lock. */
+void gpu_ordered_forget(void);
 void gpu_ordered_forked(void);

@@ -81,6 +81,10 @@ void gpu_context_destroyed(const struct gpu_vendor *vendor, uint64_t context) {
     free(addresses);
 }
 
+void gpu_owned_forget(void) {
+    map_free(&owners);
+}
+
 void gpu_owned_forked(void) {
     owners = (struct map){0};
 }

@@ -12,4 +12,6 @@ uint64_t gpu_owned_free(uint64_t address, struct free_receipt *receipt);
 bool gpu_owned_has(uint64_t address);
 /* After a free that failed. */
 void gpu_owned_restore(uint64_t address, uint64_t owner);
+/* The caller holds the lock. */
+void gpu_owned_forget(void);
 void gpu_owned_forked(void);

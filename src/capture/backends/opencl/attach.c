@@ -7,6 +7,7 @@
 #include "capture/backends/opencl/commands.h"
 #include "capture/backends/opencl/devices.h"
 #include "capture/backends/opencl/memory.h"
+#include "capture/recorder/late.h"
 #include "capture/stacks/loader.h"
 
 #define LOADER "libOpenCL.so"
@@ -84,11 +85,20 @@ static const char *attach(void) {
            "-lmemprof before -lOpenCL, or run under `memprof record`.";
 }
 
+static void wake(void) {
+    if (!is_layer && loader_has(LOADER))
+        recorder_note_past(DEVICE_OPENCL);
+}
+
 static void forked(void) {
     opencl_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     opencl_devices_forked();
     opencl_commands_forked();
 }
 
-const struct backend opencl_backend = {
-    .name = "opencl", .attach = attach, .flush = opencl_flush, .forked = forked, .block_address = opencl_block_address};
+const struct backend opencl_backend = {.name = "opencl",
+                                       .attach = attach,
+                                       .flush = opencl_flush,
+                                       .wake = wake,
+                                       .forked = forked,
+                                       .block_address = opencl_block_address};

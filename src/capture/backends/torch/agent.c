@@ -24,6 +24,8 @@ EMBED(paths_source, "src/python/memprof/_agent/paths.py");
 EMBED(graphs_source, "src/python/memprof/_agent/graphs.py");
 EMBED(roots_source, "src/python/memprof/_agent/roots.py");
 EMBED(sweep_source, "src/python/memprof/_agent/sweep.py");
+EMBED(stillness_source, "src/python/memprof/_agent/stillness.py");
+EMBED(earlier_source, "src/python/memprof/_agent/earlier.py");
 EMBED(walk_source, "src/python/memprof/_agent/walk.py");
 EMBED(holders_source, "src/python/memprof/_agent/holders.py");
 
@@ -31,13 +33,22 @@ EMBED(holders_source, "src/python/memprof/_agent/holders.py");
 static const struct {
     const char *name, *path, *source;
 } files[] = {
-    {"tensors", "memprof/_agent/tensors.py", tensors_source}, {"moments", "memprof/_agent/moments.py", moments_source},
-    {"blocks", "memprof/_agent/blocks.py", blocks_source},    {"uses", "memprof/_agent/uses.py", uses_source},
-    {"models", "memprof/_agent/models.py", models_source},    {"census", "memprof/_agent/census.py", census_source},
-    {"operators", "memprof/_operators.py", operators_source}, {"peek", "memprof/_agent/peek.py", peek_source},
-    {"paths", "memprof/_agent/paths.py", paths_source},       {"graphs", "memprof/_agent/graphs.py", graphs_source},
-    {"roots", "memprof/_agent/roots.py", roots_source},       {"sweep", "memprof/_agent/sweep.py", sweep_source},
-    {"walk", "memprof/_agent/walk.py", walk_source},          {"holders", "memprof/_agent/holders.py", holders_source},
+    {"tensors", "memprof/_agent/tensors.py", tensors_source},
+    {"moments", "memprof/_agent/moments.py", moments_source},
+    {"blocks", "memprof/_agent/blocks.py", blocks_source},
+    {"uses", "memprof/_agent/uses.py", uses_source},
+    {"models", "memprof/_agent/models.py", models_source},
+    {"census", "memprof/_agent/census.py", census_source},
+    {"operators", "memprof/_operators.py", operators_source},
+    {"peek", "memprof/_agent/peek.py", peek_source},
+    {"paths", "memprof/_agent/paths.py", paths_source},
+    {"graphs", "memprof/_agent/graphs.py", graphs_source},
+    {"roots", "memprof/_agent/roots.py", roots_source},
+    {"sweep", "memprof/_agent/sweep.py", sweep_source},
+    {"stillness", "memprof/_agent/stillness.py", stillness_source},
+    {"earlier", "memprof/_agent/earlier.py", earlier_source},
+    {"walk", "memprof/_agent/walk.py", walk_source},
+    {"holders", "memprof/_agent/holders.py", holders_source},
 };
 
 enum { FILE_INPUT = 257 };

@@ -91,6 +91,11 @@ void census_of_everything(void) {
         call_by_name("count_if_affordable");
 }
 
+void census_of_everything_now(void) {
+    if (job_wants_facts())
+        call_by_name("count_everything");
+}
+
 static void count_if_affordable(void *unused) {
     (void)unused;
     census_of_everything();

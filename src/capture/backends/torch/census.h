@@ -15,3 +15,5 @@ void census_after_optimizer(void);
  * task, and the second can be called from anywhere. */
 void census_of_everything(void);
 void census_of_everything_soon(void);
+/* Inside a task, whatever time that has taken before. */
+void census_of_everything_now(void);

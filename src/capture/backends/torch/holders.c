@@ -12,8 +12,10 @@
 #include "capture/backends/torch/growth.h"
 #include "capture/backends/torch/job.h"
 #include "capture/backends/torch/uses.h"
+#include "capture/recorder/late.h"
 #include "capture/recorder/waits.h"
 #include "capture/recorder/walks.h"
+#include "capture/stacks/loader.h"
 #include "capture/stacks/python.h"
 
 #define ADDRESS(function) ((unsigned long long)(uintptr_t)(function))
@@ -27,7 +29,7 @@ enum { EAGER_FAILURES = 4, MOST_CALLS_IN_STEP = 32, MOST_OPTIMIZERS_IN_STEP = 3,
 
 static struct holders {
     atomic_bool is_installed, has_seen_gpu, observes_gpu, is_walking, is_in_step;
-    atomic_bool has_delayed_autograd;
+    atomic_bool has_delayed_autograd, answers_dumps;
     _Atomic uint64_t failures, walked_failures;
     uint64_t failure_walk_ns;
     _Atomic uint64_t first_model, calls_in_step;
@@ -147,7 +149,7 @@ static void on_gpu_failure(void) {
 }
 
 static void on_script_end(void) {
-    if (holders.is_installed)
+    if (holders.is_installed && !recorder_is_idle())
         agent_run_now(walk_at_end, NULL);
 }
 
@@ -158,7 +160,7 @@ static void on_script_end(void) {
 static void *answer_dumps(void *unused) {
     static struct agent_errand errand = {.task = walk_for_dump};
     pthread_setname_np(pthread_self(), "memprof-dump");
-    while (true) {
+    while (!recorder_is_idle()) {
         clock_sleep_ns(REQUEST_POLL_NS);
         if (!recorder_walk_request())
             continue;
@@ -167,6 +169,7 @@ static void *answer_dumps(void *unused) {
         if (recorder_walk_request())
             agent_run_now(walk_for_dump, NULL);
     }
+    holders.answers_dumps = false;
     return unused;
 }
 
@@ -177,23 +180,49 @@ static void install(void *unused) {
     /* Asking for an observer any sooner would start CUDA. */
     if (holders.has_seen_gpu && !atomic_exchange(&holders.observes_gpu, true))
         agent_call("moments", "call_at_failure", "(K)", ADDRESS(on_gpu_failure));
-    if (atomic_exchange(&holders.is_installed, true))
-        return;
-    agent_call("moments", "call_at_end", "(K)", ADDRESS(on_script_end));
-    agent_call("moments", "call_at_collections", "(K)", ADDRESS(garbage_collecting));
+    if (!atomic_exchange(&holders.is_installed, true)) {
+        agent_call("moments", "call_at_end", "(K)", ADDRESS(on_script_end));
+        agent_call("moments", "call_at_collections", "(K)", ADDRESS(garbage_collecting));
+    }
     pthread_t thread;
-    if (machine_start_thread(&thread, answer_dumps, NULL)) {
+    if (!atomic_exchange(&holders.answers_dumps, true) && machine_start_thread(&thread, answer_dumps, NULL)) {
         pthread_detach(thread);
         recorder_offer_walks();
     }
 }
 
 static bool is_ready(void) {
-    return holders.is_installed && holders.observes_gpu == holders.has_seen_gpu;
+    return holders.answers_dumps && holders.observes_gpu == holders.has_seen_gpu;
 }
 
 static bool is_wanted(void) {
     return !recorder_choices()->no_holders && recorder_is_recording();
+}
+
+void holders_install(bool is_on_gpu) {
+    if (is_on_gpu)
+        holders.has_seen_gpu = true;
+    if (!recorder_choices()->no_holders)
+        install(NULL);
+}
+
+static void walk_for_region(void *unused) {
+    (void)unused;
+    walk(WALK_END, false);
+}
+
+void holders_find(void) {
+    if (is_wanted() && loader_has("libc10.so"))
+        agent_run_now(walk_for_region, NULL);
+}
+
+void holders_wake(void) {
+    if (atomic_exchange(&holders.is_in_step, true))
+        return;
+    holders.growth = (struct growth){0};
+    holders.leftover_walks = 0;
+    holders.is_in_step = false;
+    uses_watch_soon();
 }
 
 void holders_follow(bool is_on_gpu) {

@@ -13,4 +13,10 @@ void holders_allocation_failed(bool is_on_gpu);
 void holders_model_called(uint64_t model);
 void holders_backward_ended(void);
 void holders_optimizer_stepped(void);
+/* Inside an agent's task: gets ready for a job that has tensors already, and may never allocate another. */
+void holders_install(bool is_on_gpu);
+/* Walks now, as for a dump. The thread must be free to take the GIL. */
+void holders_find(void);
+/* For a recording that begins anew. */
+void holders_wake(void);
 void holders_forked(void);

@@ -40,9 +40,12 @@ static void **on_start(void **result, const void *range) {
 
 static void on_end(const void *range, void *context) {
     (void)context;
-    if (job_is_followed() && text_starts(ranges.name_of(range), OPTIMIZER_STEP)) {
-        census_after_optimizer();
-        holders_optimizer_stepped();
+    /* A recording may have stopped since the step began. */
+    if ((job_is_followed() || job_is_in_optimizer()) && text_starts(ranges.name_of(range), OPTIMIZER_STEP)) {
+        if (job_is_followed()) {
+            census_after_optimizer();
+            holders_optimizer_stepped();
+        }
         if (job_graph_task() < 0)
             job_leave_optimizer();
     }

@@ -66,7 +66,7 @@ static bool is_exported(const char *library_name, const char *name) {
 static const char *text_from_environment(void) {
     bool is_old_release = is_exported("libc10_cuda.so", OLD_CUDA_SET) || is_exported("libc10_hip.so", OLD_HIP_SET);
     /* We would have heard it, had PyTorch found one. */
-    if (!is_old_release && is_exported("libc10.so", PARSE) && loader_interposes(PARSE))
+    if (!is_old_release && is_exported("libc10.so", PARSE) && loader_interposes(PARSE) && !loader_has_rebound())
         return NULL;
     const char *text = getenv("PYTORCH_CUDA_ALLOC_CONF");
     if (!text && loader_has("libc10_hip.so"))
@@ -86,10 +86,10 @@ static void read_environment_if_unheard(void) {
     pthread_mutex_unlock(&settings.lock);
 }
 
-/* After the real call, which throws if it refuses the text. */
-static void hear(const struct cpp_string *text) {
+/* A hook calls this after the real function, which throws if it refuses the text. */
+void torch_settings_hear(const char *text) {
     pthread_mutex_lock(&settings.lock);
-    replace_text(text->text);
+    replace_text(text);
     pthread_mutex_unlock(&settings.lock);
 }
 
@@ -99,14 +99,14 @@ void parse_settings(void *config, const struct cpp_string *text) {
         (__typeof__(real))loader_real_for(__builtin_return_address(0), "libc10.so", PARSE);
     if (real)
         real(config, text);
-    hear(text);
+    torch_settings_hear(text->text);
 }
 
 static void set_in_old_release(void *real, const struct cpp_string *text) {
     read_environment_if_unheard();
     if (real)
         ((void (*)(const struct cpp_string *))real)(text);
-    hear(text);
+    torch_settings_hear(text->text);
 }
 
 EXPORTED void set_cuda_settings(const struct cpp_string *text) __asm__(OLD_CUDA_SET);

@@ -8,4 +8,7 @@ void torch_settings_set_fraction(struct device_key device, double fraction);
 /* Records them, if they have changed since this device last had them. */
 void torch_settings_follow(struct device_key device);
 
+/* For settings that were made before the hooks came. */
+void torch_settings_hear(const char *text);
+
 void torch_settings_forked(void);

@@ -10,13 +10,15 @@
 #include "capture/backends/machine/gpus.h"
 #include "capture/backends/torch/agent.h"
 #include "capture/backends/torch/allocator.h"
+#include "capture/backends/torch/backlog.h"
 #include "capture/backends/torch/birth.h"
+#include "capture/backends/torch/earlier.h"
 #include "capture/backends/torch/holders.h"
 #include "capture/backends/torch/operators.h"
 #include "capture/backends/torch/ranges.h"
 #include "capture/backends/torch/settings.h"
 #include "capture/backends/torch/tracker.h"
-#include "capture/recorder/recorder.h"
+#include "capture/recorder/late.h"
 #include "capture/stacks/loader.h"
 
 #define REPORT_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
@@ -42,6 +44,7 @@ static struct {
     void (*cpu_new)(void *, void *, size_t);
     void (*cpu_delete)(void *, void *);
     atomic_bool is_found, hooks_cpu_delete, described_cpu;
+    atomic_bool has_past; /* the allocator took segments before the driver's calls were seen */
     bool is_chosen, records_cpu, is_forked;
     enum device_kind gpu_kind;
     _Atomic enum driver_view driver;
@@ -106,8 +109,8 @@ static unsigned find_unknown(struct device_key key) {
     return UNKNOWN_FROM_REPORTS | (torch.driver == DRIVER_SILENT ? UNKNOWN_SEGMENTS : 0);
 }
 
-/* Where the segments are unknown, the allocator's total stands in. */
-static void follow_pool(struct device_key key, uint64_t reserved_bytes) {
+/* Gives what cannot be told. */
+static unsigned describe_gpu(struct device_key key) {
     unsigned unknown = find_unknown(key);
     if (torch.described[key.kind][key.index] != (unknown | IS_DESCRIBED)) {
         torch.described[key.kind][key.index] = unknown | IS_DESCRIBED;
@@ -115,6 +118,12 @@ static void follow_pool(struct device_key key, uint64_t reserved_bytes) {
         recorder_describe_pool(key, TORCH_POOL, OWNER_PYTORCH, unknown);
         tracker_warn();
     }
+    return unknown;
+}
+
+/* Where the segments are unknown, the allocator's total stands in. */
+static void follow_pool(struct device_key key, uint64_t reserved_bytes) {
+    unsigned unknown = describe_gpu(key);
     if ((unknown & UNKNOWN_SEGMENTS) &&
         atomic_exchange(&torch.reserved_bytes[key.kind][key.index], reserved_bytes) != reserved_bytes)
         recorder_pool_size(key, TORCH_POOL, reserved_bytes);
@@ -149,12 +158,17 @@ static void record_tensor(struct allocation tensor) {
     holders_follow(tensor.device.kind != DEVICE_CPU);
 }
 
+static void record_free(const struct allocation *tensor) {
+    earlier_note_free(tensor->address);
+    recorder_free(tensor, NULL);
+}
+
 EXPORTED void report_usage(void *address, int64_t change, size_t allocated, size_t reserved,
                            struct torch_device device) __asm__(REPORT_USAGE);
 void report_usage(void *address, int64_t change, size_t allocated, size_t reserved, struct torch_device device) {
     start();
     struct allocation tensor = {.address = (uintptr_t)address, .size_bytes = (uint64_t)llabs(change)};
-    if (change && !(is_recorded && device.type == TYPE_CPU) && key_for(device, &tensor.device)) {
+    if (change && !recorder_is_idle() && !(is_recorded && device.type == TYPE_CPU) && key_for(device, &tensor.device)) {
         if (device.type != TYPE_CPU)
             complete_gpu_tensor(&tensor, change < 0, reserved);
         else
@@ -162,7 +176,7 @@ void report_usage(void *address, int64_t change, size_t allocated, size_t reserv
         if (change > 0)
             record_tensor(tensor);
         else
-            recorder_free(&tensor, NULL);
+            record_free(&tensor);
         operators_follow();
     }
     if (torch.report_usage)
@@ -174,7 +188,7 @@ EXPORTED void report_failure(int64_t size, size_t allocated, size_t reserved,
 void report_failure(int64_t size, size_t allocated, size_t reserved, struct torch_device device) {
     start();
     struct failed_allocation failure = {.role = ROLE_BLOCK, .size_bytes = (uint64_t)size};
-    if (key_for(device, &failure.device)) {
+    if (!recorder_is_idle() && key_for(device, &failure.device)) {
         if (failure.device.kind == torch.gpu_kind)
             tracker_complete_failure(&failure);
         if (device.type != TYPE_CPU)
@@ -193,7 +207,7 @@ void report_failure(int64_t size, size_t allocated, size_t reserved, struct torc
 EXPORTED void cpu_new(void *reporter, void *address, size_t size) __asm__(CPU_NEW);
 void cpu_new(void *reporter, void *address, size_t size) {
     start();
-    is_recorded = torch.records_cpu && torch.hooks_cpu_delete && size;
+    is_recorded = torch.records_cpu && torch.hooks_cpu_delete && size && !recorder_is_idle();
     if (is_recorded) {
         describe_cpu_once();
         record_tensor(
@@ -210,9 +224,9 @@ void cpu_delete(void *reporter, void *address) {
     start();
     if (!torch.hooks_cpu_delete)
         torch.hooks_cpu_delete = true;
-    is_recorded = torch.records_cpu && address;
+    is_recorded = torch.records_cpu && address && !recorder_is_idle();
     if (is_recorded)
-        recorder_free(&(struct allocation){.device = {DEVICE_CPU, 0}, .address = (uintptr_t)address}, NULL);
+        record_free(&(struct allocation){.device = {DEVICE_CPU, 0}, .address = (uintptr_t)address});
     if (torch.cpu_delete)
         torch.cpu_delete(reporter, address);
     is_recorded = false;
@@ -222,7 +236,9 @@ void cpu_delete(void *reporter, void *address) {
 EXPORTED bool is_profiling(void) __asm__(IS_PROFILING);
 bool is_profiling(void) {
     start();
-    return (torch.records_cpu && !is_recorded) || (torch.is_profiling && torch.is_profiling());
+    /* Late hooks do without the reporter, which would complain of each tensor from before them. */
+    bool needs_reports = torch.records_cpu && !is_recorded && !recorder_is_idle() && !loader_has_rebound();
+    return needs_reports || (torch.is_profiling && torch.is_profiling());
 }
 
 static const char *problem(void) {
@@ -231,8 +247,8 @@ static const char *problem(void) {
         return "PyTorch's tensors are not recorded: this release lacks the function that memprof hooks, so only the "
                "memory that it takes from the driver shows. Upgrade memprof.";
     if (library && !loader_interposes(REPORT_USAGE))
-        return "PyTorch's tensors are not recorded: they can be seen only if memprof is loaded first. Run the program "
-               "under `memprof record`.";
+        return "PyTorch's tensors are not recorded: it was loaded after memprof_start, and its calls pass memprof by. "
+               "Load it first, or run the program under `memprof record`.";
     return NULL;
 }
 
@@ -275,12 +291,13 @@ static const char *pool_at(uint64_t address) {
         return NULL;
     if (tracker_is_attached())
         return allocator_is_caching() ? TORCH_POOL : NULL;
-    torch.driver = DRIVER_SEEN;
+    if (!torch.has_past)
+        torch.driver = DRIVER_SEEN;
     return TORCH_POOL;
 }
 
 static const char *reported_pool(void) {
-    return tracker_is_attached() ? TORCH_POOL : NULL;
+    return tracker_is_attached() || torch.has_past ? TORCH_POOL : NULL;
 }
 
 static void driver_is_unseen(void) {
@@ -304,10 +321,49 @@ static void load(void) {
     atexit(note_problem);
 }
 
+/* ---- A job that was running before the hooks came ---- */
+
+static bool lacks_hooks(void) {
+    return loader_has(LIBRARY) && !loader_interposes(REPORT_USAGE);
+}
+
+static void wake(void) {
+    torch.hooks_cpu_delete = true;
+    tracker_wake();
+    if (!loader_has(LIBRARY)) {
+        tracker_list_ends(true);
+        return;
+    }
+    start();
+    torch.has_past = tracker_has_started();
+    for (size_t kind = 0; kind < DEVICE_KINDS; kind++) {
+        for (size_t index = 0; index < SPOOL_MAX_DEVICES; index++) {
+            torch.described[kind][index] = 0;
+            torch.reserved_bytes[kind][index] = 0;
+        }
+    }
+    holders_wake();
+    job_begin_phase(JOB_BETWEEN_PHASES, 0, 0);
+    earlier_expect();
+}
+
+static void describe_earlier(struct device_key key) {
+    if (key.kind == DEVICE_CPU)
+        describe_cpu_once();
+    else
+        describe_gpu(key);
+}
+
+static void adopt(void) {
+    if (earlier_is_expected)
+        earlier_adopt((struct earlier_devices){torch.gpu_kind, torch.records_cpu, describe_earlier});
+}
+
 /* A data loader's workers make CPU tensors and nothing else, which is no reason for a file each. */
 static void forked(void) {
     torch.is_forked = true;
     torch.records_cpu = false;
+    earlier_forked();
     job_forked();
     holders_forked();
     ranges_forked();
@@ -315,4 +371,12 @@ static void forked(void) {
     torch_settings_forked();
 }
 
-const struct backend torch_backend = {.name = "torch", .load = load, .attach = problem, .forked = forked};
+const struct backend torch_backend = {.name = "torch",
+                                      .load = load,
+                                      .attach = problem,
+                                      .find_holders = holders_find,
+                                      .forked = forked,
+                                      .lacks_hooks = lacks_hooks,
+                                      .wake = wake,
+                                      .adopt = adopt,
+                                      .sleep = backlog_lose};

@@ -4,12 +4,15 @@
 #include "capture/backends/torch/tracker.h"
 
 #include <pthread.h>
-#include <stdio.h>
+#include <string.h>
 
-#include "base/map.h"
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "capture/backends/torch/allocator.h"
+#include "capture/backends/torch/backlog.h"
+#include "capture/backends/torch/pool_names.h"
 #include "capture/backends/torch/settings.h"
+#include "capture/recorder/late.h"
 #include "capture/stacks/loader.h"
 
 #define CUDA_STREAM "_ZN3c104cuda20getCurrentCUDAStreamEa"
@@ -38,9 +41,10 @@ static struct device_events {
     bool ignores_blocks, ignores_segments;
     uint64_t reserved_bytes, total_bytes;
     struct trace_pool_id named_pool;
-    char pool_name[80];
-    struct map described_pools;
+    struct pool_name pool_name;
 } devices[SPOOL_MAX_DEVICES];
+
+static THREAD_LOCAL bool is_listing;
 
 /* ---- Falling back ---- */
 
@@ -59,25 +63,16 @@ static void distrust_blocks(struct device_key key) {
 
 /* ---- Events ---- */
 
-static const char *name_private_pool(struct device_key key, struct trace_pool_id pool) {
-    struct device_events *device = &devices[key.index];
-    if (memcmp(&device->named_pool, &pool, sizeof pool) == 0)
-        return device->pool_name;
-    KEEP_ERRNO;
-    device->named_pool = pool;
-    snprintf(device->pool_name, sizeof device->pool_name, TORCH_POOL " private pool (%llu, %llu)",
-             (unsigned long long)pool.of_graph, (unsigned long long)pool.of_program);
-    uint64_t id = pool.of_graph << 32 | pool.of_program;
-    if (!map_get(&device->described_pools, id) && map_try_put(&device->described_pools, id, true))
-        recorder_describe_pool(key, device->pool_name, OWNER_PYTORCH, 0);
-    return device->pool_name;
-}
-
 /* The name lasts until the device's next event. */
 static const char *pool_of(struct device_key key, const struct trace_entry *entry) {
     if (!tracker.names_pools || (!entry->pool.of_graph && !entry->pool.of_program))
         return TORCH_POOL;
-    return name_private_pool(key, entry->pool);
+    struct device_events *device = &devices[key.index];
+    if (memcmp(&device->named_pool, &entry->pool, sizeof entry->pool) != 0) {
+        device->named_pool = entry->pool;
+        device->pool_name = pool_name_of(key, entry->pool);
+    }
+    return device->pool_name.text;
 }
 
 /* Both halves of an id come from counters, so a large one is some other member. */
@@ -99,26 +94,19 @@ static void read_limits(struct device_key key) {
     recorder_describe_device(key, &(struct device_description){.total_bytes = total_bytes});
 }
 
-static void on_segment(struct device_key key, const struct trace_entry *entry) {
-    bool is_sound = entry->address && entry->size_bytes < MOST_SEGMENT_BYTES &&
-                    entry->size_bytes % BLOCK_UNIT_BYTES == 0 && entry->size_bytes && has_sound_pool(entry);
-    if (!is_sound) {
-        distrust_blocks(key);
-        return;
-    }
-    bool is_taken = entry->action == ACTION_SEGMENT_ALLOC || entry->action == ACTION_SEGMENT_MAP;
-    if (is_taken)
-        read_limits(key);
+static void follow_segment(const struct trace_entry *entry) {
+    struct device_key key = {tracker.kind, entry->device};
     struct device_events *device = &devices[key.index];
     if (device->ignores_segments)
         return;
+    struct pool_name pool = pool_name_of(key, tracker.names_pools ? entry->pool : (struct trace_pool_id){0});
     struct allocation segment = {.device = key,
                                  .role = ROLE_SEGMENT,
                                  .address = entry->address,
                                  .size_bytes = entry->size_bytes,
                                  .stream = entry->stream,
-                                 .pool = pool_of(key, entry)};
-    if (!is_taken) {
+                                 .pool = pool.text};
+    if (entry->action == ACTION_SEGMENT_FREE || entry->action == ACTION_SEGMENT_UNMAP) {
         device->reserved_bytes -= segment.size_bytes;
         recorder_remove_reported_segments(&segment);
         return;
@@ -131,6 +119,28 @@ static void on_segment(struct device_key key, const struct trace_entry *entry) {
     recorder_add_reported_segment(&segment);
 }
 
+/* An entry that lacks `pool` is shorter than ours. */
+static void copy_entry(struct trace_entry *copy, const struct trace_entry *entry) {
+    memcpy(copy, entry, offsetof(struct trace_entry, pool));
+    if (tracker.names_pools)
+        copy->pool = entry->pool;
+}
+
+static void on_segment(struct device_key key, const struct trace_entry *entry) {
+    bool is_sound = entry->address && entry->size_bytes < MOST_SEGMENT_BYTES &&
+                    entry->size_bytes % BLOCK_UNIT_BYTES == 0 && entry->size_bytes && has_sound_pool(entry);
+    if (!is_sound) {
+        distrust_blocks(key);
+        return;
+    }
+    if (!recorder_is_idle() && (entry->action == ACTION_SEGMENT_ALLOC || entry->action == ACTION_SEGMENT_MAP))
+        read_limits(key);
+    struct trace_entry copy = {0};
+    copy_entry(&copy, entry);
+    if (!backlog_takes(&copy))
+        follow_segment(&copy);
+}
+
 /* Most frees complete before they are reported. The rest waited for another stream, and complete much later. */
 static void on_free_completed(struct device_key key, const struct trace_entry *entry) {
     struct device_events *device = &devices[key.index];
@@ -138,6 +148,8 @@ static void on_free_completed(struct device_key key, const struct trace_entry *e
         device->is_free_complete = true;
         return;
     }
+    if (recorder_is_idle())
+        return;
     recorder_late_free(&(struct allocation){.device = key,
                                             .role = ROLE_BLOCK,
                                             .address = entry->address,
@@ -147,7 +159,7 @@ static void on_free_completed(struct device_key key, const struct trace_entry *e
 }
 
 static void on_event(const struct trace_entry *entry) {
-    if (tracker.state != TRACKER_ATTACHED || entry->device < 0 || devices[entry->device].ignores_blocks)
+    if (tracker.state == TRACKER_OFF || entry->device < 0 || devices[entry->device].ignores_blocks)
         return;
     struct device_key key = {tracker.kind, entry->device};
     struct device_events *device = &devices[key.index];
@@ -155,10 +167,7 @@ static void on_event(const struct trace_entry *entry) {
     case ACTION_ALLOC:
     case ACTION_FREE_REQUESTED:
     case ACTION_OOM:
-        /* An entry that lacks `pool` is shorter than ours. */
-        memcpy(&device->latest, entry, offsetof(struct trace_entry, pool));
-        if (tracker.names_pools)
-            device->latest.pool = entry->pool;
+        copy_entry(&device->latest, entry);
         device->is_free_complete = false;
         break;
     case ACTION_FREE_COMPLETED:
@@ -169,6 +178,10 @@ static void on_event(const struct trace_entry *entry) {
     case ACTION_SEGMENT_MAP:
     case ACTION_SEGMENT_UNMAP:
         on_segment(key, entry);
+        break;
+    case ACTION_SNAPSHOT:
+        if (is_listing)
+            backlog_restart(key.index);
         break;
     default:
         break;
@@ -199,7 +212,7 @@ static bool take_event(const struct allocation *tensor, enum trace_action action
         distrust_blocks(tensor->device);
         return false;
     }
-    if (!device->ignores_segments && device->reserved_bytes != reserved_bytes) {
+    if (backlog_state == BACKLOG_NONE && !device->ignores_segments && device->reserved_bytes != reserved_bytes) {
         stop_following_segments(tensor->device);
         recorder_note("PyTorch's segments do not add up to the total that it reports, so only that total is recorded.");
     }
@@ -240,7 +253,7 @@ unsigned tracker_unknown(struct device_key key) {
     if (device->ignores_blocks)
         return UNKNOWN_FROM_REPORTS | UNKNOWN_SEGMENTS;
     unsigned unknown = tracker.names_pools ? 0 : UNKNOWN_POOLS;
-    if (device->ignores_segments)
+    if (device->ignores_segments || backlog_state == BACKLOG_LOST)
         unknown |= UNKNOWN_SEGMENTS;
     return unknown;
 }
@@ -302,11 +315,55 @@ bool tracker_is_attached(void) {
     return tracker.state == TRACKER_ATTACHED;
 }
 
+/* ---- A job that was running before the hooks came ---- */
+
+bool tracker_has_started(void) {
+    return tracker.state != TRACKER_WAITING;
+}
+
+void tracker_wake(void) {
+    backlog_begin();
+    for (size_t i = 0; i < COUNT_OF(devices); i++)
+        devices[i].reserved_bytes = 0;
+    pthread_mutex_lock(&tracker.attaching);
+    bool has_library = loader_has("libc10_cuda.so") || loader_has("libc10_hip.so");
+    bool can_attach = tracker.state == TRACKER_WAITING && has_library && allocator_find() != ALLOCATOR_NOT_STARTED;
+    pthread_mutex_unlock(&tracker.attaching);
+    if (!can_attach)
+        return;
+    /* The allocator says that it has started when it is only half-way, and needs microseconds for the rest. */
+    clock_sleep_ns(20 * NS_PER_MS);
+    tracker_attach();
+}
+
+void tracker_list_begins(void) {
+    is_listing = true;
+}
+
+void tracker_add_earlier_segment(const struct trace_entry *segment) {
+    if (tracker_is_attached())
+        follow_segment(segment);
+}
+
+void tracker_list_ends(bool is_whole) {
+    if (backlog_state == BACKLOG_NONE)
+        return;
+    backlog_end(is_whole || !tracker_has_started() ? follow_segment : NULL);
+    for (int i = 0; backlog_state == BACKLOG_LOST && i < SPOOL_MAX_DEVICES; i++) {
+        if (devices[i].reserved_bytes)
+            recorder_remove_reported_segments(
+                &(struct allocation){.device = {tracker.kind, i}, .role = ROLE_SEGMENT, .size_bytes = UINT64_MAX});
+        devices[i].reserved_bytes = 0;
+    }
+}
+
 /* A child cannot use its parent's GPU. All that it does is free the tensors that it has inherited. */
 void tracker_forked(void) {
     tracker.attaching = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     if (tracker.state == TRACKER_ATTACHED)
         tracker.state = TRACKER_OFF;
+    backlog_forked();
+    pool_names_forked();
 }
 
 /* ---- The moment to attach ---- */

@@ -137,6 +137,27 @@ bool backing_move_to_memory_file(struct store *store) {
     return has_moved;
 }
 
+void backing_move_to_private_memory(struct store *store) {
+    if (store->backing == BACKED_BY_PRIVATE_MEMORY)
+        return;
+    enum { PRIVATE = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
+    size_t used_bytes = whole_pages(store->header->size_bytes);
+    void *copy = mmap(NULL, used_bytes, PROT_READ | PROT_WRITE, PRIVATE, -1, 0);
+    if (copy == MAP_FAILED)
+        return;
+    memcpy(copy, store->header, store->header->size_bytes);
+    /* It takes the file's place in one step, since some threads read the header without the lock. */
+    if (mremap(copy, used_bytes, used_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, store->header) == MAP_FAILED) {
+        munmap(copy, used_bytes);
+        return;
+    }
+    (void)mmap((char *)store->header + used_bytes, store->mapped_bytes - used_bytes, PROT_NONE, PRIVATE | MAP_FIXED, -1,
+               0);
+    store->backing = BACKED_BY_PRIVATE_MEMORY;
+    store->path[0] = '\0';
+    backing_hide(store);
+}
+
 static int open_pages(const struct store *store, size_t end) {
     return mprotect(store->header, end, PROT_READ | PROT_WRITE) == 0 ? 0 : errno;
 }

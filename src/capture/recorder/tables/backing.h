@@ -14,3 +14,5 @@ int backing_extend(struct store *store, size_t from, size_t size);
 int backing_move_to_file(struct store *store, const char *folder);
 /* Moves it to a file that is in no folder. False if the store has a launcher, and that cannot be given the file. */
 bool backing_move_to_memory_file(struct store *store);
+/* Leaves its file as it is, and goes on in a private copy. If there is no memory for one, it stays where it is. */
+void backing_move_to_private_memory(struct store *store);

@@ -22,6 +22,13 @@ void notes_add_deferred(struct store *store) {
     notes_add(store, deferred);
 }
 
+void notes_forget(struct store *store) {
+    *store_edit(store, &store->header->tables[SPOOL_NOTES].state.count) = 0;
+    map_free(&added);
+    if (store_count(store, SPOOL_DEVICES))
+        notes_add_deferred(store);
+}
+
 void notes_reset(void) {
     added = (struct map){0};
 }

@@ -291,6 +291,11 @@ def optimizer_stepped(has_new_tensors: int) -> None:
             _census.count_step(arguments[0], bool(has_new_tensors))
 
 
+def count_everything() -> None:
+    with undisturbed():
+        _census.count_everything()
+
+
 def count_if_affordable() -> None:
     with undisturbed():
         _census.count_if_affordable()

@@ -8,7 +8,6 @@ The walk must leave the job as it found it. It runs none of the job's code (see 
 collection, and makes no cycles of its own, so that all its references go when it returns.
 """
 
-import contextlib
 import enum
 import gc
 import sys
@@ -20,11 +19,11 @@ from types import FrameType, FunctionType
 from typing import Any, NamedTuple
 
 from . import graphs, paths, peek, roots, sweep, tensors
+from .stillness import with_the_job_still
 from .tensors import torch
 
 # With what comes before and after it, the job stops for less than two seconds.
 _SECONDS = 1.3
-_TURN_SECONDS = 1.8
 # A container's items are taken this many at a time, and the rest wait, so that a data set cannot hide the model.
 _BATCH = 1000
 # Listing the items of a larger container, or the objects of a larger heap, would take too long, and cannot be stopped.
@@ -449,31 +448,6 @@ class _Walk:
                 self._from_the_rest(objects)
 
 
-@contextlib.contextmanager
-def _with_the_job_still() -> Iterator[None]:
-    """Keeps the other threads from running. The library has already turned the collector off.
-
-    A thread that went on would find its dropped tensors still alive, since the walk holds them, and might run out of
-    memory. Threads take the interpreter from one another after the switch interval, so that is made longer.
-    """
-    interval = sys.getswitchinterval()
-    has_threads = len(sys._current_frames()) > 1
-    try:
-        if has_threads:
-            time.sleep(0)
-        sys.setswitchinterval(_TURN_SECONDS)
-        # A thread that is already waiting still has the old interval. It must have its turn before anything is held.
-        until = time.monotonic() + min(2 * interval, 0.1)
-        while has_threads and time.monotonic() < until:
-            pass
-        yield
-    finally:
-        # The interval is kept in whole microseconds, and rounded down.
-        sys.setswitchinterval(interval + 1e-7)
-        if has_threads:
-            time.sleep(0)
-
-
 def _walk(recorder: Recorder, deadline: float, error: BaseException | None, is_brief: bool) -> tuple[list[Held], bool]:
     # The list is taken first, so that the walk's own tables are not in it.
     can_list = not is_brief and sys.getallocatedblocks() < _MOST_HEAP_BLOCKS
@@ -499,5 +473,5 @@ def find_holders(
     and garbage.
     """
     deadline = time.monotonic() + _SECONDS
-    with _with_the_job_still(), tensors.undisturbed():
+    with with_the_job_still(), tensors.undisturbed():
         return _walk(recorder, deadline, error, is_brief)
