@@ -63,6 +63,7 @@ port_programs = $(foreach name,$(1:%=suite-%) $(patsubst %,vendor-%,$(filter-out
 
 .PHONY: sim-build
 sim-build: all $(HOLDERS) $(call port_programs,cuda hip opencl) $(PORT)/own_profiler-cuda $(PORT)/experiments-cuda \
-	$(PORT)/experiments-cuda-linked $(PORT)/liblast_words.so $(patsubst %,$(PORT)/regions-%-linked,cuda hip opencl)
+	$(PORT)/experiments-cuda-linked $(PORT)/liblast_words.so $(patsubst %,$(PORT)/regions-%-linked,cuda hip opencl) \
+	$(patsubst %,$(PORT)/busy-%,cuda hip opencl)
 	@$(MAKE) BUILD=$(BUILD)/rocm7 HIP_FLAGS='$(ROCM7_FLAGS)' $(BUILD)/rocm7/libmemprof.so $(BUILD)/rocm7/libmemprof-rocprofiler.so
 	@cp -u $(BUILD)/memprof $(BUILD)/rocm7/

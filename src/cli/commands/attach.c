@@ -1,5 +1,3 @@
-#include <errno.h>
-#include <grp.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -12,6 +10,7 @@
 #include "import/import.h"
 #include "launch/attach/inject.h"
 #include "launch/attach/link.h"
+#include "launch/attach/owner.h"
 #include "launch/attach/relatives.h"
 #include "launch/output_name.h"
 #include "launch/program.h"
@@ -30,30 +29,16 @@ struct visit {
     int64_t duration_ns; /* 0 for no limit */
 };
 
-/* ---- Under sudo ---- */
-
-/* Only the entering is done as root. The spool and the snapshot are the job's user's, as they would be without sudo. */
-static bool act_as_owner(const struct target *target, struct error *error) {
-    if (target->uid == getuid())
-        return true;
-    if (setgroups(0, NULL) != 0 || setegid(target->gid) != 0 || seteuid(target->uid) != 0)
-        return fail(error, "cannot act as the user of process %d: %s", target->pid, strerror(errno));
-    return true;
-}
+/* ---- Recording ---- */
 
 static bool enter(struct visit *visit, struct error *error) {
     const struct target *target = &visit->target;
-    bool has_other_user = target->uid != getuid();
-    if (has_other_user && (seteuid(0) != 0 || setegid(getgid()) != 0))
-        return fail(error, "cannot act as root: %s", strerror(errno));
+    if (!owner_act_as_root(target, error))
+        return false;
     bool is_entered =
         link_check(target, &visit->run, error) && inject_library(target, visit->run.library, visit->link.file, error);
-    if (has_other_user && (setgid(target->gid) != 0 || setuid(target->uid) != 0))
-        return fail(error, "cannot act as the user of process %d: %s", target->pid, strerror(errno));
-    return is_entered;
+    return owner_become(target, error) && is_entered;
 }
-
-/* ---- Recording ---- */
 
 /* From here on they end the recording, and cannot cost it. One that we were told to ignore, as by nohup, stays so. */
 static sigset_t block_ending_signals(void) {
@@ -168,7 +153,7 @@ static bool finish(struct visit *visit, struct error *error) {
 
 static int attach(struct visit *visit, struct run_options options) {
     struct error error;
-    if (!act_as_owner(&visit->target, &error) || !output_name_is_writable(visit->output, &error) ||
+    if (!owner_act_as(&visit->target, &error) || !output_name_is_writable(visit->output, &error) ||
         !run_begin(&visit->run, options, &error))
         return cli_fail(&error);
     bool is_done = link_open(&visit->link, &visit->target, &visit->run, &error) && enter(visit, &error) &&

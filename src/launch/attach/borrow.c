@@ -16,7 +16,7 @@
 #include "launch/attach/safety.h"
 
 #define LONGEST_WAIT_NS (2 * NS_PER_S)
-#define POLL_NS (20 * NS_PER_US)
+#define POLL_NS (NS_PER_MS / 50)
 
 /* The kernel's own results for a call that a stop has interrupted. A program never sees them. */
 enum { RESTART_SYS = 512, RESTART_NO_INTR = 513, RESTART_NO_HANDLER = 514, RESTART_BY_BLOCK = 516 };

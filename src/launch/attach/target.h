@@ -1,6 +1,7 @@
 /* A running process, as /proc shows it. Nothing here changes it. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/arena.h"

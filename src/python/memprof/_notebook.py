@@ -59,7 +59,7 @@ def load_ipython_extension(shell: Any) -> None:
     """For `%load_ext memprof`."""
 
     def memprof(line: str, cell: str) -> None:
-        """Runs the cell, and shows what filled the GPU. `-o FILE` keeps the snapshot, and `--no-page` shows only text."""
+        """Runs the cell, and shows what filled the GPU. `-o FILE` keeps the snapshot; `--no-page` shows only text."""
         _run_cell(shell, line, cell)
 
     shell.register_magic_function(memprof, "cell")
