@@ -156,8 +156,7 @@ static bool is_still_wanted(struct attachment *shared, uint64_t wait_ns) {
     uint64_t until_ns = clock_read_ns(CLOCK_REALTIME) + wait_ns;
     struct timespec until = {.tv_sec = (time_t)(until_ns / NS_PER_S), .tv_nsec = (long)(until_ns % NS_PER_S)};
     int result = pthread_mutex_timedlock(&shared->lifeline, &until);
-    if (result == 0 || result == EOWNERDEAD)
-        pthread_mutex_unlock(&shared->lifeline);
+    attachment_give_back(&shared->lifeline, result);
     return result == ETIMEDOUT;
 }
 

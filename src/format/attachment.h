@@ -1,6 +1,7 @@
 /* What `memprof attach` and the library agree on. They share one small file, which both map. */
 #pragma once
 
+#include <errno.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -39,3 +40,12 @@ struct attachment {
     uint32_t launcher_pid;
     bool no_kernels, no_holders;
 };
+
+/* For a mutex that was only tried in order to learn whether it is held: gives it back, if `result` says that it was
+ * taken. One whose holder has died must be mended first, or it would seem to be held from then on. */
+static inline void attachment_give_back(pthread_mutex_t *mutex, int result) {
+    if (result == EOWNERDEAD)
+        pthread_mutex_consistent(mutex);
+    if (result == 0 || result == EOWNERDEAD)
+        pthread_mutex_unlock(mutex);
+}

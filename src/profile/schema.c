@@ -151,7 +151,7 @@ static const struct column walk_columns[] = {
 };
 
 static const struct column kept_block_columns[] = {
-    DELTA(kept_block, address, ANY_NUMBER), PLAIN(kept_block, size_bytes, A_SIZE), DELTA(kept_block, born_ns, A_TIME),
+    DELTA(kept_block, address, ANY_NUMBER), PLAIN(kept_block, size_bytes, A_SIZE), DELTA(kept_block, born_ns, ANY_NUMBER),
     PLAIN(kept_block, stack, A_STACK), PLAIN(kept_block, keeper, A_TEXT), PLAIN(kept_block, path, A_TEXT),
 };
 

@@ -152,7 +152,9 @@ static void shift_notes(struct device *device, int64_t shift_ns) {
     vec_each (walk, &device->walks)
         shift_from_start(&walk->time_ns, shift_ns);
     vec_each (kept, &device->kept_blocks)
-        shift_from_start(&kept->born_ns, shift_ns);
+        kept->born_ns += shift_ns;
+    if (device->garbage_found_ns)
+        shift_from_start(&device->garbage_found_ns, shift_ns);
     vec_each (late, &device->late_frees)
         shift_from_start(&late->time_ns, shift_ns);
     vec_each (change, &device->settings_changes)

@@ -77,7 +77,7 @@ def test_library_needs_only_libc_and_exports_only_its_api_and_hooks():
         name
         for name in exported
         if not re.match(
-            r"cl[A-Z]|dlclose$|_exit$|cupti|InitializeInjection|(_Z24)?hip|_ZN(3c10|4c10d|2at|5torch)|roctx|rocprofiler_configure",
+            r"cl[A-Z]|dlclose$|_exit$|memprof_private_attach$|cupti|InitializeInjection|(_Z24)?hip|_ZN(3c10|4c10d|2at|5torch)|roctx|rocprofiler_configure",
             name,
         )
     } == declared

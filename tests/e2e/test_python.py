@@ -45,8 +45,9 @@ def test_the_documented_example_with_and_without_the_launcher(launcher):
     assert only_device("region.bin")["peak_sites"][0]["site"] == f"app.py:{line_of('app.py', 'torch.empty')} forward"
 
 
-def test_imported_after_pytorch_tensors_are_an_error_and_not_zeros():
-    assert "before torch" in run(sys.executable, "-c", "import torch\n" + EXAMPLE, env=PACKAGE, status=1).stderr
+def test_imported_after_pytorch_it_sees_the_tensors_from_before_too():
+    script = "import torch\nearlier = torch.empty(3 << 20, dtype=torch.uint8)\n" + EXAMPLE
+    assert run(sys.executable, "-c", script, env=PACKAGE).stdout.split() == [str((3 + 8) * MIB)] * 2
 
 
 def test_operators_agree_with_pytorchs_own_count():

@@ -116,7 +116,8 @@ static void *count_signals(void *unused) {
 }
 
 static void threads(void) {
-    static void *(*const jobs[])(void *) = {use_device, use_device, use_heap, load_libraries, have_children, count_signals};
+    static void *(*const jobs[])(void *) = {use_device,     use_device,    use_heap,
+                                            load_libraries, have_children, count_signals};
     enum { COUNT = sizeof jobs / sizeof *jobs };
     pthread_t started[COUNT];
     begin();

@@ -106,7 +106,7 @@ static void waits_for_signal(void) {
     EXPECT(sigismember(&after, SIGIO) && !sigismember(&after, SIGINT));
 }
 
-/* It is inside malloc most of the time. */
+/* It is inside malloc much of the time. */
 static void allocates(void) {
     enum { SLOTS = 512 };
     static unsigned char *volatile slots[SLOTS];
@@ -116,8 +116,9 @@ static void allocates(void) {
         unsigned slot = round * 7 % SLOTS;
         EXPECT(!slots[slot] || slots[slot][0] == (unsigned char)slot);
         free(slots[slot]);
-        slots[slot] = malloc(1 + round % 4000);
-        slots[slot][0] = (unsigned char)slot;
+        slots[slot] = malloc(64 + round % 4000);
+        for (size_t i = 0; i < 64; i++)
+            slots[slot][i] = (unsigned char)slot;
     }
 }
 

@@ -20,6 +20,7 @@ struct grouper {
     struct group_question question;
     const char **own_names; /* for each stack: NULL until it is asked for, and empty if no pattern matches */
     struct module_names modules;
+    struct map keepers; /* a block's birth -> the path that a walk found to it */
     VEC(struct group) parts;
 };
 
@@ -195,6 +196,11 @@ static const char *name_by_use(const struct grouper *grouper, const struct live_
     /* The program may have given the block a name of its own. */
     struct id_list stack = profile_stack(subject->profile, tensor->block->stack);
     bool is_named = stack.count && (profile_frame(subject->profile, stack.ids[0])->flags & FRAME_BLOCK_NAME);
+    /* A tensor from before the recording has no line, so its holder is the only name that it has. */
+    text_id keeper = (text_id)map_get(&grouper->keepers, (uint64_t)tensor->block->born_ns);
+    if (tensor->category == CATEGORY_UNKNOWN && keeper &&
+        !profile_stack_is_known(subject->profile, tensor->block->stack))
+        return arena_format(subject->arena, "%s %s", profile_text(subject->profile, keeper), site);
     if (tensor->category == CATEGORY_UNKNOWN || is_named)
         return site;
     if (tensor->category == CATEGORY_WORKSPACES || tensor->category == CATEGORY_COMMUNICATION)
@@ -218,9 +224,12 @@ static void add_blocks(struct grouper *grouper, block_namer *name_of) {
     const struct subject *subject = grouper->subject;
     struct live_tensors tensors = tensors_at(subject, grouper->question.moment);
     module_names_build(&grouper->modules, subject->profile, subject->device, subject->arena);
+    vec_each (kept, &subject->device->kept_blocks)
+        map_put(&grouper->keepers, (uint64_t)kept->born_ns, kept->keeper);
     vec_each (tensor, &tensors)
         add_part(grouper, tensor->block->stack, (struct group){name_of(grouper, tensor), tensor->block->size_bytes, 1});
     module_names_free(&grouper->modules);
+    map_free(&grouper->keepers);
 }
 
 /* The other groupings do not go block by block. */

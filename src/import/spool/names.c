@@ -211,7 +211,7 @@ static const char *why_no_stack(const struct spool_header *header) {
         return "PROFILE_WITH_STACK is off";
     if (header->losses[LOST_STACKS] || header->losses[LOST_BLOCK_DETAIL])
         return "no room in the spool for its stack";
-    return "allocated outside the recorded region";
+    return header->view.is_attachment ? "allocated before memprof attached" : "allocated outside the recorded region";
 }
 
 stack_id spool_block_stack(struct spool_reader *reader, spool_ref ref) {

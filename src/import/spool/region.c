@@ -26,14 +26,16 @@ static void take_habits(struct spool_reader *reader) {
         if (!device || !twin)
             return;
         memcpy(twin->waits, device->waits, sizeof twin->waits);
-        twin->garbage_found_ns = device->garbage_found_ns;
+        if (device->garbage_found_ns >= reader->start_ns)
+            twin->garbage_found_ns = device->garbage_found_ns;
     }
     for (uint64_t i = 0; i < spool_count(reader, SPOOL_ACCOUNTS); i++) {
         const struct spool_account *account = spool_nth(reader, SPOOL_ACCOUNTS, i);
         struct spool_account *twin = spool_nth(reader, SPOOL_TWIN_ACCOUNTS, i);
         if (!account || !twin)
             return;
-        twin->largest = account->largest;
+        if (account->largest.time_ns >= reader->start_ns)
+            twin->largest = account->largest;
         twin->refills = account->refills;
         twin->habits = account->habits;
     }

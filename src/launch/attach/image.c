@@ -189,7 +189,7 @@ static bool is_for_this_machine(const struct modules *modules) {
 }
 
 static bool examine(struct image *image, const struct modules *modules, struct error *error) {
-    if (!is_for_this_machine(modules) || dwfl_linux_proc_attach(image->session, image->pid, true) != 0 ||
+    if (dwfl_linux_proc_attach(image->session, image->pid, true) != 0 || !is_for_this_machine(modules) ||
         !find_functions(&image->functions, modules))
         return fail(error,
                     "process %d cannot load memprof's library: it is linked statically, or is not a 64-bit program "

@@ -83,8 +83,7 @@ bool link_open(struct link *link, const struct target *target, struct run *run, 
 
 static bool is_still_there(const struct link *link) {
     int result = pthread_mutex_trylock(&link->shared->presence);
-    if (result == 0 || result == EOWNERDEAD)
-        pthread_mutex_unlock(&link->shared->presence);
+    attachment_give_back(&link->shared->presence, result);
     return result == EBUSY;
 }
 

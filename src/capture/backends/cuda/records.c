@@ -98,10 +98,14 @@ void cuda_read_record(const CUpti_Activity *record, const struct clock_bridge *c
     }
     /* Work has no times if a forced flush came before its end, or if CUPTI had no room for them on the device. */
     bool is_timed = activity.start_ns && activity.end_ns >= activity.start_ns;
+    uint64_t start_ns = clock_bridge_convert(clock, activity.start_ns);
+    uint64_t duration_ns = activity.end_ns - activity.start_ns;
+    /* A call that was under way as tracing began may have no true start, and then ends up before the machine's own. */
+    if ((int64_t)start_ns <= 0 || duration_ns > clock->now_ns)
+        is_timed = false;
     if (!activity.name || (activity.kind == SPAN_CALL && !is_timed))
         return;
-    uint64_t duration_ns = activity.end_ns - activity.start_ns;
-    activity.start_ns = is_timed ? clock_bridge_convert(clock, activity.start_ns) : 0;
+    activity.start_ns = is_timed ? start_ns : 0;
     activity.end_ns = is_timed ? activity.start_ns + duration_ns : 0;
     recorder_activity(&activity);
 }

@@ -7,6 +7,7 @@
 #include "base/kept.h"
 #include "capture/backends/opencl/memory.h"
 #include "capture/backends/opencl/queues.h"
+#include "capture/stacks/loader.h"
 
 struct command {
     struct activity work;
@@ -61,6 +62,9 @@ static void record(struct pending *pending, cl_int status) {
         command->work.name = command->name;
         command->work.start_ns = start_ns + offset_ns;
         command->work.end_ns = end_ns + offset_ns;
+        recorder_activity(&command->work);
+    } else if (!pending->recorded && status == CL_COMPLETE && loader_has_rebound()) {
+        recorder_note("OpenCL's commands have no times on a queue that was made before memprof attached.");
         recorder_activity(&command->work);
     } else if (!pending->recorded && status == CL_COMPLETE) {
         recorder_lose(LOST_ACTIVITY, 1);
