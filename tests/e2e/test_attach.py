@@ -5,9 +5,11 @@ import os
 import random
 import shutil
 import signal
+import sqlite3
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -131,8 +133,19 @@ def test_a_program_with_one_thread_does_not_notice(scenario):
         assert ".spool" not in running.read("maps")
 
 
-def resident_bytes(running):
-    return int(running.read("statm").split()[1]) * 4096
+def assert_is_seen(running):
+    """Both of the threads that allocate are, however the attachments before left them."""
+
+    def threads_seen():
+        memprof("dump", running.pid, "-o", "last.bin", status=None)
+        if not Path("last.bin").exists():
+            return 0
+        memprof("export", "last.bin", "--format", "sqlite", "-o", "last.db")
+        with closing(sqlite3.connect("last.db")) as database:
+            return database.execute("SELECT count(DISTINCT thread) FROM events WHERE kind = 'alloc'").fetchone()[0]
+
+    with attached(running.pid):
+        wait_until(lambda: threads_seen() == 2)
 
 
 @pytest.mark.parametrize(
@@ -149,6 +162,7 @@ def test_attaching_and_detaching_at_random_moments_does_no_harm(runtime, visits)
             # Two threads have one block each, of 512 KiB at most. OpenCL lets go of a buffer a little later.
             for device in stats()["devices"] if Path("snap.bin").exists() else ():
                 assert device["peak_bytes"] <= (4 if runtime is POCL else 1) * MIB
+        assert_is_seen(running)
         wait_until(lambda: not running.threads_of_memprof())
 
 
@@ -166,9 +180,7 @@ def test_killing_memprof_at_any_moment_does_no_harm(kills):
             command.wait()
             wait_until(lambda: not running.threads_of_memprof() and "TracerPid:\t0" in running.read("status"))
             assert "\nState:\tT" not in running.read("status")
-        with attached(running.pid, "-o", "last.bin"):
-            wait_until(lambda: "peak" in memprof("top", running.pid, "--once", status=None).stdout)
-        assert only_device("last.bin")["peak_bytes"] <= MIB
+        assert_is_seen(running)
 
 
 @pytest.mark.parametrize(

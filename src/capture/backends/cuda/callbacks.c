@@ -101,7 +101,11 @@ static bool watch(CUpti_CallbackId id) {
     return cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id) == CUPTI_SUCCESS;
 }
 
+/* Counts from 1. */
+static atomic_uint subscription_number;
+
 bool cuda_enable_callbacks(void) {
+    subscription_number++;
     for (size_t i = 0; i < COUNT_OF(watched); i++)
         if (!watch(watched[i]))
             return false;
@@ -115,8 +119,9 @@ bool cuda_enable_callbacks(void) {
     return true;
 }
 
-/* Only the outermost call counts: what the driver or we do inside it is part of it. */
-static THREAD_LOCAL bool is_in_call;
+/* Only the outermost call counts: what the driver or we do inside it is part of it. A call whose subscription
+ * has ended never reports its exit, so this is the number of that subscription, or 0 outside a call. */
+static THREAD_LOCAL unsigned open_call;
 
 static enum gpu_outcome outcome_of(CUresult result) {
     if (result == CUDA_SUCCESS)
@@ -130,11 +135,12 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *data) {
     struct gpu_call *call = recorder_thread_scratch(sizeof *call);
     if (!call)
         return;
+    bool is_in_call = open_call == subscription_number;
     if (data->callbackSite == CUPTI_API_ENTER) {
         *data->correlationData = is_in_call ? 0 : ENTERED;
         if (is_in_call)
             return;
-        is_in_call = true;
+        open_call = subscription_number;
         cuda_call_context = data->context;
         call->request = request_for(id, data->functionParams);
         if (call->request.per_thread_stream && !call->request.stream)
@@ -143,7 +149,7 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *data) {
     } else if (*data->correlationData == ENTERED && is_in_call) {
         CUresult result = *(const CUresult *)data->functionReturnValue;
         gpu_exit(&cuda_vendor, call, outcome_of(result));
-        is_in_call = false;
+        open_call = 0;
     }
 }
 
