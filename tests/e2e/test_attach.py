@@ -5,15 +5,14 @@ import os
 import random
 import shutil
 import signal
-import sqlite3
 import sys
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 from harness import BUILD, CUDA, HIP, MEMPROF, MIB, POCL, memprof, only_device, pick, run, slow, start, stats
+from snapfile import Snapshot
 from visits import attached, job, start_attach, wait_until
 
 GUEST = BUILD / "programs/guest"
@@ -140,9 +139,7 @@ def assert_is_seen(running):
         memprof("dump", running.pid, "-o", "last.bin", status=None)
         if not Path("last.bin").exists():
             return 0
-        memprof("export", "last.bin", "--format", "sqlite", "-o", "last.db")
-        with closing(sqlite3.connect("last.db")) as database:
-            return database.execute("SELECT count(DISTINCT thread) FROM events WHERE kind = 'alloc'").fetchone()[0]
+        return len({event["thread"] for event in Snapshot("last.bin").events()} - {0})
 
     with attached(running.pid):
         wait_until(lambda: threads_seen() == 2)

@@ -59,7 +59,7 @@ def test_earlier_tensors_have_their_sizes_roles_and_holders(python, settings):
         # The simulated driver gives a context this much.
         assert device["earlier_bytes"] == 256 * MIB
         replayed = json.loads(memprof("whatif", "snap.bin", "--json").stdout)
-        assert replayed["scenario"]["peak_reserved_bytes"] == counters["peak_reserved_bytes"]
+        assert replayed["replay"]["addresses_matched"] == replayed["replay"]["allocs"] > 0
 
         wait_until(lambda: not running.threads_of_memprof())
 

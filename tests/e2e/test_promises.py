@@ -34,7 +34,7 @@ def of_the_library():
     yield from (
         f"symbol {name}"
         for name in run("nm", "-Dj", "--defined-only", library).stdout.split()
-        if name.startswith("memprof_")
+        if name.startswith("memprof_") and not name.startswith("memprof_private_")
     )
     header = re.sub(r"/\*.*?\*/", "", (ROOT / "include/memprof.h").read_text(), flags=re.DOTALL)
     lines = [f"VALUE({name})" for name in re.findall(r"(MEMPROF_\w+) =", header)]

@@ -4,12 +4,13 @@ from runner.case import CASES
 
 # Within a stage, cases run in the order of these imports.
 # isort: off
-from cases import scenarios, pytorch, holders, roles, fit, advice, compiled, frameworks, experiments
+from cases import scenarios, pytorch, holders, attach, roles, fit, advice, compiled, frameworks, experiments
 # isort: on
 
 __all__ = [
     "CASES",
     "advice",
+    "attach",
     "compiled",
     "experiments",
     "fit",
