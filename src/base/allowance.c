@@ -37,9 +37,16 @@ static void apply_quota(struct allowance *allowance, uint64_t quota, uint64_t pe
         allowance->cores = LESSER(allowance->cores, (quota + period - 1) / period);
 }
 
-static void apply_memory_limit(struct allowance *allowance, uint64_t bytes) {
-    if (bytes)
-        allowance->memory_bytes = LESSER(allowance->memory_bytes, bytes);
+/* The group's cache of files is not counted as used, since the kernel gives it up. `used` has keys of memory.stat. */
+static void apply_memory_limit(struct allowance *allowance, const char *folder, const char *name,
+                               const char *const used[2]) {
+    uint64_t limit_bytes = number_in(folder, name, 0);
+    if (!limit_bytes)
+        return;
+    char *path = xformat("%s/memory.stat", folder);
+    uint64_t used_bytes = allowance_read_figure(path, used[0]) + allowance_read_figure(path, used[1]);
+    free(path);
+    allowance->memory_bytes = LESSER(allowance->memory_bytes, limit_bytes - LESSER(used_bytes, limit_bytes));
 }
 
 /* The limits of a group's ancestors hold too. In a container, the group's own folder may be the top one. */
@@ -49,8 +56,8 @@ static void apply_group(struct allowance *allowance, const char *root, const cha
     while (true) {
         apply_quota(allowance, number_in(folder, "cpu.max", 0), number_in(folder, "cpu.max", 1));
         apply_quota(allowance, number_in(folder, "cpu.cfs_quota_us", 0), number_in(folder, "cpu.cfs_period_us", 0));
-        apply_memory_limit(allowance, number_in(folder, "memory.max", 0));
-        apply_memory_limit(allowance, number_in(folder, "memory.limit_in_bytes", 0));
+        apply_memory_limit(allowance, folder, "memory.max", (const char *[]){"anon ", "shmem "});
+        apply_memory_limit(allowance, folder, "memory.limit_in_bytes", (const char *[]){"total_rss ", "total_shmem "});
         char *slash = strrchr(top_end, '/');
         if (!slash)
             break;
@@ -83,7 +90,7 @@ uint64_t allowance_read_figure(const char *path, const char *key) {
     char line[128];
     while (!bytes && fgets(line, sizeof line, file))
         if (text_starts(line, key))
-            bytes = strtoull(line + strlen(key), NULL, 10) * KIB;
+            bytes = strtoull(line + strlen(key), NULL, 10) * (strstr(line, " kB") ? KIB : 1);
     fclose(file);
     return bytes;
 }
@@ -96,7 +103,9 @@ static size_t cores_of_affinity(void) {
 struct allowance allowance_read(const char *root) {
     struct allowance allowance = {.cores = cores_of_affinity(), .memory_bytes = UINT64_MAX};
     char *meminfo = xformat("%s/proc/meminfo", root);
-    apply_memory_limit(&allowance, allowance_read_figure(meminfo, "MemAvailable:"));
+    uint64_t available_bytes = allowance_read_figure(meminfo, "MemAvailable:");
+    if (available_bytes)
+        allowance.memory_bytes = available_bytes;
     free(meminfo);
     apply_groups(&allowance, root);
     return allowance;

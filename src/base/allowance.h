@@ -6,11 +6,11 @@
 
 struct allowance {
     size_t cores;          /* those of its affinity, or fewer if a cgroup has a quota; at least 1 */
-    uint64_t memory_bytes; /* what is available, or less if a cgroup has a limit; UINT64_MAX if unknown */
+    uint64_t memory_bytes; /* what is available, or is left of a cgroup's limit; UINT64_MAX if unknown */
 };
 
 /* `root` is the folder that holds /proc and /sys: "" but in tests. */
 struct allowance allowance_read(const char *root);
 
-/* The bytes on the line that starts with `key`, in a file of /proc that counts in kB; or 0. */
+/* The bytes on the line that starts with `key`, in a file such as /proc/meminfo; or 0. */
 uint64_t allowance_read_figure(const char *path, const char *key);

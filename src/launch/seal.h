@@ -15,7 +15,7 @@ struct draft {
 /* When the next drafts are to be written. */
 struct draft_plan {
     uint64_t due_ns, wait_ns;
-    bool is_ending;
+    bool is_ending, has_lacked_memory;
 };
 
 struct sealing {

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -53,6 +54,15 @@ static void warn_of(struct strays *strays, uint32_t pid, const char *name, const
         say("warning: there are more such processes");
 }
 
+/* Our own helpers have whatever runtime the user preloads. */
+static bool is_memprof(uint32_t pid) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%u/exe", pid);
+    struct stat ours, its;
+    return stat("/proc/self/exe", &ours) == 0 && stat(path, &its) == 0 && ours.st_dev == its.st_dev &&
+           ours.st_ino == its.st_ino;
+}
+
 static void look_at(struct strays *strays, const struct run *run, uint32_t pid) {
     static const struct {
         const char *part_of_path, *title;
@@ -62,7 +72,7 @@ static void look_at(struct strays *strays, const struct run *run, uint32_t pid) 
     if (!status.runs || map_get(&strays->warned, key) || survivors_still_include(run, pid))
         return;
     /* A `memprof record` inside this one records its own processes, and a program may load the library itself. */
-    if (survivors_has_mapped(pid, "/libmemprof.so"))
+    if (is_memprof(pid) || survivors_has_mapped(pid, "/libmemprof.so"))
         return;
     for (size_t i = 0; i < COUNT_OF(runtimes); i++) {
         if (survivors_has_mapped(pid, runtimes[i].part_of_path)) {

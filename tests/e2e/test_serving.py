@@ -63,7 +63,8 @@ def test_an_engine_that_is_started_with_a_bare_environment_is_named():
 def test_a_signal_to_all_descendants_comes_once_and_a_draft_gives_way_to_later_names():
     """A parent ends its engine's whole tree with SIGTERM, and a second process uses the GPU before the end."""
     task = f"{sys.executable} -BS {TASKS}"
-    launcher = start("sh", "-c", f"trap '' TERM; {task} linger; {task} finish")
+    # With the driver preloaded, memprof's own processes have it too, and must not be taken for unrecorded engines.
+    launcher = start("sh", "-c", f"trap '' TERM; {task} linger; {task} finish", env={"LD_PRELOAD": "libcuda.so.1"})
     try:
         wait_until(Path("ready.0").exists)
         tree = [launcher.pid]
@@ -78,8 +79,22 @@ def test_a_signal_to_all_descendants_comes_once_and_a_draft_gives_way_to_later_n
     assert launcher.wait() == 0
     assert Path("signals.0").read_text() == "SIGTERM\n"
     assert not Path("run/snap.bin").exists()
+    assert "warning" not in Path("said.txt").read_text()
     found = sorted(pick(each, "peak_bytes", "is_partial") for each in job()["processes"])
     assert found == [(100 * MIB, False), (108 * MIB, False)]
+
+
+@pytest.mark.parametrize("tasks", [1, 1 << 30])
+def test_a_draft_is_written_only_if_the_node_has_memory_for_every_tasks(tasks):
+    script = f"{sys.executable} -BS {TASKS} linger & until [ -e ready.0 ]; do sleep 0.05; done"
+    try:
+        assert start("sh", "-c", script, env={"SLURM_JOB_ID": 7, "SLURM_STEP_TASKS_PER_NODE": tasks}).wait() == 0
+        assert Path("run/snap.bin").exists() == (tasks == 1)
+        assert ("short of host memory" in Path("said.txt").read_text()) == (tasks > 1)
+    finally:
+        Path("stop").touch()
+    wait_until(lambda: Path("run/snap.bin").exists() and not stats("run/snap.bin")["process"]["ending"])
+    assert only_device("run/snap.bin")["peak_bytes"] == 101 * MIB
 
 
 @pytest.fixture

@@ -143,17 +143,19 @@ TEST(the_limits_of_a_cgroup_and_of_its_ancestors_hold) {
     struct allowance second = allowance_with((const char *[]){
         MEMINFO, "proc/self/cgroup", "0::/job/step\n", "sys/fs/cgroup/job/step/cpu.max", "max 100000\n",
         "sys/fs/cgroup/job/cpu.max", "50000 100000\n", "sys/fs/cgroup/job/step/memory.max", "max\n",
-        "sys/fs/cgroup/job/memory.max", "1073741824\n", NULL});
+        "sys/fs/cgroup/job/memory.max", "1073741824\n", "sys/fs/cgroup/job/memory.stat",
+        "anon 268435456\nfile 999999999\nshmem 268435456\nanon_thp 5\n", NULL});
     assert_int_equal(second.cores, 1);
-    assert_int_equal(second.memory_bytes, GIB);
+    assert_int_equal(second.memory_bytes, GIB / 2);
 
     /* A container sees its own group at the top. */
     struct allowance first = allowance_with((const char *[]){
         MEMINFO, "proc/self/cgroup", "4:memory:/docker/a\n1:cpu,cpuacct:/docker/a\n",
         "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "100000\n", "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us",
-        "100000\n", "sys/fs/cgroup/memory/memory.limit_in_bytes", "2147483648\n", NULL});
+        "100000\n", "sys/fs/cgroup/memory/memory.limit_in_bytes", "2147483648\n", "sys/fs/cgroup/memory/memory.stat",
+        "rss 1\ntotal_rss 1073741824\n", NULL});
     assert_int_equal(first.cores, 1);
-    assert_int_equal(first.memory_bytes, 2 * GIB);
+    assert_int_equal(first.memory_bytes, GIB);
 }
 
 TEST(with_no_limit_the_affinity_and_the_available_memory_hold) {
