@@ -12,7 +12,7 @@ PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,$(MODEL_SOURCES) $(RECORDER_SOURCES))
 	@mkdir -p $(@D)
-	@$(CC) $(CFLAGS) $(SANITIZE) -pthread $^ $(RECORDER_LINK) $(COMMAND_LIBS) -lcmocka -o $@
+	@$(CC) $(CFLAGS) $(SANITIZE) -fno-lto -pthread $^ $(RECORDER_LINK) $(COMMAND_LIBS) -lcmocka -o $@
 
 $(BUILD)/unit/test_units: $(call objects,render/charts/ticks.c)
 $(BUILD)/unit/test_growth: $(call objects,src/capture/backends/torch/growth.c)
@@ -23,7 +23,7 @@ $(BUILD)/programs/%: tests/programs/%.c $(wildcard tests/programs/*.h) $(BUILD)/
 	@$(CC) -O1 -g -pthread $(WARNINGS) -D_GNU_SOURCE -Iinclude -I. $< $(LINK_MEMPROF) -lOpenCL -o $@
 
 $(BUILD)/checked/libmemprof.so.0: $(BUILD)/obj/tests/checked/stacks.o
-$(BUILD)/checked/libmemprof.so.0: LDFLAGS += -Wl,--wrap=stacks_intern
+$(BUILD)/checked/libmemprof.so.0: LDFLAGS += -fno-lto -Wl,--wrap=stacks_intern
 $(BUILD)/checked/memprof: $(BUILD)/memprof $(BUILD)/checked/libmemprof.so.0
 	@cp $< $@
 

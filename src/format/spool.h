@@ -409,7 +409,7 @@ struct spool_shape {
     uint32_t record_bytes, shift;
 };
 
-static inline struct spool_shape spool_shape(enum spool_table_id table) {
+static inline __attribute__((always_inline)) struct spool_shape spool_shape(enum spool_table_id table) {
     switch (table) {
     case SPOOL_KERNELS:
     case SPOOL_TRANSFERS:
@@ -455,7 +455,7 @@ static inline struct spool_shape spool_shape(enum spool_table_id table) {
     }
 }
 
-static inline unsigned spool_chunk_of(enum spool_table_id table, uint64_t index) {
+static inline __attribute__((always_inline)) unsigned spool_chunk_of(enum spool_table_id table, uint64_t index) {
     return 63 - (unsigned)__builtin_clzll((index >> spool_shape(table).shift) + 1);
 }
 
@@ -564,8 +564,8 @@ static inline bool spool_has_met_backward(const struct spool_header *header, con
     return header->phase.phase == JOB_BACKWARD || header->turns.backward_ns > tensor->born_ns;
 }
 
-static inline uint64_t spool_record_offset(const struct spool_header *header, enum spool_table_id table,
-                                           uint64_t index) {
+static inline __attribute__((always_inline)) uint64_t spool_record_offset(const struct spool_header *header,
+                                                                          enum spool_table_id table, uint64_t index) {
     struct spool_shape shape = spool_shape(table);
     unsigned chunk = spool_chunk_of(table, index);
     uint64_t first = ((UINT64_C(1) << chunk) - 1) << shape.shift;

@@ -64,7 +64,7 @@ void recorder_range_set(const char *key, const char *value) {
 /* ---- Activity ---- */
 
 /* Not gated on recording: work that was queued in a region may complete after it. */
-void recorder_activity(const struct activity *activity) {
+EVERY_EVENT void recorder_activity(const struct activity *activity) {
     struct transaction transaction;
     if (!recorder_enter(&transaction, OPENS_SPOOL))
         return;

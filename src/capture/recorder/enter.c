@@ -56,6 +56,8 @@ static void on_thread_exit(void) {
     recorder_leave(&transaction);
 }
 
+static atomic_bool is_initialized;
+
 static void init_once(void) {
     settings_read();
     ring_entries = settings.max_entries;
@@ -64,21 +66,23 @@ static void init_once(void) {
     loader_init();
     thread_init(on_thread_exit);
     pthread_atfork(NULL, NULL, recorder_reset);
+    is_initialized = true;
 }
 
 void recorder_init(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, init_once);
+    if (!atomic_load_explicit(&is_initialized, memory_order_acquire))
+        pthread_once(&once, init_once);
 }
 
-static bool open_spool(uint64_t time_ns) {
+static RARE bool open_spool(uint64_t time_ns) {
     if (!recorder.cannot_open)
         recorder.cannot_open = !opening_create_spool(&recorder.store, ring_entries, time_ns);
     return !recorder.cannot_open;
 }
 
 /* The reader gives a deadline, so that its death cannot hold the program for long. */
-static void wait_for_reader(struct spool_header *header) {
+static RARE void wait_for_reader(struct spool_header *header) {
     for (uint64_t until_ns = header->pause_until_ns; until_ns; until_ns = header->pause_until_ns) {
         uint64_t now_ns = clock_now_ns();
         if (now_ns >= until_ns || until_ns - now_ns > NS_PER_S)
@@ -88,8 +92,21 @@ static void wait_for_reader(struct spool_header *header) {
     }
 }
 
+static RARE struct workspace *start_thread(void) {
+    KEEP_ERRNO;
+    recorder_init(); /* another library's constructor may have run before ours */
+    return thread_workspace();
+}
+
+/* Ranges get the true time, since work that is timed by others must fall inside them. */
+static uint64_t time_of_event(unsigned flags) {
+    if (flags & UNTIMED)
+        return 0;
+    return (flags & WITH_STACK ? quick_clock_now_ns(&this_thread.clock) : clock_now_ns()) - settings.origin_ns;
+}
+
 static void step_out(const struct transaction *transaction) {
-    errno = transaction->saved_errno;
+    *this_thread.errno_place = transaction->saved_errno;
     atomic_signal_fence(memory_order_seq_cst);
     this_thread.inside = false;
 }
@@ -102,13 +119,11 @@ bool recorder_enter(struct transaction *transaction, unsigned flags) {
     }
     this_thread.inside = true;
     atomic_signal_fence(memory_order_seq_cst);
-    *transaction = (struct transaction){.store = store, .saved_errno = errno};
-    if (!this_thread.workspace)
-        recorder_init(); /* another library's constructor may have run before ours */
-    struct workspace *workspace = thread_workspace();
+    struct workspace *workspace = this_thread.workspace ? this_thread.workspace : start_thread();
+    *transaction = (struct transaction){.store = store, .saved_errno = *this_thread.errno_place};
     if (workspace && (flags & WITH_STACK) && windows_want_stacks())
         walker_capture(&workspace->walker, &transaction->stack);
-    uint64_t now_ns = flags & UNTIMED ? 0 : clock_now_ns() - settings.origin_ns;
+    uint64_t now_ns = time_of_event(flags);
 
     if (!lock_try(&recorder.lock) && !lock_wait(&recorder.lock, store)) {
         recorder_lose(LOST_EVENTS, 1);

@@ -25,7 +25,7 @@ static uint64_t progress_of(const struct store *store) {
     return 1 + (header ? header->progress : 0);
 }
 
-bool lock_wait(struct lock *lock, const struct store *store) {
+NOT_INLINED bool lock_wait(struct lock *lock, const struct store *store) {
     uint64_t last_progress = 0;
     unsigned idle_naps = 0;
     for (unsigned round = 0;; round++) {

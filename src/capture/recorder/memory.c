@@ -14,7 +14,7 @@
 
 /* ---- Devices ---- */
 
-void recorder_describe_device(struct device_key key, const struct device_description *description) {
+NOT_INLINED void recorder_describe_device(struct device_key key, const struct device_description *description) {
     struct transaction transaction;
     if (!recorder_enter(&transaction, description->creates_context ? OPENS_SPOOL | WITH_STACK : OPENS_SPOOL))
         return;
@@ -24,7 +24,8 @@ void recorder_describe_device(struct device_key key, const struct device_descrip
     recorder_leave(&transaction);
 }
 
-void recorder_describe_pool(struct device_key key, const char *pool, enum pool_owner owner, unsigned unknown) {
+NOT_INLINED void recorder_describe_pool(struct device_key key, const char *pool, enum pool_owner owner,
+                                        unsigned unknown) {
     struct transaction transaction;
     if (!recorder_enter(&transaction, OPENS_SPOOL))
         return;
@@ -66,8 +67,8 @@ void recorder_sample_device(struct device_key key, uint64_t used_bytes) {
 
 /* ---- What the runtimes report ---- */
 
-static void add_declared_segment(struct transaction *transaction, struct tracked_device *device,
-                                 const struct allocation *segment, const char *pool_name) {
+static NOT_INLINED void add_declared_segment(struct transaction *transaction, struct tracked_device *device,
+                                             const struct allocation *segment, const char *pool_name) {
     spool_ref pool = store_text(transaction->store, pool_name);
     blocks_add(transaction, device, segment, pool);
     pools_declare(transaction->store,
@@ -75,7 +76,7 @@ static void add_declared_segment(struct transaction *transaction, struct tracked
                       .address = segment->address, .size_bytes = segment->size_bytes, .device = device, .pool = pool});
 }
 
-void recorder_alloc(const struct allocation *allocation) {
+EVERY_EVENT void recorder_alloc(const struct allocation *allocation) {
     if (allocation->role == ROLE_SUPPLY) {
         recorder_init();
         struct workspace *workspace = thread_workspace();
@@ -122,7 +123,7 @@ static void free_with_no_receipt(const struct allocation *allocation) {
     recorder_free(allocation, NULL);
 }
 
-void recorder_free(const struct allocation *allocation, struct free_receipt *receipt) {
+EVERY_EVENT void recorder_free(const struct allocation *allocation, struct free_receipt *receipt) {
     if (receipt)
         receipt->found = false;
     if (allocation->role == ROLE_SUPPLY) {
@@ -154,7 +155,7 @@ void recorder_free_returned(const struct free_receipt *receipt, bool succeeded, 
     recorder_leave(&transaction);
 }
 
-void recorder_late_free(const struct allocation *block) {
+NOT_INLINED void recorder_late_free(const struct allocation *block) {
     if (teardown_puts_off_completion(recorder_late_free, block))
         return;
     struct transaction transaction;
@@ -168,7 +169,7 @@ void recorder_late_free(const struct allocation *block) {
     recorder_leave(&transaction);
 }
 
-void recorder_pool_size(struct device_key key, const char *pool, uint64_t size_bytes) {
+NOT_INLINED void recorder_pool_size(struct device_key key, const char *pool, uint64_t size_bytes) {
     if (recorder_is_idle() || teardown_is_under_way())
         return;
     struct transaction transaction;
@@ -180,7 +181,7 @@ void recorder_pool_size(struct device_key key, const char *pool, uint64_t size_b
     recorder_leave(&transaction);
 }
 
-void recorder_drop_segments(const char *pool) {
+NOT_INLINED void recorder_drop_segments(const char *pool) {
     teardown_catch_up();
     struct transaction transaction;
     if (!recorder_enter(&transaction, 0))
@@ -211,7 +212,7 @@ static void track_copy_of(const struct allocation *block) {
     recorder_track_alloc(&copy);
 }
 
-void recorder_track_alloc(struct allocation *block) {
+EVERY_EVENT void recorder_track_alloc(struct allocation *block) {
     if (teardown_puts_off_alloc(track_copy_of, block))
         return;
     struct transaction transaction;
@@ -231,7 +232,7 @@ void recorder_track_alloc(struct allocation *block) {
     recorder_leave(&transaction);
 }
 
-void recorder_track_free(const struct allocation *block) {
+EVERY_EVENT void recorder_track_free(const struct allocation *block) {
     if (teardown_puts_off_free(recorder_track_free, block))
         return;
     struct transaction transaction;

@@ -107,9 +107,7 @@ void teardown_catch_up(void) {
 }
 
 /* A destructor's temporary fits in what was freed before it, and so cannot be part of a peak. */
-bool teardown_puts_off_alloc(teardown_event *record, const struct allocation *allocation) {
-    if (!teardown_is_under_way())
-        return false;
+static RARE bool put_off_alloc(teardown_event *record, const struct allocation *allocation) {
     KEEP_ERRNO;
     pthread_mutex_lock(&teardown.lock);
     uint64_t spare_bytes = spare_bytes_on(allocation->device);
@@ -125,11 +123,12 @@ bool teardown_puts_off_alloc(teardown_event *record, const struct allocation *al
     return is_put_off;
 }
 
+bool teardown_puts_off_alloc(teardown_event *record, const struct allocation *allocation) {
+    return teardown_is_under_way() && put_off_alloc(record, allocation);
+}
+
 /* The interpreter is torn down by its main thread. A free on another is of something that the script let go itself. */
-bool teardown_puts_off_free(teardown_event *record, const struct allocation *allocation) {
-    int (*has_ended)(void) = atomic_load_explicit(&script_has_ended, memory_order_relaxed);
-    if (!has_ended || !has_ended() || is_catching_up)
-        return false;
+static RARE bool put_off_free(teardown_event *record, const struct allocation *allocation) {
     KEEP_ERRNO;
     pthread_mutex_lock(&teardown.lock);
     bool is_block = allocation->role != ROLE_SEGMENT;
@@ -141,6 +140,11 @@ bool teardown_puts_off_free(teardown_event *record, const struct allocation *all
     }
     pthread_mutex_unlock(&teardown.lock);
     return is_put_off;
+}
+
+bool teardown_puts_off_free(teardown_event *record, const struct allocation *allocation) {
+    int (*has_ended)(void) = atomic_load_explicit(&script_has_ended, memory_order_relaxed);
+    return has_ended && has_ended() && !is_catching_up && put_off_free(record, allocation);
 }
 
 /* A free's completion must not be recorded before the free itself. */

@@ -28,16 +28,20 @@ module_ref recorder_peek_module(uint64_t key) {
     return layers_peek(key);
 }
 
-module_ref recorder_find_module(const uint64_t *keys, size_t count) {
-    module_ref first = count ? layers_peek(keys[0]) : 0;
-    if (first)
-        return first;
+static NOT_INLINED module_ref find_under_lock(const uint64_t *keys, size_t count) {
     struct transaction transaction;
-    if (!count || !recorder_enter(&transaction, UNTIMED))
+    if (!recorder_enter(&transaction, UNTIMED))
         return 0;
     module_ref module = layers_find(keys, count);
     recorder_leave(&transaction);
     return module;
+}
+
+module_ref recorder_find_module(const uint64_t *keys, size_t count) {
+    if (!count)
+        return 0;
+    module_ref first = layers_peek(keys[0]);
+    return first ? first : find_under_lock(keys, count);
 }
 
 bool recorder_tensor_use(uint64_t address, enum tensor_use use, const char *name, uint64_t module_key) {

@@ -44,7 +44,8 @@ void thread_forked(void) {
     this_thread.open_ranges = 0;
 }
 
-struct workspace *thread_make_workspace(void) {
+RARE struct workspace *thread_make_workspace(void) {
+    this_thread.errno_place = &errno;
     int saved_errno = errno;
     pthread_mutex_lock(&threads.lock);
     struct workspace *workspace = threads.spares;

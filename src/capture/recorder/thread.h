@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/quick_clock.h"
 #include "capture/recorder/recorder.h"
 #include "capture/stacks/walker.h"
 
@@ -34,12 +35,14 @@ struct workspace {
 
 struct thread {
     struct workspace *workspace;
+    int *errno_place; /* since each use of errno is a call into libc */
     uint32_t id;
     /* Through the public API, recorded or not. With one count, each call would wait for the store of the one before. */
     uint32_t range_pushes, range_pops;
     uint32_t open_ranges; /* those of its ranges that the spool holds */
     bool inside;          /* in the recorder: a signal handler or a hooked allocator must not enter it again */
     bool grows_pool;
+    struct quick_clock clock;
 };
 
 extern THREAD_LOCAL struct thread this_thread;
@@ -50,7 +53,7 @@ void thread_forked(void);
 
 struct workspace *thread_make_workspace(void);
 
-/* NULL if there is no memory. Also sets this_thread.id. */
+/* NULL if there is no memory. Also sets `id` and `errno_place`. */
 static inline struct workspace *thread_workspace(void) {
     return this_thread.workspace ? this_thread.workspace : thread_make_workspace();
 }

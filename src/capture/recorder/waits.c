@@ -55,7 +55,7 @@ bool recorder_tensor_added_to(uint64_t address) {
     return has_more;
 }
 
-void recorder_tensor_saved(uint64_t address, bool is_kept) {
+EVERY_EVENT void recorder_tensor_saved(uint64_t address, bool is_kept) {
     struct transaction transaction;
     if (!recorder_enter(&transaction, UNTIMED))
         return;

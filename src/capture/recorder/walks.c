@@ -18,7 +18,7 @@ static struct {
     struct spool_walk of_device[SPOOL_MAX_DEVICES];
 } walk;
 
-struct spool_holding recorder_live_total(void) {
+NOT_INLINED struct spool_holding recorder_live_total(void) {
     struct spool_holding total = {0};
     struct transaction transaction;
     if (!recorder_enter(&transaction, 0))

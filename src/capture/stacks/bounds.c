@@ -37,7 +37,7 @@ static uintptr_t top_of_stack(void) {
     return (uintptr_t)pthread_self();
 }
 
-void bounds_widen(uintptr_t start) {
+RARE void bounds_widen(uintptr_t start) {
     if (!bounds.high) {
         bounds.high = top_of_stack();
         bounds.low = page_of(bounds.high);
@@ -60,6 +60,6 @@ static bool page_is_there(uintptr_t page) {
     return true;
 }
 
-bool bounds_ask_kernel(uintptr_t address, size_t size) {
+RARE bool bounds_ask_kernel(uintptr_t address, size_t size) {
     return page_is_there(page_of(address)) && page_is_there(page_of(address + size - 1));
 }

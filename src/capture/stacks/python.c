@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "capture/hook.h"
 #include "capture/stacks/loader.h"
 #include "capture/stacks/python_layouts.h"
 
@@ -97,7 +98,7 @@ SPECIALIZED size_t read_in_layout(const struct layout *layout, const char *threa
 
 /* Reading frames is a third of the cost of recording a tensor. A copy for each common release, in which the offsets
  * are constants, halves that. */
-static size_t read_frames(struct script_frame *frames, size_t room) {
+static EVERY_EVENT size_t read_frames(struct script_frame *frames, size_t room) {
     /* While it finalizes, the interpreter frees other threads' states under them. */
     const char *thread = python.is_finalizing() ? NULL : python.thread_state();
     if (!thread)
@@ -146,7 +147,7 @@ static struct python_function as_kept(struct python_function function) {
     return dot ? (struct python_function){dot + 1, strlen(dot + 1)} : function;
 }
 
-size_t python_find_calls(struct python_function function, const void **frames, size_t room) {
+EVERY_EVENT size_t python_find_calls(struct python_function function, const void **frames, size_t room) {
     const struct layout *layout = python.layout;
     function = as_kept(function);
     size_t count = 0;

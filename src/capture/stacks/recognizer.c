@@ -29,8 +29,8 @@ static inline READS_STACK uintptr_t word_at(const uintptr_t *start, uint32_t pla
 
 /* Where a comparison of a path's words from `at` on must stop: just after the first that differs, or before the first
  * that is no longer there, as when a smaller fiber has taken the place of another. */
-static __attribute__((noinline)) READS_STACK size_t count_readable(const struct recognizer *recognizer,
-                                                                   const struct known_path *path, size_t at) {
+static NOT_INLINED READS_STACK size_t count_readable(const struct recognizer *recognizer, const struct known_path *path,
+                                                     size_t at) {
     for (; at < path->count; at++) {
         uint32_t place = recognizer->places[path->first + at];
         if (!bounds_allow((uintptr_t)path->start + place, sizeof(uintptr_t)))
@@ -41,39 +41,62 @@ static __attribute__((noinline)) READS_STACK size_t count_readable(const struct 
     return at;
 }
 
-/* Each word is read only once all before it have matched, and so only where an unwind would read. */
-static inline READS_STACK struct position search(const struct recognizer *recognizer, const uintptr_t *start,
-                                                 uint32_t path) {
+/* Goes on from `at`. Each word is read only once all before it have matched, and so only where an unwind would read. */
+static inline READS_STACK size_t count_matches(const struct recognizer *recognizer, const struct known_path *path,
+                                               size_t at, size_t count) {
+    const uintptr_t *start = path->start;
+    const uint32_t *places = recognizer->places + path->first;
+    const uintptr_t *values = recognizer->values + path->first;
+    for (; at + 4 <= count; at += 4)
+        if (word_at(start, places[at]) != values[at] || word_at(start, places[at + 1]) != values[at + 1] ||
+            word_at(start, places[at + 2]) != values[at + 2] || word_at(start, places[at + 3]) != values[at + 3])
+            break;
+    while (at < count && word_at(start, places[at]) == values[at])
+        at++;
+    return at;
+}
+
+/* The first `at` words of `path` are known to match. */
+static READS_STACK struct position search(const struct recognizer *recognizer, const uintptr_t *start, uint32_t path,
+                                          size_t at) {
     if (recognizer->paths[path].start != start) {
         path = path_from(recognizer, AT_ROOT, (uintptr_t)start);
         if (!path)
             return (struct position){0};
     }
-    for (size_t at = 0;; at++) {
+    for (;; at++) {
         const struct known_path *known = &recognizer->paths[path];
         const uint32_t first = known->first;
         size_t count = known->count;
         if (!bounds_hold((uintptr_t)start, known->reach_bytes))
             count = count_readable(recognizer, known, at);
-        const uint32_t *places = recognizer->places + first;
-        const uintptr_t *values = recognizer->values + first;
-#pragma GCC unroll 8
-        for (; at < count; at++)
-            if (word_at(start, places[at]) != values[at])
-                break;
+        at = count_matches(recognizer, known, at, count);
         uint32_t other = 0;
         if (at < count)
-            other = path_from(recognizer, recognizer->forks_at[first + at], word_at(start, places[at]));
+            other =
+                path_from(recognizer, recognizer->forks_at[first + at], word_at(start, recognizer->places[first + at]));
         if (!other)
             return (struct position){path, (uint32_t)at};
         path = other;
     }
 }
 
+static NOT_INLINED READS_STACK uint32_t find_from(const struct recognizer *recognizer, const uintptr_t *start,
+                                                  uint32_t path, size_t at) {
+    struct position found = search(recognizer, start, path, at);
+    return found.matched == recognizer->paths[found.path].count ? found.path : 0;
+}
+
 READS_STACK uint32_t recognizer_find(const struct recognizer *recognizer, const uintptr_t *start, uint32_t guess) {
     bounds_begin(start);
-    struct position found = search(recognizer, start, guess);
-    return found.matched == recognizer->paths[found.path].count ? found.path : 0;
+    const struct known_path *known = &recognizer->paths[guess];
+    size_t matched = 0;
+    if (known->start == start && bounds_hold((uintptr_t)start, known->reach_bytes)) {
+        matched = count_matches(recognizer, known, 0, known->count);
+        if (matched == known->count)
+            return guess;
+    }
+    return find_from(recognizer, start, guess, matched);
 }
 
 READS_STACK uint32_t recognizer_add(struct recognizer *recognizer, const uintptr_t *start,
@@ -85,7 +108,7 @@ READS_STACK uint32_t recognizer_add(struct recognizer *recognizer, const uintptr
         recognizer->refusals++;
         return 0;
     }
-    struct position known = search(recognizer, start, 0);
+    struct position known = search(recognizer, start, 0, 0);
     const struct known_path *older = &recognizer->paths[known.path];
     if (known.matched >= count || (known.path && known.matched == older->count))
         return 0;

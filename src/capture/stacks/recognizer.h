@@ -6,6 +6,7 @@
 
 #include "capture/stacks/unwind.h"
 
+enum { CACHE_LINE_BYTES = 64 };
 enum { RECOGNIZER_WORDS = 1 << 18, RECOGNIZER_PATHS = RECOGNIZER_WORDS / 16 };
 
 /* One series of reads. Paths that start alike form a tree. They are numbered from 1, and 0 means none. */
@@ -26,6 +27,16 @@ struct recognizer {
     uint16_t owners[RECOGNIZER_WORDS];   /* the path that each word belongs to */
     uint32_t fork_of[RECOGNIZER_PATHS];  /* the word at which a path leaves an older one */
 };
+
+static inline void recognizer_prefetch(const struct recognizer *recognizer, uint32_t path) {
+    const struct known_path *known = &recognizer->paths[path];
+    enum { VALUES_IN_LINE = CACHE_LINE_BYTES / sizeof(uintptr_t) };
+    for (size_t at = known->first; at < known->first + known->count; at += 2 * VALUES_IN_LINE) {
+        __builtin_prefetch(recognizer->places + at);
+        __builtin_prefetch(recognizer->values + at);
+        __builtin_prefetch(recognizer->values + at + VALUES_IN_LINE);
+    }
+}
 
 /* Any `guess` from 0 to `path_count` gives the same answer; the right one gives it sooner. */
 uint32_t recognizer_find(const struct recognizer *recognizer, const uintptr_t *start, uint32_t guess);

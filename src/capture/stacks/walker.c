@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "capture/hook.h"
 #include "capture/stacks/loader.h"
 
 static const struct script_reader *_Atomic script_reader;
@@ -46,50 +47,63 @@ static uint64_t read_script_frames(struct walker *walker) {
     return hash;
 }
 
-/* Makes `guess` stand for this path with these script frames. Its `ref` is 0 if the spool lacks that stack. */
-static void correct_guess(struct walker *walker, struct stack_guess *guess, uint32_t path, uint64_t script_hash) {
-    uint64_t key = hash_step(script_hash, path);
-    walker->latest_key = key;
-    if (guess->key != key || !guess->ref)
-        *guess = (struct stack_guess){.key = key, .path = path, .ref = (spool_ref)map_get(&walker->stack_refs, key)};
+_Static_assert(RECOGNIZER_PATHS <= UINT16_MAX, "a guess has 16 bits for its path");
+
+/* A program runs long enough between events to push all this out of the nearer caches. Asked for together, the lines
+ * arrive while the script's frames are read. */
+static void prefetch_for(const struct walker *walker, const struct stack_guess *guess) {
+    recognizer_prefetch(&walker->recognizer, guess->path);
+#pragma GCC unroll 4
+    for (size_t at = 0; at < sizeof(struct spool_account); at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const void *)((uintptr_t)guess->account + at));
 }
 
-__attribute__((noinline)) void walker_capture(struct walker *walker, struct captured_stack *stack) {
+static void follow_path(struct walker *walker, struct captured_stack *stack, uint32_t path, uint64_t script_hash) {
+    struct stack_guess *guess = guesses_follow(&walker->guesses, hash_step(script_hash, path), path);
+    if (__builtin_expect(!guess->ref, 0))
+        guess->ref = (spool_ref)map_get(&walker->stack_refs, guess->key);
+    stack->guess = guess;
+    stack->ref = guess->ref;
+    __builtin_prefetch(guesses_next(&walker->guesses));
+}
+
+/* Gives the depth. The caller stores it, so this cannot be a tail call that would overwrite the frame at `start`. */
+static NOT_INLINED size_t unwind_from(struct walker *walker, struct captured_stack *stack, const uintptr_t *start,
+                                      uint64_t script_hash) {
+    size_t native_count = unwind(&walker->unwinder, stack->generation, start, walker->frames, walker->stack_pointers,
+                                 SPOOL_MAX_FRAMES - walker->script_count);
+    uint32_t path = stack->guess ? 0 : recognizer_add(&walker->recognizer, start, &walker->unwinder);
+    if (path)
+        follow_path(walker, stack, path, script_hash);
+    size_t depth = merge_script_frames(walker, native_count);
+    stack->hash = hash_bytes(walker->frames, depth * sizeof *walker->frames);
+    return depth;
+}
+
+EVERY_EVENT void walker_capture(struct walker *walker, struct captured_stack *stack) {
     stack->generation = loader_generation();
     if (stack->generation != walker->generation || recognizer_is_stale(&walker->recognizer)) {
         walker->generation = stack->generation;
         walker_forget(walker);
     }
+    const struct stack_guess *guess = guesses_next(&walker->guesses);
+    prefetch_for(walker, guess);
     uint64_t script_hash = read_script_frames(walker);
-    struct stack_guess *guess = &walker->guesses[(walker->latest_key + script_hash) % STACK_GUESSES];
     uint32_t path = recognizer_find(&walker->recognizer, UNWIND_HERE, guess->path);
-    if (path) {
-        correct_guess(walker, guess, path, script_hash);
-        stack->ref = guess->ref;
-        if (stack->ref)
-            return;
-    }
-
-    size_t native_count = unwind(&walker->unwinder, stack->generation, UNWIND_HERE, walker->frames,
-                                 walker->stack_pointers, SPOOL_MAX_FRAMES - walker->script_count);
-    if (!path) {
-        path = recognizer_add(&walker->recognizer, UNWIND_HERE, &walker->unwinder);
-        if (path)
-            correct_guess(walker, guess, path, script_hash);
-    }
-    stack->key = path ? guess->key : 0;
-    stack->depth = merge_script_frames(walker, native_count);
-    stack->hash = hash_bytes(walker->frames, stack->depth * sizeof *walker->frames);
+    if (path)
+        follow_path(walker, stack, path, script_hash);
+    if (__builtin_expect(!stack->ref, 0))
+        stack->depth = unwind_from(walker, stack, UNWIND_HERE, script_hash);
 }
 
 void walker_remember(struct walker *walker, const struct captured_stack *stack, spool_ref ref) {
-    if (stack->key && ref)
-        map_try_put(&walker->stack_refs, stack->key, ref);
+    if (stack->guess && ref)
+        map_try_put(&walker->stack_refs, stack->guess->key, ref);
 }
 
-void walker_forget(struct walker *walker) {
+RARE void walker_forget(struct walker *walker) {
     if (walker->recognizer.path_count)
-        memset(walker->guesses, 0, sizeof walker->guesses);
+        memset(&walker->guesses, 0, sizeof walker->guesses);
     recognizer_clear(&walker->recognizer);
     map_free(&walker->stack_refs);
 }

@@ -2,38 +2,30 @@
  * recorder's, and writes nothing to the spool. */
 #pragma once
 
+#include "capture/stacks/guesses.h"
 #include "capture/stacks/recognizer.h"
 #include "capture/stacks/script.h"
-
-enum { STACK_GUESSES = 4096 };
-
-/* The stack that last came after the same stack, with the same script frames. In a loop it is nearly always right. */
-struct stack_guess {
-    uint64_t key;
-    uint32_t path;
-    spool_ref ref;
-};
 
 /* One thread's. A zeroed one is empty. */
 struct walker {
     uint64_t frames[SPOOL_MAX_FRAMES], stack_pointers[SPOOL_MAX_FRAMES + 1];
     struct unwinder unwinder;
-    /* A stack is a known path with its script frames. These give its copy in the spool, until `generation` changes. */
-    struct map stack_refs;
-    struct stack_guess guesses[STACK_GUESSES];
-    uint64_t generation, latest_key;
-    size_t script_count;
     struct script_frame script_frames[SPOOL_MAX_FRAMES / 2];
+    size_t script_count;
+    /* A stack is a known path with its script frames. These give its copy in the spool, until `generation` changes. */
+    uint64_t generation;
+    struct map stack_refs;
+    struct guesses guesses;
     struct recognizer recognizer;
 };
 
 /* A zeroed one is the unknown stack. */
 struct captured_stack {
-    spool_ref ref;       /* if it was recognized */
-    size_t depth;        /* if it was not: this many of the walker's `frames` */
-    uint64_t hash;       /* of those frames */
-    uint64_t generation; /* the loader's, when it was captured */
-    uint64_t key;        /* under which this thread can recognize it next time, or 0 */
+    spool_ref ref;             /* if it was recognized */
+    size_t depth;              /* if it was not: this many of the walker's `frames` */
+    uint64_t hash;             /* of those frames */
+    uint64_t generation;       /* the loader's, when it was captured */
+    struct stack_guess *guess; /* NULL if this thread cannot recognize it next time */
 };
 
 /* Fills a zeroed `stack` with that of the caller. */

@@ -19,6 +19,8 @@ struct buffer {
 static struct buffers {
     pthread_mutex_t lock;
     struct buffer *oldest, *newest;
+    /* Taking or freeing so large a block makes malloc merge the program's small ones, and its pages must be new. */
+    struct buffer *_Atomic spare;
     clockid_t cupti_clock;
     struct clock_bridge clock;
 } buffers = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -31,7 +33,9 @@ static uint64_t read_cupti_clock(void) {
 static void give(uint8_t **records, size_t *size, size_t *most_records, void *info) {
     (void)info;
     KEEP_ERRNO;
-    struct buffer *buffer = kept_allocate(sizeof *buffer);
+    struct buffer *buffer = atomic_exchange(&buffers.spare, NULL);
+    if (!buffer)
+        buffer = kept_allocate(sizeof *buffer);
     *records = buffer ? buffer->records : NULL;
     *size = buffer ? BUFFER_BYTES : 0;
     *most_records = 0;
@@ -60,7 +64,7 @@ static void discard(struct buffer *buffer) {
     else
         buffers.newest = buffer->older;
     pthread_mutex_unlock(&buffers.lock);
-    kept_free(buffer);
+    kept_free(atomic_exchange(&buffers.spare, buffer));
 }
 
 /* NULL if it is not one that we gave: the program's own profiler may have had CUPTI before us. */

@@ -297,7 +297,7 @@ static int run_errand(void *argument) {
     return raise_again(NULL);
 }
 
-void agent_run_soon(struct agent_errand *errand) {
+NOT_INLINED void agent_run_soon(struct agent_errand *errand) {
     if (errand->is_pending || !python_is_usable() || atomic_exchange(&errand->is_pending, true))
         return;
     if (python.Py_AddPendingCall(run_errand, errand) != 0)

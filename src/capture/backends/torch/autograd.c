@@ -75,7 +75,7 @@ uint64_t autograd_module_around(void) {
     return key_around;
 }
 
-EXPORTED uint64_t next_number(void) __asm__(NEXT_NUMBER);
+EXPORTED EVERY_EVENT uint64_t next_number(void) __asm__(NEXT_NUMBER);
 uint64_t next_number(void) {
     DECLARE_REAL(next_number, NEXT_NUMBER);
     uint64_t number = real();
@@ -84,8 +84,8 @@ uint64_t next_number(void) {
     return number;
 }
 
-EXPORTED void evaluate(void *engine, void *graph_task, const union torch_node *node, void *inputs,
-                       void *queue) __asm__(EVALUATE);
+EXPORTED EVERY_EVENT void evaluate(void *engine, void *graph_task, const union torch_node *node, void *inputs,
+                                   void *queue) __asm__(EVALUATE);
 void evaluate(void *engine, void *graph_task, const union torch_node *node, void *inputs, void *queue) {
     DECLARE_REAL(evaluate, EVALUATE);
     running_module = job_is_followed() ? module_of(node) : 0;
@@ -103,7 +103,8 @@ static const void *undefined_tensor(void) {
     return singleton;
 }
 
-EXPORTED void save(void *saved, struct torch_tensor *const *tensor, bool is_output, bool is_view) __asm__(SAVE);
+EXPORTED EVERY_EVENT void save(void *saved, struct torch_tensor *const *tensor, bool is_output,
+                               bool is_view) __asm__(SAVE);
 void save(void *saved, struct torch_tensor *const *tensor, bool is_output, bool is_view) {
     DECLARE_REAL(save, SAVE);
     uint64_t address = job_is_followed() ? shapes_block_of(*tensor) : 0;

@@ -30,7 +30,7 @@ static bool is_entering_module(void) {
     return offset <= first_offset + OFFSET_SLACK_BYTES;
 }
 
-static void enter_module(void) {
+static NOT_INLINED void enter_module(void) {
     const void *frames[2];
     bool is_outermost = python_find_calls(PYTHON_FUNCTION(JOB_MODULE_CALL), frames, 2) == 1;
     /* Checkpointing calls modules again in the backward pass. */
@@ -50,7 +50,7 @@ static void enter_module(void) {
     job_begin_phase(JOB_FORWARD, flags, recorder_find_module(&key, 1));
 }
 
-EXPORTED const void *tracing_state(void) __asm__(TRACING_STATE);
+EXPORTED EVERY_EVENT const void *tracing_state(void) __asm__(TRACING_STATE);
 const void *tracing_state(void) {
     DECLARE_REAL(tracing_state, TRACING_STATE);
     if (job_is_followed() && is_entering_module())
@@ -59,7 +59,7 @@ const void *tracing_state(void) {
 }
 
 /* A module that was compiled in place, with its `compile` method, never runs that statement. */
-void calls_catch_up(void) {
+NOT_INLINED void calls_catch_up(void) {
     const void *frames[MOST_NESTED_CALLS];
     size_t count = python_find_calls(PYTHON_FUNCTION(JOB_MODULE_CALL), frames, MOST_NESTED_CALLS);
     const void *outermost = count ? python_local(frames[count - 1], 0) : NULL;

@@ -7,9 +7,9 @@
 #include "capture/recorder/recorder.h"
 
 /* `found` caches the answer, and `caller` is the hook's return address. It never gives NULL. */
-void *forward_find(void *_Atomic *found, const void *caller, const char *symbol);
+RARE void *forward_find(void *_Atomic *found, const void *caller, const char *symbol);
 /* A function of libtorch_cpu or libc10, or NULL. */
-void *forward_symbol(const char *symbol);
+RARE void *forward_symbol(const char *symbol);
 
 /* Inside the hook `function`: declares `real`, which has the same type. */
 #define DECLARE_REAL(function, symbol)                                                                                 \

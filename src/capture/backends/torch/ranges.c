@@ -1,6 +1,8 @@
-/* It registers a callback for the ranges that Python code opens, as PyTorch's own memory history does. Operators are of
- * another scope, and pay nothing. */
+/* A range copies the callbacks that are registered as it is made, and later calls those. So ours is registered only for
+ * that moment, and on that thread. One that stayed would be copied twice for each node of a backward pass. */
 #include "capture/backends/torch/ranges.h"
+
+#include <pthread.h>
 
 #include "base/text.h"
 #include "capture/backends/torch/census.h"
@@ -9,13 +11,15 @@
 #include "capture/backends/torch/holders.h"
 #include "capture/backends/torch/job.h"
 #include "capture/backends/torch/layout.h"
+#include "capture/recorder/late.h"
 
 #define NEW_RANGE "_ZN2at14RecordFunctionC1ENS_11RecordScopeE"
 #define OPTIMIZER_STEP "Optimizer.step#"
 
 static struct {
-    atomic_bool is_started;
-    bool is_forked;
+    bool is_forked, can_listen;
+    uint64_t (*add_callback)(struct torch_range_callback);
+    void (*remove_callback)(uint64_t);
     const char *(*name_of)(const void *range);
 } ranges;
 
@@ -26,8 +30,6 @@ static uint64_t key_of(const void *range) {
 /* In C++ it returns an empty unique_ptr. */
 static void **on_start(void **result, const void *range) {
     *result = NULL;
-    if (ranges.is_forked && !job_is_followed())
-        return result;
     const char *name = ranges.name_of(range);
     /* The range of a collective ends on another thread. */
     recorder_range_open(key_of(range), true, name);
@@ -52,30 +54,41 @@ static void on_end(const void *range, void *context) {
     recorder_range_close(key_of(range), true);
 }
 
-static void start_listening(void) {
-    if (ranges.is_started || atomic_exchange(&ranges.is_started, true) || !TORCH_RETURNS_BY_FIRST_ARGUMENT ||
-        !job_wants_facts())
+static void find_functions(void) {
+    if (!TORCH_RETURNS_BY_FIRST_ARGUMENT || !job_wants_facts())
         return;
-    uint64_t (*add_callback)(struct torch_range_callback) =
-        forward_symbol("_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
+    ranges.add_callback = forward_symbol("_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE");
+    ranges.remove_callback = forward_symbol("_ZN2at14removeCallbackEm");
     ranges.name_of = forward_symbol("_ZNK2at14RecordFunction4nameEv");
-    if (!add_callback || !ranges.name_of) {
+    ranges.can_listen = ranges.add_callback && ranges.remove_callback && ranges.name_of;
+    if (!ranges.can_listen)
         recorder_note_if_used("PyTorch's ranges and its optimizers' steps are not recorded: this release lacks the "
                               "functions that memprof calls. Upgrade memprof.");
-        return;
-    }
-    KEEP_ERRNO;
-    add_callback((struct torch_range_callback){
-        .start = on_start, .end = on_end, .sampled_share = 1.0, .scopes[TORCH_USER_SCOPE] = true});
 }
 
-/* A range collects its callbacks as it is made, so this is the last moment to add ours for the first. */
-EXPORTED void new_range(void *range, uint8_t scope) __asm__(NEW_RANGE);
+static NOT_INLINED void make_heard_range(void (*make)(void *, uint8_t), void *range) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    /* Registering takes a lock of PyTorch's, which a data loader's worker may have inherited in a held state. */
+    bool is_wanted = !recorder_is_idle() && (!ranges.is_forked || job_is_followed());
+    if (is_wanted)
+        pthread_once(&once, find_functions);
+    if (!is_wanted || !ranges.can_listen) {
+        make(range, TORCH_USER_SCOPE);
+        return;
+    }
+    uint64_t callback = ranges.add_callback((struct torch_range_callback){
+        .start = on_start, .end = on_end, .sampled_share = 1.0, .scopes[TORCH_USER_SCOPE] = true});
+    make(range, TORCH_USER_SCOPE);
+    ranges.remove_callback(callback);
+}
+
+EXPORTED EVERY_EVENT void new_range(void *range, uint8_t scope) __asm__(NEW_RANGE);
 void new_range(void *range, uint8_t scope) {
     DECLARE_REAL(new_range, NEW_RANGE);
     if (scope == TORCH_USER_SCOPE)
-        start_listening();
-    real(range, scope);
+        make_heard_range(real, range);
+    else
+        real(range, scope);
 }
 
 void ranges_forked(void) {

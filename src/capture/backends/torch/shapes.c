@@ -46,7 +46,7 @@ uint64_t shapes_block_of(const struct torch_tensor *tensor) {
 }
 
 #if TORCH_RETURNS_BY_FIRST_ARGUMENT
-static bool is_mapped(const void *address) {
+static RARE bool is_mapped(const void *address) {
     KEEP_ERRNO;
     uintptr_t page = (uintptr_t)address & -(uintptr_t)getpagesize();
     return msync((void *)page, 1, MS_ASYNC) == 0;
@@ -66,8 +66,9 @@ static void check_layout(const struct torch_tensor *made) {
                   "that memprof does not know. Upgrade memprof.");
 }
 
-EXPORTED struct torch_tensor **empty(struct torch_tensor **result, struct torch_sizes sizes, void *allocator,
-                                     uint64_t keys, int8_t scalar_type, uint16_t memory_format) __asm__(EMPTY);
+EXPORTED EVERY_EVENT struct torch_tensor **empty(struct torch_tensor **result, struct torch_sizes sizes,
+                                                 void *allocator, uint64_t keys, int8_t scalar_type,
+                                                 uint16_t memory_format) __asm__(EMPTY);
 struct torch_tensor **empty(struct torch_tensor **result, struct torch_sizes sizes, void *allocator, uint64_t keys,
                             int8_t scalar_type, uint16_t memory_format) {
     DECLARE_REAL(empty, EMPTY);
@@ -78,9 +79,9 @@ struct torch_tensor **empty(struct torch_tensor **result, struct torch_sizes siz
     return result;
 }
 
-EXPORTED struct torch_tensor **empty_strided(struct torch_tensor **result, struct torch_sizes sizes,
-                                             struct torch_sizes strides, void *allocator, uint64_t keys,
-                                             int8_t scalar_type) __asm__(EMPTY_STRIDED);
+EXPORTED EVERY_EVENT struct torch_tensor **empty_strided(struct torch_tensor **result, struct torch_sizes sizes,
+                                                         struct torch_sizes strides, void *allocator, uint64_t keys,
+                                                         int8_t scalar_type) __asm__(EMPTY_STRIDED);
 struct torch_tensor **empty_strided(struct torch_tensor **result, struct torch_sizes sizes, struct torch_sizes strides,
                                     void *allocator, uint64_t keys, int8_t scalar_type) {
     DECLARE_REAL(empty_strided, EMPTY_STRIDED);

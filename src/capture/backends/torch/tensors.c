@@ -151,7 +151,7 @@ static void describe_cpu_once(void) {
         recorder_describe_pool((struct device_key){DEVICE_CPU, 0}, NULL, OWNER_PYTORCH, 0);
 }
 
-static void record_tensor(struct allocation tensor) {
+static EVERY_EVENT void record_tensor(struct allocation tensor) {
     struct gathered_birth room;
     tensor.tensor = birth_gather(&room, tensor.address);
     recorder_alloc(&tensor);
@@ -163,8 +163,8 @@ static void record_free(const struct allocation *tensor) {
     recorder_free(tensor, NULL);
 }
 
-EXPORTED void report_usage(void *address, int64_t change, size_t allocated, size_t reserved,
-                           struct torch_device device) __asm__(REPORT_USAGE);
+EXPORTED EVERY_EVENT void report_usage(void *address, int64_t change, size_t allocated, size_t reserved,
+                                       struct torch_device device) __asm__(REPORT_USAGE);
 void report_usage(void *address, int64_t change, size_t allocated, size_t reserved, struct torch_device device) {
     start();
     struct allocation tensor = {.address = (uintptr_t)address, .size_bytes = (uint64_t)llabs(change)};
@@ -204,7 +204,7 @@ void report_failure(int64_t size, size_t allocated, size_t reserved, struct torc
 
 /* The CPU's reporter keeps a locked table of sizes while it profiles, which costs half as much as recording does. So a
  * tensor is recorded on its way in, once these calls have shown that they pass through here. */
-EXPORTED void cpu_new(void *reporter, void *address, size_t size) __asm__(CPU_NEW);
+EXPORTED EVERY_EVENT void cpu_new(void *reporter, void *address, size_t size) __asm__(CPU_NEW);
 void cpu_new(void *reporter, void *address, size_t size) {
     start();
     is_recorded = torch.records_cpu && torch.hooks_cpu_delete && size && !recorder_is_idle();
@@ -219,7 +219,7 @@ void cpu_new(void *reporter, void *address, size_t size) {
     is_recorded = false;
 }
 
-EXPORTED void cpu_delete(void *reporter, void *address) __asm__(CPU_DELETE);
+EXPORTED EVERY_EVENT void cpu_delete(void *reporter, void *address) __asm__(CPU_DELETE);
 void cpu_delete(void *reporter, void *address) {
     start();
     if (!torch.hooks_cpu_delete)
@@ -233,7 +233,7 @@ void cpu_delete(void *reporter, void *address) {
 }
 
 /* The CPU's allocator reports only while this is true. */
-EXPORTED bool is_profiling(void) __asm__(IS_PROFILING);
+EXPORTED EVERY_EVENT bool is_profiling(void) __asm__(IS_PROFILING);
 bool is_profiling(void) {
     start();
     /* Late hooks do without the reporter, which would complain of each tensor from before them. */

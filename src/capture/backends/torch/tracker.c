@@ -48,13 +48,13 @@ static THREAD_LOCAL bool is_listing;
 
 /* ---- Falling back ---- */
 
-static void stop_following_segments(struct device_key key) {
+static RARE void stop_following_segments(struct device_key key) {
     devices[key.index].ignores_segments = true;
     recorder_remove_reported_segments(
         &(struct allocation){.device = key, .role = ROLE_SEGMENT, .size_bytes = UINT64_MAX});
 }
 
-static void distrust_blocks(struct device_key key) {
+static RARE void distrust_blocks(struct device_key key) {
     devices[key.index].ignores_blocks = true;
     stop_following_segments(key);
     tracker.problem =
@@ -126,7 +126,7 @@ static void copy_entry(struct trace_entry *copy, const struct trace_entry *entry
         copy->pool = entry->pool;
 }
 
-static void on_segment(struct device_key key, const struct trace_entry *entry) {
+static NOT_INLINED void on_segment(struct device_key key, const struct trace_entry *entry) {
     bool is_sound = entry->address && entry->size_bytes < MOST_SEGMENT_BYTES &&
                     entry->size_bytes % BLOCK_UNIT_BYTES == 0 && entry->size_bytes && has_sound_pool(entry);
     if (!is_sound) {
@@ -158,7 +158,7 @@ static void on_free_completed(struct device_key key, const struct trace_entry *e
                                             .pool = pool_of(key, entry)});
 }
 
-static void on_event(const struct trace_entry *entry) {
+static EVERY_EVENT void on_event(const struct trace_entry *entry) {
     if (tracker.state == TRACKER_OFF || entry->device < 0 || devices[entry->device].ignores_blocks)
         return;
     struct device_key key = {tracker.kind, entry->device};
@@ -258,7 +258,7 @@ unsigned tracker_unknown(struct device_key key) {
     return unknown;
 }
 
-void tracker_warn(void) {
+RARE void tracker_warn(void) {
     if (tracker.problem)
         recorder_note(
             "PyTorch's tensors are recorded without their asked-for sizes, streams, private pools and completed "
@@ -300,7 +300,7 @@ static enum tracker_state try_to_attach(void) {
 }
 
 /* Other threads wait here, or their first tensors would come before the tracker. */
-void tracker_attach(void) {
+NOT_INLINED void tracker_attach(void) {
     if (tracker.state != TRACKER_WAITING)
         return;
     KEEP_ERRNO;
@@ -382,7 +382,7 @@ static bool is_in_library(const void *code, const char *name) {
 
 /* The allocator says that it has started when it is only half-way. Its own library and Python's bindings ask for a
  * stream only when that is over, but another thread of a C++ program may ask at any time. */
-static bool waits_for_start(const void *caller) {
+static RARE bool waits_for_start(const void *caller) {
     return is_in_library(caller, "libc10_cuda.so") || is_in_library(caller, "libc10_hip.so") ||
            is_in_library(caller, "libtorch_python.so");
 }
@@ -402,7 +402,7 @@ static struct torch_stream get_stream(get_stream_function *_Atomic *real, const 
     return function(device);
 }
 
-EXPORTED struct torch_stream get_cuda_stream(int8_t device) __asm__(CUDA_STREAM);
+EXPORTED EVERY_EVENT struct torch_stream get_cuda_stream(int8_t device) __asm__(CUDA_STREAM);
 struct torch_stream get_cuda_stream(int8_t device) {
     static get_stream_function *_Atomic real;
     return get_stream(&real, __builtin_return_address(0), CUDA_STREAM, device);

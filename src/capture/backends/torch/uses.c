@@ -31,9 +31,9 @@ static struct {
     unsigned steps_left;
     bool has_given_up_models;
     uint64_t peak_bytes; /* as the latest watch began */
-    uint64_t callback;   /* 0 until it has been added */
+    uint64_t callback;   /* while the watch is on */
     uint64_t (*add)(struct torch_range_callback);
-    void (*disable)(uint64_t), (*enable)(uint64_t);
+    void (*remove)(uint64_t);
     bool (*is_tensor_list)(const struct torch_value *), (*is_optional_tensor_list)(const struct torch_value *);
 } watch;
 
@@ -49,12 +49,11 @@ static void **do_nothing(void **result, const void *range) {
 static void find_functions(void) {
     KEEP_ERRNO;
     watch.add = forward_symbol("_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
-    watch.disable = forward_symbol("_ZN2at15disableCallbackEm");
-    watch.enable = forward_symbol("_ZN2at16reenableCallbackEm");
+    watch.remove = forward_symbol("_ZN2at14removeCallbackEm");
     watch.is_tensor_list = forward_symbol("_ZNK3c106IValue12isTensorListEv");
     watch.is_optional_tensor_list = forward_symbol("_ZNK3c106IValue20isOptionalTensorListEv");
-    watch.is_possible = TORCH_RETURNS_BY_FIRST_ARGUMENT && watch.add && watch.disable && watch.enable &&
-                        watch.is_tensor_list && watch.is_optional_tensor_list && forward_symbol(BEFORE_OPERATOR) &&
+    watch.is_possible = TORCH_RETURNS_BY_FIRST_ARGUMENT && watch.add && watch.remove && watch.is_tensor_list &&
+                        watch.is_optional_tensor_list && forward_symbol(BEFORE_OPERATOR) &&
                         loader_interposes(BEFORE_OPERATOR);
 }
 
@@ -68,10 +67,9 @@ static void switch_watch(bool is_on) {
     if (is_on == watch.is_on)
         return;
     watch.is_on = is_on;
+    /* One that is only disabled would still be copied twice for each node of a backward pass. */
     if (!is_on)
-        watch.disable(watch.callback);
-    else if (watch.callback)
-        watch.enable(watch.callback);
+        watch.remove(watch.callback);
     else
         watch.callback = watch.add((struct torch_range_callback){
             .start = do_nothing, .sampled_share = 1.0, .scopes[TORCH_OPERATOR_SCOPE] = true, .needs_inputs = true});

@@ -68,6 +68,9 @@ int backing_move_to_file(struct store *store, const char *folder) {
     } else {
         store->backing = BACKED_BY_FILE;
         backing_hide(store);
+        /* Each time that the system has written a page out, the next write to it is a fault. Large pages make that one
+         * fault for 2 MiB of a ring, where the file system has them. */
+        madvise(store->header, store->mapped_bytes, MADV_HUGEPAGE);
         /* The launcher holds the file open, so that deleting it loses nothing. */
         if (store->launcher)
             letter_send_spool(store->launcher, descriptor);

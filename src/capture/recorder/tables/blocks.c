@@ -92,7 +92,7 @@ static enum spool_table_id log_event(struct store *store, const struct spool_ent
 static struct spool_entry describe(const struct transaction *transaction, struct tracked_device *device,
                                    const struct allocation *allocation, spool_ref pool) {
     spool_ref stack = stacks_intern(transaction);
-    uint32_t account = ledger_account_for(transaction->store, device, stack);
+    uint32_t account = ledger_account_of_event(transaction, device, stack);
     if (account == device->unknown_account)
         stack = 0;
     return (struct spool_entry){
@@ -133,9 +133,10 @@ static inline __attribute__((always_inline)) bool remove_live(const struct trans
     if (is_segment)
         refills_segment_given_back(store, device, &event);
     enum spool_table_id ring = place & UNSTORED ? NO_RING : log_event(store, &event);
-    if (store_count(store, SPOOL_TENSORS) && !(place & UNSTORED)) {
-        habits_note_free(store, (live_place)place, memory.account);
-        tensors_end(store, (live_place)place, ring != NO_RING);
+    struct spool_tensor *tensor = place & UNSTORED ? NULL : tensors_find(store, (live_place)place);
+    if (tensor) {
+        habits_note_free(store, tensor, memory.account);
+        tensors_end(store, tensor, ring != NO_RING);
     }
     if (receipt) {
         uint64_t position = ring == NO_RING ? 0 : store_count(store, ring) - 1;
@@ -170,8 +171,8 @@ bool blocks_remove(const struct transaction *transaction, struct tracked_device 
     return remove_live(transaction, device, false, address, receipt);
 }
 
-bool blocks_remove_segment(struct transaction *transaction, struct tracked_device *device, uint64_t address,
-                           struct free_receipt *receipt) {
+NOT_INLINED bool blocks_remove_segment(struct transaction *transaction, struct tracked_device *device, uint64_t address,
+                                       struct free_receipt *receipt) {
     struct pool_segment declared = pools_segment_starting_at(device, address);
     if (declared.device) {
         uint64_t block_address;
@@ -217,6 +218,16 @@ static void add_asked_size(struct store *store, struct spool_entry *block, uint6
     block->source = source;
 }
 
+static RARE void make_up_for_missed_free(struct transaction *transaction, struct tracked_device *device,
+                                         bool is_segment, uint64_t address) {
+    if (is_segment)
+        blocks_remove_segment(transaction, device, address, NULL);
+    else
+        blocks_remove(transaction, device, address, NULL);
+    store_lose(transaction->store, LOST_MISSED_FREES, 1);
+    transaction_next(transaction);
+}
+
 void blocks_add(struct transaction *transaction, struct tracked_device *device, const struct allocation *allocation,
                 spool_ref pool) {
     bool is_segment = allocation->role == ROLE_SEGMENT;
@@ -224,14 +235,8 @@ void blocks_add(struct transaction *transaction, struct tracked_device *device, 
         store_lose(transaction->store, LOST_EVENTS, 1);
         return;
     }
-    if (map_get(map_for(device, is_segment), allocation->address)) {
-        if (is_segment)
-            blocks_remove_segment(transaction, device, allocation->address, NULL);
-        else
-            blocks_remove(transaction, device, allocation->address, NULL);
-        store_lose(transaction->store, LOST_MISSED_FREES, 1);
-        transaction_next(transaction);
-    }
+    if (map_get(map_for(device, is_segment), allocation->address))
+        make_up_for_missed_free(transaction, device, is_segment, allocation->address);
     struct spool_entry memory = describe(transaction, device, allocation, pool);
     if (allocation->asked_bytes && allocation->asked_bytes < allocation->size_bytes)
         add_asked_size(transaction->store, &memory, allocation->asked_bytes);
@@ -281,8 +286,8 @@ void blocks_cut_segment(const struct transaction *transaction, struct tracked_de
         log_event(transaction->store, &piece);
 }
 
-void blocks_mark_freed_late(const struct transaction *transaction, const struct tracked_device *device,
-                            uint64_t address) {
+NOT_INLINED void blocks_mark_freed_late(const struct transaction *transaction, const struct tracked_device *device,
+                                        uint64_t address) {
     struct spool_entry *block = gates.logs ? blocks_find(transaction->store, device, address) : NULL;
     if (block)
         store_edit(transaction->store, block)->flags |= MEMORY_FREED_LATE;

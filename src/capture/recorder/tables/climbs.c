@@ -36,8 +36,8 @@ static uint32_t end_latest(struct store *store, struct spool_climb *climb, struc
     return is_same_pass ? number : number + 1;
 }
 
-void climbs_add_record(const struct transaction *transaction, struct spool_account *account,
-                       const struct spool_device *device, const struct spool_entry *block) {
+NOT_INLINED void climbs_add_record(const struct transaction *transaction, struct spool_account *account,
+                                   const struct spool_device *device, const struct spool_entry *block) {
     struct store *store = transaction->store;
     struct spool_climb *climb = store_edit(store, &account->climb);
     struct spool_holding live = climbs_level(account);

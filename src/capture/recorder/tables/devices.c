@@ -20,7 +20,7 @@ struct tracked_device *devices_find(struct device_key key) {
 }
 
 /* Not inlined, so that finding a device does not pay for this function's frame. */
-static __attribute__((noinline)) struct tracked_device *add_device(struct store *store, struct device_key key) {
+static RARE struct tracked_device *add_device(struct store *store, struct device_key key) {
     struct spool_device *record = devices.count < SPOOL_MAX_DEVICES ? store_append(store, SPOOL_DEVICES) : NULL;
     if (!record) {
         store_lose(store, LOST_EVENTS, 1);

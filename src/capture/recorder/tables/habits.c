@@ -99,10 +99,7 @@ bool habits_note_loaded(struct store *store, live_place place) {
     return true;
 }
 
-void habits_note_free(struct store *store, live_place place, uint32_t account) {
-    struct spool_tensor *tensor = tensors_find(store, place);
-    if (!tensor)
-        return;
+void habits_note_free(struct store *store, struct spool_tensor *tensor, uint32_t account) {
     const struct spool_header *header = store->header;
     /* An error frees what the step would have gone on to use, and while recording is stopped no use is seen. */
     bool is_cut_short = header->latest_failure.time_ns > tensor->born_ns || !gates.logs;

@@ -14,7 +14,7 @@ void habits_note_saved(struct store *store, struct spool_tensor *tensor, bool is
 /* As recorder_tensor_loaded. */
 bool habits_note_loaded(struct store *store, live_place place);
 /* For a block that has just been freed, and whose entry no longer has its account. */
-void habits_note_free(struct store *store, live_place place, uint32_t account);
+void habits_note_free(struct store *store, struct spool_tensor *tensor, uint32_t account);
 /* As their namesakes in recorder/waits.h. They commit. */
 uint64_t habits_note_leftovers(struct store *store);
 uint64_t habits_note_unused_parameters(struct store *store);

@@ -56,7 +56,19 @@ bool ledger_open_account(struct store *store, const struct tracked_device *devic
     return true;
 }
 
-uint32_t ledger_account_for(struct store *store, const struct tracked_device *device, spool_ref ref) {
+uint32_t ledger_account_of_event(const struct transaction *transaction, const struct tracked_device *device,
+                                 spool_ref stack) {
+    struct store *store = transaction->store;
+    struct stack_guess *guess = transaction->stack.guess;
+    if (!guess)
+        return ledger_account_for(store, device, stack);
+    const struct spool_account *last = guess->account;
+    if (last && last->stack == stack && last->device == device->slot)
+        return guess->account_index;
+    return ledger_account_for(store, device, stack);
+}
+
+NOT_INLINED uint32_t ledger_account_for(struct store *store, const struct tracked_device *device, spool_ref ref) {
     if (!ref)
         return device->unknown_account;
     /* Account 0 is always an unknown one, so 0 can end the chain. Readers ignore the links, so they need no undoing. */
@@ -126,6 +138,23 @@ static void set_reserved_peak(struct store *store, struct spool_device *device, 
     *store_edit(store, &device->reserved_peak) = (struct spool_reserved_peak){device->state.reserved.bytes, time_ns};
 }
 
+static NOT_INLINED void advance_outline(struct store *store, struct spool_device *device, uint64_t time_ns) {
+    struct spool_outline *outline = &device->outline;
+    uint64_t last = time_ns >> outline->clock.shift;
+    if (last < SPOOL_OUTLINE_BUCKETS) {
+        /* No buckets are merged, so only the new ones change. */
+        size_t first = outline->clock.last + 1;
+        size_t size = (last + 1 - first) * sizeof *outline->lowest;
+        store_save(store, &outline->clock, sizeof outline->clock);
+        store_save(store, &outline->lowest[first], size);
+        store_save(store, &outline->highest[first], size);
+        store_save(store, &outline->reserved[first], size);
+    } else {
+        store_save(store, outline, sizeof *outline);
+    }
+    spool_outline_advance(outline, &device->state, time_ns);
+}
+
 static inline void follow_levels(struct store *store, struct spool_device *device, uint64_t time_ns) {
     uint64_t live = device->state.live.bytes;
     uint64_t reserved = device->state.reserved.bytes;
@@ -180,15 +209,15 @@ static void count_change(struct spool_device_state *state, enum ledger_change ch
 
 /* Inlined, so that the run's books, which every event is posted to, get a copy in which their table is a constant. */
 static inline __attribute__((always_inline)) void post_to_books(const struct transaction *transaction,
-                                                                struct books books, const struct spool_entry *memory,
+                                                                struct books books, struct spool_account *account,
+                                                                const struct spool_entry *memory,
                                                                 enum ledger_change change, uint64_t driver_ns) {
     struct store *store = transaction->store;
     uint64_t time_ns = transaction->time_ns - books.start_ns;
     struct spool_device *record = books.device;
     if (!series_is_current(record->outline.clock, time_ns))
-        spool_outline_advance(store_edit(store, &record->outline), &record->state, time_ns);
+        advance_outline(store, record, time_ns);
 
-    struct spool_account *account = store_record(store, books.accounts, memory->account);
     store_save(store, &account->state, sizeof account->state);
     struct spool_device_state *state = store_edit(store, &record->state);
     bool is_block = memory->kind == EVENT_ALLOC;
@@ -209,10 +238,17 @@ static inline __attribute__((always_inline)) void post_to_books(const struct tra
         raise_to(store, &record->phase_peaks[store->header->phase.phase], state->live.bytes);
 }
 
-/* This outlasts the ring, and tells whether the step that failed had a larger input than all before it. */
-static void follow_largest(const struct transaction *transaction, const struct spool_entry *block) {
+static NOT_INLINED void post_to_region(const struct transaction *transaction, const struct tracked_device *device,
+                                       struct spool_entry memory, enum ledger_change change, uint64_t driver_ns) {
     struct store *store = transaction->store;
-    struct spool_account *account = store_record(store, SPOOL_ACCOUNTS, block->account);
+    post_to_books(transaction, books_of_region(store, device), twin_account(store, memory.account), &memory, change,
+                  driver_ns);
+}
+
+/* This outlasts the ring, and tells whether the step that failed had a larger input than all before it. */
+static void follow_largest(const struct transaction *transaction, struct spool_account *account,
+                           const struct spool_entry *block) {
+    struct store *store = transaction->store;
     uint64_t bytes = block->has_asked_size ? block->asked_bytes : block->size_bytes;
     if (bytes <= account->largest.bytes)
         return;
@@ -227,11 +263,17 @@ static void follow_largest(const struct transaction *transaction, const struct s
 void ledger_post(const struct transaction *transaction, struct tracked_device *device, const struct spool_entry *memory,
                  enum ledger_change change, uint64_t driver_ns) {
     struct store *store = transaction->store;
-    post_to_books(transaction, books_of_run(device), memory, change, driver_ns);
+    struct spool_account *account = store_record(store, SPOOL_ACCOUNTS, memory->account);
+    struct stack_guess *guess = transaction->stack.guess;
+    if (guess) {
+        guess->account = account;
+        guess->account_index = memory->account;
+    }
+    post_to_books(transaction, books_of_run(device), account, memory, change, driver_ns);
     if (__builtin_expect(twins_start_ns(store) != 0, 0))
-        post_to_books(transaction, books_of_region(store, device), memory, change, driver_ns);
+        post_to_region(transaction, device, *memory, change, driver_ns);
     if (memory->kind == EVENT_ALLOC && change == LEDGER_ALLOC)
-        follow_largest(transaction, memory);
+        follow_largest(transaction, account, memory);
     follow_newest_range(store, device);
     if (!regions_are_frozen)
         follow_region(device, memory->kind == EVENT_ALLOC, change);

@@ -9,6 +9,9 @@
 bool ledger_open_account(struct store *store, const struct tracked_device *device, spool_ref stack, uint32_t *index);
 /* Opens one if need be. With no stack or no room, gives the device's account for unknown stacks. */
 uint32_t ledger_account_for(struct store *store, const struct tracked_device *device, spool_ref stack);
+/* The same for the transaction's own stack, which its guess usually knows. */
+uint32_t ledger_account_of_event(const struct transaction *transaction, const struct tracked_device *device,
+                                 spool_ref stack);
 
 enum ledger_change { LEDGER_ALLOC, LEDGER_FREE, LEDGER_UNDO_FREE };
 

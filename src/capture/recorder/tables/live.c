@@ -32,7 +32,7 @@ static live_place take_if_stale(struct kept_slots *kept, uint64_t moment_ns) {
 }
 
 /* A moment only moves to the present, when no freed memory is live, so each slot changes lists three times at most. */
-void live_keep_if_needed(struct store *store, struct tracked_device *device, live_place place) {
+NOT_INLINED void live_keep_if_needed(struct store *store, struct tracked_device *device, live_place place) {
     const live_place stale[] = {take_if_stale(&device->kept_for_failure, store->header->latest_failure.time_ns),
                                 take_if_stale(&device->kept_for_peak, device->record->peak.time_ns),
                                 take_if_stale(&device->kept_for_region_peak, live_region_peak_ns(store, device))};

@@ -3,7 +3,7 @@
 /* A link's hash, or the next free number after it -> the link. */
 static struct map links;
 
-spool_ref metadata_add(struct store *store, spool_ref chain, const char *key, const char *value) {
+NOT_INLINED spool_ref metadata_add(struct store *store, spool_ref chain, const char *key, const char *value) {
     struct spool_metadata link = {.key = store_text(store, key), .value = store_text(store, value), .next = chain};
     uint64_t hash = hash_bytes(&link, sizeof link);
     for (uint64_t found; (found = map_get(&links, hash)); hash++)

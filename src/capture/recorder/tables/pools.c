@@ -26,7 +26,7 @@ static struct address_space *space_of(const struct tracked_device *device) {
     return device->key.kind == DEVICE_CUSTOM ? &pools.of_custom[device->slot] : &pools.of_drivers;
 }
 
-static struct pool_segment segment_at(const struct address_space *space, uint64_t address) {
+static NOT_INLINED struct pool_segment segment_at(const struct address_space *space, uint64_t address) {
     struct ordered_item below = ordered_at_or_below(&space->sizes, address);
     if (address - below.key >= below.value)
         return (struct pool_segment){0};
@@ -73,12 +73,12 @@ bool pools_came_from_driver(uint64_t address) {
     return segment_at(&pools.of_drivers, address).device != NULL;
 }
 
-void pools_add_block(struct store *store, const struct pool_segment *segment, uint64_t address) {
+NOT_INLINED void pools_add_block(struct store *store, const struct pool_segment *segment, uint64_t address) {
     if (!ordered_try_put(&space_of(segment->device)->blocks, address, 1))
         store_lose(store, LOST_EVENTS, 1);
 }
 
-void pools_remove_block(const struct pool_segment *segment, uint64_t address) {
+NOT_INLINED void pools_remove_block(const struct pool_segment *segment, uint64_t address) {
     ordered_take(&space_of(segment->device)->blocks, address);
 }
 

@@ -23,7 +23,7 @@ void refills_segment_given_back(struct store *store, struct tracked_device *devi
     add_to_account(store, device->emptier_account, (struct spool_refills){.released_bytes = event->size_bytes});
 }
 
-void refills_segment_taken(struct store *store, struct tracked_device *device) {
+NOT_INLINED void refills_segment_taken(struct store *store, struct tracked_device *device) {
     if (device->was_emptied)
         add_to_account(store, device->emptier_account, (struct spool_refills){.count = 1});
     device->was_emptied = false;

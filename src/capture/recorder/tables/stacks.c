@@ -87,7 +87,7 @@ static spool_ref find_or_add(struct store *store, const struct walker *walker, c
 }
 
 /* Not inlined, so that a stack that was recognized does not pay for this function's frame. */
-static __attribute__((noinline)) spool_ref intern_unrecognized(const struct transaction *transaction) {
+static NOT_INLINED spool_ref intern_unrecognized(const struct transaction *transaction) {
     struct walker *walker = &this_thread.workspace->walker;
     spool_ref ref = find_or_add(transaction->store, walker, &transaction->stack);
     walker_remember(walker, &transaction->stack, ref);

@@ -18,11 +18,12 @@ static size_t address_space_for(uint64_t detail_limit_bytes, uint64_t max_entrie
     /* Under `ulimit -v`, address space is the program's. */
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
         wanted = LESSER(wanted, limit.rlim_cur / 16);
-    return round_up(wanted, SPOOL_PAGE_BYTES);
+    /* The kernel aligns a mapping to large pages only if its size is a multiple of theirs. */
+    return round_up(wanted, wanted > GIB ? 2 * MIB : SPOOL_PAGE_BYTES);
 }
 
 /* The offset of `size` new bytes, or 0. */
-static size_t extend(struct store *store, size_t size, bool is_detail) {
+static RARE size_t extend(struct store *store, size_t size, bool is_detail) {
     struct spool_header *header = store->header;
     size_t from = header->size_bytes;
     size = round_up(size, SPOOL_PAGE_BYTES);
@@ -91,7 +92,7 @@ bool store_move_to_file(struct store *store, const char *folder, struct error *e
     return fail(error, "cannot keep a spool in %s: %s", folder, strerror(failure));
 }
 
-static bool add_chunk(struct store *store, enum spool_table_id id) {
+static RARE bool add_chunk(struct store *store, enum spool_table_id id) {
     struct spool_table *table = &store->header->tables[id];
     unsigned chunk = spool_chunk_of(id, table->capacity);
     uint64_t records = UINT64_C(1) << (spool_shape(id).shift + chunk);
@@ -111,7 +112,7 @@ static bool add_chunk(struct store *store, enum spool_table_id id) {
     return true;
 }
 
-void *store_append(struct store *store, enum spool_table_id id) {
+NOT_INLINED void *store_append(struct store *store, enum spool_table_id id) {
     struct spool_table *table = &store->header->tables[id];
     if (table->state.count == table->capacity && !add_chunk(store, id))
         return NULL;
@@ -121,7 +122,7 @@ void *store_append(struct store *store, enum spool_table_id id) {
     return record;
 }
 
-bool store_grow_ring(struct store *store, enum spool_table_id ring) {
+RARE bool store_grow_ring(struct store *store, enum spool_table_id ring) {
     struct spool_table *table = &store->header->tables[ring];
     if (add_chunk(store, ring))
         return true;
@@ -134,7 +135,7 @@ bool store_grow_ring(struct store *store, enum spool_table_id ring) {
     return true;
 }
 
-spool_ref store_allocate(struct store *store, size_t size) {
+NOT_INLINED spool_ref store_allocate(struct store *store, size_t size) {
     size = round_up(size, 8);
     if (store->heap_next + size > store->heap_end) {
         size_t offset = extend(store, HEAP_CHUNK_BYTES, true);
@@ -149,7 +150,7 @@ spool_ref store_allocate(struct store *store, size_t size) {
     return ref;
 }
 
-static spool_ref find_or_add_text(struct store *store, const char *text) {
+static NOT_INLINED spool_ref find_or_add_text(struct store *store, const char *text) {
     size_t length = strnlen(text, SPOOL_MAX_TEXT_BYTES - 1);
     uint64_t key = hash_bytes(text, length);
     for (uint64_t found; (found = map_get(&store->texts, key)); key++) {
@@ -174,7 +175,7 @@ spool_ref store_text(struct store *store, const char *text) {
     return *recent;
 }
 
-void store_lose(struct store *store, enum spool_loss what, uint64_t count) {
+RARE void store_lose(struct store *store, enum spool_loss what, uint64_t count) {
     struct spool_header *header = __atomic_load_n(&store->header, __ATOMIC_ACQUIRE);
     if (!header)
         return;

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/numbers.h"
+#include "capture/hook.h"
 #include "format/letter.h"
 #include "format/spool.h"
 
@@ -43,7 +44,7 @@ void store_size_rings(struct store *store, uint64_t max_entries);
 
 /* Announces a write that needs no undoing, because nothing that is committed refers to these bytes yet. They start at a
  * multiple of 8, or lie within one word. */
-static inline void store_touch(struct store *store, const void *bytes, size_t size) {
+static inline __attribute__((always_inline)) void store_touch(struct store *store, const void *bytes, size_t size) {
     size_t offset = (size_t)((const char *)bytes - (char *)store->header);
     _Atomic uint32_t *stamps = store->header->stamps;
     uint32_t stamp = (uint32_t)(store->progress >> SPOOL_UNDO_BITS);
@@ -57,7 +58,7 @@ static inline void store_touch(struct store *store, const void *bytes, size_t si
 }
 
 /* Announces any other write. `size` is a multiple of 8. */
-static inline void store_save(struct store *store, const void *bytes, size_t size) {
+static inline __attribute__((always_inline)) void store_save(struct store *store, const void *bytes, size_t size) {
     struct spool_header *header = store->header;
     uint64_t *log = header->undo + (store->progress & ((1U << SPOOL_UNDO_BITS) - 1)) / 8;
     struct spool_undo undo = {.offset = (uint64_t)((const char *)bytes - (char *)header), .size_bytes = size};
@@ -85,7 +86,8 @@ static inline uint64_t store_move_clock(struct store *store, uint64_t time_ns) {
     return header->latest_ns;
 }
 
-static inline void *store_record(const struct store *store, enum spool_table_id table, uint64_t index) {
+static inline __attribute__((always_inline)) void *store_record(const struct store *store, enum spool_table_id table,
+                                                                uint64_t index) {
     return (char *)store->header + spool_record_offset(store->header, table, index);
 }
 

@@ -13,7 +13,7 @@ bool tensors_were_kept_by_optimizer(const struct transaction *transaction) {
 }
 
 /* False if there is no room. */
-static bool reach_place(struct store *store, live_place place) {
+static RARE bool reach_place(struct store *store, live_place place) {
     while (store_count(store, SPOOL_TENSORS) < place) {
         struct spool_tensor *added = store_append(store, SPOOL_TENSORS);
         if (!added)
@@ -38,7 +38,7 @@ struct spool_tensor tensors_describe(const struct tensor_birth *birth, uint64_t 
 }
 
 void tensors_add(struct store *store, live_place place, const struct tensor_birth *birth) {
-    if (!reach_place(store, place)) {
+    if (store_count(store, SPOOL_TENSORS) < place && !reach_place(store, place)) {
         store_lose(store, LOST_TENSOR_FACTS, 1);
         return;
     }
@@ -99,10 +99,7 @@ void tensors_lend_form(struct store *store, live_place place, const struct tenso
     tensor->element_type = form->element_type;
 }
 
-void tensors_end(struct store *store, live_place place, bool is_logged) {
-    struct spool_tensor *tensor = tensors_find(store, place);
-    if (!tensor)
-        return;
+void tensors_end(struct store *store, struct spool_tensor *tensor, bool is_logged) {
     if (tensor->phase == JOB_OPTIMIZER && tensor->born_ns > of_optimizers.since_ns && of_optimizers.count)
         of_optimizers.count--;
     uint64_t phase_ns = store->header->phase.time_ns;

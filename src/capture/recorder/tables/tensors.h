@@ -14,7 +14,7 @@ void tensors_set_use(struct store *store, struct spool_tensor *tensor, enum tens
                      spool_ref layer);
 void tensors_lend_form(struct store *store, live_place place, const struct tensor_form *form);
 /* For a tensor that has just been freed. `is_logged` says whether its free went into a ring. */
-void tensors_end(struct store *store, live_place place, bool is_logged);
+void tensors_end(struct store *store, struct spool_tensor *tensor, bool is_logged);
 
 /* Whether a tensor is live that an optimizer has made since the last such call. */
 bool tensors_were_kept_by_optimizer(const struct transaction *transaction);

@@ -36,14 +36,15 @@ void waits_begin(struct store *store, struct tracked_device *device, struct spoo
     add_block(store, device, kind, block->size_bytes, block->born_stack);
 }
 
-void waits_end(struct store *store, struct tracked_device *device, struct spool_entry *block) {
+NOT_INLINED void waits_end(struct store *store, struct tracked_device *device, struct spool_entry *block) {
     if (!block->wait_plus_one)
         return;
     remove_block(store, device, block->wait_plus_one - 1, block->size_bytes);
     store_edit(store, block)->wait_plus_one = 0;
 }
 
-void waits_begin_for_stream(struct store *store, struct tracked_device *device, const struct spool_entry *block) {
+NOT_INLINED void waits_begin_for_stream(struct store *store, struct tracked_device *device,
+                                        const struct spool_entry *block) {
     add_block(store, device, WAIT_STREAM, block->has_asked_size ? block->asked_bytes : block->size_bytes,
               block->born_stack);
 }
@@ -64,7 +65,7 @@ static void follow_levels(struct store *store, struct spool_wait *wait, uint64_t
     wait->stack = wait->largest_stack;
 }
 
-void waits_follow_allocation(struct store *store, const struct tracked_device *device) {
+NOT_INLINED void waits_follow_allocation(struct store *store, const struct tracked_device *device) {
     for (enum wait_kind kind = 0; kind < WAIT_KINDS; kind++) {
         struct spool_wait *wait = &device->record->waits[kind];
         uint64_t uncounted_bytes = kind == WAIT_STREAM ? wait->now.bytes : 0;

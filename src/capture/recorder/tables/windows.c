@@ -112,7 +112,7 @@ static void take_request(struct store *store, struct spool_window *window, const
         (struct spool_window){.serial = serial, .request = *request, .first_step = first_step_of(request, next_step)};
 }
 
-void windows_advance(struct store *store, uint64_t time_ns) {
+RARE void windows_advance(struct store *store, uint64_t time_ns) {
     struct spool_header *header = store->header;
     struct spool_window *standing = &header->windows[WINDOW_STANDING];
     struct spool_window *demanded = &header->windows[WINDOW_ON_DEMAND];

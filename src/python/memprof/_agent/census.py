@@ -7,6 +7,8 @@ after each step of an optimizer.
 import contextlib
 import ctypes
 import enum
+import itertools
+import operator
 import re
 import sys
 import weakref
@@ -15,9 +17,8 @@ from typing import Any
 from .blocks import Blocks
 from .models import Model, Models, ParameterPlace, attributes_of, instances_of, members
 from .tensors import (
-    TensorBase,
     address_of,
-    gradient_of,
+    gradients_of,
     is_leaf,
     is_nested,
     is_tensor,
@@ -104,15 +105,11 @@ class Census:
         self._steps_to_skip: dict[int, int] = {}  # by the id of an optimizer
 
     def _tell_gradients(self, parameters: list[Any], owners: list[Owner]) -> None:
-        gradients, gradient_owners = [], []
-        for parameter, each in zip(parameters, owners, strict=True):
-            gradient = (
-                gradient_of(parameter) if issubclass(type(parameter), TensorBase) and is_leaf(parameter) else None
-            )
-            if gradient is not None:
-                gradients.append(gradient)
-                gradient_owners.append(each)
-        self._uses.tell(Use.GRADIENT, gradients, gradient_owners)
+        gradients = gradients_of(parameters)
+        is_there = list(map(operator.is_not, gradients, itertools.repeat(None)))
+        self._uses.tell(
+            Use.GRADIENT, list(itertools.compress(gradients, is_there)), list(itertools.compress(owners, is_there))
+        )
 
     def _tell_parameters(self, parameters: list[Any], owners: list[Owner]) -> None:
         self._uses.tell(Use.PARAMETER, parameters, owners)

@@ -40,6 +40,16 @@ def addresses_of(tensors: list[Any]) -> list[int]:
         return list(map(address_of, tensors))
 
 
+def gradients_of(values: list[Any]) -> list[Any]:
+    """None for a value that has none, or is no leaf tensor."""
+    try:
+        if all(map(is_leaf, values)):
+            return list(map(gradient_of, values))
+    except TypeError:
+        pass
+    return [gradient_of(value) if is_tensor(value) and is_leaf(value) else None for value in values]
+
+
 def parts_of(tensor: Any, wrappers: int = 0) -> list[Any]:
     """The tensor, and those that it wraps, as a sharded or a quantized one does."""
     parts = [tensor]
