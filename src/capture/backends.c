@@ -6,10 +6,10 @@
 /* Weak, since a back end whose headers are missing is left out of the build. */
 #define OPTIONAL __attribute__((weak, visibility("hidden")))
 extern const struct backend cuda_backend OPTIONAL, hip_backend OPTIONAL, opencl_backend OPTIONAL;
-extern const struct backend torch_backend OPTIONAL, python_backend OPTIONAL, cupy_backend OPTIONAL, sources_backend;
+extern const struct backend torch_backend OPTIONAL, python_backend OPTIONAL, imports_backend OPTIONAL, sources_backend;
 
-static const struct backend *const backends[] = {&cuda_backend,   &hip_backend,  &opencl_backend, &torch_backend,
-                                                 &python_backend, &cupy_backend, &sources_backend};
+static const struct backend *const backends[] = {&cuda_backend,   &hip_backend,     &opencl_backend, &torch_backend,
+                                                 &python_backend, &imports_backend, &sources_backend};
 
 static bool is_chosen(const struct backend *backend) {
     return backend && (!backend->name || recorder_backend_chosen(backend->name));

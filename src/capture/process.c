@@ -68,9 +68,6 @@ __attribute__((constructor)) static void on_load(void) {
         unseen_init();
         on_exit(note_exit, NULL);
     }
-    if (settings.choices.unpool)
-        recorder_note_if_used("This run had --unpool, which turns frameworks' pools off. Its times, its reserved "
-                              "memory and any churn may not be those of a normal run.");
     backends_load();
 }
 

@@ -58,7 +58,8 @@ bool csv_write(const struct profile *profile, const struct sites *sites, const c
             add_time(&out, device, block->alloc_event);
             add_time(&out, device, block->free_event);
             buffer_format(&out, "%d,", block->free_event == NO_EVENT);
-            add_hex(&out, block->stream, !(device->unknown & UNKNOWN_STREAMS));
+            add_hex(&out, block->stream,
+                    !((device->unknown | pool_of_block(device, block)->unknown) & UNKNOWN_STREAMS));
             csv_add_text(&out, profile_text(profile, block->pool));
             buffer_text(&out, ",");
             csv_add_text(&out, sites_label(sites, sites->of_stack[block->stack]));

@@ -14,6 +14,7 @@
 #define LAUNCH_REQUEST "MEMPROF_REQUEST"
 #define LAUNCH_CUPY "MEMPROF_CUPY"
 #define LAUNCH_UNPOOL "MEMPROF_UNPOOL"
+#define LAUNCH_UNPOOL_VARIABLES "MEMPROF_UNPOOL_VARIABLES" /* those that it set, and the user did not */
 /* These are also for users of the library. */
 #define LAUNCH_SPOOL_DIR "MEMPROF_SPOOL_DIR"
 #define LAUNCH_SPOOL_SIZE "MEMPROF_SPOOL_SIZE"

@@ -9,6 +9,7 @@ const struct framework cupy_framework = {
     .hidden_pool_modules = TEXTS("/cupy/cuda/memory."),
     .to_see_into_pool =
         "use `memprof record --cupy`, which leaves the pool on, or `--unpool`, which turns the default one off",
-    .unpool = {.value = "cupy.cuda.set_allocator(None), as it is imported",
-               .effect = "It is slower, has no limit, and fails with CUDARuntimeError. --cupy keeps the pool instead."},
+    .unpool = {.call = "cupy.cuda.set_allocator(None), as it is imported",
+               .effect = TEXTS("It is slower, has no memory limit, and raises CUDARuntimeError when the GPU is full.",
+                               "With --cupy, the pool stays on and its arrays are seen.")},
 };

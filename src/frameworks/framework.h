@@ -29,11 +29,17 @@ struct leak_scene {
 typedef const char *const *text_list;
 #define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* An environment variable that makes a framework allocate in a way that the driver's back end sees. */
+struct variable_setting {
+    const char *variable, *value;
+};
+
+/* What makes a framework allocate in a way that the driver's back end sees. */
 struct pool_switch {
-    const char *variable, *value; /* with no variable, the value is a call that the library makes */
-    text_list other_values;       /* that do so too */
-    const char *effect;           /* on the program, in sentences */
+    struct variable_setting allocator;
+    text_list other_values; /* that do so too */
+    struct variable_setting with_it;
+    const char *call; /* that the library makes, where there is no variable */
+    text_list effect; /* on the program, in sentences */
 };
 
 struct framework {

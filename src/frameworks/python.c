@@ -4,7 +4,7 @@
 const struct framework python_runtime = {
     .name = "Python",
     .plumbing_modules = TEXTS("libpython", "python", "_ctypes.", "_cffi_backend."),
-    .plumbing_prefixes = TEXTS("pybind11::"),
+    .plumbing_prefixes = TEXTS("pybind11::", "nanobind::"),
     .plumbing_paths = TEXTS("<frozen ", "<built-in", "<@beartype", "memprof/_agent/", "memprof/_operators.py",
                             "memprof/_frameworks.py"),
     .plumbing_packages = TEXTS("ipykernel", "IPython/", "traitlets/", "tornado/", "_pytest/", "pluggy/", "debugpy/",

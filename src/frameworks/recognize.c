@@ -213,6 +213,14 @@ const char *recognize_operator(const struct profile *profile, const struct frame
     return name;
 }
 
+const char *recognize_pool_library(const struct profile *profile, const struct frame *frame) {
+    const char *module = profile_text(profile, frame->module);
+    for (const struct framework *const *each = frameworks; *each; each++)
+        if ((*each)->hidden_pool_modules && text_has_any(module, (*each)->hidden_pool_modules))
+            return (*each)->name;
+    return NULL;
+}
+
 bool recognize_compiled_code(const struct profile *profile, const struct frame *frame) {
     return inductor_wrote(profile_text(profile, frame->file));
 }

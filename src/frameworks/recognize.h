@@ -44,3 +44,6 @@ const char *recognize_advice_on_leak(const struct profile *profile, const struct
 bool recognize_loader_worker(const struct profile *profile);
 /* Whether a function's name only says that it is built into the interpreter. */
 bool recognize_built_in(const char *function);
+
+/* The name of the framework, such as JAX, whose allocators are in this frame's library; or NULL. */
+const char *recognize_pool_library(const struct profile *profile, const struct frame *frame);

@@ -1,5 +1,6 @@
 #include "report/stats_json.h"
 
+#include "profile/pools.h"
 #include "report/fields.h"
 #include "report/moment.h"
 #include "report/stacks.h"
@@ -128,7 +129,8 @@ static json_t *waste_json(const struct document *document, const struct device_r
     vec_each (usage, &report->waste) {
         json_t *pool = list_add_object(pools);
         put_usage(pool, usage);
-        field_number_if(pool, "stream", !(report->device->unknown & UNKNOWN_STREAMS), usage->stream);
+        unsigned unknown = report->device->unknown | pools_find(report->device, usage->pool, 0)->unknown;
+        field_number_if(pool, "stream", !(unknown & UNKNOWN_STREAMS), usage->stream);
         field_text(pool, "pool", text_of(document, usage->pool));
     }
     return object;

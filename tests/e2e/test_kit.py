@@ -170,9 +170,8 @@ def test_the_rehearsal_passes_with_pytorch_2_11_from_another_folder_with_no_netw
         "pytorch/nccl",
         *(f"pytorch/roles_{job}" for job in ("generate", "timm", "distributed_ddp", "distributed_fsdp")),
         *(f"pytorch/roles_{job}" for job in ("trainer_bf16_checkpointing", "trainer_lora", "lightning")),
-        "cupy/pooled",
-        "cupy/unpooled",
-        "jax",
+        *(f"{framework}/{mode}" for framework in ("cupy", "jax", "tensorflow") for mode in ("pooled", "unpooled")),
+        *("cupy/arrays", "jax/profile", "rmm/pooled", "rmm/cudf_unpooled"),
     }
     assert len(facts["cases"]) - len(skipped) >= 30
     assert sorted(os.listdir("out")) == ["log.txt", "recordings.zip", "report.json"]

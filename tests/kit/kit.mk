@@ -17,6 +17,7 @@ gpu-kit: dist-tree
 	@cp $(addprefix $(BUILD)/portable/gpu/,$(KIT_PROGRAMS)) $(KIT)/programs
 	@cp $(addprefix $(BUILD)/portable/sim/,$(KIT_SIMULATORS)) $(KIT)/sim
 	@$(DIST_TOOLS)/bin/patchelf --remove-rpath $(KIT)/programs/* $(KIT)/sim/*
+	@cd tests/sim && cp --parents static_runtime/*.py $(abspath $(KIT))/sim
 	@cp --parents tests/gpu/*.[ch] tests/programs/scenario.h tests/programs/apart.h $(KIT)/sources
 	@cd tests/kit && cp --parents run snapfile.py runner/*.py cases/*.py jobs/*.py jobs/*.cu $(abspath $(KIT))
 	@cp docs/hardware.md $(KIT)/README.md

@@ -24,6 +24,37 @@ TEST(a_site_is_the_frame_that_says_the_most) {
     }
 }
 
+#define XLA "/opt/jax_plugins/xla_cuda_plugin.so+0x10 "
+#define TENSORFLOW "/opt/libtensorflow_framework.so.2+0x10 "
+#define CUPY "/env/site-packages/cupy/cuda/memory.so+0x10 __pyx_f_4cupy_4cuda_6memory"
+
+TEST(a_site_is_a_pools_only_while_that_pool_is_on) {
+    static const struct {
+        const char *stack, *site;
+    } rows[] = {
+        {XLA "stream_executor::Allocate<" XLA "tsl::BFCAllocator::Extend<a.py:1 f", "JAX's pool, grown at a.py:1 f"},
+        {XLA "stream_executor::Allocate<" XLA "helper</src/jax/_src/api.py:3 put<a.py:1 f", "a.py:1 f"},
+        {XLA "xla_cuda_plugin.so+0x10<a.py:1 f", "JAX's pool, grown at a.py:1 f"},
+        {"libcuda.so.1+0x10 cuMemAlloc<" XLA "stream_executor::Allocate<libc.so.6+0x10 clone", "a thread of JAX"},
+        {TENSORFLOW "tsl::BFCAllocator::Extend<a.py:1 f", "TensorFlow's pool, grown at a.py:1 f"},
+        {TENSORFLOW "tensorflow::MatMulOp::Compute()<" TENSORFLOW "tensorflow::BaseGPUDevice::Compute()",
+         "tensorflow::MatMulOp"},
+        {CUPY "_22SingleDeviceMemoryPool__try_malloc<a.py:1 f", "CuPy's pool, grown at a.py:1 f"},
+        {CUPY "__malloc</env/site-packages/cupy/_creation/basic.py:3 empty<a.py:1 f", "a.py:1 f"},
+        {"app+0x10 rmm::mr::pool_memory_resource::expand<app.c:9 main", "RMM's pool, grown at app.c:9 main"},
+        {"librmm.so+0x10 rmm::_RMM_26_10::mr::detail::pool_memory_resource_impl::expand_pool<a.py:1 f",
+         "RMM's pool, grown at a.py:1 f"},
+        {"app+0x10 rmm::device_buffer::device_buffer<app.c:9 main", "app.c:9 main"},
+    };
+    each_row (row, rows) {
+        struct builder *builder = build_begin(OWNER_NO_FRAMEWORK);
+        build_plain(builder, MIB, row->stack);
+        build_finish(builder, NULL);
+        assert_string_equal(sites_label_of_stack(&builder->sites, builder->device->blocks.items[0].stack), row->site);
+        build_end(builder);
+    }
+}
+
 TEST(two_stacks_are_one_site_only_if_their_keys_are_equal) {
     static const struct {
         const char *one, *other;
@@ -150,6 +181,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_site_is_the_frame_that_says_the_most),
         cmocka_unit_test(an_operator_is_named_without_its_overload),
+        cmocka_unit_test(a_site_is_a_pools_only_while_that_pool_is_on),
         cmocka_unit_test(two_stacks_are_one_site_only_if_their_keys_are_equal),
         cmocka_unit_test(a_helper_that_holds_most_of_the_peak_is_split_by_its_callers),
         cmocka_unit_test(one_line_that_holds_everything_is_split_where_the_librarys_stacks_part),

@@ -131,6 +131,13 @@ const struct place *builder_best_of_others(struct site_builder *builder, struct 
     return place;
 }
 
+const struct place *builder_framework_thread(struct site_builder *builder, struct id_list frames) {
+    const char *name = NULL;
+    for (size_t i = 0; i < frames.count && !name; i++)
+        name = recognize_pool_library(builder->profile, profile_frame(builder->profile, frames.ids[i]));
+    return add_named_place(builder, "a thread of ", name);
+}
+
 const struct place *builder_compiled_part(struct site_builder *builder, struct id_list frames) {
     size_t own = builder_find_own(builder, frames, 0), compiled = 0;
     while (compiled < own && !recognized(builder, frames.ids[compiled])->is_compiled)

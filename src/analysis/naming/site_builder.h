@@ -33,6 +33,8 @@ const struct place *builder_pass(struct site_builder *builder, struct id_list fr
 const struct place *builder_compiled_part(struct site_builder *builder, struct id_list frames);
 /* What best describes frames none of which is the user's; NULL if nothing does. */
 const struct place *builder_best_of_others(struct site_builder *builder, struct id_list frames);
+/* For frames that are all a framework's plumbing, as in a thread of its own; else NULL. */
+const struct place *builder_framework_thread(struct site_builder *builder, struct id_list frames);
 
 struct site_key builder_key(const struct site_builder *builder, stack_id stack);
 void builder_set_site(struct site_builder *builder, stack_id stack, struct site_key key);

@@ -19,6 +19,8 @@ static const struct place *best_place(struct site_builder *builder, struct id_li
     for (size_t i = 0; !place && i < frames.count; i++)
         if (profile_frame(builder->profile, frames.ids[i])->flags & (FRAME_PYTHON | FRAME_SPAN))
             place = builder_place(builder, frames.ids[i]);
+    if (!place)
+        place = builder_framework_thread(builder, frames);
     return place ? place : builder_place(builder, frames.ids[0]);
 }
 

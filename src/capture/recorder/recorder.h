@@ -21,13 +21,14 @@ bool recorder_is_recording(void);
 /* What the user asked of the back ends. It holds for the life of the process. */
 struct recorder_choices {
     bool cpu_tensors;
-    bool no_kernels;        /* never trace kernels, copies, fills or their calls */
-    bool no_holders;        /* never walk the job's objects */
-    bool no_tensor_facts;   /* keep no shapes, modules, roles or phases */
-    bool no_driver_queries; /* never call the driver from inside one of its callbacks */
-    bool rocprofiler;       /* use ROCprofiler-SDK even under PyTorch */
-    bool cupy;              /* record the arrays in CuPy's pools */
-    bool unpool;            /* turn CuPy's default pool off, unless its arrays are recorded */
+    bool no_kernels;                /* never trace kernels, copies, fills or their calls */
+    bool no_holders;                /* never walk the job's objects */
+    bool no_tensor_facts;           /* keep no shapes, modules, roles or phases */
+    bool no_driver_queries;         /* never call the driver from inside one of its callbacks */
+    bool rocprofiler;               /* use ROCprofiler-SDK even under PyTorch */
+    bool cupy;                      /* record the arrays in CuPy's pools */
+    bool unpool;                    /* turn CuPy's default pool off, unless its arrays are recorded */
+    const char *unpooled_variables; /* those that --unpool set, and the user did not; may be NULL */
 };
 
 const struct recorder_choices *recorder_choices(void);

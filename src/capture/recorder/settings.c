@@ -39,7 +39,8 @@ void settings_read(void) {
                                                  .no_driver_queries = is_switched_on(LAUNCH_NO_DRIVER_QUERIES),
                                                  .rocprofiler = is_switched_on(LAUNCH_ROCPROFILER),
                                                  .cupy = is_switched_on(LAUNCH_CUPY),
-                                                 .unpool = is_switched_on(LAUNCH_UNPOOL)};
+                                                 .unpool = is_switched_on(LAUNCH_UNPOOL),
+                                                 .unpooled_variables = secure_getenv(LAUNCH_UNPOOL_VARIABLES)};
     copy_variable(LAUNCH_BACKENDS, settings.backends, sizeof settings.backends);
 
     copy_variable(LAUNCH_RUN_FOLDER, settings.run_folder, sizeof settings.run_folder);

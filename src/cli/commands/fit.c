@@ -131,6 +131,9 @@ static bool accept_run(struct session *session, uint64_t value, struct error *er
     const struct device *device;
     if (!choice_device(&loaded->profile, session->typed.device, &device, &loaded->arena, error))
         return fail(error, "the run at %s: %s", units_count(value).text, error->text);
+    if (device && (device->unknown & UNKNOWN_HISTORY))
+        return fail(error, "the run at %s has no history, so its peak is unknown; record it with `memprof record`",
+                    units_count(value).text);
     return device || fail(error, "the run at %s has no memory data", units_count(value).text);
 }
 

@@ -4,7 +4,7 @@ from runner.case import CASES
 
 # Within a stage, cases run in the order of these imports.
 # isort: off
-from cases import scenarios, pytorch, holders, attach, roles, fit, advice, compiled, frameworks, experiments
+from cases import scenarios, pytorch, holders, attach, roles, fit, advice, compiled, pools, frameworks, experiments
 # isort: on
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "fit",
     "frameworks",
     "holders",
+    "pools",
     "pytorch",
     "roles",
     "scenarios",

@@ -1,19 +1,13 @@
-"""Triton, CuPy and JAX, each against its own account."""
+"""Triton and JAX, each against its own account."""
 
-import json
 import sys
 
 from runner.case import Stage, case
 from runner.node import KIT
 from runner.trial import MIB, Skip
 
+from cases.pools import NEEDS_KERNELS, printed
 from cases.pytorch import compare_with_account, read_accounts, torch_env
-
-OWN_RUNTIME = "it carries NVIDIA's own runtime, which does not run on a simulated driver"
-
-
-def printed(result):
-    return json.loads(result.stdout.splitlines()[-1])
 
 
 @case("triton", stage=Stage.REAL_JOBS, limit_s=150, needs=("torch", "triton"))
@@ -27,22 +21,7 @@ def triton(trial):
         trial.has(accounts[1], total=10 << 20)
 
 
-@case("cupy/pooled", stage=Stage.REAL_JOBS, limit_s=90, needs=("cupy",), not_simulated=OWN_RUNTIME)
-@case("cupy/unpooled", limit_s=90, needs=("cupy",), not_simulated=OWN_RUNTIME, options={"is_pooled": False})
-def cupy(trial, is_pooled=True):
-    _, recorded = trial.both(sys.executable, KIT / "jobs/with_cupy.py", "pooled" if is_pooled else "unpooled")
-    account, figures = printed(recorded), trial.stats()
-    device = trial.device(figures)
-    trial.figures.update(account, peak_bytes=device["peak_bytes"])
-    trial.has(account, value=11)
-    trial.has(device, peak_bytes=account["pool_bytes" if is_pooled else "array_bytes"])
-    trial.contains("the first site", device["peak_sites"][0]["site"], "with_cupy.py:")
-    names = [span["name"] for span in trial.snapshot().spans("kernel")]
-    trial.equal("its additions", sum(name.startswith("cupy_add") for name in names), 10)
-    trial.equal("it is told of the pool", "CuPy" in " ".join(figures["warnings"]), is_pooled)
-
-
-@case("jax", stage=Stage.REAL_JOBS, limit_s=150, needs=("jax",), not_simulated=OWN_RUNTIME)
+@case("jax/pooled", stage=Stage.REAL_JOBS, limit_s=150, needs=("jax",), not_simulated=NEEDS_KERNELS)
 def jax(trial):
     # By default it would take three quarters of the device from the cases beside it.
     words, env = [sys.executable, KIT / "jobs/with_jax.py"], {**trial.env, "XLA_PYTHON_CLIENT_MEM_FRACTION": ".05"}

@@ -16,10 +16,13 @@ from runner import command
 from runner.trial import Runtime, with_folders, with_preloads
 
 KIT = Path(__file__).resolve().parents[1]
-PACKAGES = ["torch", "transformers", "accelerate", "triton", "jax", "cupy"]
+PACKAGES = ["torch", "transformers", "accelerate", "triton", "jax", "cupy", "tensorflow", "rmm", "cudf"]
 PROGRAMS = {"cuda": ["suite", "vendor", "experiments"], "hip": ["suite", "vendor"]}
-# These would change what is recorded, or how PyTorch allocates.
-UNWANTED_VARIABLES = re.compile(r"MEMPROF_|KINETO_|SIM_|SNAPSHOT$|PYTORCH_.*ALLOC_CONF|CUDA_INJECTION|NVTX_INJECTION")
+# These would change what is recorded, or how a framework allocates.
+UNWANTED_VARIABLES = re.compile(
+    r"MEMPROF_|KINETO_|SIM_|SNAPSHOT$|PYTORCH_.*ALLOC_CONF|CUDA_INJECTION|NVTX_INJECTION"
+    "|XLA_.*CLIENT_|TF_GPU_ALLOCATOR|CUDF_PANDAS_RMM_MODE|CUPY_GPU_MEMORY_LIMIT"
+)
 
 
 def find_toolkit():

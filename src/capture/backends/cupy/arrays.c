@@ -6,7 +6,7 @@
  * array's destructor, and the array would never go back to its pool. */
 #include "capture/backends/cupy/arrays.h"
 
-#include "capture/backends/cupy/python.h"
+#include "capture/backends/python/cpython.h"
 #include "capture/recorder/memory.h"
 
 #define POOL "CuPy"

@@ -1,7 +1,10 @@
 #include "capture/recorder/tables/notes.h"
 
+#include "base/numbers.h"
+
 static struct map added;
-static const char *deferred;
+/* There is room for more than the back ends have. */
+static const char *deferred[8];
 
 void notes_add(struct store *store, const char *text) {
     spool_ref ref = store_text(store, text);
@@ -15,11 +18,17 @@ void notes_add(struct store *store, const char *text) {
 }
 
 void notes_defer(const char *text) {
-    deferred = text;
+    for (size_t i = 0; i < COUNT_OF(deferred); i++) {
+        if (!deferred[i] || deferred[i] == text) {
+            deferred[i] = text;
+            return;
+        }
+    }
 }
 
 void notes_add_deferred(struct store *store) {
-    notes_add(store, deferred);
+    for (size_t i = 0; i < COUNT_OF(deferred) && deferred[i]; i++)
+        notes_add(store, deferred[i]);
 }
 
 void notes_forget(struct store *store) {

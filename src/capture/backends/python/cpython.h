@@ -1,4 +1,5 @@
-/* The calls of CPython that this back end makes. All are in 3.10 and later, and but for the first need the GIL. */
+/* The calls of CPython that are made as CuPy or JAX is imported, and from CuPy's hook. All are in 3.10 and later, and
+ * but for the first need the GIL. */
 #pragma once
 
 #include <stdbool.h>
@@ -60,3 +61,6 @@ bool cpython_find(void);
 void *cpython_module(const char *name);
 /* A new reference, or NULL with no exception set. */
 void *cpython_attribute(const char *module, const char *name);
+/* After a call has failed. False, with the exception still set, for one such as KeyboardInterrupt that is the
+ * program's. */
+bool cpython_drop_error(void);

@@ -1,4 +1,4 @@
-#include "capture/backends/cupy/python.h"
+#include "capture/backends/python/cpython.h"
 
 #include "capture/stacks/loader.h"
 
@@ -26,4 +26,11 @@ void *cpython_attribute(const char *module, const char *name) {
     void *found = loaded ? cpython.PyObject_GetAttrString(loaded, name) : NULL;
     cpython.PyErr_Clear();
     return found;
+}
+
+bool cpython_drop_error(void) {
+    if (!cpython.PyErr_ExceptionMatches(*cpython.exception_class))
+        return false;
+    cpython.PyErr_Clear();
+    return true;
 }

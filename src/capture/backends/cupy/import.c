@@ -1,11 +1,8 @@
-/* Acts in the middle of `import cupy`, for `record --cupy` and `record --unpool`. CuPy has no environment variable for
- * either. Python opens each module's file through a hook that can be set before it starts, which gives the moment
- * without changing the program's paths or its finders. */
-#include <string.h>
+#include "capture/backends/cupy/import.h"
 
-#include "capture/backends/backend.h"
 #include "capture/backends/cupy/arrays.h"
-#include "capture/backends/cupy/python.h"
+#include "capture/backends/python/cpython.h"
+#include "capture/recorder/recorder.h"
 
 /* The GIL guards these. */
 static struct {
@@ -13,19 +10,17 @@ static struct {
     void *set_allocator; /* CuPy's own */
 } cupy;
 
-/* False if the program was interrupted meanwhile, and then its exception is set. */
 static bool hook_pools(void) {
     cupy.has_acted = true;
     bool is_in_time = !cpython_module("cupy.cuda.memory");
     void *module = is_in_time ? cpython.PyImport_ImportModule("cupy.cuda.memory_hook") : NULL;
-    if (is_in_time && !module && !cpython.PyErr_ExceptionMatches(*cpython.exception_class)) {
+    if (is_in_time && !module && !cpython_drop_error()) {
         cupy.has_acted = false;
         return false;
     }
-    cpython.PyErr_Clear();
     if (!module || !cupy_record_arrays())
-        recorder_note_if_used("--cupy had no effect, since this release of CuPy keeps its hooks in another way. Use "
-                              "--unpool, or call memprof.track_cupy() in each thread.");
+        recorder_note("--cupy had no effect, since this release of CuPy keeps its hooks in another way. Use "
+                      "--unpool, or call memprof.track_cupy() in each thread.");
     cpython.Py_DecRef(module);
     return true;
 }
@@ -59,32 +54,12 @@ static void replace_set_allocator(void) {
     cpython.Py_DecRef(pool);
 }
 
-static bool is_cupys(void *path) {
-    const char *text = cpython.PyUnicode_AsUTF8(path);
-    cpython.PyErr_Clear();
-    return text && strstr(text, "cupy/");
-}
-
 /* A package is in sys.modules before its first file is opened, and none of its modules has run by then. */
-static void *open_code(void *path, void *unused) {
-    (void)unused;
-    if (!cupy.has_acted && is_cupys(path) && cpython_module("cupy.cuda")) {
-        if (!recorder_choices()->cupy)
-            replace_set_allocator();
-        else if (!hook_pools())
-            return NULL;
-    }
-    /* This is what Python does where there is no hook. */
-    void *io = cpython.PyImport_ImportModule("_io");
-    void *file = io ? cpython.PyObject_CallMethod(io, "open", "Os", path, "rb") : NULL;
-    cpython.Py_DecRef(io);
-    return file;
+bool cupy_file_opens(void) {
+    if (cupy.has_acted || !cpython_module("cupy.cuda"))
+        return true;
+    if (recorder_choices()->cupy)
+        return hook_pools();
+    replace_set_allocator();
+    return true;
 }
-
-static void load(void) {
-    const struct recorder_choices *choices = recorder_choices();
-    if ((choices->cupy || choices->unpool) && cpython_find() && cpython.PyFile_SetOpenCodeHook(open_code, NULL) != 0)
-        recorder_note_if_used("CuPy is left as it is, since another tool has set Python's hook for opening code.");
-}
-
-const struct backend cupy_backend = {.load = load};
