@@ -275,7 +275,6 @@ struct spool_device {
         uint32_t unknown;        /* enum device_unknown */
         spool_ref context_stack; /* what first created a context on it */
         uint64_t earlier_bytes;  /* that the process held before the hooks came, and that is in no table */
-        uint64_t knows_past;     /* a framework has listed the blocks that it had then */
     } facts;
     /* The sample at which the driver reported the most in use. */
     struct spool_sample {
@@ -507,7 +506,11 @@ struct spool_header {
         uint16_t is_region, is_window; /* the region alone, or the standing window alone */
         uint32_t is_attachment;
     } view;
-    uint64_t kinds_with_past; /* a bit for each enum device_kind that was in use before the hooks came */
+    /* A bit for each enum device_kind that was in use before the hooks came, and for each of those on which a framework
+     * has listed the blocks that it had then. */
+    struct spool_past {
+        uint32_t used_kinds, listed_kinds;
+    } past;
 
     /* The number of committed transactions, above SPOOL_UNDO_BITS that count the bytes of the unfinished one's undo
      * log. One word, so that committing is one store. */

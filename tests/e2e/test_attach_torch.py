@@ -103,7 +103,7 @@ def test_a_job_that_holds_the_gil_for_good_is_still_left():
         running.tell("import ctypes; print(1, flush=True); ctypes.PyDLL(None).getchar()")
         running.process.stdout.readline()
         assert "did not answer" in memprof("attach", running.pid, "--duration", "1ms").stderr
-        assert "earlier_blocks" in json.dumps(stats())
+        assert any("all that it had allocated until then" in warning for warning in stats()["warnings"])
         counters = running.ask()
         memprof("attach", running.pid, "--duration", "1ms")
         assert only_device()["live_bytes"] == counters["live_bytes"]

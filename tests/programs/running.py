@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import threading
+from collections import ChainMap
 
 import torch
 
@@ -49,8 +50,9 @@ def obeys():
     train(10)
     counters()
     print(os.getpid(), flush=True)
+    names = {}
     for line in sys.stdin:
-        exec(line, globals(), {"train": train, "model": model})
+        exec(line, globals(), ChainMap(names, {"train": train, "model": model}))
         print(json.dumps(counters()), flush=True)
 
 

@@ -89,8 +89,11 @@ uint32_t sim_correlation(void) {
 #define VALID(condition) ((condition) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE)
 #define STREAM(handle) sim_stream(handle, current ? current->device : 0)
 
+static atomic_bool is_initialized;
+
 CUresult cuInit(unsigned flags) {
     static atomic_bool started;
+    is_initialized = true;
     const char *tool = getenv("CUDA_INJECTION64_PATH");
     void *library = tool && !atomic_exchange(&started, true) ? dlopen(tool, RTLD_NOW | RTLD_LOCAL) : NULL;
     int (*inject)(void) = library ? (int (*)(void))dlsym(library, "InitializeInjection") : NULL;
@@ -274,7 +277,11 @@ static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream str
 
 // clang-format off
 PLAIN(cuDriverGetVersion, (int *version), *version = CUDA_VERSION)
-PLAIN(cuDeviceGetCount, (int *count), *count = count_devices())
+CUresult cuDeviceGetCount(int *count) {
+    count_query();
+    *count = count_devices();
+    return is_initialized ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
 PLAIN(cuDeviceGet, (CUdevice *device, int index), *device = index)
 PLAIN(cuDeviceGetName, (char *name, int room, CUdevice device), snprintf(name, (size_t)room, "Simulated CUDA GPU"))
 PLAIN(cuDeviceGetUuid_v2, (CUuuid *uuid, CUdevice device), memset(uuid, 0xa0 + first_visible() + device, sizeof *uuid))

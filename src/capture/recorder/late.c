@@ -40,7 +40,6 @@ static void forget_habits(struct store *store) {
             *store_edit(store, &device->waits[kind]) = (struct spool_wait){0};
         *store_edit(store, &device->garbage_found_ns) = 0;
         store_edit(store, &device->facts)->earlier_bytes = 0;
-        device->facts.knows_past = false;
         device->facts.unknown = 0;
         store_commit(store);
     }
@@ -53,7 +52,7 @@ void recorder_forget_memory(void) {
     forget_live_memory(&transaction);
     forget_habits(transaction.store);
     notes_forget(transaction.store);
-    *store_edit(transaction.store, &transaction.store->header->kinds_with_past) = 0;
+    *store_edit(transaction.store, &transaction.store->header->past) = (struct spool_past){0};
     /* A wait for a stream is measured against the device's peak. */
     for (uint32_t slot = 0; slot < devices_count(); slot++)
         ledger_reset_peak(&transaction, devices_at(slot));
@@ -70,21 +69,14 @@ void recorder_adopt(const struct allocation *block) {
     recorder_leave(&transaction);
 }
 
-void recorder_note_past(enum device_kind kind) {
+void recorder_note_past(enum device_kind kind, bool is_listed) {
     struct transaction transaction;
     if (!recorder_enter(&transaction, OPENS_SPOOL))
         return;
-    *store_edit(transaction.store, &transaction.store->header->kinds_with_past) |= UINT64_C(1) << kind;
-    recorder_leave(&transaction);
-}
-
-void recorder_know_past(struct device_key key) {
-    struct transaction transaction;
-    if (!recorder_enter(&transaction, 0))
-        return;
-    struct tracked_device *device = devices_find(key);
-    if (device)
-        store_edit(transaction.store, &device->record->facts)->knows_past = true;
+    struct spool_past *past = store_edit(transaction.store, &transaction.store->header->past);
+    past->used_kinds |= 1U << kind;
+    if (is_listed)
+        past->listed_kinds |= 1U << kind;
     recorder_leave(&transaction);
 }
 

@@ -17,10 +17,9 @@ void recorder_forget_memory(void);
 
 /* Adds a block that was allocated before the hooks could see it, unless one is live there. It has no stack. */
 void recorder_adopt(const struct allocation *block);
-/* The program has used devices of this kind before the hooks came, so their figures may lack blocks. */
-void recorder_note_past(enum device_kind kind);
-/* A framework has now handed over all its earlier blocks on this device. */
-void recorder_know_past(struct device_key device);
+/* The program has used devices of this kind before the hooks came. Their figures lack blocks, unless some call says
+ * that a framework has listed all of its own. */
+void recorder_note_past(enum device_kind kind, bool is_listed);
 /* What the driver says that the whole process holds on a device, as the recording begins. The
  * part of that which the recorder does not know of is kept as one figure. */
 void recorder_note_earlier_memory(struct device_key device, uint64_t process_bytes);

@@ -75,7 +75,8 @@ static void read_device(struct spool_reader *reader, struct spool_device *record
     device.figures.unmapped_at_peak_bytes = (uint64_t)spool_number(reader, at_peak_bytes);
     device.figures.most_unmapped_bytes = (uint64_t)spool_number(reader, unmapped->most_bytes);
     device.figures.earlier_bytes = (uint64_t)spool_number(reader, facts->earlier_bytes);
-    if (facts->kind < DEVICE_KINDS && (reader->header->kinds_with_past >> facts->kind & 1) && !facts->knows_past)
+    uint32_t unlisted_kinds = reader->header->past.used_kinds & ~reader->header->past.listed_kinds;
+    if (facts->kind < DEVICE_KINDS && (unlisted_kinds & 1U << facts->kind))
         device.unknown |= UNKNOWN_EARLIER_BLOCKS;
     spool_read_waits(reader, recorded, &device);
     read_outline(reader, recorded, &device);

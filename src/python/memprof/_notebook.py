@@ -1,6 +1,7 @@
 """The `%%memprof` magic of IPython and Jupyter."""
 
 import argparse
+import ast
 import importlib
 import shlex
 import sys
@@ -29,7 +30,7 @@ def _parse(line: str) -> argparse.Namespace:
 def _show(shell: Any, recording: Recording, shows_page: bool) -> None:
     try:
         report = recording.report
-    except Error:  # the recording did not begin or was not written, and the error that says why is on its way
+    except Error:  # the snapshot was not written, and the error that says why is on its way
         return
     print(str(report).partition("\nNext: ")[0].rstrip())
     # A terminal's shell has no kernel, and nowhere to show a page.
@@ -37,30 +38,36 @@ def _show(shell: Any, recording: Recording, shows_page: bool) -> None:
         importlib.import_module("IPython.display").display({"text/html": report._repr_html_()}, raw=True)
 
 
-def _run_cell(shell: Any, line: str, cell: str) -> None:
+def _execute(shell: Any, cell: str) -> object:
+    """Gives the value of its last expression. IPython's own `run_cell` would give it the number of the next cell."""
+    # The comment stands for the magic's own line, so that sites have the lines that the editor shows.
+    source = "# %%memprof\n" + shell.transform_cell(cell)
+    running = shell.displayhook.exec_result
+    file = shell.compile.cache(source, (running and running.execution_count) or shell.execution_count)
+    tree = shell.transform_ast(shell.compile.ast_parse(source, filename=file))
+    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    exec(shell.compile(tree, file, "exec"), shell.user_ns)
+    return eval(shell.compile(ast.Expression(last.value), file, "eval"), shell.user_ns) if last else None
+
+
+def _run_cell(shell: Any, line: str, cell: str) -> object:
     options = _parse(line)
+    recording = None
     with tempfile.TemporaryDirectory() as folder:
-        path = options.output or Path(folder, "cell.bin")
-        with record(path, alone=True, holders=True) as recording:
-            # The blank line stands for the magic's own, so that sites have the lines that the editor shows.
-            result = shell.run_cell(f"\n{cell}")
-        _show(shell, recording, not options.no_page)
-    if not result.success:
-        # The cell's own error has been shown. This one stops `Run All`, as that would have.
-        raise _CellFailed
-
-
-class _CellFailed(Exception):
-    def _render_traceback_(self) -> list[str]:
-        return []
+        try:
+            with record(options.output or Path(folder, "cell.bin"), alone=True, holders=True) as recording:
+                return _execute(shell, cell)
+        finally:
+            if recording:
+                _show(shell, recording, not options.no_page)
 
 
 def load_ipython_extension(shell: Any) -> None:
     """For `%load_ext memprof`."""
 
-    def memprof(line: str, cell: str) -> None:
+    def memprof(line: str, cell: str) -> object:
         """Runs the cell, and shows what filled the GPU. `-o FILE` keeps the snapshot; `--no-page` shows only text."""
-        _run_cell(shell, line, cell)
+        return _run_cell(shell, line, cell)
 
     shell.register_magic_function(memprof, "cell")
 

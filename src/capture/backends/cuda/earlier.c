@@ -22,7 +22,7 @@ void cuda_note_earlier_memory(void) {
         uint64_t bytes = nvml_own_bytes(cuda_uuid_of(device).text, is_in_use);
         if (!bytes && !is_in_use)
             continue;
-        recorder_note_past(DEVICE_CUDA);
+        recorder_note_past(DEVICE_CUDA, false);
         gpu_introduce(&cuda_vendor, device);
         recorder_note_earlier_memory((struct device_key){DEVICE_CUDA, device}, bytes);
     }

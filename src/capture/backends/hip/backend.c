@@ -22,7 +22,7 @@ static void wake(void) {
     if (hip_has_profiler || !loader_has(HIP_LIBRARY))
         return;
     gpu_forget();
-    recorder_note_past(DEVICE_HIP);
+    recorder_note_past(DEVICE_HIP, false);
 }
 
 static void flush(void) {

@@ -87,7 +87,7 @@ static const char *attach(void) {
 
 static void wake(void) {
     if (!is_layer && loader_has(LOADER))
-        recorder_note_past(DEVICE_OPENCL);
+        recorder_note_past(DEVICE_OPENCL, false);
 }
 
 static void forked(void) {

@@ -167,11 +167,9 @@ static bool wait_for_listing(void) {
 static void note_outcome(struct earlier_devices devices, bool is_listed) {
     bool had_gpu = tracker_has_started();
     if (had_gpu)
-        recorder_note_past(devices.gpu_kind);
-    for (int i = 0; had_gpu && is_listed && earlier.has_whole_list && i < SPOOL_MAX_DEVICES; i++)
-        recorder_know_past((struct device_key){devices.gpu_kind, i});
+        recorder_note_past(devices.gpu_kind, is_listed && earlier.has_whole_list);
     if (devices.has_cpu && !is_listed)
-        recorder_note_past(DEVICE_CPU);
+        recorder_note_past(DEVICE_CPU, false);
     if (!is_listed && (had_gpu || devices.has_cpu))
         recorder_note("PyTorch's earlier tensors could not be listed: that needs the job's Python, which did not "
                       "answer within seconds, or is not there.");
