@@ -58,7 +58,9 @@ def ranks() -> None:
     one = Path("rank.bin")
     run(MEMPROF, "export", grown_pickle(250_000), "--format", "snapshot", "-o", one)
     # One rank is timed eight times in each round, since it is so much shorter.
-    all_ranks, rounds = in_turn(5, partial(stats, folder_of(64, one)), lambda: [stats(one) for _ in range(8)])
+    folder = folder_of(64, one)
+    together, rounds = in_turn(5, lambda: [stats(folder)], lambda: [stats(one) for _ in range(8)])
+    all_ranks = [each for (each,) in together]
     in_a_row = [64 * median(each.seconds for each in alone) for alone in rounds]
     work = "`stats` on 64 ranks of 250,000 entries, on two cores"
     report_ratio(work, "s", [each.seconds for each in all_ranks], "64 times one rank", in_a_row, 0.6)
