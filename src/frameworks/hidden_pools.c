@@ -21,7 +21,7 @@ struct sign {
     const struct framework *framework;
 };
 
-static bool pool_is_recorded(const struct profile *profile, const struct framework *framework) {
+bool hidden_pool_is_recorded(const struct profile *profile, const struct framework *framework) {
     vec_each (device, &profile->devices)
         vec_each (pool, &device->pools)
             if (text_is(profile_text(profile, pool->name), framework->name))
@@ -38,7 +38,7 @@ static enum sign_kind kind_for(const struct profile *profile, const struct frame
         return SIGN_NONE;
     if (text_has_any(function, framework->hidden_pool_functions))
         return SIGN_POOL;
-    if (!modules || pool_is_recorded(profile, framework))
+    if (!modules || hidden_pool_is_recorded(profile, framework))
         return SIGN_NONE;
     return text_has_any(function, framework->plumbing_prefixes) ? SIGN_OTHER_FUNCTION : SIGN_UNKNOWN_FUNCTION;
 }

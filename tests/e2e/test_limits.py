@@ -15,7 +15,7 @@ import pytest
 from harness import MIB, ROOT, SANITIZED, TRACKED, memprof, only_device, pick, run, stats
 from snapfile import assemble, sections
 
-FORMATS = ["snapshot", "pickle", "chrome", "sqlite", "csv", "folded"]
+FORMATS = ["snapshot", "pickle", "chrome", "sqlite", "csv", "folded", "pprof"]
 
 
 def capped():

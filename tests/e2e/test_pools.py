@@ -160,6 +160,15 @@ def test_unpool_shows_cupys_arrays_as_the_drivers():
     assert len(stats()["warnings"]) == 1
 
 
+@pytest.mark.full
+def test_a_pool_on_the_drivers_pool_has_its_arrays_on_a_device_of_their_own():
+    script = "import cupy; kept = cupy.cuda.MemoryPool(cupy.cuda.malloc_async).malloc(5 << 20)"
+    CUDA.record("--cupy", PYTHON, "-c", script, env=REAL_CUPY)
+    figures = stats()
+    assert [pick(each, "kind", "peak_bytes") for each in figures["devices"]] == [("cuda", 5 * MIB), ("custom", 5 * MIB)]
+    assert figures["warnings"] == []
+
+
 CROWD = """
 import json, random, sys, threading
 import cupy, memprof

@@ -30,7 +30,7 @@ def test_every_command_that_reads_takes_standard_input():
     assert "standard input: is empty" in memprof("stats", "-", input="", status=2).stderr
 
 
-@pytest.mark.parametrize("kind", ["snapshot", "pickle", "chrome", "sqlite", "csv", "folded"])
+@pytest.mark.parametrize("kind", ["snapshot", "pickle", "chrome", "sqlite", "csv", "folded", "pprof"])
 def test_an_export_goes_to_standard_output(kind):
     path = made("small.pickle")
     memprof("export", path, "-f", kind, "-o", "file")

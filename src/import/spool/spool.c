@@ -129,7 +129,8 @@ static void warn_of_hidden_pools(struct spool_reader *reader) {
         vec_each (holder, &device->holders) {
             const struct framework *framework = of_stack[holder->stack];
             /* The switches leave a framework's pool of pinned memory as it is. */
-            if (framework && holder->peak_bytes && !device_kind_is_host(device->kind))
+            if (framework && holder->peak_bytes && !device_kind_is_host(device->kind) &&
+                !hidden_pool_is_recorded(profile, framework))
                 profile_warn(profile,
                              "%s takes memory into a pool that memprof cannot see into, so its sites show what the "
                              "pool holds and not single arrays. To see those, %s.",

@@ -89,10 +89,10 @@ HOOK_METHOD(before_growth) {
 
 HOOK_METHOD(after_growth) {
     bool is_seen = recorder_grow_end() != 0;
-    if (is_seen)
-        describe_pool(keywords);
-    if (number(keywords, "mem_ptr"))
+    if (number(keywords, "mem_ptr")) {
         cupy.grows_unseen = !is_seen;
+        describe_pool(keywords);
+    }
     return give_none();
 }
 
