@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from measure import BUILD, MEMPROF, MIB, in_turn, printed, report_limit, report_ratio, report_row, run, spread
+from measure import BUILD, MEMPROF, MIB, in_turn, printed, report_limit, report_ratio, run
 
 PROGRAM = BUILD / "bench" / "recorder"
 
 
 def cost() -> None:
-    for threads, most in ((1, 0.5), (2, 0.8)):
+    for threads in (1, 2):
         load = (threads, 1_000_000, 300, 0)
         plain, ours, theirs = (
             [result[0] for result in results]
@@ -25,7 +25,7 @@ def cost() -> None:
         )
         base = median(plain)
         work = f"an allocation and its free, 300 stacks of 32 frames, {threads} thread{'s' * (threads > 1)}"
-        report_ratio(work, "ns", [ns - base for ns in ours], "heaptrack", [ns - base for ns in theirs], most)
+        report_ratio(work, "ns", [ns - base for ns in ours], "heaptrack", [ns - base for ns in theirs], 0.25)
 
 
 def memory() -> None:
@@ -38,7 +38,7 @@ def memory() -> None:
 
 
 def backends() -> None:
-    """Beyond the same program with the back end off, reporting the same allocations to the recorder itself."""
+    """Beside the same program with the back end off, reporting the same allocations to the recorder itself."""
     simulated = {"LD_LIBRARY_PATH": str(BUILD / "sim"), "SIM_TRACE_CALLS": "0"}
     for name, kind, memprof, env in (
         ("CUDA", "cuda", MEMPROF, simulated),
@@ -56,8 +56,8 @@ def backends() -> None:
             partial(printed, memprof, "record", *load, env=env),
             partial(printed, memprof, "record", "--backends", "none", *load, "tracked", env=env),
         )
-        added = [a[0] - b[0] for a, b in zip(hooked, direct, strict=True)]
-        report_limit(f"what the back end adds to an event: simulated {name}", "ns", added, 300)
+        work, peer = f"an event through the back end: simulated {name}", "reported by the program"
+        report_ratio(work, "ns", [each[0] for each in hooked], peer, [each[0] for each in direct], 1.5)
 
 
 def pause() -> None:
@@ -79,11 +79,4 @@ def ranges() -> None:
     ours, floor = (
         [each[0] for each in side] for side in in_turn(9, pairs, partial(pairs, env={"LD_PRELOAD": "./empty.so"}))
     )
-    report_row(
-        "a range pushed and popped with no recording",
-        spread(ours, "ns"),
-        f"two empty library calls: {spread(floor, 'ns')}",
-        f"{median(ours) / median(floor):.2f}",
-        "5 ns",
-        median(ours) <= 5,
-    )
+    report_ratio("a range pushed and popped with no recording", "ns", ours, "two empty library calls", floor, 1.5)

@@ -77,9 +77,9 @@ def llama() -> None:
     rivals = job, (*job, "history"), recorded(*job), recorded(*job, flags=("--no-kernels",))
     (plain, history, ours, memory_only), _ = race(3, 30, *((*simulated, *rival) for rival in rivals))
     work = f"a small Llama's step of {median(plain):.1f} ms on the simulated runtime, by what each adds"
-    report_added(work, plain, ours, "`_record_memory_history`", history, 0.33)
+    report_added(work, plain, ours, "`_record_memory_history`", history, 0.2)
     work = "the same with `--no-kernels`, as the peer traces none"
-    report_added(work, plain, memory_only, "`_record_memory_history`", history, 0.33)
+    report_added(work, plain, memory_only, "`_record_memory_history`", history, 0.2)
 
 
 def transformer() -> None:
