@@ -226,8 +226,9 @@ static void add_spans(struct packer *packer, json_t *process, const struct lanes
     COLUMN(spans, "name", 0, &kept, known_text(packer, all[*row].name));
     COLUMN(spans, "lane", 0, &kept, all[*row].lane);
     COLUMN(spans, "row", 0, &kept, lanes->depths[*row]);
-    COLUMN(spans, "call", COLUMN_DELTA, &kept,
-           launch_of(profile, parents, *row) == NO_SPAN ? 0 : places[parents[*row]]);
+    /* How many rows earlier its call is, or 0. That packs far better than the call's own row. */
+    COLUMN(spans, "callDistance", COLUMN_WIDE | COLUMN_DELTA, &kept,
+           launch_of(profile, parents, *row) == NO_SPAN ? 0 : (int64_t)places[*row] - places[parents[*row]]);
     COLUMN(spans, "range", 0, &kept, enclosing_name(packer, ranges, *row));
     COLUMN(spans, "operator", 0, &kept, enclosing_name(packer, operators, *row));
     COLUMN(spans, "details", 0, &kept, details_text(packer, &all[*row]));

@@ -165,7 +165,8 @@ export class Scene {
      * @param {number} span
      */
     launchOf(span) {
-        return this.process.spans.call[span] - 1;
+        const distance = this.process.spans.callDistance[span];
+        return distance ? span - distance : -1;
     }
 
     /** @param {number} fromNs @param {number} toNs */

@@ -47,7 +47,7 @@ interface Process {
     frames: Record<"label" | "name" | "file" | "display", Column>;
     stacks: Record<"first" | "frames" | "site", Column>;
     spans: Record<
-        "startNs" | "lengthNs" | "kind" | "name" | "lane" | "row" | "call" | "range" | "operator" | "details",
+        "startNs" | "lengthNs" | "kind" | "name" | "lane" | "row" | "callDistance" | "range" | "operator" | "details",
         Column
     >;
     devices: Device[];

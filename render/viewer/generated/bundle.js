@@ -2,7 +2,7 @@
 function u(t,e={},...s){let o=document.createElement(t);for(let[n,r]of Object.entries(e))o.setAttribute(n,String(r));return o.
 append(...s),o}function N(t,e,s={}){let o=u("button",{type:"button",class:"link",title:t,...s},t);return o.addEventListener(
 "click",e),o}function y(t){return document.getElementById(t)}function v(t){return u("p",{class:"note"},t)}function Ht(t){
-return u("i",{class:"swatch",style:`background:${t}`})}function D(t){return Object.keys(t).filter(e=>t[e]).join(" ")}var Et={view:-1,axis:"time",from:-1,to:-1,low:-1,high:-1,at:-1,time:-1,block:-1,span:-1,since:-1,site:-1,tab:"sites",search:"",
+return u("i",{class:"swatch",style:`background:${t}`})}function P(t){return Object.keys(t).filter(e=>t[e]).join(" ")}var Et={view:-1,axis:"time",from:-1,to:-1,low:-1,high:-1,at:-1,time:-1,block:-1,span:-1,since:-1,site:-1,tab:"sites",search:"",
 theme:""},C={from:-1,to:-1,low:-1,high:-1},L={at:-1,time:-1,block:-1,span:-1,since:-1,site:-1},d={...Et},Xt=[],Yt=0;function Vt(){
 if(location.protocol==="about:")return;let t=Object.entries(d).filter(([e,s])=>s!==Et[e]);history.replaceState(null,"",`\
 #${new URLSearchParams(t.map(([e,s])=>[e,String(s)]))}`)}function k(t){let e=Object.keys(t),s=new Set(e.filter(o=>t[o]!==
@@ -19,14 +19,14 @@ left",i=400){this.pen.fillStyle=this.color(e),this.pen.textAlign=r,this.pen.fill
 let o=e.slice(0,Math.floor(s/4)),n=this.pen.measureText(o).width;for(;n>s&&o.length>1;){let r=Math.floor(o.length*s/n);o=
 `${o.slice(0,A(r-1,0,o.length-2))}…`,n=this.pen.measureText(o).width}return o}};function W(t,e){let s=y("tooltip");s.hidden=
 !e.length,s.replaceChildren(...e.map(r=>u("div",{},r.slice(0,300))));let o=t.clientY+18,n=t.clientY-8-s.offsetHeight;s.style.
-left=`${A(t.clientX+14,0,innerWidth-s.offsetWidth-20)}px`,s.style.top=`${o+s.offsetHeight>innerHeight?n:o}px`}var ct="#1c2128",jt="#9fb3c8",zt="#d5dfeb",qt="#a9865b",Zt="#a5cfc4";var G=17,Pe=2e4,De={box:zt,text:ct},Ce={5:{box:"kernel",text:"#ffffff"},6:{box:qt,text:ct},7:{box:Zt,text:ct}};function Nt(t,e){
+left=`${A(t.clientX+14,0,innerWidth-s.offsetWidth-20)}px`,s.style.top=`${o+s.offsetHeight>innerHeight?n:o}px`}var ct="#1c2128",jt="#9fb3c8",zt="#d5dfeb",qt="#a9865b",Zt="#a5cfc4";var G=17,De=2e4,Pe={box:zt,text:ct},Ce={5:{box:"kernel",text:"#ffffff"},6:{box:qt,text:ct},7:{box:Zt,text:ct}};function Nt(t,e){
 let{startNs:s,lengthNs:o}=t.scene.process.spans;return[Math.max(t.xOf(t.scene.positionAt(s[e])),b),Math.min(t.xOf(t.scene.
 positionAt(s[e]+o[e])),b+t.width)]}function Qt(t,e,s,o){let{scene:n}=e,[r,i]=Nt(e,s),a=i-r>4?i-r-1:Math.max(i-r,1);if(i<
-b)return;let c=Ce[n.process.spans.kind[s]]??De,l=n.isSpanDimmed(s);t.box(c.box,r,o,a,G-2,l?j:1),s===d.span&&t.box("alert",
+b)return;let c=Ce[n.process.spans.kind[s]]??Pe,l=n.isSpanDimmed(s);t.box(c.box,r,o,a,G-2,l?j:1),s===d.span&&t.box("alert",
 r,o+G-4,Math.max(a,3),3),a>30&&!l&&t.text(c.text,n.spanName(s),r+3,o+11,"left",a-6)}function Jt(t,e,s){let{scene:o}=e;o.
 rows.forEach(({label:n,spans:r,starts:i},a)=>{let c=s+a*G;t.box("panel",b,c,e.width,G-2),t.text("muted",n,b-8,c+11,"righ\
 t",b-10);let l=Math.max($(i,o.timeAt(e.from))-1,0),f=$(i,o.timeAt(e.to));for(let m=l;m<f;){Qt(t,e,r[m],c);let p=o.timeAt(
-e.positionAt(Math.floor(Nt(e,r[m])[0])+1));m=Math.max(m+1,$(i,p)-1)}if(!o.matches)return;let h=Math.ceil((f-l)/Pe);for(let m=l;m<
+e.positionAt(Math.floor(Nt(e,r[m])[0])+1));m=Math.max(m+1,$(i,p)-1)}if(!o.matches)return;let h=Math.ceil((f-l)/De);for(let m=l;m<
 f;m+=h)o.isSpanDimmed(r[m])||Qt(t,e,r[m],c)})}function At(t,e,s){let o=t.scene.rows[Math.floor(s/G)];if(!o)return-1;let n=$(
 o.starts,t.scene.timeAt(t.positionAt(e))),r=i=>{let[a,c]=Nt(t,i);return e>=a-2&&e<=c+2};return o.spans.slice(Math.max(n-
 1,0),n+1).find(r)??-1}function te(t){return!t.countsEvents&&t.device.outline.length&&(t.process.isWrapped||t.device.peakEvents<0)?[0,Math.max(
@@ -176,10 +176,10 @@ moment===this.device.peakEvents?`at the peak, ${e}`:`at ${e}`}goTo(e,s={}){let o
 let[n,r]=this.window,i=d.time>=0?this.positionAt(d.time):this.positionOf(o);(i<n||i>r)&&this.show(i-(r-n)/2,i+(r-n)/2)}selectSpan(e){
 let s=this.process.spans.startNs[e];this.goTo(this.memory.momentAt(s),{time:s,span:e})}spanName(e){return this.process.texts[this.
 process.spans.name[e]]}isSpanDimmed(e){return this.matches!==null&&!this.matches.texts[this.process.spans.name[e]]}launchOf(e){
-return this.process.spans.call[e]-1}workDuring(e,s){let{startNs:o,lengthNs:n}=this.process.spans;return this.work.filter(
-r=>o[r]<=s&&o[r]+n[r]>=e)}framesOf(e){let{first:s,frames:o}=this.process.stacks;return Array.from(o.subarray(s[e],s[e+1]))}isFolded(e){
-return this.process.frames.display[e]===0}isNote(e){return this.process.frames.display[e]===2}frameLabel(e){return this.
-process.texts[this.process.frames.label[e]]}};var Bt=200,xe=new Map;function Ee(t,e){return typeof t=="string"?t.localeCompare(String(e)):Number(e)-t}function it(t,e,s,o){
+let s=this.process.spans.callDistance[e];return s?e-s:-1}workDuring(e,s){let{startNs:o,lengthNs:n}=this.process.spans;return this.
+work.filter(r=>o[r]<=s&&o[r]+n[r]>=e)}framesOf(e){let{first:s,frames:o}=this.process.stacks;return Array.from(o.subarray(
+s[e],s[e+1]))}isFolded(e){return this.process.frames.display[e]===0}isNote(e){return this.process.frames.display[e]===2}frameLabel(e){
+return this.process.texts[this.process.frames.label[e]]}};var Bt=200,xe=new Map;function Ee(t,e){return typeof t=="string"?t.localeCompare(String(e)):Number(e)-t}function it(t,e,s,o){
 let[n,r]=xe.get(t)??[0,!1],i=s[n].value,a=[...e].sort((m,p)=>r?Ee(i(p),i(m)):Ee(i(m),i(p))),c=r?"ascending":"descending",
 l=s.map(({title:m},p)=>u("th",{"aria-sort":p===n?c:"none"},N(m,()=>{xe.set(t,[p,p===n&&!r]);let E=it(t,e,s,o);h.replaceWith(
 E),E.querySelectorAll("th button").forEach((B,X)=>{X===p&&B.focus()})}))),f=a.slice(0,Bt).map(m=>u("tr",{class:o(m)},...s.
@@ -189,36 +189,36 @@ let e=t.memory.liveByStack(t.moment),s=t.memory.bySite(e),o=O(s);if(!s.length)re
 s live ${t.momentLabel}.`:"This file has no blocks to list.");let n=new Set(e.filter(({stack:r})=>t.matches?.stacks[r]).
 map(({stack:r})=>t.process.stacks.site[r]));return it("sites",s,[{title:"Live",value:r=>r.bytes,show:r=>w(r.bytes)},{title:"\
 Share",value:r=>r.bytes,show:r=>dt(r.bytes,o)},{title:"Blocks",value:r=>r.blocks,show:r=>S(r.blocks)},{title:"Site",value:r=>t.
-process.sites[r.site],show:r=>wt(t,r.site)}],r=>D({dimmed:t.matches&&!n.has(r.site),selected:r.site===d.site}))}var Dt=6,Ne={0:"allocated",1:"freed",2:"free requested for"},cs={3:"a segment taken",4:"a segment given back",5:"out of \
-memory"},ls={5:"Kernel",6:"Copy",7:"Fill"};function P(t){return u("h3",{},t)}function ms(t,e,s){let o=u("dd",{"data-fact":t},
+process.sites[r.site],show:r=>wt(t,r.site)}],r=>P({dimmed:t.matches&&!n.has(r.site),selected:r.site===d.site}))}var Pt=6,Ne={0:"allocated",1:"freed",2:"free requested for"},cs={3:"a segment taken",4:"a segment given back",5:"out of \
+memory"},ls={5:"Kernel",6:"Copy",7:"Fill"};function D(t){return u("h3",{},t)}function ms(t,e,s){let o=u("dd",{"data-fact":t},
 e);return s!==void 0&&(o.dataset.bytes=String(s)),[u("dt",{},t),o]}function Q(t){let e=t.filter(([,s])=>s);return u("dl",
 {},...e.flatMap(([s,o,n])=>ms(s,o,n)))}function _(t,e,s=""){return[t,w(e)+s,e]}function Ct(t,e,s){if(!e)return v(s);let o=t.
 map(([n,r])=>u("li",{},u("span",{class:"figure"},n),r));return e>t.length&&o.push(u("li",{class:"note"},`and ${S(e-t.length)}\
- more`)),u("ul",{},...o)}function Rt(t,e,s){return Ct(e.slice(0,Dt).map(({site:o,bytes:n})=>[w(n),wt(t,o)]),e.length,s)}
-function Ae(t,e,s){let o=r=>[M(t.process.spans.lengthNs[r]),N(t.spanName(r),()=>t.selectSpan(r))],n=e.slice(0,Dt).map(o);
+ more`)),u("ul",{},...o)}function Rt(t,e,s){return Ct(e.slice(0,Pt).map(({site:o,bytes:n})=>[w(n),wt(t,o)]),e.length,s)}
+function Ae(t,e,s){let o=r=>[M(t.process.spans.lengthNs[r]),N(t.spanName(r),()=>t.selectSpan(r))],n=e.slice(0,Pt).map(o);
 return Ct(n,e.length,t.work.length?s:"This file has no GPU activity.")}function Oe(t,e,s=t.process.sites[t.memory.siteOf(
 e)]){return N(s,()=>K({block:e}))}function kt(t,e,s=!1){let{texts:o,frames:n}=t.process,r=t.framesOf(e);if(!r.length)return v(
 "No stack was recorded.");if(t.isNote(r[0]))return v(`No stack: ${t.frameLabel(r[0]).replace("no stack: ","")}.`);let i=r.
 filter(l=>s||!t.isFolded(l)),a=i.map(l=>{let f=`${o[n.name[l]]}
-${o[n.file[l]]}`;return u("li",{class:D({note:t.isFolded(l)}),title:f},t.frameLabel(l))}),c=u("ol",{class:"stack"},...a);
+${o[n.file[l]]}`;return u("li",{class:P({note:t.isFolded(l)}),title:f},t.frameLabel(l))}),c=u("ol",{class:"stack"},...a);
 if(i.length<r.length){let l=()=>c.replaceWith(kt(t,e,!0));c.append(u("li",{},N(`Show ${T(r.length-i.length,"folded frame")}`,
 l)))}return c}function $t(t){let{memory:e,moment:s}=t;if(s<0)return[_("Live",t.device.peakBytes)];if(!t.device.bands.length)
 return[];let o=_("Live",e.levels[s]);return e.knowsReserved?[o,_("Reserved",e.reservedAt(s))]:[o]}function fs(t){let{events:e,
 blocks:s}=t.device,o=e.kind[t.moment-1];if(!(o in Ne))return cs[o]??"";let n=e.subject[t.moment-1];return Oe(t,n,`${Ne[o]}\
- ${w(s.bytes[n])}`)}function hs(t){let{memory:e,moment:s,device:o}=t,n=[P("Running on the GPU"),Ae(t,t.workDuring(t.timeNs,
+ ${w(s.bytes[n])}`)}function hs(t){let{memory:e,moment:s,device:o}=t,n=[D("Running on the GPU"),Ae(t,t.workDuring(t.timeNs,
 t.timeNs),"Nothing was running.")];if(!o.bands.length)return[u("h2",{},"No memory data"),v(t.work.length?"Click a kernel\
  for its launch call and range.":"There is nothing to select in this file.")];if(s<0)return[u("h2",{},`Memory ${t.momentLabel}`),
 Q($t(t)),v("The timeline no longer holds this moment, but its sites and stacks are exact.")];let r=e.blocksWhere(i=>e.isLive(
 i,s)).sort((i,a)=>o.blocks.bytes[a]-o.blocks.bytes[i]);return[u("h2",{},`Memory ${t.momentLabel}`),Q([...$t(t),["Latest \
-entry",fs(t)]]),P(`Largest of ${T(r.length,"live block")}`),Ct(r.slice(0,Dt).map(i=>[w(o.blocks.bytes[i]),Oe(t,i)]),r.length,
+entry",fs(t)]]),D(`Largest of ${T(r.length,"live block")}`),Ct(r.slice(0,Pt).map(i=>[w(o.blocks.bytes[i]),Oe(t,i)]),r.length,
 "None."),...t.work.length?n:[]]}function ds(t,e,s){let{startNs:o,kind:n}=t.process.spans;return t.work.filter(r=>{let i=t.
 launchOf(r),a=o[i<0?r:i];return n[r]===5&&a>=e&&a<=s})}function us(t,e){let{memory:s,device:o,process:n}=t,{bytes:r,born:i,
 died:a,stream:c,pool:l,stack:f}=o.blocks,h=H(o.blocks,e),m=s.timeOf(i[e]),p=a[e]?s.timeOf(a[e]):n.endNs,x=ds(t,m,p),B=`${i[e]&&
 a[e]?"":"at least "}${M(p-m)}`,X=Ut=>N(t.describe(Ut),()=>t.goTo(Ut,{block:e}));return[u("h2",{},"Block"),Q([_("Size",r[e]),
 ["Site",wt(t,s.siteOf(e))],["Allocated",i[e]?X(i[e]):"before the timeline starts"],["Freed",a[e]?X(a[e]):"never"],["Life\
 time",o.hasTime&&o.hasHistory?B:""],["Stream",o.knowsStreams?n.texts[c[e]]:"unknown"],["Pool",n.texts[l[e]]],["Address",
-o.hasAddresses&&!ke(h)?gt(h):""]]),P("Allocated at"),kt(t,f[e]),...a[e]?[P("Freed at"),kt(t,o.events.stack[a[e]-1])]:[],
-P(`${T(x.length,"kernel")} launched during its life`),Ae(t,x,"None.")]}function ps(t,e){let{texts:s,spans:o,lanes:n}=t.process,
+o.hasAddresses&&!ke(h)?gt(h):""]]),D("Allocated at"),kt(t,f[e]),...a[e]?[D("Freed at"),kt(t,o.events.stack[a[e]-1])]:[],
+D(`${T(x.length,"kernel")} launched during its life`),Ae(t,x,"None.")]}function ps(t,e){let{texts:s,spans:o,lanes:n}=t.process,
 r=t.launchOf(e),i=_t(o.kind[e]),a=t.memory.fullest(t.memory.momentAt(o.startNs[e]-1),t.memory.momentAt(o.startNs[e]+o.lengthNs[e])),
 c=r<0?"not in this file":`${t.spanName(r)} at ${M(o.startNs[r])}, on ${n[o.lane[r]].label}`;return[u("h2",{},ls[o.kind[e]]??
 "Range"),u("p",{class:"name"},t.spanName(e)),Q([["Started",`${M(o.startNs[e])}, on ${n[o.lane[e]].label}`],["Took",M(o.lengthNs[e])],
@@ -229,11 +229,11 @@ e&&r[m]>0&&r[m]<=s),f=new Map(a.map(({site:m,bytes:p})=>[m,p]));for(let{site:m,b
 ...f].filter(([,m])=>m>0).map(([m,p])=>({site:m,bytes:p}));return[u("h2",{},`From ${t.describe(e)} to ${t.describe(s)} `,
 N("zoom",()=>t.show(t.positionOf(e),t.positionOf(s)))),Q([_("Change",o.levels[s]-o.levels[e]),_("Highest",o.levels[o.fullest(
 e,s)]),_("Survived",O(a),", allocated here and still live"),_("Freed",O(c),", that was live before"),_("Came and went",O(
-l))]),P("Grew"),Rt(t,h.sort((m,p)=>p.bytes-m.bytes),"No site grew."),P("Was freed"),Rt(t,c,"Nothing older was freed."),P(
+l))]),D("Grew"),Rt(t,h.sort((m,p)=>p.bytes-m.bytes),"No site grew."),D("Was freed"),Rt(t,c,"Nothing older was freed."),D(
 "Survived"),Rt(t,a,"Nothing that was allocated here.")]}function gs(t,e){let s=t.memory.liveByStack(t.moment).filter(({stack:o})=>t.
 process.stacks.site[o]===e).sort((o,n)=>n.bytes-o.bytes);return[u("h2",{},"Site"),u("p",{class:"name"},t.process.sites[e]),
 Q([_("Live",O(s),` ${t.momentLabel}, from ${T(s.length,"stack")}`)]),...s.slice(0,3).flatMap(({stack:o,bytes:n,blocks:r})=>[
-P(`${w(n)} in ${T(r,"block")}`),kt(t,o)])]}function Me(t){return d.block>=0&&d.block<t.device.blocks.bytes.length?us(t,d.
+D(`${w(n)} in ${T(r,"block")}`),kt(t,o)])]}function Me(t){return d.block>=0&&d.block<t.device.blocks.bytes.length?us(t,d.
 block):d.span>=0&&d.span<t.process.spans.kind.length?ps(t,d.span):d.site>=0&&d.site<t.process.sites.length?gs(t,d.site):
 d.since>=0&&d.since<=t.moment?bs(t,d.since,t.moment):hs(t)}var ys=.003,Te=-1,_e=-2,V={showsAll:!1,focus:[]};function ws(t,e){let s=t.framesOf(e),o=s.filter(n=>V.showsAll||!t.isFolded(
 n));return!o.length||t.isNote(s[0])?[t.process.sites[t.process.stacks.site[e]]]:o.reverse().map(n=>t.frameLabel(n))}function Se(t){
@@ -244,7 +244,7 @@ get(n)??Se(n);o.children.set(n,r),Le(t,r,s),o=r}}return e}function xs(t){let e=t
 s);return e}function Ft(t){let e=ks(t);if(!e.bytes)return v(`Nothing was live ${t.momentLabel}.`);let s=a=>{Object.assign(
 V,a);let c=Ft(t);i.replaceWith(c),c.querySelector("button")?.focus({preventScroll:!0})},o=xs(e),n=(a,c,l)=>{let f=`${a.label}\
 : ${w(a.bytes)} (${dt(a.bytes,e.bytes)})`,h=a.site===Te?"var(--muted)":t.memory.colorOf(a.site),m=N(f,()=>s({focus:c}),{
-class:D({dimmed:!a.matches}),style:`--band:${h}`,"data-bytes":a.bytes}),p=o&&c.length<V.focus.length,x=[...a.children.values()].
+class:P({dimmed:!a.matches}),style:`--band:${h}`,"data-bytes":a.bytes}),p=o&&c.length<V.focus.length,x=[...a.children.values()].
 filter(E=>p?E.label===V.focus[c.length]:E.bytes>=(o??e).bytes*ys).sort((E,B)=>B.bytes-E.bytes).map(E=>n(E,[...c,E.label],
 p?E.bytes:a.bytes));return u("div",{style:`width:${100*a.bytes/l}%`},m,u("div",{class:"children"},...x))},r=N(V.showsAll?
 "Fold framework frames":"Show all frames",()=>s({showsAll:!V.showsAll,focus:[]})),i=u("div",{},u("p",{class:"note"},"Cal\
@@ -255,7 +255,7 @@ get(o[l])??{count:0,totalNs:0,longest:l,runsNow:!1};f.count++,f.totalNs+=s[l],s[
 e[l]<=t.timeNs&&t.timeNs<=e[l]+s[l],a.set(o[l],f)}let c=it("kernels",[...a.values()],[{title:"Total",value:l=>l.totalNs,
 show:l=>M(l.totalNs)},{title:"Runs",value:l=>l.count,show:l=>S(l.count)},{title:"Longest",value:l=>s[l.longest],show:l=>M(
 s[l.longest])},{title:"Name",value:l=>t.spanName(l.longest),show:l=>N(t.spanName(l.longest),()=>t.selectSpan(l.longest))}],
-l=>D({dimmed:t.isSpanDimmed(l.longest),selected:l.runsNow}));return u("div",{},v(`Work in the ${n?"selected span":"windo\
+l=>P({dimmed:t.isSpanDimmed(l.longest),selected:l.runsNow}));return u("div",{},v(`Work in the ${n?"selected span":"windo\
 w above"}. Marked rows were running ${t.momentLabel}.`),c)}function Ns(t){return t%2?-(t+1)/2:t/2}function As(t,{columnStart:e,count:s,flags:o}){let n=o&1?new Float64Array(s):new Uint32Array(
 s),r=e,i=0;for(let a=0;a<s;a++){let c=0,l=1;for(;t[r]>=128;)c+=(t[r++]-128)*l,l*=128;c+=t[r++]*l,i=o&2?i+Ns(c):c,n[a]=i}
 return n}async function Re(t){let e=atob(t),s=new Uint8Array(e.length);for(let c=0;c<e.length;c++)s[c]=e.charCodeAt(c);let o=new Blob(
@@ -306,14 +306,14 @@ bytes=String(t.device.peakBytes),document.documentElement.dataset.theme=d.theme,
 (n,r)=>{n.toggleAttribute("hidden",r!==e)});let o={view:e,axis:t.countsEvents?"events":"time",search:d.search};for(let[n,
 r]of Object.entries(o))Object.assign(y(n),{value:r});y("axis").toggleAttribute("disabled",!t.device.hasTime||!t.memory.count),
 y("viewer").hidden=!t.device.bands.length&&!t.rows.length&&!t.memory.reservedAt(0);for(let n of rt)y(`tab-${n}`).setAttribute(
-"aria-pressed",String(n===d.tab))}function Ps(t){let e=document.activeElement?.id,s=[ve,Ft,Ie,Be];y("panel").replaceChildren(
+"aria-pressed",String(n===d.tab))}function Ds(t){let e=document.activeElement?.id,s=[ve,Ft,Ie,Be];y("panel").replaceChildren(
 s[Math.max(rt.indexOf(d.tab),0)](t)),y("details").replaceChildren(...Me(t)),y("moment").textContent=t.device.bands.length?
-t.momentLabel:"",y("matches").textContent=$s(t),e&&document.getElementById(e)?.focus({preventScroll:!0})}async function Ds(){
+t.momentLabel:"",y("matches").textContent=$s(t),e&&document.getElementById(e)?.focus({preventScroll:!0})}async function Ps(){
 let t=await Re(y("payload").textContent??""),e=t.processes.flatMap(f=>f.devices.map(h=>({process:f,device:h}))),s,o=new Set,
 n=()=>e[d.view]?d.view:t.start.view,r=()=>{let f=[...o];o=new Set;let h=f.every(m=>m in C);h||Is(s,n()),fe(s),(!h||d.tab===
-"kernels")&&Ps(s),document.body.dataset.ready="1"},i=f=>{let{process:h,device:m}=e[n()],p=s?.device!==m;p&&(s=new yt(h,m)),
+"kernels")&&Ds(s),document.body.dataset.ready="1"},i=f=>{let{process:h,device:m}=e[n()],p=s?.device!==m;p&&(s=new yt(h,m)),
 (f.has("search")||p&&d.search)&&(s.matches=$e(s,d.search),s.memory.dimAllBut(s.matches?.block??null)),!o.size&&f.size&&requestAnimationFrame(
 r);for(let x of f)o.add(x)};document.body.classList.add("interactive"),Kt(i);let{fromNs:a,toNs:c,events:l}=t.start;k(location.
 hash.length>1?vt():{from:a,to:c,at:l}),i(new Set(["view"])),r(),he(),ye(()=>s),addEventListener("hashchange",()=>k(vt())),
 addEventListener("resize",()=>i(new Set(["size"]))),matchMedia("(prefers-color-scheme: dark)").addEventListener("change",
-()=>i(new Set(["theme"])))}Ds();
+()=>i(new Set(["theme"])))}Ps();
