@@ -45,7 +45,7 @@ static void read_to_end(void) {
 typedef double lanes __attribute__((vector_size(64)));
 
 /* All of its state is in registers, flags and the red zone. */
-__attribute__((target_clones("avx512f", "avx2", "default"), noinline)) static double churn(double seed) {
+__attribute__((target_clones("avx512f", "avx2", "default"))) static double churn(double seed) {
     lanes values[4];
     volatile uint64_t below_stack[8] = {0};
     for (int i = 0; i < 32; i++)
@@ -133,11 +133,11 @@ static void runs_another_program(void) {
 
 static void read_in_handler(int number) {
     (void)number;
-    reads(); // NOLINT(bugprone-signal-handler)
+    reads();
 }
 
 static void stays_in_handler(void) {
-    signal(SIGUSR1, read_in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = read_in_handler}, NULL);
     raise(SIGUSR1);
 }
 

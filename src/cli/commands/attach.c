@@ -27,6 +27,7 @@ struct visit {
     struct link link;
     const char *output;
     int64_t duration_ns; /* 0 for no limit */
+    sigset_t endings;
 };
 
 /* ---- Recording ---- */
@@ -40,16 +41,15 @@ static bool enter(struct visit *visit, struct error *error) {
     return owner_become(target, error) && is_entered;
 }
 
-/* From here on they end the recording, and cannot cost it. One that we were told to ignore, as by nohup, stays so. */
+/* From here on they end the recording, and cannot cost it. Under nohup, a hang-up stays ignored. */
 static sigset_t block_ending_signals(void) {
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
     sigset_t signals;
     sigemptyset(&signals);
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        struct sigaction action;
-        if (sigaction(endings[i], NULL, &action) == 0 && (action.sa_handler != SIG_IGN || endings[i] != SIGHUP))
-            sigaddset(&signals, endings[i]);
-    }
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    struct sigaction hang_up;
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN)
+        sigaddset(&signals, SIGHUP);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     return signals;
@@ -66,14 +66,13 @@ static void announce(const struct visit *visit) {
 }
 
 static void stay(struct visit *visit) {
-    sigset_t endings = block_ending_signals();
     announce(visit);
     int64_t start_ns = (int64_t)clock_now_ns();
     while (link_is_recording(&visit->link)) {
         int64_t wait_ns = POLL_NS;
         if (visit->duration_ns)
             wait_ns = LESSER(wait_ns, start_ns + visit->duration_ns - (int64_t)clock_now_ns());
-        if (wait_ns <= 0 || sigtimedwait(&endings, NULL, &(struct timespec){.tv_nsec = wait_ns}) > 0)
+        if (wait_ns <= 0 || sigtimedwait(&visit->endings, NULL, &(struct timespec){.tv_nsec = wait_ns}) > 0)
             return;
         mailbox_collect(&visit->run.mailbox);
     }
@@ -151,16 +150,26 @@ static bool finish(struct visit *visit, struct error *error) {
     return true;
 }
 
+static void delete_spools(struct run *run) {
+    struct found_spools spools = run_spools(run, &run->arena);
+    vec_each (spool, &spools)
+        run_delete_spool(run, spool);
+}
+
 static int attach(struct visit *visit, struct run_options options) {
     struct error error;
+    visit->endings = block_ending_signals();
     if (!owner_act_as(&visit->target, &error) || !output_name_is_writable(visit->output, &error) ||
         !run_begin(&visit->run, options, &error))
         return cli_fail(&error);
+    spools_mention_leftovers(options.spool_dir);
     bool is_done = link_open(&visit->link, &visit->target, &visit->run, &error) && enter(visit, &error) &&
-                   link_await_start(&visit->link, &error);
+                   link_await_start(&visit->link, &visit->endings, &error);
     if (is_done) {
         stay(visit);
         is_done = finish(visit, &error);
+    } else {
+        delete_spools(&visit->run);
     }
     link_close(&visit->link);
     run_end(&visit->run);

@@ -50,10 +50,10 @@ static bool watch(struct loaded *loaded, const char *path, int64_t interval_ns, 
     do {
         if (show(loaded, path, isatty(STDOUT_FILENO), &pid, error))
             clock_sleep_ns(interval_ns);
-        else if (!pid || program_still_runs(pid))
+        else if (!pid || (program_still_runs(pid) && access(path, F_OK) == 0))
             return false;
-    } while (program_still_runs(pid));
-    say("the process has ended");
+    } while (program_still_runs(pid) && access(path, F_OK) == 0);
+    say(program_still_runs(pid) ? "the recording has ended" : "the process has ended");
     return true;
 }
 

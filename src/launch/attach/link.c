@@ -87,11 +87,12 @@ static bool is_still_there(const struct link *link) {
     return result == EBUSY;
 }
 
-bool link_await_start(const struct link *link, struct error *error) {
+bool link_await_start(const struct link *link, const sigset_t *endings, struct error *error) {
     const struct attachment *shared = link->shared;
     pid_t pid = link->target->pid;
     for (uint64_t start_ns = clock_now_ns(); clock_now_ns() - start_ns < LONGEST_START_NS;) {
-        clock_sleep_ns(POLL_NS);
+        if (sigtimedwait(endings, NULL, &(struct timespec){.tv_nsec = POLL_NS}) > 0)
+            return fail(error, "interrupted before the recording began; process %d goes on", pid);
         enum attachment_state state = shared->state;
         if (state == ATTACHMENT_RECORDING)
             return true;

@@ -141,7 +141,8 @@ def _add_from_tensors(tensors: dict[int, _Tensor], add: Callable[..., None]) -> 
 
 def list_memory(begin: int, add_segment: int, add_block: int, hear_settings: int, has_cpu: bool) -> int:
     """The first four are addresses of the library's functions. It never starts CUDA."""
-    uses_gpu = torch.cuda._initialized
+    # In a forked worker, the allocator's locks may be held by threads that are not there.
+    uses_gpu = torch.cuda._initialized and not torch.cuda._is_in_bad_fork()
     asks_allocator = uses_gpu and _can_ask_allocator()
     kinds_to_measure = {"cpu"} if has_cpu else set()
     if uses_gpu and not asks_allocator:
