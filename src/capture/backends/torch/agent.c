@@ -46,9 +46,9 @@ static const struct {
     {"roots", "memprof/_agent/roots.py", roots_source},
     {"sweep", "memprof/_agent/sweep.py", sweep_source},
     {"stillness", "memprof/_agent/stillness.py", stillness_source},
-    {"earlier", "memprof/_agent/earlier.py", earlier_source},
     {"walk", "memprof/_agent/walk.py", walk_source},
     {"holders", "memprof/_agent/holders.py", holders_source},
+    {"earlier", "memprof/_agent/earlier.py", earlier_source},
 };
 
 enum { FILE_INPUT = 257 };
