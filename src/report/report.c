@@ -18,6 +18,7 @@ static struct device_report report_device(const struct subject *subject) {
     struct arena *arena = subject->arena;
     struct device_report report = {
         .device = device,
+        .subject = subject,
         .headline = peak_headline(profile, device, arena),
         .peak_stacks = peak_by_stack(profile, device, arena),
         .peak_sites = peak_by_site(device, subject->sites, arena),
@@ -36,6 +37,7 @@ static struct device_report report_device(const struct subject *subject) {
     report.categories_line = categories_sentence(report.categories, report.categories_are_recorded, arena);
     report.phases_line = phases_sentence(&report.phases, arena);
     struct findings findings = findings_of(subject);
+    report.found = findings;
     report.unchecked = unchecked_of(subject, &findings);
     report.findings.items = arena_array(arena, struct worded_finding, findings.count);
     vec_each (finding, &findings)

@@ -10,6 +10,8 @@
 
 struct device_report {
     const struct device *device;
+    const struct subject *subject;
+    struct findings found; /* the facts behind `findings`, in the same order */
     const char *headline;
     struct shares peak_stacks, peak_sites, end_sites;
     bool peak_is_in_pause;
