@@ -1,5 +1,5 @@
 /* What is recorded of memory that waits: memory that is still taken, although the program has no more use for it.
- * docs/waiting.md gives the rules. Snapshots store these numbers: add, never renumber. */
+ * docs/waste.md gives the rules. Snapshots store these numbers: add, never renumber. */
 #pragma once
 
 #include <stdbool.h>

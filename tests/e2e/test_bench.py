@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, ROOT, memprof, only_device, pick, run, stats
 
-EXAMPLE = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/bench.md").read_text(), re.DOTALL)[1].replace(
+EXAMPLE = re.search(r"```yaml\n# config.yml\n(.*?)```", (ROOT / "docs/bench.md").read_text(), re.DOTALL)[1].replace(
     "build/", f"{BUILD}/"
 )
 

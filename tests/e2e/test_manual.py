@@ -1,74 +1,78 @@
-"""Runs the commands that the manual shows, as they are typed there, and follows its links."""
+"""Holds the manual to what memprof does: runs its examples, compares their outputs, and follows its links."""
 
-import os
+import difflib
 import re
-import shutil
-import sys
-from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, compile_linked, memprof, run, slow, start
-from made_files import made
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TRAIN = """
-import torch
-model = torch.nn.Linear(64, 64)
-optimizer = torch.optim.Adam(model.parameters())
-for _ in range(8):
-    model(torch.ones(8, 64)).sum().backward()
-    optimizer.step()
-"""
-APP = """#include <memprof.h>
-int main(void) {
-    memprof_range_push("forward");
-    memprof_track_alloc(0, "block", 1 << 20, 0);
-    memprof_range_pop();
-}
-"""
+from examples import BLOCK, PAGES, Reader, rewritten
+from harness import ROOT, memprof, run, slow
 
 
-def commands_of(page):
-    lines = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)).splitlines()
-    # `make test` is what runs this, and test_dist.py tries the portable build in a root of its own.
-    return [line for line in lines if not line.startswith(("make test", "make dist", "pip install"))]
+def differences(page, example):
+    lines = difflib.unified_diff(
+        example.shown.splitlines(), example.printed.splitlines(), "shown", "printed", lineterm=""
+    )
+    return "\n".join([f"{page.name}: $ {example.command}", *lines])
 
 
-@pytest.fixture
-def job():
-    launcher, pid = start("-o", "job.bin", BUILD / "programs/paced", "loop", 100000)
-    yield pid
-    launcher.terminate()
-    launcher.communicate()
+@pytest.mark.parametrize("is_patient", [False, slow(True)], ids=["quick", "all"])
+def test_the_examples_print_what_the_pages_show(is_patient):
+    reader = Reader(".", is_patient)
+    examples = [(page, example) for page in PAGES for example in reader.read(page.read_text())]
+    assert len(examples) > 20
+    stale = [differences(page, example) for page, example in examples if not example.is_true]
+    assert not stale, "\n\n".join(["If the new output is right, run `make manual`.", *stale])
+
+
+def test_every_command_has_an_example():
+    blocks = [block for page in PAGES for block in BLOCK.finditer(page.read_text())]
+    typed = "".join(block[3] for block in blocks if block[1] == "console" and "unchecked" not in block[2])
+    commands = re.findall(r"^  (\w+) ", memprof("--help").stdout, re.MULTILINE)
+    assert "record" in commands
+    assert [name for name in commands if f"\n$ memprof {name}" not in f"\n{typed}"] == []
 
 
 @pytest.mark.parametrize(
-    "page",
-    [slow(page) if page.name == "ranks.md" else page for page in PAGES if commands_of(page)],
-    ids=lambda page: page.name,
+    ("shown", "is_true"),
+    [
+        ("Peak 2.00 GiB at 950 ms\n", True),
+        ("Peak 2.01 GiB at 1.204 s\n", False),
+        ("Peak 2.00 MiB at 1.204 s\n", False),
+        ("Peak 2.00 GiB at 1.204 s\nand more\n", False),
+        ("", False),
+    ],
 )
-def test_the_commands_of_a_page_work(page, request):
-    Path("train.py").write_text(TRAIN)
-    Path("app.c").write_text(APP)
-    compile_linked("app.c", "app", "-g")
-    # Stands in for the upload command.
-    Path("aws").write_text('#!/bin/sh\ntest -s "$3"\n')
-    Path("aws").chmod(0o755)
-    shutil.copy(made("small.pickle"), "run.pickle")
-    memprof("record", "-o", "main.bin", "./app")
-    shutil.copy("main.bin", "snap.bin")
-    env = {
-        "PATH": f"{BUILD}:{Path(sys.executable).parent}:{os.getcwd()}:{os.environ['PATH']}",
-        "MAKEFLAGS": "",
-        "OMPI_ALLOW_RUN_AS_ROOT": 1,
-        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1,
-        "OMPI_MCA_rmaps_base_oversubscribe": 1,
-    }
-    for line in commands_of(page):
-        if "4242" in line:
-            line = line.replace("top ", "top --once ").replace("4242", str(request.getfixturevalue("job")))
-        folder = request.getfixturevalue("checkout") if line.startswith("make ") else None
-        run("sh", "-c", line, env=env, cwd=folder, timeout=120)
+def test_only_times_may_differ_and_a_wrong_output_is_rewritten(shown, is_true):
+    def page_with(output):
+        return f"Before\n\n```console\n$ echo Peak 2.00 GiB at 1.204 s\n{output}$ echo $?\n0\n```\n\nAfter\n"
+
+    examples = Reader(".", is_patient=True).read(page_with(shown))
+    assert [example.is_true for example in examples] == [is_true, True]
+    assert rewritten(page_with(shown), examples) == page_with(shown if is_true else "Peak 2.00 GiB at 1.204 s\n")
+
+
+@pytest.mark.parametrize(
+    ("block", "complaint"),
+    [
+        ("console\n$ memprof stats no-such.bin", "exited with 2"),
+        ("sh\nfalse", "failed"),
+        ("diff train.py\n-no such line\n+another", "should have these lines once"),
+    ],
+)
+def test_a_broken_example_is_an_error(block, complaint):
+    with pytest.raises(AssertionError, match=complaint):
+        Reader(".", is_patient=True).read(f"```{block}\n```\n")
+
+
+def test_the_demo_writes_its_page(checkout):
+    assert "make demo" in (ROOT / "README.md").read_text()
+    run("make", "demo", cwd=checkout, env={"MAKEFLAGS": ""})
+    assert 'id="peak"' in (checkout / "build/demo/mem.html").read_text()
+
+
+def anchors_of(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -76,7 +80,9 @@ def test_every_link_leads_somewhere(page):
     for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists()
-        if anchor:
-            assert anchor in [
-                title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", target.read_text(), re.M)
-            ]
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in PAGES if page.name != "README.md" and f"{page.name})" not in readme] == []

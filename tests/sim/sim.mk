@@ -14,8 +14,9 @@ $(SIM)/libsimgpu.so: tests/sim/gpu.c src/base/map.c $(SIM_HEADERS)
 	@$(call SIM_CC)
 $(SIM)/libcuda.so.1: tests/sim/cuda_driver.c $(SIM)/libsimgpu.so
 	@$(call SIM_CC)
-# PyTorch preloads the second, and gets the calls that it lacks from the real runtime.
-$(SIM)/libcudart.so.13 $(SIM)/libsimcudart.so: tests/sim/cuda_runtime.c $(SIM)/libcuda.so.1 $(SIM)/libsimgpu.so
+# PyTorch preloads the second, and gets the calls that it lacks from the real runtime. The manual's examples preload the
+# third, whose name makes memprof leave its frames out of sites, as it does the real runtime's.
+$(SIM)/libcudart.so.13 $(SIM)/libsimcudart.so $(SIM)/libcudart-preloaded.so: tests/sim/cuda_runtime.c $(SIM)/libcuda.so.1 $(SIM)/libsimgpu.so
 	@$(call SIM_CC)
 $(SIM)/libsimblas.so: tests/sim/cublas.c
 	@$(call SIM_CC)
@@ -38,7 +39,7 @@ $(SIM)/sdk/librocprofiler-sdk.so: tests/sim/rocprofiler.c $(SIM)/libsimgpu.so $(
 	@cp $(SIM)/librocprofiler-register.so.0 $(@D)
 
 SIM_LIBRARIES := $(addprefix $(SIM)/,libcudart.so.13 libsimcudart.so libsimblas.so libcupti.so.13 libnvidia-ml.so.1 \
-	libamdhip64.so.7 sdk/librocprofiler-sdk.so)
+	libcudart-preloaded.so libamdhip64.so.7 sdk/librocprofiler-sdk.so)
 
 # Each scenario program is built for each runtime, alone and linked with the library.
 PORT := $(BUILD)/gpu
@@ -61,7 +62,9 @@ $(HOLDERS): private PORT_EXTRA = -fsanitize=address
 
 port_programs = $(foreach name,$(1:%=suite-%) $(patsubst %,vendor-%,$(filter-out opencl,$(1))),$(PORT)/$(name) $(PORT)/$(name)-linked)
 
-.PHONY: sim-build
+.PHONY: simulator sim-build
+simulator: $(SIM_LIBRARIES)
+
 sim-build: all $(HOLDERS) $(call port_programs,cuda hip opencl) $(PORT)/own_profiler-cuda $(PORT)/experiments-cuda \
 	$(PORT)/experiments-cuda-linked $(PORT)/liblast_words.so $(patsubst %,$(PORT)/regions-%-linked,cuda hip opencl) \
 	$(patsubst %,$(PORT)/busy-%,cuda hip opencl)

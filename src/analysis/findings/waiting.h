@@ -1,4 +1,4 @@
-/* The facts of a finding about memory that waits. docs/waiting.md gives the rules. */
+/* The facts of a finding about memory that waits. docs/waste.md gives the rules. */
 #pragma once
 
 #include "analysis/subject.h"
