@@ -24,8 +24,12 @@ PAGES = [*TUTORIALS, *sorted({*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")}
 BLOCK = re.compile(r"^```(console|diff|sh|yaml)\b(.*)\n((?s:.*?))^```$", re.MULTILINE)
 # What the pages show in place of the id of a job in the background.
 SHOWN_PID = "4242"
-# What differs from one run to the next: a time, a port, and a UUID.
-VARYING = re.compile(r"\b\d[\d.,]* (?:ns|µs|ms|s)\b|(?<=127\.0\.0\.1:)\d+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# What differs from one run, or one machine, to the next.
+TIME = r"\b\d[\d.,]* (?:ns|µs|ms|s)\b"
+PORT = r"(?<=127\.0\.0\.1:)\d+"
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+CUDA_RELEASE = r"(?<=CUDA 13\.)\d+"
+VARYING = re.compile("|".join([TIME, PORT, UUID, CUDA_RELEASE]))
 TRACEBACK = re.compile(r"^(Traceback \(most recent call last\):\n)(?:  .*\n)+(.*)", re.MULTILINE)
 TIMEOUT_S = 300
 # Stands in for a browser, for `memprof open`.
