@@ -104,7 +104,8 @@ $(call objects,$(wildcard render/page/*.c)): $(VIEWER_BUNDLE) $(wildcard render/
 # An event passes through some twenty of these files, which link-time optimization makes into one stretch of code. The
 # objects have ordinary code too, for the tests that link them. A compiler that lacks GCC's flags does without.
 EVENT_SOURCES := src/capture/api.c src/capture/backends/cuda/records.c $(call sources_in,src/capture/recorder src/capture/stacks) \
-	$(patsubst %,src/capture/backends/torch/%.c,agent autograd birth calls garbage holders in_place job operators ranges settings shapes tensors tracker)
+	$(patsubst %,src/capture/backends/torch/%.c,agent autograd birth calls current_stream garbage holders in_place job \
+	operators pool_facts pool_segments ranges settings shapes tensors tracker)
 LTO_FLAGS := -flto -flto-partition=one -ffat-lto-objects
 LTO ?= $(if $(SANITIZE),,$(shell $(CC) $(LTO_FLAGS) -Werror -shared -x c /dev/null -o /dev/null 2>/dev/null && echo $(LTO_FLAGS)))
 $(call objects,$(EVENT_SOURCES)): COMPILE += $(LTO)

@@ -70,6 +70,15 @@ def test_earlier_memory_is_one_figure_and_no_peak_passes_without_it():
     memprof("check", "snap.bin", "--max-leaked", "1GiB")
 
 
+def test_an_idle_jobs_device_is_listed_with_its_earlier_memory():
+    with busy(CUDA, "steps") as running:
+        take_steps(running, 2)
+        memprof("attach", running.pid, "--duration", "1ms")
+    assert pick(only_device(), "peak_bytes", "earlier_bytes") == (0, (256 + 64 + 2 * 3) * MIB)
+    memprof("check", "snap.bin", "--max-peak", "1GiB", status=2)
+    memprof("render", "snap.bin")
+
+
 def test_top_dump_and_trace_work_while_it_is_attached_and_not_after():
     with busy(CUDA, "steps") as running:
         with attached(running.pid, "-o", "first.bin"):

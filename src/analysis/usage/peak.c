@@ -110,7 +110,7 @@ size_t peak_moment(const struct profile *profile, const struct device *device) {
 bool device_has_memory(const struct device *device) {
     const struct figures *figures = &device->figures;
     return figures->allocs || figures->frees || figures->failures || figures->peak_bytes ||
-           figures->peak_reserved_bytes || figures->segments || device->events.count;
+           figures->peak_reserved_bytes || figures->segments || figures->earlier_bytes || device->events.count;
 }
 
 static bool is_shown_before(const struct device *device, const struct device *other) {

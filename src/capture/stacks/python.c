@@ -8,14 +8,14 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "capture/hook.h"
-#include "capture/stacks/loader.h"
+#include "capture/stacks/cpython.h"
 #include "capture/stacks/python_layouts.h"
 
+/* What each event needs of `cpython` is copied here, so that it takes one line of the cache. */
 static struct {
     const struct layout *layout;
-    const char *(*thread_state)(void);
+    void *(*thread_state)(void);
     int (*is_finalizing)(void);
-    int (*line_at)(const void *code, int offset);
     const void *code_type;
 } python;
 
@@ -187,7 +187,7 @@ static void copy_text(const char *text, char *out, size_t room) {
 static void describe(const struct script_frame *frame, struct script_place *place) {
     copy_text(POINTER(frame->code, python.layout->name), place->name, sizeof place->name);
     copy_text(POINTER(frame->code, python.layout->file), place->file, sizeof place->file);
-    int line = python.line_at(frame->code, frame->offset);
+    int line = cpython.PyCode_Addr2Line(frame->code, frame->offset);
     place->line = line > 0 ? (uint32_t)line : 0;
 }
 
@@ -206,21 +206,14 @@ static const struct layout *find_layout(long minor) {
 enum python_support python_find(void) {
     if (python.layout)
         return PYTHON_SUPPORTED;
-    void *program = loader_open(NULL);
-    const char *(*get_version)(void) = loader_symbol(program, "Py_GetVersion");
-    if (!get_version)
-        return PYTHON_ABSENT;
-    const char *version = get_version();
-    python.thread_state = loader_symbol(program, "PyGILState_GetThisThreadState");
-    python.line_at = loader_symbol(program, "PyCode_Addr2Line");
-    python.code_type = loader_symbol(program, "PyCode_Type");
-    python.is_finalizing = loader_symbol(program, "Py_IsFinalizing");
-    if (!python.is_finalizing)
-        python.is_finalizing = loader_symbol(program, "_Py_IsFinalizing");
+    if (!cpython_find())
+        return cpython.Py_GetVersion ? PYTHON_UNSUPPORTED : PYTHON_ABSENT;
+    const char *version = cpython.Py_GetVersion();
+    python.thread_state = cpython.PyGILState_GetThisThreadState;
+    python.is_finalizing = cpython.is_finalizing;
+    python.code_type = cpython.code_type;
     /* Free-threaded builds lay their objects out differently, and in some PyCode_Addr2Line takes a lock. */
-    bool is_usual = text_starts(version, "3.") && !strstr(version, "free-threading") && sizeof(void *) == 8 &&
-                    python.thread_state && python.line_at && python.code_type && python.is_finalizing;
-    if (is_usual)
+    if (text_starts(version, "3.") && !strstr(version, "free-threading") && sizeof(void *) == 8)
         python.layout = find_layout(strtol(version + strlen("3."), NULL, 10));
     return python.layout ? PYTHON_SUPPORTED : PYTHON_UNSUPPORTED;
 }

@@ -6,8 +6,8 @@
  * array's destructor, and the array would never go back to its pool. */
 #include "capture/backends/cupy/arrays.h"
 
-#include "capture/backends/python/cpython.h"
 #include "capture/recorder/memory.h"
+#include "capture/stacks/cpython.h"
 
 #define POOL "CuPy"
 /* memprof.track_cupy() uses the same name, so that a program which calls it is not recorded twice. */

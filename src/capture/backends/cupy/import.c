@@ -1,8 +1,8 @@
 #include "capture/backends/cupy/import.h"
 
 #include "capture/backends/cupy/arrays.h"
-#include "capture/backends/python/cpython.h"
 #include "capture/recorder/recorder.h"
+#include "capture/stacks/cpython.h"
 
 /* The GIL guards these. */
 static struct {

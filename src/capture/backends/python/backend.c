@@ -1,12 +1,13 @@
 /* Adds Python's frames to the stacks of a program that has an interpreter, and tells the recorder where a script ends.
  */
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "capture/backends/backend.h"
 #include "capture/backends/python/origins.h"
-#include "capture/stacks/loader.h"
+#include "capture/stacks/cpython.h"
 #include "capture/stacks/python.h"
 
 /* A program that only embeds an interpreter goes on after that has ended. */
@@ -17,12 +18,8 @@ static bool is_python_itself(void) {
 
 /* Python starts to finalize once the script, its other threads and its exit handlers are done. */
 static void find_script_end(void) {
-    void *program = loader_open(NULL);
-    int (*is_finalizing)(void) = loader_symbol(program, "Py_IsFinalizing");
-    if (!is_finalizing)
-        is_finalizing = loader_symbol(program, "_Py_IsFinalizing");
-    if (is_finalizing && is_python_itself())
-        recorder_set_script_end(is_finalizing);
+    if (cpython.is_finalizing && is_python_itself())
+        recorder_set_script_end(cpython.is_finalizing);
 }
 
 static void describe(const struct script_frame *frame, struct script_place *place) {
@@ -36,7 +33,6 @@ static void read_frames_from_now_on(void) {
         reader = python_reader;
         reader.describe = describe;
     }
-    origins_find_python();
     recorder_set_script_reader(&reader);
 }
 

@@ -5,8 +5,8 @@
 
 #include "capture/backends/backend.h"
 #include "capture/backends/cupy/import.h"
-#include "capture/backends/python/cpython.h"
 #include "capture/backends/python/jax_import.h"
+#include "capture/stacks/cpython.h"
 
 static void *open_code(void *path, void *unused) {
     (void)unused;

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "capture/backends/python/cpython.h"
 #include "capture/recorder/recorder.h"
+#include "capture/stacks/cpython.h"
 
 #define ALLOCATOR "XLA_PYTHON_CLIENT_ALLOCATOR"
 

@@ -7,30 +7,10 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "capture/recorder/recorder.h"
-#include "capture/stacks/loader.h"
-
-#define PYTHON_CALLS(CALL)                                                                                             \
-    CALL(int, Py_AddPendingCall, int (*)(void *), void *)                                                              \
-    CALL(void *, PyImport_GetModuleDict, void)                                                                         \
-    CALL(void *, PyDict_GetItemString, void *, const char *)                                                           \
-    CALL(int, PyDict_Next, void *, ssize_t *, void **, void **)                                                        \
-    CALL(void *, PyObject_GetAttrString, void *, const char *)                                                         \
-    CALL(void *, PyList_GetItem, void *, ssize_t)                                                                      \
-    CALL(void *, PyTuple_GetItem, void *, ssize_t)                                                                     \
-    CALL(ssize_t, PyTuple_Size, void *)                                                                                \
-    CALL(const char *, PyUnicode_AsUTF8, void *)                                                                       \
-    CALL(long, PyLong_AsLong, void *)                                                                                  \
-    CALL(void, PyErr_Clear, void)                                                                                      \
-    CALL(void, Py_DecRef, void *)
+#include "capture/stacks/cpython.h"
 
 static struct {
-#define DECLARE(result, name, ...) result (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
-    PYTHON_CALLS(DECLARE)
-    int (*is_finalizing)(void);
-} python;
-
-static struct {
-    atomic_bool has_python, is_pending;
+    atomic_bool is_pending;
     uint64_t latest_compiled_file; /* its hash; the recorder's lock guards it */
     struct map recorded;           /* a file's hash -> its cell's number, or 1; the GIL guards it */
 } origins;
@@ -39,38 +19,25 @@ static uint64_t hash_of(const char *file) {
     return hash_bytes(file, strlen(file));
 }
 
-/* A new reference to the object at the end of `path`, or NULL. The path ends with NULL. */
-static void *find_in_module(const char *module, const char *const *path) {
-    void *start = python.PyDict_GetItemString(python.PyImport_GetModuleDict(), module);
-    void *found = start ? python.PyObject_GetAttrString(start, path[0]) : NULL;
-    for (size_t i = 1; found && path[i]; i++) {
-        void *inner = python.PyObject_GetAttrString(found, path[i]);
-        python.Py_DecRef(found);
-        found = inner;
-    }
-    python.PyErr_Clear();
-    return found;
-}
-
 /* These two take NULL or an object of any type, and give NULL or 0 for what they cannot use. */
 static const char *as_text(void *object) {
-    const char *text = object ? python.PyUnicode_AsUTF8(object) : NULL;
-    python.PyErr_Clear();
+    const char *text = object ? cpython.PyUnicode_AsUTF8(object) : NULL;
+    cpython.PyErr_Clear();
     return text;
 }
 
 static uint32_t as_number(void *object) {
-    long number = object ? python.PyLong_AsLong(object) : 0;
-    python.PyErr_Clear();
+    long number = object ? cpython.PyLong_AsLong(object) : 0;
+    cpython.PyErr_Clear();
     return number > 0 && number <= INT32_MAX ? (uint32_t)number : 0;
 }
 
 /* IPython maps each cell's file to the number of its latest run. */
 static void record_cells(void) {
     static const char *const path[] = {"InteractiveShell", "_instance", "compile", "_filename_map", NULL};
-    void *cells = find_in_module("IPython.core.interactiveshell", path);
+    void *cells = cpython_attribute_at("IPython.core.interactiveshell", path);
     void *key, *value;
-    for (ssize_t position = 0; cells && python.PyDict_Next(cells, &position, &key, &value);) {
+    for (ssize_t position = 0; cells && cpython.PyDict_Next(cells, &position, &key, &value);) {
         const char *file = as_text(key);
         uint32_t number = as_number(value);
         if (!file || !number || map_get(&origins.recorded, hash_of(file)) == number)
@@ -78,18 +45,18 @@ static void record_cells(void) {
         if (map_try_put(&origins.recorded, hash_of(file), number))
             recorder_add_script_origin(file, number, NULL);
     }
-    python.Py_DecRef(cells);
+    cpython.Py_DecRef(cells);
 }
 
 /* `parts` is empty, or a list of two tuples: the first line of each part, and its traceback in the model or None. */
 static void record_parts(const char *file, void *parts) {
-    void *lines = python.PyList_GetItem(parts, 0);
-    void *tracebacks = lines ? python.PyList_GetItem(parts, 1) : NULL;
-    ssize_t count = tracebacks ? python.PyTuple_Size(tracebacks) : 0;
-    python.PyErr_Clear();
+    void *lines = cpython.PyList_GetItem(parts, 0);
+    void *tracebacks = lines ? cpython.PyList_GetItem(parts, 1) : NULL;
+    ssize_t count = tracebacks ? cpython.PyTuple_Size(tracebacks) : 0;
+    cpython.PyErr_Clear();
     for (ssize_t i = 0; i < count; i++) {
-        uint32_t line = as_number(python.PyTuple_GetItem(lines, i));
-        const char *traceback = as_text(python.PyTuple_GetItem(tracebacks, i));
+        uint32_t line = as_number(cpython.PyTuple_GetItem(lines, i));
+        const char *traceback = as_text(cpython.PyTuple_GetItem(tracebacks, i));
         if (line)
             recorder_add_script_origin(file, line, traceback ? traceback : "");
     }
@@ -98,14 +65,14 @@ static void record_parts(const char *file, void *parts) {
 /* PyTorch's own snapshots take the model's lines from the same place. */
 static void record_compiled_files(void) {
     static const char *const path[] = {"PyCodeCache", "linemaps", NULL};
-    void *files = find_in_module("torch._inductor.codecache", path);
+    void *files = cpython_attribute_at("torch._inductor.codecache", path);
     void *key, *value;
-    for (ssize_t position = 0; files && python.PyDict_Next(files, &position, &key, &value);) {
+    for (ssize_t position = 0; files && cpython.PyDict_Next(files, &position, &key, &value);) {
         const char *file = as_text(key);
         if (file && !map_get(&origins.recorded, hash_of(file)) && map_try_put(&origins.recorded, hash_of(file), 1))
             record_parts(file, value);
     }
-    python.Py_DecRef(files);
+    cpython.Py_DecRef(files);
 }
 
 /* A pending call. */
@@ -113,7 +80,7 @@ static int record_all(void *unused) {
     (void)unused;
     KEEP_ERRNO;
     origins.is_pending = false;
-    if (!python.is_finalizing()) {
+    if (!cpython.is_finalizing()) {
         record_cells();
         record_compiled_files();
     }
@@ -132,13 +99,11 @@ static bool may_be_compiled(const char *file) {
 }
 
 void origins_notice(const char *file) {
-    if (!origins.has_python)
-        return;
     if (may_be_compiled(file) && origins.latest_compiled_file != hash_of(file))
         origins.latest_compiled_file = hash_of(file);
     else if (!may_be_cell(file))
         return;
-    if (!atomic_exchange(&origins.is_pending, true) && python.Py_AddPendingCall(record_all, NULL) != 0) {
+    if (!atomic_exchange(&origins.is_pending, true) && cpython.Py_AddPendingCall(record_all, NULL) != 0) {
         origins.is_pending = false;
         origins.latest_compiled_file = 0;
     }
@@ -148,19 +113,4 @@ void origins_forget(void) {
     origins.is_pending = false;
     origins.latest_compiled_file = 0;
     origins.recorded = (struct map){0};
-}
-
-void origins_find_python(void) {
-    if (origins.has_python)
-        return;
-    void *program = loader_open(NULL);
-    bool found = true;
-#define FIND(result, name, ...)                                                                                        \
-    python.name = loader_symbol(program, #name);                                                                       \
-    found &= python.name != NULL;
-    PYTHON_CALLS(FIND)
-    python.is_finalizing = loader_symbol(program, "Py_IsFinalizing");
-    if (!python.is_finalizing)
-        python.is_finalizing = loader_symbol(program, "_Py_IsFinalizing");
-    origins.has_python = found && python.is_finalizing;
 }

@@ -2,9 +2,8 @@
  * hash, and torch.compile runs a file that it wrote from the model's lines. This records what they stand for. */
 #pragma once
 
-/* Before this, origins_notice does nothing. It uses the loader, so it must not be called inside the recorder. */
-void origins_find_python(void);
-/* For the file of each frame that is new to the recorder, under its lock. The work is left to a pending call. */
+/* For the file of each frame that is new to the recorder, under its lock. The work is left to a pending call.
+ * `cpython_find` must have succeeded. */
 void origins_notice(const char *file);
 /* In the child of a fork, whose spool has none yet. */
 void origins_forget(void);

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "capture/backends/torch/collector.h"
 #include "capture/recorder/recorder.h"
-#include "capture/stacks/loader.h"
+#include "capture/stacks/cpython.h"
 
 EMBED(package_source, "src/python/memprof/_agent/__init__.py");
 EMBED(tensors_source, "src/python/memprof/_agent/tensors.py");
@@ -53,42 +53,6 @@ static const struct {
 
 enum { FILE_INPUT = 257 };
 
-/* All are in CPython 3.10 and later. */
-#define PYTHON_CALLS(CALL)                                                                                             \
-    CALL(int, Py_IsInitialized, void)                                                                                  \
-    CALL(int, Py_AddPendingCall, int (*)(void *), void *)                                                              \
-    CALL(int, PyGILState_Ensure, void)                                                                                 \
-    CALL(void, PyGILState_Release, int)                                                                                \
-    CALL(void *, PyThreadState_Get, void)                                                                              \
-    CALL(int, PyThreadState_SetAsyncExc, unsigned long, void *)                                                        \
-    CALL(unsigned long, PyThread_get_thread_ident, void)                                                               \
-    CALL(int, PyGC_Disable, void)                                                                                      \
-    CALL(int, PyGC_Enable, void)                                                                                       \
-    CALL(void, PyErr_Fetch, void **, void **, void **)                                                                 \
-    CALL(void, PyErr_Restore, void *, void *, void *)                                                                  \
-    CALL(void, PyErr_Clear, void)                                                                                      \
-    CALL(int, PyErr_GivenExceptionMatches, void *, void *)                                                             \
-    CALL(void *, PyImport_GetModuleDict, void)                                                                         \
-    CALL(void *, PyDict_GetItemString, void *, const char *)                                                           \
-    CALL(void *, Py_CompileString, const char *, const char *, int)                                                    \
-    CALL(void *, PyImport_ExecCodeModule, const char *, void *)                                                        \
-    CALL(void *, PyObject_GetAttrString, void *, const char *)                                                         \
-    CALL(void *, PyObject_CallFunction, void *, const char *, ...)                                                     \
-    CALL(void *, PyObject_CallMethod, void *, const char *, const char *, ...)                                         \
-    CALL(void *, Py_VaBuildValue, const char *, va_list)                                                               \
-    CALL(const char *, PyUnicode_AsUTF8, void *)                                                                       \
-    CALL(long, PyLong_AsLong, void *)                                                                                  \
-    CALL(void, Py_DecRef, void *)
-
-static struct {
-#define DECLARE(result, name, ...) result (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
-    PYTHON_CALLS(DECLARE)
-    int (*is_finalizing)(void);
-    void (*stop_tracing)(void *thread), (*resume_tracing)(void *thread); /* NULL before 3.11 */
-    void *none;
-    void **exception_class;
-} python;
-
 struct exception {
     void *type, *value, *traceback;
 };
@@ -107,21 +71,21 @@ static THREAD_LOCAL struct exception raised;
 
 static struct exception take_exception(void) {
     struct exception exception;
-    python.PyErr_Fetch(&exception.type, &exception.value, &exception.traceback);
+    cpython.PyErr_Fetch(&exception.type, &exception.value, &exception.traceback);
     return exception;
 }
 
 static void set_exception(struct exception exception) {
-    python.PyErr_Restore(exception.type, exception.value, exception.traceback);
+    cpython.PyErr_Restore(exception.type, exception.value, exception.traceback);
 }
 
 /* ---- Loading and calling ---- */
 
 static bool load_package(void) {
-    void *code = python.Py_CompileString(package_source, "memprof/_agent/__init__.py", FILE_INPUT);
+    void *code = cpython.Py_CompileString(package_source, "memprof/_agent/__init__.py", FILE_INPUT);
     if (code)
-        agent.package = python.PyImport_ExecCodeModule("_memprof_agent", code);
-    python.Py_DecRef(code);
+        agent.package = cpython.PyImport_ExecCodeModule("_memprof_agent", code);
+    cpython.Py_DecRef(code);
     return agent.package != NULL;
 }
 
@@ -130,23 +94,23 @@ static bool load_files(size_t count) {
         return false;
     for (; agent.loaded_files < count; agent.loaded_files++) {
         size_t next = agent.loaded_files;
-        void *result = python.PyObject_CallMethod(agent.package, "load", "sss", files[next].name, files[next].source,
-                                                  files[next].path);
+        void *result = cpython.PyObject_CallMethod(agent.package, "load", "sss", files[next].name, files[next].source,
+                                                   files[next].path);
         if (!result)
             return false;
-        python.Py_DecRef(result);
+        cpython.Py_DecRef(result);
     }
     return true;
 }
 
 static void explain_failed_load(const char *file) {
     struct exception exception = take_exception();
-    if (!python.PyErr_GivenExceptionMatches(exception.type, *python.exception_class)) {
+    if (!cpython.PyErr_GivenExceptionMatches(exception.type, *cpython.exception_class)) {
         raised = exception;
         return;
     }
     set_exception(exception);
-    python.PyErr_Clear();
+    cpython.PyErr_Clear();
     agent.is_broken = true;
     recorder_note(
         "Tensors have no modules, roles or holders: memprof's %s.py does not load in this release of PyTorch. "
@@ -176,23 +140,23 @@ long agent_call(const char *file, const char *function, const char *format, ...)
         return -1;
     va_list values;
     va_start(values, format);
-    void *arguments = python.Py_VaBuildValue(format, values);
+    void *arguments = cpython.Py_VaBuildValue(format, values);
     va_end(values);
     void *result = NULL;
     if (arguments)
-        result = python.PyObject_CallMethod(agent.package, "call", "ssO", file, function, arguments);
+        result = cpython.PyObject_CallMethod(agent.package, "call", "ssO", file, function, arguments);
     if (!result)
         raised = take_exception();
-    long number = result ? python.PyLong_AsLong(result) : -1;
+    long number = result ? cpython.PyLong_AsLong(result) : -1;
     if (result && number == -1) {
-        python.PyErr_Clear();
-        const char *reason = python.PyUnicode_AsUTF8(result);
+        cpython.PyErr_Clear();
+        const char *reason = cpython.PyUnicode_AsUTF8(result);
         if (reason)
             recorder_note("Some tensors may lack a module, a role or a holder: memprof met a %s.", reason);
-        python.PyErr_Clear();
+        cpython.PyErr_Clear();
     }
-    python.Py_DecRef(arguments);
-    python.Py_DecRef(result);
+    cpython.Py_DecRef(arguments);
+    cpython.Py_DecRef(result);
     return number;
 }
 
@@ -200,26 +164,15 @@ long agent_call(const char *file, const char *function, const char *format, ...)
 
 /* NULL while `import torch` has not got far enough. The last thing that it needs is among the last to be imported. */
 static void *find_set_eval_frame(void) {
-    void *modules = python.PyImport_GetModuleDict();
-    void *torch = python.PyDict_GetItemString(modules, "torch");
-    if (!torch || !python.PyDict_GetItemString(modules, "torch.compiler"))
-        return NULL;
-    static const char *const path[] = {"_C", "_dynamo", "eval_frame", "set_eval_frame"};
-    void *found = python.PyObject_GetAttrString(torch, path[0]);
-    for (size_t i = 1; found && i < COUNT_OF(path); i++) {
-        void *inner = python.PyObject_GetAttrString(found, path[i]);
-        python.Py_DecRef(found);
-        found = inner;
-    }
-    python.PyErr_Clear();
-    return found;
+    static const char *const path[] = {"_C", "_dynamo", "eval_frame", "set_eval_frame", NULL};
+    return cpython_module("torch.compiler") ? cpython_attribute_at("torch", path) : NULL;
 }
 
 /* Dynamo would compile our functions if they ran inside a compiled region. This is how PyTorch itself turns it off, and
  * it must be done before the first Python frame. Gives what was set before. */
 static void *swap_compiler(void *compiler) {
-    void *before = python.PyObject_CallFunction(agent.set_eval_frame, "(O)", compiler);
-    python.PyErr_Clear();
+    void *before = cpython.PyObject_CallFunction(agent.set_eval_frame, "(O)", compiler);
+    cpython.PyErr_Clear();
     return before;
 }
 
@@ -228,24 +181,24 @@ static bool run(agent_task *task, void *argument) {
     struct exception pending = take_exception();
     if (!agent.set_eval_frame)
         agent.set_eval_frame = find_set_eval_frame();
-    void *compiler = agent.set_eval_frame ? swap_compiler(python.none) : NULL;
+    void *compiler = agent.set_eval_frame ? swap_compiler(cpython.none) : NULL;
     if (compiler) {
         is_running = true;
-        bool was_collecting = python.PyGC_Disable();
+        bool was_collecting = cpython.PyGC_Disable();
         int *new_objects = collector_counter();
         int jobs_new_objects = new_objects ? *new_objects : 0;
-        if (python.stop_tracing)
-            python.stop_tracing(python.PyThreadState_Get());
+        if (cpython.stop_tracing)
+            cpython.stop_tracing(cpython.PyThreadState_Get());
         task(argument);
-        if (python.resume_tracing)
-            python.resume_tracing(python.PyThreadState_Get());
+        if (cpython.resume_tracing)
+            cpython.resume_tracing(cpython.PyThreadState_Get());
         if (new_objects)
             *new_objects = jobs_new_objects;
         if (was_collecting)
-            python.PyGC_Enable();
+            cpython.PyGC_Enable();
         is_running = false;
-        python.Py_DecRef(swap_compiler(compiler));
-        python.Py_DecRef(compiler);
+        cpython.Py_DecRef(swap_compiler(compiler));
+        cpython.Py_DecRef(compiler);
     }
     set_exception(pending);
     return compiler != NULL;
@@ -263,28 +216,28 @@ static int raise_again(void *unused) {
 
 /* Only the main thread runs signal handlers and pending calls. Another can only have been sent an exception's class. */
 static void pass_exception_on(void) {
-    if (syscall(SYS_gettid) == getpid() && python.Py_AddPendingCall(raise_again, NULL) == 0)
+    if (syscall(SYS_gettid) == getpid() && cpython.Py_AddPendingCall(raise_again, NULL) == 0)
         return;
-    python.PyThreadState_SetAsyncExc(python.PyThread_get_thread_ident(), raised.type);
-    python.Py_DecRef(raised.type);
-    python.Py_DecRef(raised.value);
-    python.Py_DecRef(raised.traceback);
+    cpython.PyThreadState_SetAsyncExc(cpython.PyThread_get_thread_ident(), raised.type);
+    cpython.Py_DecRef(raised.type);
+    cpython.Py_DecRef(raised.value);
+    cpython.Py_DecRef(raised.traceback);
     raised = (struct exception){0};
 }
 
 static bool python_is_usable(void) {
-    return agent.has_python && python.Py_IsInitialized() && !python.is_finalizing();
+    return agent.has_python && cpython.Py_IsInitialized() && !cpython.is_finalizing();
 }
 
 bool agent_run_now(agent_task *task, void *argument) {
     if (is_running || raised.type || !python_is_usable())
         return false;
     KEEP_ERRNO;
-    int state = python.PyGILState_Ensure();
+    int state = cpython.PyGILState_Ensure();
     bool has_run = run(task, argument);
     if (raised.type)
         pass_exception_on();
-    python.PyGILState_Release(state);
+    cpython.PyGILState_Release(state);
     return has_run;
 }
 
@@ -300,7 +253,7 @@ static int run_errand(void *argument) {
 NOT_INLINED void agent_run_soon(struct agent_errand *errand) {
     if (errand->is_pending || !python_is_usable() || atomic_exchange(&errand->is_pending, true))
         return;
-    if (python.Py_AddPendingCall(run_errand, errand) != 0)
+    if (cpython.Py_AddPendingCall(run_errand, errand) != 0)
         errand->is_pending = false;
 }
 
@@ -309,18 +262,5 @@ bool agent_is_running(void) {
 }
 
 void agent_find_python(void) {
-    void *program = loader_open(NULL);
-    bool found = true;
-#define FIND(result, name, ...)                                                                                        \
-    python.name = loader_symbol(program, #name);                                                                       \
-    found &= python.name != NULL;
-    PYTHON_CALLS(FIND)
-    python.is_finalizing = loader_symbol(program, "Py_IsFinalizing");
-    if (!python.is_finalizing)
-        python.is_finalizing = loader_symbol(program, "_Py_IsFinalizing");
-    python.stop_tracing = loader_symbol(program, "PyThreadState_EnterTracing");
-    python.resume_tracing = loader_symbol(program, "PyThreadState_LeaveTracing");
-    python.none = loader_symbol(program, "_Py_NoneStruct");
-    python.exception_class = loader_symbol(program, "PyExc_Exception");
-    agent.has_python = found && python.is_finalizing && python.none && python.exception_class;
+    agent.has_python = cpython_find();
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "capture/stacks/loader.h"
+#include "capture/stacks/cpython.h"
 
 enum {
     /* Every release has the counter in this much of its interpreter's state, which is many times larger. */
@@ -10,32 +10,18 @@ enum {
     PROBES = 7,
 };
 
-static struct {
-    void *(*main_interpreter)(void);
-    void *(*new_set)(void *members);
-    void (*release)(void *object);
-} python;
-
-static bool find_functions(void) {
-    void *program = loader_open(NULL);
-    python.main_interpreter = loader_symbol(program, "PyInterpreterState_Main");
-    python.new_set = loader_symbol(program, "PySet_New");
-    python.release = loader_symbol(program, "Py_DecRef");
-    return python.main_interpreter && python.new_set && python.release;
-}
-
 /* No call sets the counter, and its place differs in each release. It is the first number that rises as sets are made,
  * and falls back as they are freed. Sets are used since the interpreter keeps no spare ones. */
 static int *find_counter(void) {
     static int before[SEARCHED_INTS], with_probes[SEARCHED_INTS];
-    int *state = python.main_interpreter();
+    int *state = cpython.PyInterpreterState_Main();
     void *probes[PROBES];
     memcpy(before, state, sizeof before);
     for (size_t i = 0; i < PROBES; i++)
-        probes[i] = python.new_set(NULL);
+        probes[i] = cpython.PySet_New(NULL);
     memcpy(with_probes, state, sizeof with_probes);
     for (size_t i = 0; i < PROBES; i++)
-        python.release(probes[i]);
+        cpython.Py_DecRef(probes[i]);
     for (size_t i = 0; i < SEARCHED_INTS; i++)
         if ((long long)with_probes[i] - before[i] == PROBES && state[i] == before[i])
             return &state[i];
@@ -45,7 +31,7 @@ static int *find_counter(void) {
 int *collector_counter(void) {
     static bool has_searched;
     static int *counter;
-    if (!has_searched && find_functions())
+    if (!has_searched)
         counter = find_counter();
     has_searched = true;
     return counter;

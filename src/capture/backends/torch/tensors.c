@@ -1,22 +1,19 @@
 /* PyTorch's tensors. Its allocators report each one to functions in libc10 that exist for its own profiler; we
  * interpose those and pass each call on. They give the size after rounding, date a free when it is asked for, and tell
  * nothing of streams or pools. On NVIDIA's and AMD's GPUs, tracker.c adds those. */
+#include "capture/backends/torch/tensors.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 
 #include "base/numbers.h"
-#include "base/text.h"
-#include "capture/backends/backend.h"
 #include "capture/backends/machine/gpus.h"
 #include "capture/backends/torch/agent.h"
-#include "capture/backends/torch/allocator.h"
-#include "capture/backends/torch/backlog.h"
 #include "capture/backends/torch/birth.h"
 #include "capture/backends/torch/earlier.h"
 #include "capture/backends/torch/holders.h"
 #include "capture/backends/torch/operators.h"
-#include "capture/backends/torch/ranges.h"
-#include "capture/backends/torch/settings.h"
+#include "capture/backends/torch/pool_facts.h"
 #include "capture/backends/torch/tracker.h"
 #include "capture/recorder/late.h"
 #include "capture/stacks/loader.h"
@@ -34,8 +31,6 @@ struct torch_device {
 };
 
 enum { TYPE_CPU = 0, TYPE_CUDA = 1, TYPE_HIP = 6, TYPE_XPU = 12, TYPE_META = 14 };
-enum { IS_DESCRIBED = 1 << 30 }; /* beside the bits of enum device_unknown */
-enum driver_view { DRIVER_SILENT, DRIVER_SEEN, DRIVER_LOST };
 
 static struct {
     void (*report_usage)(void *, int64_t, size_t, size_t, struct torch_device);
@@ -43,13 +38,9 @@ static struct {
     bool (*is_profiling)(void);
     void (*cpu_new)(void *, void *, size_t);
     void (*cpu_delete)(void *, void *);
-    atomic_bool is_found, hooks_cpu_delete, described_cpu;
-    atomic_bool has_past; /* the allocator took segments before the driver's calls were seen */
+    atomic_bool is_found, hooks_cpu_delete;
     bool is_chosen, records_cpu, is_forked;
     enum device_kind gpu_kind;
-    _Atomic enum driver_view driver;
-    _Atomic uint64_t reserved_bytes[DEVICE_KINDS][SPOOL_MAX_DEVICES];
-    _Atomic unsigned described[DEVICE_KINDS][SPOOL_MAX_DEVICES];
 } torch;
 
 static THREAD_LOCAL bool is_recorded; /* the CPU tensor that libc10 is now reporting */
@@ -70,6 +61,7 @@ static void find_torch(void) {
     torch.is_chosen = recorder_backend_chosen("torch");
     /* ROCm builds may call their GPUs CUDA's. */
     torch.gpu_kind = loader_find("libc10_hip.so") ? DEVICE_HIP : DEVICE_CUDA;
+    pool_facts_start(torch.gpu_kind);
     torch.records_cpu = torch.is_chosen && !torch.is_forked && (recorder_choices()->cpu_tensors || !has_usable_gpu());
     if (torch.is_chosen)
         agent_find_python();
@@ -96,41 +88,6 @@ static bool key_for(struct torch_device device, struct device_key *key) {
     return torch.is_chosen && device.type != TYPE_META;
 }
 
-/* What cannot be told of a device's pool at present. */
-static unsigned find_unknown(struct device_key key) {
-    if (key.kind != torch.gpu_kind)
-        return UNKNOWN_FROM_REPORTS | UNKNOWN_SEGMENTS;
-    if (tracker_is_attached())
-        return tracker_unknown(key);
-    enum driver_view lost = DRIVER_LOST;
-    if (torch.driver == DRIVER_LOST && atomic_compare_exchange_strong(&torch.driver, &lost, DRIVER_SILENT))
-        recorder_drop_segments(TORCH_POOL);
-    /* A segment reaches the driver before its first tensor reaches us. */
-    return UNKNOWN_FROM_REPORTS | (torch.driver == DRIVER_SILENT ? UNKNOWN_SEGMENTS : 0);
-}
-
-/* Gives what cannot be told. */
-static unsigned describe_gpu(struct device_key key) {
-    unsigned unknown = find_unknown(key);
-    if (torch.described[key.kind][key.index] != (unknown | IS_DESCRIBED)) {
-        torch.described[key.kind][key.index] = unknown | IS_DESCRIBED;
-        recorder_describe_device(key, &(struct device_description){.unknown = unknown});
-        recorder_describe_pool(key, TORCH_POOL, OWNER_PYTORCH, unknown);
-        tracker_warn();
-    }
-    return unknown;
-}
-
-/* Where the segments are unknown, the allocator's total stands in. */
-static void follow_pool(struct device_key key, uint64_t reserved_bytes) {
-    unsigned unknown = describe_gpu(key);
-    if ((unknown & UNKNOWN_SEGMENTS) &&
-        atomic_exchange(&torch.reserved_bytes[key.kind][key.index], reserved_bytes) != reserved_bytes)
-        recorder_pool_size(key, TORCH_POOL, reserved_bytes);
-    if (key.kind == torch.gpu_kind)
-        torch_settings_follow(key);
-}
-
 static void complete_gpu_tensor(struct allocation *tensor, bool is_free, uint64_t reserved_bytes) {
     tensor->role = ROLE_BLOCK;
     tensor->pool = TORCH_POOL;
@@ -142,13 +99,7 @@ static void complete_gpu_tensor(struct allocation *tensor, bool is_free, uint64_
     }
     /* A forked worker that frees what it has inherited is no reason for a file. */
     if (!is_free || !torch.is_forked)
-        follow_pool(tensor->device, reserved_bytes);
-}
-
-/* CPU tensors come straight from malloc, so their pool has no name and no segments. */
-static void describe_cpu_once(void) {
-    if (!torch.described_cpu && !atomic_exchange(&torch.described_cpu, true))
-        recorder_describe_pool((struct device_key){DEVICE_CPU, 0}, NULL, OWNER_PYTORCH, 0);
+        pool_facts_follow(tensor->device, reserved_bytes);
 }
 
 static EVERY_EVENT void record_tensor(struct allocation tensor) {
@@ -172,7 +123,7 @@ void report_usage(void *address, int64_t change, size_t allocated, size_t reserv
         if (device.type != TYPE_CPU)
             complete_gpu_tensor(&tensor, change < 0, reserved);
         else
-            describe_cpu_once();
+            pool_facts_describe_cpu();
         if (change > 0)
             record_tensor(tensor);
         else
@@ -192,7 +143,7 @@ void report_failure(int64_t size, size_t allocated, size_t reserved, struct torc
         if (failure.device.kind == torch.gpu_kind)
             tracker_complete_failure(&failure);
         if (device.type != TYPE_CPU)
-            follow_pool(failure.device, reserved);
+            pool_facts_follow(failure.device, reserved);
         struct gathered_birth birth;
         failure.tensor = birth_gather(&birth, 0);
         recorder_failure(&failure);
@@ -209,7 +160,7 @@ void cpu_new(void *reporter, void *address, size_t size) {
     start();
     is_recorded = torch.records_cpu && torch.hooks_cpu_delete && size && !recorder_is_idle();
     if (is_recorded) {
-        describe_cpu_once();
+        pool_facts_describe_cpu();
         record_tensor(
             (struct allocation){.device = {DEVICE_CPU, 0}, .address = (uintptr_t)address, .size_bytes = size});
         operators_follow();
@@ -241,7 +192,7 @@ bool is_profiling(void) {
     return needs_reports || (torch.is_profiling && torch.is_profiling());
 }
 
-static const char *problem(void) {
+const char *tensors_problem(void) {
     void *library = loader_find(LIBRARY);
     if (library && !loader_symbol(library, REPORT_USAGE))
         return "PyTorch's tensors are not recorded: this release lacks the function that memprof hooks, so only the "
@@ -252,131 +203,27 @@ static const char *problem(void) {
     return NULL;
 }
 
-static _Atomic uint64_t allocator_start, allocator_end;
-
-/* With caching off, each tensor is the driver's own block. */
-static bool caches_memory(void) {
-    const char *uncached = getenv("PYTORCH_NO_CUDA_MEMORY_CACHING");
-    if (!uncached)
-        uncached = getenv("PYTORCH_NO_HIP_MEMORY_CACHING");
-    return !uncached || text_is(uncached, "0");
-}
-
-static void find_allocator(void) {
-    uint64_t start_address, end_address;
-    bool found = loader_extent_of("libc10_cuda.so", &start_address, &end_address) ||
-                 loader_extent_of("libc10_hip.so", &start_address, &end_address);
-    if (found && !problem()) {
-        allocator_start = start_address;
-        allocator_end = end_address;
-    }
-}
-
-/* Until it is found, it is looked for again whenever a library has been loaded. */
-static bool is_loaded(void) {
-    static _Atomic uint64_t loads_seen;
-    if (allocator_end)
-        return true;
-    uint64_t loads = loader_load_count();
-    if (loads != loads_seen) {
-        if (caches_memory())
-            find_allocator();
-        loads_seen = loads;
-    }
-    return allocator_end != 0;
-}
-
-static const char *pool_at(uint64_t address) {
-    if (address <= allocator_start || address > allocator_end)
-        return NULL;
-    if (tracker_is_attached())
-        return allocator_is_caching() ? TORCH_POOL : NULL;
-    if (!torch.has_past)
-        torch.driver = DRIVER_SEEN;
-    return TORCH_POOL;
-}
-
-static const char *reported_pool(void) {
-    return tracker_is_attached() || torch.has_past ? TORCH_POOL : NULL;
-}
-
-static void driver_is_unseen(void) {
-    torch.driver = DRIVER_LOST;
-}
-
-static void note_problem(void) {
-    const char *text = problem();
-    if (text && recorder_is_recording())
-        recorder_note("%s", text);
-}
-
-static void load(void) {
-    static const struct recorded_framework framework = {.is_loaded = is_loaded,
-                                                        .pool_at = pool_at,
-                                                        .reported_pool = reported_pool,
-                                                        .dispatcher = "libtorch_cpu.so",
-                                                        .driver_is_unseen = driver_is_unseen,
-                                                        .switches_changed = operators_follow};
-    recorder_add_framework(&framework);
-    atexit(note_problem);
-}
-
 /* ---- A job that was running before the hooks came ---- */
 
-static bool lacks_hooks(void) {
+bool tensors_lack_hooks(void) {
     return loader_has(LIBRARY) && !loader_interposes(REPORT_USAGE);
 }
 
-static void wake(void) {
+bool tensors_wake(void) {
     torch.hooks_cpu_delete = true;
-    tracker_wake();
-    if (!loader_has(LIBRARY)) {
-        tracker_list_ends(true);
-        return;
-    }
+    if (!loader_has(LIBRARY))
+        return false;
     start();
-    torch.has_past = tracker_has_started();
-    for (size_t kind = 0; kind < DEVICE_KINDS; kind++) {
-        for (size_t index = 0; index < SPOOL_MAX_DEVICES; index++) {
-            torch.described[kind][index] = 0;
-            torch.reserved_bytes[kind][index] = 0;
-        }
-    }
-    holders_wake();
-    job_begin_phase(JOB_BETWEEN_PHASES, 0, 0);
-    earlier_expect();
+    return true;
 }
 
-static void describe_earlier(struct device_key key) {
-    if (key.kind == DEVICE_CPU)
-        describe_cpu_once();
-    else
-        describe_gpu(key);
-}
-
-static void adopt(void) {
+void tensors_adopt(void) {
     if (earlier_is_expected)
-        earlier_adopt((struct earlier_devices){torch.gpu_kind, torch.records_cpu, describe_earlier});
+        earlier_adopt((struct earlier_devices){torch.gpu_kind, torch.records_cpu, pool_facts_describe});
 }
 
 /* A data loader's workers make CPU tensors and nothing else, which is no reason for a file each. */
-static void forked(void) {
+void tensors_forked(void) {
     torch.is_forked = true;
     torch.records_cpu = false;
-    earlier_forked();
-    job_forked();
-    holders_forked();
-    ranges_forked();
-    tracker_forked();
-    torch_settings_forked();
 }
-
-const struct backend torch_backend = {.name = "torch",
-                                      .load = load,
-                                      .attach = problem,
-                                      .find_holders = holders_find,
-                                      .forked = forked,
-                                      .lacks_hooks = lacks_hooks,
-                                      .wake = wake,
-                                      .adopt = adopt,
-                                      .sleep = backlog_lose};

@@ -7,18 +7,14 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/numbers.h"
 #include "capture/backends/torch/allocator.h"
 #include "capture/backends/torch/backlog.h"
+#include "capture/backends/torch/pool_limits.h"
 #include "capture/backends/torch/pool_names.h"
-#include "capture/backends/torch/settings.h"
+#include "capture/backends/torch/pool_segments.h"
 #include "capture/recorder/late.h"
 #include "capture/stacks/loader.h"
 
-#define CUDA_STREAM "_ZN3c104cuda20getCurrentCUDAStreamEa"
-#define HIP_STREAM "_ZN3c103hip19getCurrentHIPStreamEa"
-
-#define SMALL_SEGMENT_BYTES (2 * MIB)
 #define MOST_SEGMENT_BYTES (UINT64_C(1) << 48)
 enum { BLOCK_UNIT_BYTES = 512, NO_ACTION = -1 };
 
@@ -30,16 +26,13 @@ static struct {
     const char *_Atomic problem; /* why it is off, if that is worth a warning */
     enum device_kind kind;
     bool names_pools;
-    int (*get_device)(int *device, int index);
-    int (*get_total_bytes)(size_t *bytes, int device);
 } tracker = {.attaching = PTHREAD_MUTEX_INITIALIZER};
 
 /* Each is guarded by the allocator's lock of that device. */
 static struct device_events {
     struct trace_entry latest; /* the event that awaits its report */
     bool is_free_complete;
-    bool ignores_blocks, ignores_segments;
-    uint64_t reserved_bytes, total_bytes;
+    bool ignores_blocks;
     struct trace_pool_id named_pool;
     struct pool_name pool_name;
 } devices[SPOOL_MAX_DEVICES];
@@ -48,15 +41,9 @@ static THREAD_LOCAL bool is_listing;
 
 /* ---- Falling back ---- */
 
-static RARE void stop_following_segments(struct device_key key) {
-    devices[key.index].ignores_segments = true;
-    recorder_remove_reported_segments(
-        &(struct allocation){.device = key, .role = ROLE_SEGMENT, .size_bytes = UINT64_MAX});
-}
-
 static RARE void distrust_blocks(struct device_key key) {
     devices[key.index].ignores_blocks = true;
-    stop_following_segments(key);
+    pool_segments_give_up(key);
     tracker.problem =
         "this release lays out its allocator's events in a way that memprof does not know. Upgrade memprof";
 }
@@ -80,45 +67,6 @@ static bool has_sound_pool(const struct trace_entry *entry) {
     return !tracker.names_pools || (entry->pool.of_graph <= UINT32_MAX && entry->pool.of_program <= UINT32_MAX);
 }
 
-/* The allocator is about to need, or has just needed, more of the device. That is when its limits matter. */
-static void read_limits(struct device_key key) {
-    KEEP_ERRNO;
-    torch_settings_set_fraction(key, allocator_memory_fraction(key.index));
-    struct device_events *device = &devices[key.index];
-    int handle;
-    size_t total_bytes;
-    if (device->total_bytes || !tracker.get_device || !tracker.get_total_bytes ||
-        tracker.get_device(&handle, key.index) != 0 || tracker.get_total_bytes(&total_bytes, handle) != 0)
-        return;
-    device->total_bytes = total_bytes;
-    recorder_describe_device(key, &(struct device_description){.total_bytes = total_bytes});
-}
-
-static void follow_segment(const struct trace_entry *entry) {
-    struct device_key key = {tracker.kind, entry->device};
-    struct device_events *device = &devices[key.index];
-    if (device->ignores_segments)
-        return;
-    struct pool_name pool = pool_name_of(key, tracker.names_pools ? entry->pool : (struct trace_pool_id){0});
-    struct allocation segment = {.device = key,
-                                 .role = ROLE_SEGMENT,
-                                 .address = entry->address,
-                                 .size_bytes = entry->size_bytes,
-                                 .stream = entry->stream,
-                                 .pool = pool.text};
-    if (entry->action == ACTION_SEGMENT_FREE || entry->action == ACTION_SEGMENT_UNMAP) {
-        device->reserved_bytes -= segment.size_bytes;
-        recorder_remove_reported_segments(&segment);
-        return;
-    }
-    if (entry->action == ACTION_SEGMENT_MAP)
-        segment.flags |= MEMORY_MAPPED;
-    if (entry->size_bytes == SMALL_SEGMENT_BYTES)
-        segment.flags |= MEMORY_SMALL;
-    device->reserved_bytes += segment.size_bytes;
-    recorder_add_reported_segment(&segment);
-}
-
 /* An entry that lacks `pool` is shorter than ours. */
 static void copy_entry(struct trace_entry *copy, const struct trace_entry *entry) {
     memcpy(copy, entry, offsetof(struct trace_entry, pool));
@@ -134,11 +82,11 @@ static NOT_INLINED void on_segment(struct device_key key, const struct trace_ent
         return;
     }
     if (!recorder_is_idle() && (entry->action == ACTION_SEGMENT_ALLOC || entry->action == ACTION_SEGMENT_MAP))
-        read_limits(key);
+        pool_limits_read(key);
     struct trace_entry copy = {0};
     copy_entry(&copy, entry);
     if (!backlog_takes(&copy))
-        follow_segment(&copy);
+        pool_segments_follow(&copy);
 }
 
 /* Most frees complete before they are reported. The rest waited for another stream, and complete much later. */
@@ -212,10 +160,7 @@ static bool take_event(const struct allocation *tensor, enum trace_action action
         distrust_blocks(tensor->device);
         return false;
     }
-    if (backlog_state == BACKLOG_NONE && !device->ignores_segments && device->reserved_bytes != reserved_bytes) {
-        stop_following_segments(tensor->device);
-        recorder_note("PyTorch's segments do not add up to the total that it reports, so only that total is recorded.");
-    }
+    pool_segments_check_total(tensor->device, reserved_bytes);
     return true;
 }
 
@@ -238,13 +183,14 @@ void tracker_complete_failure(struct failed_allocation *failure) {
     if (!follows(failure->device) || device->latest.action != ACTION_OOM)
         return;
     device->latest.action = NO_ACTION;
-    read_limits(failure->device);
+    pool_limits_read(failure->device);
     failure->stream = device->latest.stream;
     if (tracker.names_pools && has_sound_pool(&device->latest))
         failure->pool = pool_of(failure->device, &device->latest);
-    if (device->total_bytes && device->latest.address <= device->total_bytes) {
+    uint64_t total_bytes = pool_limits_total_bytes(failure->device);
+    if (total_bytes && device->latest.address <= total_bytes) {
         failure->free_bytes = device->latest.address;
-        failure->total_bytes = device->total_bytes;
+        failure->total_bytes = total_bytes;
     }
 }
 
@@ -253,7 +199,7 @@ unsigned tracker_unknown(struct device_key key) {
     if (device->ignores_blocks)
         return UNKNOWN_FROM_REPORTS | UNKNOWN_SEGMENTS;
     unsigned unknown = tracker.names_pools ? 0 : UNKNOWN_POOLS;
-    if (device->ignores_segments || backlog_state == BACKLOG_LOST)
+    if (!pool_segments_are_known(key))
         unknown |= UNKNOWN_SEGMENTS;
     return unknown;
 }
@@ -267,15 +213,6 @@ RARE void tracker_warn(void) {
 }
 
 /* ---- Attaching ---- */
-
-/* With no CUPTI, nothing else learns the size of the device. HIP's back end always does. */
-static void find_driver(void) {
-    void *driver = tracker.kind == DEVICE_CUDA ? loader_find("libcuda.so") : NULL;
-    if (!driver)
-        return;
-    tracker.get_device = (__typeof__(tracker.get_device))loader_symbol(driver, "cuDeviceGet");
-    tracker.get_total_bytes = (__typeof__(tracker.get_total_bytes))loader_symbol(driver, "cuDeviceTotalMem_v2");
-}
 
 static enum tracker_state try_to_attach(void) {
     if (!recorder_backend_chosen("torch"))
@@ -294,7 +231,8 @@ static enum tracker_state try_to_attach(void) {
     }
     tracker.kind = loader_has("libc10_hip.so") ? DEVICE_HIP : DEVICE_CUDA;
     tracker.names_pools = allocator_names_pools();
-    find_driver();
+    pool_limits_start(tracker.kind);
+    pool_segments_start(tracker.kind);
     allocator_listen(on_event);
     return TRACKER_ATTACHED;
 }
@@ -322,9 +260,7 @@ bool tracker_has_started(void) {
 }
 
 void tracker_wake(void) {
-    backlog_begin();
-    for (size_t i = 0; i < COUNT_OF(devices); i++)
-        devices[i].reserved_bytes = 0;
+    pool_segments_await_list();
     pthread_mutex_lock(&tracker.attaching);
     bool has_library = loader_has("libc10_cuda.so") || loader_has("libc10_hip.so");
     bool can_attach = tracker.state == TRACKER_WAITING && has_library && allocator_find() != ALLOCATOR_NOT_STARTED;
@@ -341,20 +277,15 @@ void tracker_list_begins(void) {
 }
 
 void tracker_add_earlier_segment(const struct trace_entry *segment) {
-    if (tracker_is_attached())
-        follow_segment(segment);
+    if (!tracker_is_attached())
+        return;
+    struct trace_entry copy = {0};
+    copy_entry(&copy, segment);
+    pool_segments_follow(&copy);
 }
 
 void tracker_list_ends(bool is_whole) {
-    if (backlog_state == BACKLOG_NONE)
-        return;
-    backlog_end(is_whole || !tracker_has_started() ? follow_segment : NULL);
-    for (int i = 0; backlog_state == BACKLOG_LOST && i < SPOOL_MAX_DEVICES; i++) {
-        if (devices[i].reserved_bytes)
-            recorder_remove_reported_segments(
-                &(struct allocation){.device = {tracker.kind, i}, .role = ROLE_SEGMENT, .size_bytes = UINT64_MAX});
-        devices[i].reserved_bytes = 0;
-    }
+    pool_segments_end_list(is_whole || !tracker_has_started());
 }
 
 /* A child cannot use its parent's GPU. All that it does is free the tensors that it has inherited. */
@@ -364,52 +295,4 @@ void tracker_forked(void) {
         tracker.state = TRACKER_OFF;
     backlog_forked();
     pool_names_forked();
-}
-
-/* ---- The moment to attach ---- */
-
-/* c10::Stream, which is returned in two registers. */
-struct torch_stream {
-    uint64_t device, id;
-};
-
-typedef struct torch_stream get_stream_function(int8_t device);
-
-static bool is_in_library(const void *code, const char *name) {
-    uint64_t start, end;
-    return loader_extent_of(name, &start, &end) && (uintptr_t)code > start && (uintptr_t)code <= end;
-}
-
-/* The allocator says that it has started when it is only half-way. Its own library and Python's bindings ask for a
- * stream only when that is over, but another thread of a C++ program may ask at any time. */
-static RARE bool waits_for_start(const void *caller) {
-    return is_in_library(caller, "libc10_cuda.so") || is_in_library(caller, "libc10_hip.so") ||
-           is_in_library(caller, "libtorch_python.so");
-}
-
-/* The allocator asks for the current stream before each allocation, and before it takes a lock. */
-static struct torch_stream get_stream(get_stream_function *_Atomic *real, const void *caller, const char *name,
-                                      int8_t device) {
-    if (!*real) {
-        KEEP_ERRNO;
-        *real = (get_stream_function *)loader_real_for(caller, "libc10_", name);
-    }
-    get_stream_function *function = *real;
-    if (!function)
-        return (struct torch_stream){0};
-    if (tracker.state == TRACKER_WAITING && waits_for_start(caller))
-        tracker_attach();
-    return function(device);
-}
-
-EXPORTED EVERY_EVENT struct torch_stream get_cuda_stream(int8_t device) __asm__(CUDA_STREAM);
-struct torch_stream get_cuda_stream(int8_t device) {
-    static get_stream_function *_Atomic real;
-    return get_stream(&real, __builtin_return_address(0), CUDA_STREAM, device);
-}
-
-EXPORTED struct torch_stream get_hip_stream(int8_t device) __asm__(HIP_STREAM);
-struct torch_stream get_hip_stream(int8_t device) {
-    static get_stream_function *_Atomic real;
-    return get_stream(&real, __builtin_return_address(0), HIP_STREAM, device);
 }
