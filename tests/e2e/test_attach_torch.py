@@ -157,6 +157,20 @@ def test_a_busy_jobs_figures_are_exact_whenever_it_is_attached_to(settings):
             assert device["unknown"] == []
 
 
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "python",
+    [sys.executable, *(TOOLS / f"torch-{release}/bin/python" for release in ("2.11", "2.7"))],
+    ids=["newest", "2.11", "2.7"],
+)
+@pytest.mark.parametrize("scenario", ["drops_gradients", "drops_activations"])
+def test_a_tensor_that_another_thread_has_half_freed_is_left_alone(python, scenario):
+    with job(python, RUNNING, scenario) as running:
+        for _ in range(8):
+            memprof("attach", running.pid, "--duration", "1ms")
+            assert holders(only_device())["history"] == 64 * 1024
+
+
 CELLS = [
     "import torch\nweights = torch.empty(32 << 20, dtype=torch.uint8, device='cuda')",
     "import memprof",

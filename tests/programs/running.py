@@ -91,5 +91,48 @@ def is_busy():
     has_ended.set()
 
 
+def in_background(work):
+    has_ended = threading.Event()
+
+    def repeat():
+        while not has_ended.is_set():
+            work()
+
+    threading.Thread(target=repeat).start()
+    print(os.getpid(), flush=True)
+    sys.stdin.read()
+    has_ended.set()
+
+
+def make_weights():
+    history.extend(torch.ones(256, requires_grad=True) for _ in range(64))
+
+
+def drops_gradients():
+    """Half of the times that it lets go of the GIL, a gradient has been freed and its tensor still points to it."""
+
+    def work():
+        for weight in history:
+            weight.grad = torch.empty_like(weight)
+        for weight in history:
+            weight.grad = None
+
+    make_weights()
+    in_background(work)
+
+
+def drops_activations():
+    """A backward pass frees tensors without the GIL, and then waits for it to free their Python objects."""
+
+    def work():
+        output = history[0]
+        for weight in history:
+            output = output.cos() * weight
+        output.sum().backward()
+
+    make_weights()
+    in_background(work)
+
+
 if __name__ == "__main__":
-    {"obeys": obeys, "is_busy": is_busy}[sys.argv[1]]()
+    globals()[sys.argv[1]]()

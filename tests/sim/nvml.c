@@ -47,7 +47,13 @@ nvmlReturn_t not_simulated(void) {
 ABSENT(nvmlDeviceGetNvLinkRemoteDeviceType);
 ABSENT(nvmlDeviceGetNvLinkRemotePciInfo_v2);
 ABSENT(nvmlSystemGetCudaDriverVersion_v2);
-ABSENT(nvmlDeviceGetGpuFabricInfoV);
+
+/* PyTorch asks this for expandable segments, and prints a warning if the call fails. */
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *fabric) {
+    (void)device;
+    fabric->state = NVML_GPU_FABRIC_STATE_NOT_SUPPORTED;
+    return NVML_SUCCESS;
+}
 
 #undef nvmlDeviceGetComputeRunningProcesses
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned *count,

@@ -61,6 +61,7 @@ enum { TAKES_ANY_ARGUMENTS = 3 };
     CALL(unsigned long, PyThread_get_thread_ident, void)                                                               \
     CALL(void *, PyTuple_GetItem, void *, ssize_t)                                                                     \
     CALL(ssize_t, PyTuple_Size, void *)                                                                                \
+    CALL(void *, PyType_GetSlot, void *, int)                                                                          \
     CALL(const char *, PyUnicode_AsUTF8, void *)                                                                       \
     CALL(int, Py_AddPendingCall, int (*)(void *), void *)                                                              \
     CALL(void *, Py_BuildValue, const char *, ...)                                                                     \

@@ -8,10 +8,12 @@
 #include "base/embed.h"
 #include "base/text.h"
 #include "capture/backends/torch/collector.h"
+#include "capture/backends/torch/gradients.h"
 #include "capture/recorder/recorder.h"
 #include "capture/stacks/cpython.h"
 
 EMBED(package_source, "src/python/memprof/_agent/__init__.py");
+EMBED(stillness_source, "src/python/memprof/_agent/stillness.py");
 EMBED(tensors_source, "src/python/memprof/_agent/tensors.py");
 EMBED(moments_source, "src/python/memprof/_agent/moments.py");
 EMBED(uses_source, "src/python/memprof/_agent/uses.py");
@@ -24,7 +26,6 @@ EMBED(paths_source, "src/python/memprof/_agent/paths.py");
 EMBED(graphs_source, "src/python/memprof/_agent/graphs.py");
 EMBED(roots_source, "src/python/memprof/_agent/roots.py");
 EMBED(sweep_source, "src/python/memprof/_agent/sweep.py");
-EMBED(stillness_source, "src/python/memprof/_agent/stillness.py");
 EMBED(earlier_source, "src/python/memprof/_agent/earlier.py");
 EMBED(walk_source, "src/python/memprof/_agent/walk.py");
 EMBED(holders_source, "src/python/memprof/_agent/holders.py");
@@ -33,6 +34,7 @@ EMBED(holders_source, "src/python/memprof/_agent/holders.py");
 static const struct {
     const char *name, *path, *source;
 } files[] = {
+    {"stillness", "memprof/_agent/stillness.py", stillness_source},
     {"tensors", "memprof/_agent/tensors.py", tensors_source},
     {"moments", "memprof/_agent/moments.py", moments_source},
     {"blocks", "memprof/_agent/blocks.py", blocks_source},
@@ -45,7 +47,6 @@ static const struct {
     {"graphs", "memprof/_agent/graphs.py", graphs_source},
     {"roots", "memprof/_agent/roots.py", roots_source},
     {"sweep", "memprof/_agent/sweep.py", sweep_source},
-    {"stillness", "memprof/_agent/stillness.py", stillness_source},
     {"walk", "memprof/_agent/walk.py", walk_source},
     {"holders", "memprof/_agent/holders.py", holders_source},
     {"earlier", "memprof/_agent/earlier.py", earlier_source},
@@ -86,7 +87,7 @@ static bool load_package(void) {
     if (code)
         agent.package = cpython.PyImport_ExecCodeModule("_memprof_agent", code);
     cpython.Py_DecRef(code);
-    return agent.package != NULL;
+    return agent.package && gradients_offer_guard(agent.package);
 }
 
 static bool load_files(size_t count) {

@@ -5,9 +5,13 @@ the standard library. PyTorch is found in `sys.modules`, so that none of its fil
 """
 
 import sys
+from collections.abc import Callable
 from types import ModuleType
 
 _OUR_PATHS = ("memprof/_", "/torch/")
+
+# The library adds this. Its gradients.h says why.
+guard_gradients: Callable[[type, Callable[[object], object]], Callable[[object], object]]
 
 
 def load(name: str, source: str, path: str) -> None:

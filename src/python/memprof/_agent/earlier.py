@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from .graphs import Graphs
 from .models import instances_of
 from .stillness import with_the_job_still
-from .tensors import TensorBase, address_of, is_nested, shape_of, torch, type_of, undisturbed
+from .tensors import TensorBase, address_of, is_left_behind, is_nested, shape_of, torch, type_of, undisturbed
 
 # As in the library.
 _HAS_NO_SEGMENTS, _HAS_SEGMENTS = 1, 2
@@ -77,7 +77,8 @@ def _find_tensors(kinds_to_measure: set[str]) -> dict[int, _Tensor]:
     deadline = time.monotonic() + _SECONDS
     # Asking a fake or a functional tensor for its address prints a warning.
     real_classes = {id(torch.Tensor), id(torch.nn.Parameter)}
-    for tensor in _with_gradients([each for each in instances_of(TensorBase) if id(type(each)) in real_classes]):
+    tensors = [each for each in instances_of(TensorBase) if id(type(each)) in real_classes and not is_left_behind(each)]
+    for tensor in _with_gradients(tensors):
         if time.monotonic() > deadline:
             break
         address = 0 if is_nested(tensor) else address_of(tensor)

@@ -11,7 +11,7 @@ from types import GetSetDescriptorType
 from typing import Any
 
 from . import peek
-from .tensors import torch
+from .tensors import gradient_of, torch
 
 # From a SavedTensor object to the memory: its SavedVariable, that one's TensorImpl, StorageImpl and data. Should a
 # release lay these out otherwise, the result is the address of no block, and `SavedTensor.data` is used instead.
@@ -54,7 +54,7 @@ class Graphs:
         may_warn = self._get(tensor, "requires_grad") and not self._get(tensor, "retains_grad")
         if may_warn and (not self._has_own_graph(tensor) or self.node_of(tensor) is not None):
             return None
-        gradient: object | None = self._get(tensor, "grad")
+        gradient: object | None = gradient_of(tensor)
         return gradient
 
     def _follow(self, address: int, offsets: tuple[int, ...]) -> int:

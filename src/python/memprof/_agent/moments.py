@@ -9,6 +9,7 @@ import ctypes
 import gc
 import sys
 
+from .stillness import pause
 from .tensors import torch
 
 _LONGEST_CHAIN = 100
@@ -40,8 +41,7 @@ def call_at_end(function: int) -> None:
 
 
 def let_other_threads_run() -> None:
-    """Not by `time.sleep`, which a job may have replaced. A call through ctypes lets go of the GIL too."""
-    ctypes.CDLL(None).usleep(_PAUSE_US)
+    pause(_PAUSE_US)
 
 
 def fatal_error() -> BaseException | None:

@@ -1,9 +1,13 @@
 """Looks at tensors and containers without running any of the program's code."""
 
+import ctypes
 import gc
 import sys
 from collections.abc import Callable
 from typing import Any
+
+from . import guard_gradients
+from .stillness import wait_for_gradients_being_set
 
 torch: Any = sys.modules["torch"]
 TensorBase: Any = torch._C.TensorBase
@@ -11,7 +15,7 @@ PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _MOST_WRAPPERS = 4
 
 # Subclasses can override these, so they are taken from the base class. Use them inside `with undisturbed():`.
-gradient_of = TensorBase.grad.__get__
+gradient_of: Callable[[Any], Any] = guard_gradients(TensorBase, TensorBase.grad.__get__)
 is_leaf = TensorBase.is_leaf.__get__
 is_nested = TensorBase.is_nested.__get__
 shape_of = TensorBase.shape.__get__
@@ -19,10 +23,22 @@ type_of = TensorBase.dtype.__get__
 _data_address: Callable[[Any], int] = torch._C._data_address
 undisturbed = torch._C.DisableTorchFunction
 
+# The guard knows nothing of an assignment that began before it.
+wait_for_gradients_being_set()
+
 
 def is_tensor(value: object) -> bool:
     """Unlike `isinstance`, this never asks the value for its class."""
     return issubclass(type(value), TensorBase)
+
+
+def is_left_behind(tensor: object) -> bool:
+    """Whether this object, found on the heap, does not keep its tensor alive. Nothing else may be asked of such a one.
+
+    Older releases keep the object of a tensor that only native code still has, and a backward pass on another thread
+    may have half freed that tensor. Their objects begin with a flag for this. Newer ones begin with an even address.
+    """
+    return ctypes.c_uint8.from_address(id(tensor) + object.__basicsize__).value == 1
 
 
 def address_of(tensor: Any) -> int:

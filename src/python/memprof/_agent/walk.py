@@ -203,6 +203,8 @@ class _Walk:
 
     def _take_tensor(self, tensor: object) -> None:
         self._check_time()
+        if tensors.is_left_behind(tensor):
+            return
         for part in tensors.parts_of(tensor):
             self._take_block(tensors.address_of(part), tensor)
         node = self._graphs.node_of(tensor)
@@ -325,6 +327,8 @@ class _Walk:
     def _has_more(self, tensor: object) -> bool:
         """Whether it has a block or a graph that has no path yet."""
         self._check_time()
+        if tensors.is_left_behind(tensor):
+            return False
         start, size_bytes = self._recorder.block_at(tensors.address_of(tensor))
         if size_bytes and start not in self.held:
             return True
