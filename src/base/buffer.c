@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 void buffer_add(struct buffer *buffer, const void *bytes, size_t size) {
     if (!size)
         return;
@@ -41,6 +43,22 @@ void buffer_markup(struct buffer *buffer, const char *text) {
             buffer_format(buffer, "&#%d;", *text);
         else
             vec_push(buffer, *text);
+    }
+}
+
+void buffer_printable(struct buffer *buffer, const char *text, size_t size) {
+    while (size) {
+        size_t good = text_printable_size(text, size), bad = 0;
+        buffer_add(buffer, text, good);
+        if (good < size) {
+            unsigned char byte = (unsigned char)text[good];
+            const char picture[] = {'\xe2', '\x90', (char)(0x80 + byte)}; /* U+2400 and on */
+            buffer_add(buffer, byte < 0x20 ? picture : "\xef\xbf\xbd", 3);
+            bad = text_character_size(text + good, size - good);
+            bad += !bad;
+        }
+        text += good + bad;
+        size -= good + bad;
     }
 }
 

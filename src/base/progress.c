@@ -1,9 +1,9 @@
 #include "base/progress.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/terminal.h"
 #include "base/units.h"
 
 static struct {
@@ -22,7 +22,7 @@ void progress_show(const char *what, uint64_t done, uint64_t total) {
         return;
     uint64_t now_ns = clock_now_ns();
     if (!progress.next_ns)
-        progress.next_ns = isatty(STDERR_FILENO) ? now_ns + 500 * NS_PER_MS : UINT64_MAX;
+        progress.next_ns = terminal_can_redraw(stderr) ? now_ns + 500 * NS_PER_MS : UINT64_MAX;
     if (now_ns < progress.next_ns)
         return;
     progress.next_ns = now_ns + (total ? 100 * NS_PER_MS : 0);

@@ -15,7 +15,8 @@ static inline bool text_starts(const char *text, const char *prefix) {
 }
 
 bool text_ends(const char *text, const char *suffix);
-/* The lists end with NULL. */
+/* The lists end with NULL, which this adds. */
+#define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 bool text_is_any(const char *text, const char *const *others);
 bool text_starts_any(const char *text, const char *const *prefixes);
 bool text_has_any(const char *text, const char *const *parts);

@@ -3,8 +3,26 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
+
+/* As $'a\033b', since a terminal would act on the character itself. */
+static const char *quoted_with_escapes(const char *word, struct arena *arena) {
+    struct buffer quoted = {0};
+    for (; *word; word++) {
+        unsigned char byte = (unsigned char)*word;
+        if (byte < ' ' || byte > '~' || byte == '\'' || byte == '\\')
+            buffer_format(&quoted, "\\%03o", byte);
+        else
+            buffer_add(&quoted, word, 1);
+    }
+    const char *text = arena_format(arena, "$'%s'", buffer_string(&quoted));
+    vec_free(&quoted);
+    return text;
+}
 
 const char *words_quoted(const char *word, struct arena *arena) {
+    if (text_printable_size(word, strlen(word)) < strlen(word))
+        return quoted_with_escapes(word, arena);
     if (*word && !strpbrk(word, " \t\n\"'\\$`&|;<>()*?[]{}#~!"))
         return word;
     struct buffer quoted = {0};
@@ -16,6 +34,15 @@ const char *words_quoted(const char *word, struct arena *arena) {
     }
     const char *text = arena_format(arena, "'%s'", buffer_string(&quoted));
     vec_free(&quoted);
+    return text;
+}
+
+const char *words_joined(const struct words *words, struct arena *arena) {
+    struct buffer joined = {0};
+    vec_each (word, words)
+        buffer_format(&joined, "%s%s", joined.count ? " " : "", words_quoted(*word, arena));
+    const char *text = arena_format(arena, "%s", buffer_string(&joined));
+    vec_free(&joined);
     return text;
 }
 

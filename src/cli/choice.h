@@ -11,10 +11,11 @@ struct choice {
 };
 
 #define CHOICE_FLAGS(choice)                                                                                           \
-    {"device", 0, "DEVICE", "such as cuda:1 (default: the fullest, in --range if given)", &(choice)->device},          \
+    {"device", 0, "DEVICE", "the device to look at, such as cuda:1 (default: the fullest)", &(choice)->device},        \
         {"from", 0, "TIME", "start of the stretch to look at, such as 1.5s or 200ms", &(choice)->from},                \
-        {"to", 0, "TIME", "its end", &(choice)->to},                                                                   \
-        {"range", 0, "NAME", "look at the run of this range that had the highest peak", &(choice)->range}, {           \
+        {"to", 0, "TIME", "end of that stretch", &(choice)->to},                                                       \
+        {"range", 0, "NAME", "look inside this NVTX or profiler range, where its peak was highest", &(choice)->range}, \
+    {                                                                                                                  \
         "at", 0, "TIME", "the moment to look at, or `end` (default: the stretch's peak)", &(choice)->at                \
     }
 

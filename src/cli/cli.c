@@ -18,7 +18,7 @@ bool cli_read_capacity(const struct command *command, const char *typed, uint64_
 }
 
 int cli_fail(const struct error *error) {
-    say("%s", error->text);
+    say_error("%s", error->text);
     return EXIT_BAD_INPUT;
 }
 
@@ -32,7 +32,7 @@ const char *cli_output_path(const char *typed, enum output_content content) {
     if (!text_is(typed, "-"))
         return typed;
     if (content == OUTPUT_BINARY && isatty(STDOUT_FILENO)) {
-        say("standard output is a terminal, and this is not text; redirect it, or name a file with -o");
+        say_error("standard output is a terminal, and this is not text; redirect it, or name a file with -o");
         exit(EXIT_BAD_INPUT);
     }
     return FILE_STANDARD_OUTPUT;

@@ -9,11 +9,15 @@
 #include "format/config.h"
 
 enum { EXIT_CHECK_FAILED = 1, EXIT_BAD_INPUT = 2 };
+enum { MOST_EXAMPLES = 3 };
 
 struct command {
     const char *name, *usage, *summary;
-    const char *details; /* more for --help, or NULL */
+    const char *details; /* more for --help, or NULL: a line for each paragraph, and code indented */
     int (*run)(const struct command *command, int count, char **arguments);
+    struct example {
+        const char *purpose, *line;
+    } examples[MOST_EXAMPLES];
 };
 
 extern const struct command record_command, stats_command, render_command, diff_command, check_command, whatif_command,

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "cli/cli.h"
 
@@ -16,21 +17,45 @@ static struct {
     const char *flag;
 } completion;
 
-static _Noreturn void print_help(const struct command *command, const struct flag *flags) {
-    printf("Usage: memprof %s%s%s\n\n%s\n", command->name, command->usage[0] ? " " : "", command->usage,
-           command->summary);
-    if (flags->name)
-        putchar('\n');
-    for (const struct flag *flag = flags; flag->name; flag++) {
-        char *spelling = xformat("--%s %s", flag->name, flag->value_name ? flag->value_name : "");
-        if (flag->letter)
-            printf("  -%c, %-22s %s\n", flag->letter, spelling, flag->help);
-        else
-            printf("      %-22s %s\n", spelling, flag->help);
-        free(spelling);
+static void print_usage(struct terminal *terminal, const struct command *command) {
+    terminal_styled(terminal, STYLE_STRONG, "Usage:");
+    terminal_print(terminal, " memprof %s %s\n", command->name, command->usage);
+}
+
+static void print_flag(struct terminal *terminal, const struct flag *flag) {
+    char *spelling = xformat("--%s %s", flag->name, flag->value_name ? flag->value_name : "");
+    if (flag->letter)
+        terminal_styled(terminal, STYLE_STRONG, "  -%c, %-21s", flag->letter, spelling);
+    else
+        terminal_styled(terminal, STYLE_STRONG, "      %-21s", spelling);
+    terminal_print(terminal, "  %s\n", flag->help);
+    free(spelling);
+}
+
+static void print_details(struct terminal *terminal, const char *details) {
+    while (*details) {
+        int size = (int)strcspn(details, "\n");
+        terminal_styled(terminal, *details == ' ' ? STYLE_CODE : STYLE_PLAIN, "%.*s\n", size, details);
+        details += size + (details[size] ? 1 : 0);
     }
-    if (command->details)
-        printf("\n%s\n", command->details);
+}
+
+static _Noreturn void print_help(const struct command *command, const struct flag *flags) {
+    struct terminal terminal = terminal_of(stdout);
+    print_usage(&terminal, command);
+    terminal_print(&terminal, "\n%s\n", command->summary);
+    for (size_t i = 0; i < MOST_EXAMPLES && command->examples[i].line; i++) {
+        terminal_print(&terminal, "\n%s:\n", command->examples[i].purpose);
+        terminal_styled(&terminal, STYLE_CODE, "    %s\n", command->examples[i].line);
+    }
+    if (flags->name)
+        terminal_print(&terminal, "\n");
+    for (const struct flag *flag = flags; flag->name; flag++)
+        print_flag(&terminal, flag);
+    if (command->details) {
+        terminal_print(&terminal, "\n");
+        print_details(&terminal, command->details);
+    }
     exit(0);
 }
 
@@ -58,12 +83,17 @@ int cli_complete(const struct command *command, const char *flag) {
 }
 
 int cli_misuse(const struct command *command, const char *format, ...) {
+    struct terminal terminal = terminal_of(stderr);
+    terminal_styled(&terminal, STYLE_BAD, "memprof:");
+    terminal_print(&terminal, " ");
     va_list arguments;
     va_start(arguments, format);
-    fputs("memprof: ", stderr);
-    vfprintf(stderr, format, arguments);
+    terminal_print_list(&terminal, STYLE_PLAIN, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "\nUsage: memprof %s %s\nMore:  memprof %s --help\n", command->name, command->usage, command->name);
+    terminal_print(&terminal, "\n");
+    print_usage(&terminal, command);
+    terminal_styled(&terminal, STYLE_STRONG, "More:  ");
+    terminal_styled(&terminal, STYLE_CODE, "memprof %s --help\n", command->name);
     return EXIT_BAD_INPUT;
 }
 

@@ -13,7 +13,7 @@
 
 /* A dump is of a process that has a file of its own. */
 static int may_be_recording(const struct dirent *entry) {
-    static const char *const endings[] = {".bin", ".pickle", ".pkl", ".json", ".spool",
+    static const char *const endings[] = {".bin", ".pickle", ".pkl", ".json", ".spool", ".prof",
                                           ".gz",  ".zst",    ".xz",  ".bz2",  ".zip"};
     if (entry->d_name[0] == '.' || output_name_is_dump(entry->d_name))
         return 0;
@@ -46,7 +46,7 @@ static bool add_file_or_folder(struct inputs *inputs, const char *path, struct e
     }
     free(entries);
     if (!count)
-        return fail(error, "the folder %s has no .bin, .pickle, .pkl, .json or compressed file", path);
+        return fail(error, "the folder %s has no .bin, .pickle, .pkl, .json, .prof or compressed file", path);
     return true;
 }
 

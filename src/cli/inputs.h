@@ -38,8 +38,8 @@ struct loaded {
      .help = "treat frames whose file, library or function matches as your own code",                                  \
      .values = &(loaded)->own},                                                                                        \
     {                                                                                                                  \
-        .name = "skip", .value_name = "PATTERN", .help = "never name a site after a frame that matches",               \
-        .values = &(loaded)->skip                                                                                      \
+        .name = "skip", .value_name = "PATTERN",                                                                       \
+        .help = "treat frames that match as a library's, so that their callers are named", .values = &(loaded)->skip   \
     }
 
 /* Replaces each folder by its files. Call inputs_free whatever it gives. */

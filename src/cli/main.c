@@ -4,26 +4,51 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/terminal.h"
 #include "base/text.h"
 #include "cli/cli.h"
 
-static const struct command *const commands[] = {
-    &record_command, &stats_command, &render_command, &diff_command,  &check_command, &whatif_command,
-    &advise_command, &fit_command,   &export_command, &bench_command, &open_command,  &share_command,
-    &attach_command, &dump_command,  &trace_command,  &top_command,   &doctor_command};
+/* In the order of the overview. A heading starts a group. */
+static const struct {
+    const struct command *command;
+    const char *heading;
+} commands[] = {
+    {&record_command, "Find the cause"},
+    {&stats_command},
+    {&render_command},
+    {&open_command},
+    {&advise_command, "Make it fit"},
+    {&fit_command},
+    {&whatif_command},
+    {&diff_command, "Compare runs"},
+    {&check_command},
+    {&bench_command},
+    {&attach_command, "Look at a job that is running"},
+    {&top_command},
+    {&dump_command},
+    {&trace_command},
+    {&export_command, "Other"},
+    {&share_command},
+    {&doctor_command},
+};
 
 static void print_overview(FILE *stream) {
-    fputs("memprof: what filled my GPU, and what do I do about it?\n\nUsage: memprof COMMAND [OPTIONS]\n\n", stream);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\nStart with: memprof record ./app\nEach command has --help, and memprof --version prints the release.\n",
-          stream);
+    struct terminal terminal = terminal_of(stream);
+    terminal_styled(&terminal, STYLE_STRONG, "memprof: what filled my GPU, and what do I do about it?\n\n");
+    terminal_print(&terminal, "Usage: memprof COMMAND [OPTIONS]\n");
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (commands[i].heading)
+            terminal_styled(&terminal, STYLE_STRONG, "\n%s:\n", commands[i].heading);
+        terminal_print(&terminal, "  %-7s  %s\n", commands[i].command->name, commands[i].command->summary);
+    }
+    terminal_print(&terminal, "\nStart with `memprof record python train.py`, or `memprof record ./app`.\n"
+                              "Each command has --help, and `memprof --version` prints the release.\n");
 }
 
 static const struct command *command_named(const char *name) {
     for (size_t i = 0; name && i < COUNT_OF(commands); i++)
-        if (text_is(name, commands[i]->name))
-            return commands[i];
+        if (text_is(name, commands[i].command->name))
+            return commands[i].command;
     return NULL;
 }
 
@@ -33,7 +58,7 @@ static int complete(char **words) {
     if (command)
         return cli_complete(command, words[1]);
     for (size_t i = 0; !words[0] && i < COUNT_OF(commands); i++)
-        puts(commands[i]->name);
+        puts(commands[i].command->name);
     return 0;
 }
 
@@ -62,7 +87,7 @@ static int dispatch(int count, char **arguments) {
         puts("memprof " MEMPROF_VERSION);
         return 0;
     }
-    say("there is no command `%s`; see `memprof --help`", arguments[1]);
+    say_error("there is no command `%s`; see `memprof --help`", arguments[1]);
     return EXIT_BAD_INPUT;
 }
 
@@ -81,6 +106,6 @@ int main(int count, char **arguments) {
         return status;
     /* A reader that has gone, as after `| head`, is no trouble to report. */
     if (errno != EPIPE)
-        say("cannot write the output: %s", strerror(errno));
+        say_error("cannot write the output: %s", strerror(errno));
     return EXIT_BAD_INPUT;
 }

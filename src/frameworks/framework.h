@@ -2,6 +2,7 @@
  * Each has a file in this folder, and a row in the table of frameworks.c. Any member may be left out. */
 #pragma once
 
+#include "base/text.h"
 #include "profile/profile.h"
 
 /* What a frame shows that the program was doing. A stack has the traits of all its frames. */
@@ -27,7 +28,6 @@ struct leak_scene {
 
 /* A list of texts ends with NULL. */
 typedef const char *const *text_list;
-#define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 struct variable_setting {
     const char *variable, *value;

@@ -58,19 +58,7 @@ text_id profile_add_bytes(struct profile *profile, const char *text, size_t size
     if (text_printable_size(text, size) == size)
         return intern(&profile->texts, text, size);
     struct buffer clean = {0};
-    while (size) {
-        size_t good = text_printable_size(text, size), bad = 0;
-        buffer_add(&clean, text, good);
-        if (good < size) {
-            unsigned char byte = (unsigned char)text[good];
-            const char picture[] = {'\xe2', '\x90', (char)(0x80 + byte)}; /* U+2400 and on */
-            buffer_add(&clean, byte < 0x20 ? picture : "\xef\xbf\xbd", 3);
-            bad = text_character_size(text + good, size - good);
-            bad += !bad;
-        }
-        text += good + bad;
-        size -= good + bad;
-    }
+    buffer_printable(&clean, text, size);
     text_id id = intern(&profile->texts, clean.items, clean.count);
     vec_free(&clean);
     return id;

@@ -21,9 +21,11 @@ const char *change_ratio_text(const struct change *change, struct arena *arena) 
 
 const char *diff_headline(const struct diff *diff, struct arena *arena) {
     struct change whole = {.before_bytes = diff->before.peak_bytes, .after_bytes = diff->after.peak_bytes};
+    /* A file with no history does not tell its peak. */
+    const char *what = diff->before.lacks_history || diff->after.lacks_history ? "The memory in use" : "The peak";
     if (!change_bytes(&whole))
-        return arena_format(arena, "The peak is %s in both", units_bytes(whole.after_bytes).text);
-    return arena_format(arena, "The peak went from %s to %s: %s (%s)", units_bytes(whole.before_bytes).text,
+        return arena_format(arena, "%s is %s in both", what, units_bytes(whole.after_bytes).text);
+    return arena_format(arena, "%s went from %s to %s: %s (%s)", what, units_bytes(whole.before_bytes).text,
                         units_bytes(whole.after_bytes).text, change_text(&whole, arena),
                         change_ratio_text(&whole, arena));
 }
@@ -33,54 +35,59 @@ const char *diff_remark(const struct diff *diff, const struct change *change, st
                         change_ratio(change), diff->typical_ratio);
 }
 
-static void print_change(FILE *stream, const struct change *change, struct arena *arena) {
-    fprintf(stream, "%11s %7s %11s %11s  %s\n", change_text(change, arena), change_ratio_text(change, arena),
-            units_bytes(change->before_bytes).text, units_bytes(change->after_bytes).text, change->site);
+static void print_change(struct terminal *terminal, const struct change *change, struct arena *arena) {
+    enum style style = STYLE_PLAIN;
+    if (change_bytes(change))
+        style = change_bytes(change) > 0 ? STYLE_BAD : STYLE_GOOD;
+    terminal_styled(terminal, style, "%11s", change_text(change, arena));
+    terminal_print(terminal, " %7s %11s %11s  %s\n", change_ratio_text(change, arena),
+                   units_bytes(change->before_bytes).text, units_bytes(change->after_bytes).text, change->site);
 }
 
-static void print_heading(FILE *stream, const char *kind) {
-    fprintf(stream, "%11s %7s %11s %11s  %s\n", "change", "ratio", "before", "after", kind);
+static void print_heading(struct terminal *terminal, const char *kind) {
+    terminal_styled(terminal, STYLE_FAINT, "%11s %7s %11s %11s  %s\n", "change", "ratio", "before", "after", kind);
 }
 
 /* Only those that changed, since the sites below add up to the whole. */
-static void print_parts(FILE *stream, const char *kind, struct part_changes parts, size_t most, struct arena *arena) {
+static void print_parts(struct terminal *terminal, const char *kind, struct part_changes parts, size_t most,
+                        struct arena *arena) {
     if (!parts.count || !change_bytes(&parts.items[0]))
         return;
-    print_heading(stream, kind);
+    print_heading(terminal, kind);
     for (size_t i = 0; i < parts.count && i < most && change_bytes(&parts.items[i]); i++)
-        print_change(stream, &parts.items[i], arena);
-    fputc('\n', stream);
+        print_change(terminal, &parts.items[i], arena);
+    terminal_print(terminal, "\n");
 }
 
-static void print_diff(FILE *stream, const struct diff *diff, size_t most_sites, struct arena *arena) {
-    fprintf(stream, "%s\n\n", diff_headline(diff, arena));
-    print_parts(stream, "category", diff->categories, most_sites, arena);
-    print_parts(stream, "module", diff->modules, most_sites, arena);
-    print_heading(stream, "site");
+static void print_diff(struct terminal *terminal, const struct diff *diff, size_t most_sites, struct arena *arena) {
+    terminal_styled(terminal, STYLE_STRONG, "%s\n\n", diff_headline(diff, arena));
+    print_parts(terminal, "role", diff->categories, most_sites, arena);
+    print_parts(terminal, "module", diff->modules, most_sites, arena);
+    print_heading(terminal, "site");
     for (size_t i = 0; i < diff->count && i < most_sites; i++)
-        print_change(stream, &diff->items[i], arena);
+        print_change(terminal, &diff->items[i], arena);
     if (diff->count > most_sites) {
         struct change rest = {.site = arena_format(arena, "%zu more sites", diff->count - most_sites)};
         for (size_t i = most_sites; i < diff->count; i++) {
             rest.before_bytes += diff->items[i].before_bytes;
             rest.after_bytes += diff->items[i].after_bytes;
         }
-        print_change(stream, &rest, arena);
+        print_change(terminal, &rest, arena);
     }
-    fputc('\n', stream);
+    terminal_print(terminal, "\n");
     vec_each (change, diff)
         if (change->stands_out)
-            fprintf(stream, "%s\n", diff_remark(diff, change, arena));
+            terminal_print(terminal, "%s\n", diff_remark(diff, change, arena));
 }
 
-void diffs_print(FILE *stream, struct diffs diffs, size_t most_sites) {
+void diffs_print(struct terminal *terminal, struct diffs diffs, size_t most_sites) {
     struct arena arena = {0};
     vec_each (diff, &diffs) {
         if (diff > diffs.items)
-            fputc('\n', stream);
+            terminal_print(terminal, "\n");
         if (diffs.count > 1)
-            fprintf(stream, "%s: ", device_label(diff->after.kind, diff->after.index).text);
-        print_diff(stream, diff, most_sites, &arena);
+            terminal_styled(terminal, STYLE_STRONG, "%s: ", device_label(diff->after.kind, diff->after.index).text);
+        print_diff(terminal, diff, most_sites, &arena);
     }
     arena_free(&arena);
 }

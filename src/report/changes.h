@@ -2,9 +2,9 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdio.h>
 
 #include "analysis/compare/diff.h"
+#include "base/terminal.h"
 
 /* "+1.50 GiB" */
 const char *change_text(const struct change *change, struct arena *arena);
@@ -14,5 +14,5 @@ const char *diff_headline(const struct diff *diff, struct arena *arena);
 /* For a change that stands out. */
 const char *diff_remark(const struct diff *diff, const struct change *change, struct arena *arena);
 
-void diffs_print(FILE *stream, struct diffs diffs, size_t most_sites);
+void diffs_print(struct terminal *terminal, struct diffs diffs, size_t most_sites);
 json_t *diffs_json(struct diffs diffs);

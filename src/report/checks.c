@@ -68,37 +68,41 @@ static const char *shortfall_of(const struct check_result *result) {
     return shortfall_text(result->subject->profile, result->measurement.shortfall, result->subject->arena);
 }
 
-static void print_notes(FILE *stream, const struct check_result *result) {
+static void print_notes(struct terminal *terminal, const struct check_result *result) {
     const char *shortfall = shortfall_of(result);
     if (check_verdict(result) == LIMIT_UNDECIDED)
-        fprintf(stream, "      Cannot tell, since %s; --allow-partial judges the part that was recorded.\n", shortfall);
+        terminal_print(terminal, "      Cannot tell, since %s; --allow-partial judges the part that was recorded.\n",
+                       shortfall);
     else if (shortfall)
-        fprintf(stream, "      This is only as far as the file goes, since %s.\n", shortfall);
+        terminal_print(terminal, "      This is only as far as the file goes, since %s.\n", shortfall);
     if (result->measurement.since_ns)
-        fprintf(stream, "      This is only since the program reset its peak (memprof_reset_peak), at %s.\n",
-                units_duration(result->measurement.since_ns).text);
+        terminal_print(terminal, "      This is only since the program reset its peak (memprof_reset_peak), at %s.\n",
+                       units_duration(result->measurement.since_ns).text);
 }
 
 static json_t *verdict_json(enum limit_verdict verdict) {
     return verdict == LIMIT_UNDECIDED ? json_null() : json_boolean(verdict == LIMIT_KEPT);
 }
 
-void check_print(FILE *stream, const struct check_result *result) {
+void check_print(struct terminal *terminal, const struct check_result *result) {
     const struct limit *limit = result->limit;
     const struct measurement *measured = &result->measurement;
     static const char *const marks[] = {[LIMIT_KEPT] = "ok", [LIMIT_EXCEEDED] = "FAIL", [LIMIT_UNDECIDED] = "?"};
-    fprintf(stream, "%-4s  --%s", marks[check_verdict(result)], limit_flags[limit->kind]);
+    static const enum style styles[] = {
+        [LIMIT_KEPT] = STYLE_GOOD, [LIMIT_EXCEEDED] = STYLE_BAD, [LIMIT_UNDECIDED] = STYLE_WARNING};
+    terminal_styled(terminal, styles[check_verdict(result)], "%-4s", marks[check_verdict(result)]);
+    terminal_print(terminal, "  --%s", limit_flags[limit->kind]);
     if (limit->range)
-        fprintf(stream, " %s", limit->range);
+        terminal_print(terminal, " %s", limit->range);
     if (limit->part)
-        fprintf(stream, " %s", limit->part);
-    fprintf(stream, ": %s%s (%llu bytes) against a limit of %s, on %s of %s\n",
-            measured->is_lower_bound ? "at least " : "", units_bytes(measured->bytes).text,
-            (unsigned long long)measured->bytes, units_bytes(limit->most_bytes).text,
-            measured->lacks_device ? "one of the devices" : label_of(result).text, result->file);
-    print_notes(stream, result);
+        terminal_print(terminal, " %s", limit->part);
+    terminal_print(terminal, ": %s%s (%llu bytes) against a limit of %s, on %s of %s\n",
+                   measured->is_lower_bound ? "at least " : "", units_bytes(measured->bytes).text,
+                   (unsigned long long)measured->bytes, units_bytes(limit->most_bytes).text,
+                   measured->lacks_device ? "one of the devices" : label_of(result).text, result->file);
+    print_notes(terminal, result);
     for (size_t i = 0; i < blamed_count(result); i++)
-        fprintf(stream, "%16s  %s\n", units_bytes(measured->items[i].bytes).text, measured->items[i].site);
+        terminal_print(terminal, "%16s  %s\n", units_bytes(measured->items[i].bytes).text, measured->items[i].site);
 }
 
 json_t *check_json(const struct check_result *result) {

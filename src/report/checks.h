@@ -2,10 +2,10 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdio.h>
 
 #include "analysis/compare/budget.h"
 #include "base/error.h"
+#include "base/terminal.h"
 
 /* The flag that sets each kind of limit, without its dashes. */
 extern const char *const limit_flags[LIMIT_KINDS];
@@ -23,7 +23,7 @@ static inline enum limit_verdict check_verdict(const struct check_result *result
 
 /* False if the file cannot tell, with an error that says why. */
 bool check_was_measured(const struct check_result *result, struct error *error);
-void check_print(FILE *stream, const struct check_result *result);
+void check_print(struct terminal *terminal, const struct check_result *result);
 json_t *check_json(const struct check_result *result);
 /* The document takes `results` over, which is a list of what check_json gave. */
 json_t *checks_json(json_t *results, enum limit_verdict verdict);

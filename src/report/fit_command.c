@@ -1,5 +1,6 @@
 #include "report/fit_command.h"
 
+#include "base/buffer.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/words.h"
@@ -47,29 +48,34 @@ static size_t find_batch_word(const struct words *words, uint64_t *size) {
     return matches == 1 ? found : 0;
 }
 
-void fit_command_suggest(struct buffer *text, const struct subject *subject, uint64_t batch_size) {
+void fit_command_suggest(struct way_out *way_out, const struct subject *subject, uint64_t batch_size) {
     struct arena *arena = subject->arena;
     struct words words = split_at_spaces(profile_text(subject->profile, subject->profile->command), arena);
+    /* A program that was given no arguments has no size that could be varied. */
+    if (words.count == 1) {
+        vec_free(&words);
+        return;
+    }
     size_t batch_word = find_batch_word(&words, &batch_size);
     const char *what = subject_has_training_frames(subject) && batch_size != 1 ? "batch" : "size";
     if (batch_size == 1)
         batch_word = 0;
-    if (batch_word)
-        buffer_format(text, "To find the largest %s that fits:\n", what);
-    else
-        buffer_format(text, "To find the largest %s that fits, put {} where the program takes it:\n", what);
+    way_out->fit_purpose = arena_format(arena, "find the largest %s that fits%s", what,
+                                        batch_word ? "" : ", with {} where your program takes it");
     /* A size of 1 often takes another path, so it is tried only where 4 may not fit. */
     unsigned long long smallest = batch_size && batch_size <= 4 ? 1 : GREATER(batch_size / SMALLEST_PARTS, 2);
-    buffer_format(text, "     memprof fit --try %llu,%llu --%s", smallest, 2 * smallest, words.count ? "" : " PROGRAM");
+    struct buffer text = {0};
+    buffer_format(&text, "memprof fit --try %llu,%llu --%s", smallest, 2 * smallest, words.count ? "" : " PROGRAM");
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];
         if (i && i == batch_word) {
             const char *name = arena_copy(arena, word, (size_t)(value_in(word) - word));
-            buffer_format(text, " %s{}", *name ? words_quoted(name, arena) : "");
+            buffer_format(&text, " %s{}", *name ? words_quoted(name, arena) : "");
         } else {
-            buffer_format(text, " %s", words_quoted(word, arena));
+            buffer_format(&text, " %s", words_quoted(word, arena));
         }
     }
-    buffer_text(text, batch_word ? "\n" : " {}\n");
+    way_out->fit_command = arena_format(arena, "%s%s", buffer_string(&text), batch_word ? "" : " {}");
+    vec_free(&text);
     vec_free(&words);
 }

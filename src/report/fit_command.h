@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/subject.h"
-#include "base/buffer.h"
+#include "report/worded_finding.h"
 
-/* Adds two lines: what it is for, and the command. `batch_size` is 0 if it is not known. */
-void fit_command_suggest(struct buffer *text, const struct subject *subject, uint64_t batch_size);
+/* Fills in the command, and what it is for. `batch_size` is 0 if it is not known. */
+void fit_command_suggest(struct way_out *way_out, const struct subject *subject, uint64_t batch_size);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "report/fields.h"
 
@@ -19,41 +20,43 @@ struct holders_report holders_of(const struct subject *subject) {
 
 /* ---- The terminal ---- */
 
-static void print_line(FILE *stream, uint64_t bytes, const struct walk *walk) {
-    fprintf(stream, "%11s %4s  ", units_bytes(bytes).text, units_percent(bytes, walk->live_bytes).text);
+static void print_line(struct terminal *terminal, uint64_t bytes, const struct walk *walk) {
+    terminal_print(terminal, "%11s %4s  ", units_bytes(bytes).text, units_percent(bytes, walk->live_bytes).text);
 }
 
-void holders_print_walk(FILE *stream, const struct keepers *keepers, size_t most) {
-    static const char *const moments[WALK_MOMENTS] = {
-        [WALK_FIRST_FAILURE] = "at the first failed allocation",
-        [WALK_LAST_FAILURE] = "at the last failed allocation",
-        [WALK_GROWTH] = "at the end of a step, as memory grew",
-        [WALK_STEP] = "at the end of a step",
-        [WALK_END] = "at the script's end",
-        [WALK_DUMP] = "at the dump",
-    };
+static const char *const moments[WALK_MOMENTS] = {
+    [WALK_FIRST_FAILURE] = "at the first failed allocation",
+    [WALK_LAST_FAILURE] = "at the last failed allocation",
+    [WALK_GROWTH] = "at the end of a step, as memory grew",
+    [WALK_STEP] = "at the end of a step",
+    [WALK_END] = "at the script's end",
+    [WALK_DUMP] = "at the dump",
+};
+
+void holders_print_walk(struct terminal *terminal, const struct keepers *keepers, size_t most) {
     const struct walk *walk = keepers->walk;
-    fprintf(stream, "Who held the %s that was live %s (%s):\n\n", units_bytes(walk->live_bytes).text,
-            moments[walk->moment], units_duration(walk->time_ns).text);
+    terminal_styled(terminal, STYLE_STRONG, "Who held the %s that was live %s (%s):\n",
+                    units_bytes(walk->live_bytes).text, moments[walk->moment], units_duration(walk->time_ns).text);
     /* A line for "1 more holder" could as well name it. */
     size_t shown = keepers->count <= most + 1 ? keepers->count : most;
     uint64_t rest_bytes = keepers->found_bytes;
     for (const struct keeper *keeper = keepers->items; keeper < keepers->items + shown; keeper++) {
-        print_line(stream, keeper->bytes, walk);
-        fprintf(stream, "%s\n", keeper->path);
+        print_line(terminal, keeper->bytes, walk);
+        terminal_print(terminal, "%s\n", keeper->path);
         rest_bytes -= keeper->bytes;
     }
     if (shown < keepers->count) {
-        print_line(stream, rest_bytes, walk);
-        fprintf(stream, "%zu more holders\n", keepers->count - shown);
+        print_line(terminal, rest_bytes, walk);
+        terminal_print(terminal, "%zu more holders\n", keepers->count - shown);
     }
     if (keepers->found_bytes < walk->live_bytes) {
-        print_line(stream, walk->live_bytes - keepers->found_bytes, walk);
-        fputs(walk->has_gaps ? "not found: the walk did not look everywhere\n"
-                             : "no Python object: libraries' workspaces, and tensors that only native code has\n",
-              stream);
+        print_line(terminal, walk->live_bytes - keepers->found_bytes, walk);
+        terminal_print(terminal, "%s\n",
+                       walk->has_gaps
+                           ? "not found: the search for holders did not look everywhere"
+                           : "no Python object: libraries' workspaces, and tensors that only native code has");
     }
-    fputc('\n', stream);
+    terminal_print(terminal, "\n");
 }
 
 static const struct keepers *found_at(struct holders_report report, enum walk_moment moment) {
@@ -79,10 +82,19 @@ static const struct keepers *most_useful(const struct device *device, struct hol
     return chosen;
 }
 
-void holders_print(FILE *stream, const struct device *device, struct holders_report report, size_t most) {
+void holders_print(struct terminal *terminal, const struct device *device, struct holders_report report, size_t most) {
     const struct keepers *chosen = most_useful(device, report);
     if (chosen)
-        holders_print_walk(stream, chosen, most);
+        holders_print_walk(terminal, chosen, most);
+}
+
+void holders_print_largest(struct terminal *terminal, const struct device *device, struct holders_report report,
+                           const char *known_holder) {
+    const struct keepers *chosen = most_useful(device, report);
+    if (!chosen || !chosen->count || (known_holder && text_is(known_holder, chosen->items[0].path)))
+        return;
+    terminal_print(terminal, "  Largest holder %s: %s (%s)\n", moments[chosen->walk->moment], chosen->items[0].path,
+                   units_bytes(chosen->items[0].bytes).text);
 }
 
 /* ---- JSON ---- */

@@ -7,7 +7,7 @@
 #include "report/fields.h"
 #include "report/outlier.h"
 
-enum { LISTED_PROCESSES = 32, NAMED_PROCESSES = 6, LONGEST_TITLE = 48, SHORT_UUID = 12 };
+enum { NAMED_PROCESSES = 6 };
 
 static const char *keep(struct job_report *job, const char *text) {
     return text ? arena_copy(&job->arena, text, strlen(text)) : NULL;
@@ -22,13 +22,7 @@ static unsigned detail_of(const struct profile *profile) {
 }
 
 static void keep_finding(struct job_report *job, struct worded_finding finding) {
-    const char **texts[] = {&finding.title,  &finding.site,    &finding.holder,
-                            &finding.advice, &finding.closing, &finding.cause};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        *texts[i] = keep(job, *texts[i]);
-    for (size_t i = 0; i < finding.evidence_count; i++)
-        finding.evidence[i] = keep(job, finding.evidence[i]);
-    vec_push(&vec_last(&job->files)->findings, finding);
+    vec_push(&vec_last(&job->files)->findings, worded_copy(&finding, &job->arena));
 }
 
 static void keep_findings(struct job_report *job, const struct device_report *report, bool names_device) {
@@ -124,8 +118,10 @@ static struct worded_finding word_cause(struct job_report *job, const struct cau
             buffer_format(&others, "%s%s", others.count ? ", " : "", job_process_label(job, *process, &job->arena));
     if (count > NAMED_PROCESSES)
         buffer_format(&others, " and %zu more", count - NAMED_PROCESSES);
-    if (count)
+    if (count) {
         worded_add_evidence(&finding, &job->arena, "The same was found in %s.", buffer_string(&others));
+        worded_insist(&finding);
+    }
     vec_free(&others);
     return finding;
 }
@@ -238,94 +234,6 @@ void job_report_free(struct job_report *job) {
     map_free(&job->causes_of_highest);
     intern_free(&job->store);
     arena_free(&job->arena);
-}
-
-static bool has_own_rank(const struct process *process) {
-    return process->rank >= 0 && !process->is_worker;
-}
-
-/* Where no rank tells processes apart, the titles that they gave themselves do, and their GPUs: each may call its own
- * cuda:0. What all have in common is left out. */
-static void print_identity(FILE *stream, const struct job_report *job, const struct process *process) {
-    bool has_own_command = false, has_own_gpu = false;
-    vec_each (other, &job->processes) {
-        has_own_command |= !text_is(other->command, process->command);
-        has_own_gpu |= other->device_uuid[0] && !text_is(other->device_uuid, process->device_uuid);
-    }
-    if (has_own_command && process->command[0] && strlen(process->command) <= LONGEST_TITLE)
-        fprintf(stream, " (%s)", process->command);
-    if (has_own_gpu && text_starts(process->device_uuid, "GPU-"))
-        fprintf(stream, ", on %.*s", SHORT_UUID, process->device_uuid);
-}
-
-static void print_process(FILE *stream, const struct job_report *job, const struct process *process) {
-    fprintf(stream, "%11s %11s %6s  %s", units_bytes(process->footprint.peak_bytes).text,
-            process->footprint.lacks_reserved ? "unknown" : units_bytes(process->footprint.peak_reserved_bytes).text,
-            has_own_rank(process) ? units_count((uint64_t)process->rank).text : "",
-            job->files.items[process->file].name);
-    if (!has_own_rank(process))
-        print_identity(stream, job, process);
-    if (process->is_worker && process->rank >= 0)
-        fprintf(stream, ", a worker of rank %lld", (long long)process->rank);
-    else if (process->is_worker)
-        fputs(", a data loader's worker", stream);
-    if (process->host[0])
-        fprintf(stream, ", from %s", process->host);
-    if (process->failures)
-        fputs("; ran out of memory", stream);
-    else if (process->footprint.is_partial)
-        fputs("; only a part of its run", stream);
-    fputc('\n', stream);
-}
-
-static bool has_higher_bystander(const struct job_report *job) {
-    vec_each (process, &job->processes)
-        if (process->footprint.peak_bytes > job->extremes.highest->footprint.peak_bytes)
-            return true;
-    return false;
-}
-
-/* Ranks are recorded alike, so the first stands for all. */
-static void print_unchecked(FILE *stream, const struct job_report *job, struct arena *arena) {
-    const struct process *first = NULL;
-    size_t count = 0;
-    vec_each (process, &job->processes) {
-        if (!job->files.items[process->file].unchecked.sentence)
-            continue;
-        if (!first)
-            first = process;
-        count++;
-    }
-    if (first)
-        fprintf(stream, "%s%s: %s\n\n", job_process_label(job, first, arena),
-                count > 1 ? arena_format(arena, " and %zu more", count - 1) : "",
-                job->files.items[first->file].unchecked.sentence);
-}
-
-void job_report_print(FILE *stream, const struct job_report *job) {
-    const struct process *highest = job->extremes.highest;
-    size_t count = job->processes.count, listed = 0;
-    struct arena arena = {0};
-    fprintf(stream, "Peak %s, in %s, of %zu process%s\n\n", units_bytes(highest->footprint.peak_bytes).text,
-            job_process_label(job, highest, &arena), count, count == 1 ? "" : "es");
-    fprintf(stream, "%11s %11s %6s  %s\n", "peak", "reserved", "rank", "file");
-    vec_each (process, &job->processes) {
-        if (listed < LISTED_PROCESSES || process == highest || process->failures) {
-            print_process(stream, job, process);
-            listed++;
-        }
-    }
-    if (listed < count)
-        fprintf(stream, "%32s%zu more, which --json lists\n", "", count - listed);
-    fputc('\n', stream);
-    if (has_higher_bystander(job))
-        fputs("The peak above is the highest of those that were compared. Workers were not, nor were processes that "
-              "have no "
-              "rank or no GPU where others have.\n\n",
-              stream);
-    worded_print(stream, job->findings);
-    print_unchecked(stream, job, &arena);
-    arena_free(&arena);
 }
 
 json_t *job_report_json(const struct job_report *job) {

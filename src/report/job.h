@@ -39,7 +39,10 @@ size_t job_report_choose(const struct job_report *job, const struct process **ch
 /* Whether the process with the highest peak has a finding of this cause. */
 bool job_highest_has_cause(const struct job_report *job, uint64_t cause);
 
+static inline bool has_own_rank(const struct process *process) {
+    return process->rank >= 0 && !process->is_worker;
+}
+
 /* "rank 3", "worker of rank 3", or the file's name. It lives as long as the arena. */
 const char *job_process_label(const struct job_report *job, const struct process *process, struct arena *arena);
-void job_report_print(FILE *stream, const struct job_report *job);
 json_t *job_report_json(const struct job_report *job);

@@ -19,68 +19,71 @@ static struct label duration(uint64_t time_ns) {
     return units_duration((int64_t)time_ns);
 }
 
-static void print_headline(FILE *stream, const struct kernel_table *table) {
+static void print_headline(struct terminal *terminal, const struct kernel_table *table) {
     bool lacks_times = false;
     vec_each (row, table)
         lacks_times |= !row->stream;
-    fprintf(stream, "%s%s kernel%s", table->missing ? "At least " : "", units_count(table->kernels).text,
-            units_plural(table->kernels));
+    terminal_styled(terminal, STYLE_STRONG, "%s%s kernel%s", table->missing ? "At least " : "",
+                    units_count(table->kernels).text, units_plural(table->kernels));
     if (lacks_times && !table->total_ns)
-        fputs(", time unknown\n\n", stream);
+        terminal_styled(terminal, STYLE_STRONG, ", time unknown\n\n");
     else
-        fprintf(stream, ", %s%s on the device\n\n", lacks_times ? "at least " : "", duration(table->total_ns).text);
+        terminal_styled(terminal, STYLE_STRONG, ", %s%s on the device\n\n", lacks_times ? "at least " : "",
+                        duration(table->total_ns).text);
 }
 
-static void print_row(FILE *stream, const struct kernel_table *table, const struct kernel_row *row, bool names_device) {
+static void print_row(struct terminal *terminal, const struct kernel_table *table, const struct kernel_row *row,
+                      bool names_device) {
     if (row->stream)
-        fprintf(stream, "%11s %4s %9s %11s %11s  ", duration(row->total_ns).text,
-                units_percent(row->total_ns, table->total_ns).text, units_count(row->count).text,
-                duration(row->total_ns / row->count).text, duration(row->most_ns).text);
+        terminal_print(terminal, "%11s %4s %9s %11s %11s  ", duration(row->total_ns).text,
+                       units_percent(row->total_ns, table->total_ns).text, units_count(row->count).text,
+                       duration(row->total_ns / row->count).text, duration(row->most_ns).text);
     else
-        fprintf(stream, "%11s %4s %9s %11s %11s  ", "unknown", "", units_count(row->count).text, "", "");
+        terminal_print(terminal, "%11s %4s %9s %11s %11s  ", "unknown", "", units_count(row->count).text, "", "");
     if (names_device)
-        fprintf(stream, "%-9s ", device_of(row).text);
-    fprintf(stream, "%s\n", row->name);
+        terminal_print(terminal, "%-9s ", device_of(row).text);
+    terminal_print(terminal, "%s\n", row->name);
 }
 
-static void print_rows(FILE *stream, const struct kernel_table *table, size_t most_rows) {
+static void print_rows(struct terminal *terminal, const struct kernel_table *table, size_t most_rows) {
     bool names_devices = has_several_devices(table);
-    fprintf(stream, "%11s %4s %9s %11s %11s  kernel\n", "total", "", "runs", "mean", "longest");
+    terminal_styled(terminal, STYLE_FAINT, "%11s %4s %9s %11s %11s  kernel\n", "total", "", "runs", "mean", "longest");
     uint64_t rest_ns = table->total_ns, rest_runs = table->kernels;
     for (size_t i = 0; i < table->count && i < most_rows; i++) {
-        print_row(stream, table, &table->items[i], names_devices);
+        print_row(terminal, table, &table->items[i], names_devices);
         rest_ns -= table->items[i].total_ns;
         rest_runs -= table->items[i].count;
     }
     if (table->count > most_rows)
-        fprintf(stream, "%11s %4s %9s %25s%zu more\n", rest_ns ? duration(rest_ns).text : "",
-                rest_ns ? units_percent(rest_ns, table->total_ns).text : "", units_count(rest_runs).text, "",
-                table->count - most_rows);
-    fputc('\n', stream);
+        terminal_print(terminal, "%11s %4s %9s %25s%zu more\n", rest_ns ? duration(rest_ns).text : "",
+                       rest_ns ? units_percent(rest_ns, table->total_ns).text : "", units_count(rest_runs).text, "",
+                       table->count - most_rows);
+    terminal_print(terminal, "\n");
 }
 
-static void print_missing(FILE *stream, const struct profile *profile, uint64_t missing) {
-    fprintf(stream, "%s kernel%s of the run's %s may be missing here: ", units_count(missing).text,
-            units_plural(missing), units_count(profile->activity.kernels).text);
+static void print_missing(struct terminal *terminal, const struct profile *profile, uint64_t missing) {
+    terminal_print(terminal, "%s kernel%s of the run's %s may be missing here: ", units_count(missing).text,
+                   units_plural(missing), units_count(profile->activity.kernels).text);
     if (profile->dropped_spans)
-        fputs("the timeline holds only the last; record with a larger --max-entries.\n\n", stream);
+        terminal_print(terminal, "the timeline holds only the last; record with a larger --max-entries.\n\n");
     else
-        fputs("the timeline lacks their times, launches or ranges.\n\n", stream);
+        terminal_print(terminal, "the timeline lacks their times, launches or ranges.\n\n");
 }
 
-void kernels_print(FILE *stream, const struct profile *profile, const struct kernel_table *table, size_t most_rows) {
+void kernels_print(struct terminal *terminal, const struct profile *profile, const struct kernel_table *table,
+                   size_t most_rows) {
     if (table->count) {
-        print_headline(stream, table);
-        print_rows(stream, table, most_rows);
+        print_headline(terminal, table);
+        print_rows(terminal, table, most_rows);
     } else if (profile->activity.is_unknown) {
-        fputs("Kernels were not recorded.\n\n", stream);
+        terminal_print(terminal, "Kernels were not recorded.\n\n");
     } else if (!profile->activity.kernels) {
-        fputs("This file has no kernels.\n\n", stream);
+        terminal_print(terminal, "This file has no kernels.\n\n");
     } else {
-        fputs("The timeline has no such kernels.\n\n", stream);
+        terminal_print(terminal, "The timeline has no such kernels.\n\n");
     }
     if (table->missing)
-        print_missing(stream, profile, table->missing);
+        print_missing(terminal, profile, table->missing);
 }
 
 void kernels_put_json(json_t *document, const struct profile *profile, const struct kernel_table *table) {

@@ -8,38 +8,39 @@
 
 enum { STACK_INDENT = 37 };
 
-static void print_group(FILE *stream, const struct moment_report *report, const struct group *group) {
-    fprintf(stream, "%11s %4s ", units_bytes(group->bytes).text,
-            units_percent(group->bytes, report->groups.bytes).text);
+static void print_group(struct terminal *terminal, const struct moment_report *report, const struct group *group) {
+    terminal_print(terminal, "%11s %4s ", units_bytes(group->bytes).text,
+                   units_percent(group->bytes, report->groups.bytes).text);
     if (group->blocks)
-        fprintf(stream, "%8s block%-1s  %s\n", units_count(group->blocks).text, units_plural(group->blocks),
-                group->name);
+        terminal_print(terminal, "%8s block%-1s  %s\n", units_count(group->blocks).text, units_plural(group->blocks),
+                       group->name);
     else
-        fprintf(stream, "%17s%s\n", "", group->name);
-    stack_print(stream, report->profile, group->stack, report->stacks, STACK_INDENT);
+        terminal_print(terminal, "%17s%s\n", "", group->name);
+    stack_print(terminal, report->profile, group->stack, report->stacks, STACK_INDENT);
 }
 
-void moment_print(FILE *stream, const struct moment_report *report, size_t most_groups) {
+void moment_print(struct terminal *terminal, const struct moment_report *report, size_t most_groups) {
     const struct groups *groups = &report->groups;
     enum grouping by = report->question.by;
-    fprintf(stream, "%s%s live on %s %s, by %s%s\n\n", report->is_lower_bound ? "At least " : "",
-            units_bytes(groups->bytes).text, device_label(report->device->kind, report->device->index).text,
-            report->when, grouping_names[by],
-            by == BY_CATEGORY && !report->categories_are_recorded ? " (inferred)" : "");
+    terminal_styled(terminal, STYLE_STRONG, "%s%s live on %s %s, by %s%s\n\n",
+                    report->is_lower_bound ? "At least " : "", units_bytes(groups->bytes).text,
+                    device_label(report->device->kind, report->device->index).text, report->when,
+                    by == BY_CATEGORY ? "role" : grouping_names[by],
+                    by == BY_CATEGORY && !report->categories_are_recorded ? " (inferred)" : "");
     if (report->modules.count) {
-        module_tree_print(stream, &report->modules, groups->bytes, most_groups);
-        fputc('\n', stream);
+        module_tree_print(terminal, &report->modules, groups->bytes, most_groups);
+        terminal_print(terminal, "\n");
         return;
     }
     uint64_t rest_bytes = groups->bytes;
     for (size_t i = 0; i < groups->count && i < most_groups; i++) {
-        print_group(stream, report, &groups->items[i]);
+        print_group(terminal, report, &groups->items[i]);
         rest_bytes -= groups->items[i].bytes;
     }
     if (groups->count > most_groups)
-        fprintf(stream, "%11s %4s %17s%zu more\n", units_bytes(rest_bytes).text,
-                units_percent(rest_bytes, groups->bytes).text, "", groups->count - most_groups);
-    fputc('\n', stream);
+        terminal_print(terminal, "%11s %4s %17s%zu more\n", units_bytes(rest_bytes).text,
+                       units_percent(rest_bytes, groups->bytes).text, "", groups->count - most_groups);
+    terminal_print(terminal, "\n");
 }
 
 json_t *groups_json(struct groups groups) {

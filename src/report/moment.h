@@ -2,10 +2,10 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdio.h>
 
 #include "analysis/usage/groups.h"
 #include "analysis/usage/module_tree.h"
+#include "base/terminal.h"
 #include "report/stacks.h"
 
 struct moment_report {
@@ -20,6 +20,6 @@ struct moment_report {
     struct module_tree modules; /* only if it is grouped by module */
 };
 
-void moment_print(FILE *stream, const struct moment_report *report, size_t most_groups);
+void moment_print(struct terminal *terminal, const struct moment_report *report, size_t most_groups);
 json_t *moment_json(const struct moment_report *report);
 json_t *groups_json(struct groups groups);

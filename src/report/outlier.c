@@ -122,11 +122,15 @@ struct worded_finding word_outlier(struct named_footprint highest, struct named_
     if (!reason)
         reason = blame_role(&outlier);
     outlier.words.title =
-        arena_format(arena, "The peak of %s is %s above the typical one, that of %s%s%s", highest.name,
+        arena_format(arena, "The %s of %s is %s above the typical one, that of %s%s%s",
+                     highest.footprint->lacks_history ? "memory" : "peak", highest.name,
                      units_bytes(outlier.words.bytes).text, typical.name, reason ? ": " : "", reason ? reason : "");
     name_roles(&outlier);
-    if (typical.footprint->is_partial)
-        worded_add_evidence(&outlier.words, arena, "But %s did not finish, and might have needed more.", typical.name);
+    if (typical.footprint->is_partial || typical.footprint->lacks_history) {
+        worded_add_evidence(&outlier.words, arena, "But %s %s, and might have needed more.", typical.name,
+                            typical.footprint->lacks_history ? "has no history" : "did not finish");
+        worded_insist(&outlier.words);
+    }
     /* A larger input is the cause, whichever lines it shows on. */
     if (!outlier.words.cause)
         name_sites(&outlier);

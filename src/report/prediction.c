@@ -8,13 +8,13 @@
 #include "report/sentences.h"
 
 static const char *const caveat_texts[CAVEATS] = {
-    [CAVEAT_UNKNOWN_SETTINGS] = "the run had allocator settings that the model lacks",
+    [CAVEAT_UNKNOWN_SETTINGS] = "the run had allocator settings that the replay does not know",
     [CAVEAT_PARTIAL_RUN] = "the timeline holds only a part of the run",
     [CAVEAT_OLDER_MEMORY] = "memory was in use before the history starts, and how it got there is not known",
     [CAVEAT_COARSE_SOURCE] =
         "the source has neither streams nor the sizes that were asked for; PyTorch's own snapshot has both",
     [CAVEAT_RAN_OUT] = "the run met an out-of-memory error, and what it would have asked for next is not known",
-    [CAVEAT_INEXACT_MODEL] = "the model does not reproduce this recording exactly",
+    [CAVEAT_INEXACT_MODEL] = "the replay does not reproduce this recording exactly",
     [CAVEAT_NO_MODEL] = "the driver's rounding and pools are not modelled",
     [CAVEAT_UNKNOWN_ROOM] =
         "the file does not say how much memory the run was allowed, which changes what it reserves; give --capacity",
@@ -84,43 +84,49 @@ static bool has_figures(const struct prediction *prediction) {
     return prediction->answer.changed.fits && prediction->bounds.fit != FIT_NO && !prediction->answer.needs_capacity;
 }
 
-static void print_change(FILE *stream, const struct bounds *bounds, const char *name, uint64_t before, uint64_t after) {
-    fprintf(stream, "  %-14s %s%s", name, bounds->peaks_are_lower_bounds ? "at least " : "", units_bytes(after).text);
+static void print_change(struct terminal *terminal, const struct bounds *bounds, const char *name, uint64_t before,
+                         uint64_t after) {
+    terminal_print(terminal, "  %-14s %s%s", name, bounds->peaks_are_lower_bounds ? "at least " : "",
+                   units_bytes(after).text);
     if (after == before)
-        fputs(", as recorded\n", stream);
+        terminal_print(terminal, ", as recorded\n");
     else if (bounds->peaks_are_lower_bounds)
-        fprintf(stream, ", where %s was recorded\n", units_bytes(before).text);
+        terminal_print(terminal, ", where %s was recorded\n", units_bytes(before).text);
     else if (after < before)
-        fprintf(stream, ", %s less than the recorded %s\n", units_bytes(before - after).text, units_bytes(before).text);
+        terminal_print(terminal, ", %s less than the recorded %s\n", units_bytes(before - after).text,
+                       units_bytes(before).text);
     else
-        fprintf(stream, ", %s more than the recorded %s\n", units_bytes(after - before).text, units_bytes(before).text);
+        terminal_print(terminal, ", %s more than the recorded %s\n", units_bytes(after - before).text,
+                       units_bytes(before).text);
 }
 
-static void print_refusal(FILE *stream, const struct prediction *prediction, struct arena *arena) {
+static void print_refusal(struct terminal *terminal, const struct prediction *prediction, struct arena *arena) {
     const struct event *refused = prediction->answer.changed.refused;
-    fprintf(stream, "  It does not fit in %s", units_bytes(prediction->answer.device_bytes).text);
+    terminal_styled(terminal, STYLE_BAD, "  It does not fit in %s", units_bytes(prediction->answer.device_bytes).text);
     /* Where the history lacks the start of the run, it may well have run out before. */
     if (refused && !coverage_lacks_history(prediction->profile))
-        fprintf(stream, ": it runs out at %s, in %s", moment_label(prediction->device, refused->time_ns, arena),
-                sites_label_of_stack(prediction->sites, refused->stack));
-    fputs(".\n", stream);
+        terminal_print(terminal, ": it runs out at %s, in %s",
+                       moment_label(prediction->device, refused->time_ns, arena),
+                       sites_label_of_stack(prediction->sites, refused->stack));
+    terminal_print(terminal, ".\n");
 }
 
-static void print_whether_it_fits(FILE *stream, const struct prediction *prediction, struct arena *arena) {
+static void print_whether_it_fits(struct terminal *terminal, const struct prediction *prediction, struct arena *arena) {
     uint64_t device_bytes = prediction->answer.device_bytes;
     if (prediction->bounds.fit == FIT_YES)
-        fprintf(stream, "  It fits in %s.\n", units_bytes(device_bytes).text);
+        terminal_styled(terminal, STYLE_GOOD, "  It fits in %s.\n", units_bytes(device_bytes).text);
     else if (prediction->bounds.fit == FIT_NO)
-        print_refusal(stream, prediction, arena);
+        print_refusal(terminal, prediction, arena);
     else
-        fprintf(stream, "  This file cannot tell whether %s is enough.\n", units_bytes(device_bytes).text);
+        terminal_styled(terminal, STYLE_WARNING, "  This file cannot tell whether %s is enough.\n",
+                        units_bytes(device_bytes).text);
 }
 
 static bool has_only_a_bound(const struct bounds *bounds) {
     return bounds->is_lower_bound && bounds->least_capacity_bytes != NO_CAPACITY;
 }
 
-static void print_bound(FILE *stream, const struct prediction *prediction, struct arena *arena) {
+static void print_bound(struct terminal *terminal, const struct prediction *prediction, struct arena *arena) {
     const struct bounds *bounds = &prediction->bounds;
     struct history_gap gap = history_gap_of(prediction->profile, prediction->device, arena);
     if (bounds->shortfall == SHORTFALL_OUT_OF_MEMORY)
@@ -129,85 +135,92 @@ static void print_bound(FILE *stream, const struct prediction *prediction, struc
         gap.remedy = "record a run that finishes";
     if (bounds->shortfall != SHORTFALL_NONE)
         gap.reason = shortfall_text(prediction->profile, bounds->shortfall, arena);
-    fprintf(stream, "The run needs at least %s (%llu bytes)%s", units_bytes(bounds->least_capacity_bytes).text,
-            (unsigned long long)bounds->least_capacity_bytes,
-            bounds->is_extrapolated ? ", by an estimate of the rest of the step that failed" : "");
+    terminal_styled(terminal, STYLE_STRONG, "The run needs at least %s (%llu bytes)%s",
+                    units_bytes(bounds->least_capacity_bytes).text, (unsigned long long)bounds->least_capacity_bytes,
+                    bounds->is_extrapolated ? ", by an estimate of the rest of the step that failed" : "");
     if (bounds->enough_bytes)
-        fprintf(stream, ", and %s would do", units_bytes(bounds->enough_bytes).text);
-    fprintf(stream, ".\n  That is only a bound, since %s. To know more, %s.\n\n", gap.reason, gap.remedy);
+        terminal_print(terminal, ", and %s would do", units_bytes(bounds->enough_bytes).text);
+    terminal_print(terminal, ".\n  That is only a bound, since %s. To know more, %s.\n\n", gap.reason, gap.remedy);
 }
 
-static void print_least_capacity(FILE *stream, const struct prediction *prediction) {
+static void print_least_capacity(struct terminal *terminal, const struct prediction *prediction) {
     const struct figures *figures = &prediction->device->figures;
     uint64_t least_bytes = prediction->bounds.least_capacity_bytes;
     if (least_bytes == NO_CAPACITY) {
-        fputs("  No capacity would do: the program asks for more at once than any device has.\n", stream);
+        terminal_print(terminal, "  No capacity would do: the program asks for more at once than any device has.\n");
         return;
     }
     if (!has_only_a_bound(&prediction->bounds))
-        fprintf(stream, "  The least capacity that would do is %s (%llu bytes).\n", units_bytes(least_bytes).text,
-                (unsigned long long)least_bytes);
+        terminal_print(terminal, "  The least capacity that would do is %s (%llu bytes).\n",
+                       units_bytes(least_bytes).text, (unsigned long long)least_bytes);
     if (prediction->answer.memory_fraction > 0)
-        fprintf(stream, "  A capacity is the device's whole size, of which the memory fraction lets PyTorch take %g.\n",
-                prediction->answer.memory_fraction);
+        terminal_print(terminal,
+                       "  A capacity is the device's whole size, of which the memory fraction lets PyTorch take %g.\n",
+                       prediction->answer.memory_fraction);
     else if (!has_driver(prediction->device))
-        fputs("  A capacity is for these blocks alone, without whatever else uses the same memory.\n", stream);
+        terminal_print(terminal,
+                       "  A capacity is for these blocks alone, without whatever else uses the same memory.\n");
     else if (figures->driver_used_bytes > figures->driver_tracked_bytes)
-        fprintf(stream, "  The device also needs room for the driver and other processes: %s in this run.\n",
-                units_bytes(figures->driver_used_bytes - figures->driver_tracked_bytes).text);
+        terminal_print(terminal, "  The device also needs room for the driver and other processes: %s in this run.\n",
+                       units_bytes(figures->driver_used_bytes - figures->driver_tracked_bytes).text);
     else
-        fputs("  The device also needs room for the driver's context and code, which this file does not record.\n",
-              stream);
+        terminal_print(
+            terminal,
+            "  The device also needs room for the driver's context and code, which this file does not record.\n");
 }
 
 static bool knows_reserved(const struct prediction *prediction) {
     return !(prediction->device->unknown & UNKNOWN_RESERVED);
 }
 
-static void print_fidelity(FILE *stream, const struct prediction *prediction) {
+static void print_fidelity(struct terminal *terminal, const struct prediction *prediction) {
     const struct whatif *answer = &prediction->answer;
     const struct replay *same = &answer->unchanged;
     if (answer->has_model && !knows_reserved(prediction))
-        fprintf(stream,
-                "With nothing changed, the model reserves %s. The file does not tell what the run reserved.\n\n",
-                units_bytes(same->peak_reserved_bytes).text);
+        terminal_styled(
+            terminal, STYLE_FAINT,
+            "\nWith nothing changed, the replay reserves %s. The file does not tell what the run reserved.\n",
+            units_bytes(same->peak_reserved_bytes).text);
     else if (answer->has_model)
-        fprintf(stream,
-                "With nothing changed, the model gives %s of %s addresses as recorded, and reserves %s where the run "
-                "reserved %s%s.\n\n",
-                units_count(same->same_addresses).text, units_count(same->allocs).text,
-                units_bytes(same->peak_reserved_bytes).text, units_bytes(answer->recorded_reserved_bytes).text,
-                coverage_lacks_history(prediction->profile) ? ", in the part that the timeline holds" : "");
+        terminal_styled(terminal, STYLE_FAINT,
+                        "\nAs a check, a replay with nothing changed puts %s of %s blocks at their recorded addresses, "
+                        "and reserves %s where the run "
+                        "reserved %s%s.\n",
+                        units_count(same->same_addresses).text, units_count(same->allocs).text,
+                        units_bytes(same->peak_reserved_bytes).text, units_bytes(answer->recorded_reserved_bytes).text,
+                        coverage_lacks_history(prediction->profile) ? ", in the part that the timeline holds" : "");
 }
 
-void prediction_print(FILE *stream, const struct prediction *prediction) {
+void prediction_print(struct terminal *terminal, const struct prediction *prediction) {
     const struct whatif *answer = &prediction->answer;
     const struct bounds *bounds = &prediction->bounds;
     struct arena arena = {0};
     struct caveats caveats = caveats_of(prediction, &arena);
     if (has_only_a_bound(bounds))
-        print_bound(stream, prediction, &arena);
-    print_fidelity(stream, prediction);
-    fputs(caveats.count ? "Estimate:\n" : "Prediction:\n", stream);
+        print_bound(terminal, prediction, &arena);
+    terminal_styled(terminal, STYLE_STRONG, "%s:\n", caveats.count ? "Estimate" : "Prediction");
     if (has_figures(prediction) && prediction->question.is_left_out)
-        print_change(stream, bounds, "Peak", bounds->recorded_peak_bytes, bounds->peak_bytes);
+        print_change(terminal, bounds, "Peak", bounds->recorded_peak_bytes, bounds->peak_bytes);
     bool shows_reserved = has_figures(prediction) && answer->has_model && whatif_asks_for_change(prediction->question);
     if (shows_reserved && knows_reserved(prediction))
-        print_change(stream, bounds, "Peak reserved", bounds->recorded_reserved_bytes, bounds->peak_reserved_bytes);
+        print_change(terminal, bounds, "Peak reserved", bounds->recorded_reserved_bytes, bounds->peak_reserved_bytes);
     else if (shows_reserved)
-        fprintf(stream, "  Peak reserved  %s\n", units_bytes(bounds->peak_reserved_bytes).text);
+        terminal_print(terminal, "  Peak reserved  %s\n", units_bytes(bounds->peak_reserved_bytes).text);
     if (answer->device_bytes)
-        print_whether_it_fits(stream, prediction, &arena);
+        print_whether_it_fits(terminal, prediction, &arena);
     if (answer->needs_capacity)
-        fputs("  A memory fraction is a share of the device's size, which this file lacks: give that as --capacity.\n",
-              stream);
+        terminal_print(
+            terminal,
+            "  A memory fraction is a share of the device's size, which this file lacks: give that as --capacity.\n");
     if (answer->collects_nothing)
-        fputs("  PyTorch collects no garbage unless per_process_memory_fraction is set too, to less than 1.\n", stream);
-    print_least_capacity(stream, prediction);
+        terminal_print(
+            terminal, "  PyTorch collects no garbage unless per_process_memory_fraction is set too, to less than 1.\n");
+    print_least_capacity(terminal, prediction);
     if (caveats.count)
-        fputs("\nThis is an estimate because:\n", stream);
+        terminal_print(terminal, "\nThis is an estimate because:\n");
     for (size_t i = 0; i < caveats.count; i++)
-        fprintf(stream, "  - %s\n", caveats.items[i]);
+        terminal_print(terminal, "  - %s\n", caveats.items[i]);
+    print_fidelity(terminal, prediction);
     arena_free(&arena);
 }
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdio.h>
 
 #include "analysis/replay/bounds.h"
 #include "analysis/subject.h"
+#include "base/terminal.h"
 
 struct prediction {
     const struct profile *profile;
@@ -19,5 +19,5 @@ struct prediction {
 /* The device must have a history. */
 struct prediction prediction_of(const struct subject *subject, struct whatif_question question);
 
-void prediction_print(FILE *stream, const struct prediction *prediction);
+void prediction_print(struct terminal *terminal, const struct prediction *prediction);
 json_t *prediction_json(const struct prediction *prediction);

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/units.h"
 #include "report/fields.h"
+#include "report/finding_text.h"
 #include "report/fit_command.h"
 
 enum { BEST_REMEDIES = 3 };
@@ -26,7 +27,7 @@ static const char *word_saving(const struct advice *advice, const struct advised
             verdict = ", and should fit";
         else if (advice->capacity_bytes && advised->after.peak_bytes > advice->capacity_bytes)
             verdict = ", so this alone is not enough";
-        return arena_format(arena, "it then needs %s%s", word_outcome(advised->after, arena), verdict);
+        return arena_format(arena, "needs %s%s", word_outcome(advised->after, arena), verdict);
     }
     if (advised->remedy.lowers_only_reserved)
         return arena_format(arena, "saves %s%s of reserved memory, leaving %s; the peak stays", at_most, saved.text,
@@ -66,17 +67,23 @@ static const char *word_plan(const struct advice *advice) {
     return arena_format(arena, "No set is sure to fit in %s. This may, with a peak of %s:", capacity, peak);
 }
 
-static void add_plan(struct buffer *text, const struct advice *advice, int indent) {
-    add_indented(text, word_plan(advice), indent);
-    vec_each (remedy, &advice->plan.remedies) {
-        buffer_format(text, "%*s- %s\n", indent, "", remedy->title);
-        add_indented(text, remedy->how, indent + 4);
-    }
+static struct worded_remedy word_remedy(const struct advice *advice, const struct advised *advised) {
+    return (struct worded_remedy){advised->remedy.title, word_saving(advice, advised), advised->remedy.how,
+                                  advised->is_enough};
+}
+
+static struct worded_remedies word_remedies_of_plan(const struct advice *advice) {
+    const struct remedies *plan = &advice->plan.remedies;
+    struct worded_remedies worded = {arena_array(advice->subject->arena, struct worded_remedy, plan->count + 1)};
+    vec_each (remedy, plan)
+        worded.items[worded.count++] = (struct worded_remedy){.title = remedy->title, .how = remedy->how};
+    return worded;
 }
 
 static const char *why_none_applies(const struct advice *advice) {
     if (!subject_has_training_frames(advice->subject))
-        return "The remedies are for PyTorch jobs, and for leaks in any program. This run is neither.";
+        return "The remedies are for PyTorch jobs, and for leaks in any program. This run is not PyTorch's, and no "
+               "leak was found in it.";
     if (!advice->has_passes)
         return "The file has no whole step of a model, which most remedies need.";
     return "Those that are not in use already would each save under 2%.";
@@ -106,11 +113,11 @@ static struct caveats list_caveats(const struct advice *advice) {
     if (subject_has_training_frames(advice->subject) && !advice->has_facts)
         caveats.items[caveats.count++] =
             "This file has no shapes, modules or holders, so some savings are only bounds, "
-            "and half precision, no_grad and idle tensors are not weighed. A recording by "
+            "and half precision, no_grad and idle tensors are not considered. A recording by "
             "`memprof record` has them.";
     if (advice->lacks_rank_count)
         caveats.items[caveats.count++] =
-            "Sharding is not weighed, since no collective in the timeline tells the number of ranks.";
+            "Sharding is not considered, since no collective in the timeline tells the number of ranks.";
     size_t others = 0;
     vec_each (finding, advice->findings)
         if (finding->kind != FINDING_OUT_OF_MEMORY)
@@ -122,34 +129,39 @@ static struct caveats list_caveats(const struct advice *advice) {
 
 /* ---- The command's answer ---- */
 
-void remedies_print(FILE *stream, const struct advice *advice) {
+static void print_plan(struct terminal *terminal, const struct advice *advice) {
+    terminal_styled(terminal, advice->plan.fit == FIT_NO ? STYLE_BAD : STYLE_STRONG, "%s\n", word_plan(advice));
+    struct worded_remedies plan = word_remedies_of_plan(advice);
+    vec_each (remedy, &plan)
+        remedy_print(terminal, "-", remedy, true);
+    terminal_print(terminal, "\n");
+}
+
+void remedies_print(struct terminal *terminal, const struct advice *advice) {
     const struct device *device = advice->subject->device;
     struct device_label label = device_label(device->kind, device->index);
     struct label peak = units_bytes(advice->peak_bytes);
-    struct buffer text = {0};
     if (advice->failure)
-        buffer_format(&text, "The run failed on %s, and needs at least %s.", label.text, peak.text);
+        terminal_styled(terminal, STYLE_BAD, "The run failed on %s, and needs at least %s.", label.text, peak.text);
     else
-        buffer_format(&text, "Peak %s%s on %s.", advice->is_partial ? "at least " : "", peak.text, label.text);
-    buffer_text(&text,
-                advice->remedies.count ? " What would lower it, each change alone:\n\n" : " No remedy applies.\n\n");
+        terminal_styled(terminal, STYLE_STRONG, "Peak %s%s on %s.", advice->is_partial ? "at least " : "", peak.text,
+                        label.text);
+    terminal_print(terminal, " %s\n\n",
+                   advice->remedies.count ? "What would lower it, each change alone:" : "No remedy applies.");
     vec_each (advised, &advice->remedies) {
-        buffer_format(&text, "%2d. %s: %s\n", (int)(advised - advice->remedies.items) + 1, advised->remedy.title,
-                      word_saving(advice, advised));
-        add_indented(&text, advised->remedy.how, 6);
-        buffer_format(&text, "    Cost: %s.\n\n", advised->remedy.cost);
+        struct worded_remedy remedy = word_remedy(advice, advised);
+        int number = (int)(advised - advice->remedies.items) + 1;
+        remedy_print(terminal, arena_format(advice->subject->arena, "%2d.", number), &remedy, true);
+        terminal_styled(terminal, STYLE_FAINT, "    Cost: %s.\n\n", advised->remedy.cost);
     }
-    if (advice->capacity_bytes) {
-        add_plan(&text, advice, 0);
-        buffer_text(&text, "\n");
-    }
+    if (advice->capacity_bytes)
+        print_plan(terminal, advice);
     struct caveats caveats = list_caveats(advice);
     vec_each (caveat, &caveats)
-        buffer_format(&text, "%s\n", *caveat);
+        terminal_print(terminal, "%s\n", *caveat);
     if (advice->remedies.count > 1 && !advice->capacity_bytes)
-        buffer_text(&text, "The savings do not add up. For the cheapest set that fits a size, add --capacity SIZE.\n");
-    fputs(buffer_string(&text), stream);
-    vec_free(&text);
+        terminal_print(terminal,
+                       "The savings do not add up. For the cheapest set that fits a size, add `--capacity SIZE`.\n");
 }
 
 static json_t *add_remedy(json_t *list, const struct remedy *remedy) {
@@ -220,31 +232,49 @@ static int by_merit(const void *left, const void *right) {
     return ORDER(b->saved_bytes, a->saved_bytes);
 }
 
+/* NULL if it has nothing to say. */
+static const char *word_closing(const struct way_out *way_out, struct arena *arena) {
+    struct buffer text = {0};
+    if (way_out->best.count)
+        buffer_text(&text, "The best remedies, as far as this run tells (`memprof advise` lists all, with costs):\n");
+    vec_each (remedy, &way_out->best) {
+        buffer_format(&text, "%d. %s: %s\n", (int)(remedy - way_out->best.items) + 1, remedy->title, remedy->outcome);
+        add_indented(&text, remedy->how, 5);
+    }
+    if (way_out->plan_title)
+        buffer_format(&text, "%s\n", way_out->plan_title);
+    vec_each (remedy, &way_out->plan) {
+        buffer_format(&text, "- %s\n", remedy->title);
+        add_indented(&text, remedy->how, 4);
+    }
+    if (way_out->fit_command)
+        buffer_format(&text, "Next, %s:\n     %s\n", way_out->fit_purpose, way_out->fit_command);
+    const char *closing = text.count ? arena_copy(arena, text.items, text.count) : NULL;
+    vec_free(&text);
+    return closing;
+}
+
 void remedies_close_failure(const struct subject *subject, const struct findings *findings,
                             struct worded_finding *finding) {
     struct advice advice = advice_of(subject, findings, 0);
     if (!advice.failure)
         return;
     vec_sort(&advice.remedies, by_merit);
-    struct buffer text = {0};
-    int count = 0;
+    struct way_out *way_out = &finding->way_out;
+    way_out->best.items = arena_array(subject->arena, struct worded_remedy, BEST_REMEDIES);
     bool has_enough = false;
     vec_each (advised, &advice.remedies) {
-        if (count == BEST_REMEDIES || !answers_cause(advice.failure, advised))
+        if (way_out->best.count == BEST_REMEDIES || !answers_cause(advice.failure, advised))
             continue;
-        if (!count)
-            buffer_text(&text,
-                        "The best remedies, as far as this run tells (`memprof advise` lists all, with costs):\n");
-        buffer_format(&text, "%d. %s: %s\n", ++count, advised->remedy.title, word_saving(&advice, advised));
-        add_indented(&text, advised->remedy.how, 5);
+        way_out->best.items[way_out->best.count++] = word_remedy(&advice, advised);
         has_enough |= advised->is_enough;
     }
-    if (count && !has_enough && failure_is_of_size(advice.failure) && advice.capacity_bytes &&
-        advice.plan.remedies.count != 1)
-        add_plan(&text, &advice, 0);
+    if (way_out->best.count && !has_enough && failure_is_of_size(advice.failure) && advice.capacity_bytes &&
+        advice.plan.remedies.count != 1) {
+        way_out->plan_title = word_plan(&advice);
+        way_out->plan = word_remedies_of_plan(&advice);
+    }
     if (failure_is_of_size(advice.failure) && !advice.failure->bulk.is_loading)
-        fit_command_suggest(&text, subject, advice.batch_size);
-    if (text.count)
-        finding->closing = arena_format(subject->arena, "%s", buffer_string(&text));
-    vec_free(&text);
+        fit_command_suggest(way_out, subject, advice.batch_size);
+    finding->closing = word_closing(way_out, subject->arena);
 }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdio.h>
 
 #include "advice/advice.h"
+#include "base/terminal.h"
 #include "report/worded_finding.h"
 
-void remedies_print(FILE *stream, const struct advice *advice);
+void remedies_print(struct terminal *terminal, const struct advice *advice);
 json_t *remedies_json(const struct advice *advice);
 
 /* Gives the finding of the failure that ended a run its last lines: the best remedies, and how to find what fits. */

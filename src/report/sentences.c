@@ -65,7 +65,7 @@ const char *categories_sentence(struct groups categories, bool are_recorded, str
     if (!categories.count)
         return NULL;
     struct buffer line = {0};
-    buffer_text(&line, are_recorded ? "Peak by category:" : "Peak by category (inferred):");
+    buffer_text(&line, are_recorded ? "Peak by role:" : "Peak by role (inferred):");
     vec_each (category, &categories)
         buffer_format(&line, " %s %s%s", category->name, units_bytes(category->bytes).text,
                       category == vec_last(&categories) ? "." : ",");

@@ -14,7 +14,8 @@ static bool is_others_native_code(const struct profile *profile, const struct fr
     return !(frame->flags & (FRAME_PYTHON | FRAME_NOTE | FRAME_SPAN)) && recognize_role(profile, frame) != ROLE_OWN;
 }
 
-void stack_print(FILE *stream, const struct profile *profile, stack_id id, enum stack_detail detail, int indent) {
+void stack_print(struct terminal *terminal, const struct profile *profile, stack_id id, enum stack_detail detail,
+                 int indent) {
     if (detail == STACK_HIDDEN)
         return;
     struct arena arena = {0};
@@ -24,8 +25,8 @@ void stack_print(FILE *stream, const struct profile *profile, stack_id id, enum 
         const struct frame *frame = profile_frame(profile, stack.ids[i]);
         if (hides_native && is_others_native_code(profile, frame))
             continue;
-        fprintf(stream, "%*s%s%s\n", indent, "", frame_label(profile, frame, &arena),
-                frame->flags & FRAME_INLINED ? " (inlined)" : "");
+        terminal_print(terminal, "%*s%s%s\n", indent, "", frame_label(profile, frame, &arena),
+                       frame->flags & FRAME_INLINED ? " (inlined)" : "");
     }
     arena_free(&arena);
 }

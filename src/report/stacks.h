@@ -2,9 +2,9 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdio.h>
 
 #include "analysis/naming/frames.h"
+#include "base/terminal.h"
 
 enum stack_detail {
     STACK_HIDDEN,
@@ -13,5 +13,6 @@ enum stack_detail {
 };
 
 /* A line for each frame, innermost first. */
-void stack_print(FILE *stream, const struct profile *profile, stack_id id, enum stack_detail detail, int indent);
+void stack_print(struct terminal *terminal, const struct profile *profile, stack_id id, enum stack_detail detail,
+                 int indent);
 json_t *frame_json(const struct profile *profile, frame_id id);

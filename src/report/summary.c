@@ -1,193 +1,293 @@
 #include "report/summary.h"
 
 #include "base/numbers.h"
+#include "base/text.h"
 #include "base/units.h"
-#include "report/stacks.h"
+#include "report/bar.h"
+#include "report/finding_text.h"
+#include "report/run_text.h"
+#include "report/tensors.h"
 
-enum { END_SITES = 3, SHOWN_RANGES = 10, STACK_INDENT = 21 };
+enum { END_SITES = 3, MOST_TENSORS = 5, STACK_INDENT = 21 };
 
 struct summary {
-    FILE *stream;
-    const struct profile *profile;
-    const struct sites *sites;
+    const struct report *report;
     struct summary_options options;
-    struct arena arena;
+    const struct device_report *main; /* the device that the short form is about; NULL if none has memory */
+    struct worded_findings findings;  /* of all devices, the most urgent first */
+    struct groups tensors;            /* the largest at the main device's peak */
 };
 
-static void print_shares(struct summary *summary, struct shares shares, uint64_t total_bytes, size_t most) {
-    /* A line for "1 more site" could as well name it. */
-    size_t shown = shares.count <= most + 1 ? shares.count : most;
+/* ---- Tables ---- */
+
+static void print_row(struct terminal *terminal, uint64_t bytes, uint64_t total_bytes, const char *name) {
+    terminal_print(terminal, "%11s ", units_bytes(bytes).text);
+    terminal_styled(terminal, STYLE_FAINT, "%4s", units_percent(bytes, total_bytes).text);
+    terminal_print(terminal, "  %s\n", name);
+}
+
+static void print_rest(struct terminal *terminal, uint64_t bytes, uint64_t total_bytes, size_t count,
+                       const char *what) {
+    if (count)
+        terminal_styled(terminal, STYLE_FAINT, "%11s %4s  %zu more%s\n", units_bytes(bytes).text,
+                        units_percent(bytes, total_bytes).text, count, what);
+}
+
+/* A line for "1 more" could as well name it. */
+static size_t count_shown(size_t count, size_t most) {
+    return count <= most + 1 ? count : most;
+}
+
+static void print_sites(struct terminal *terminal, const struct summary *summary, struct shares shares,
+                        uint64_t total_bytes, size_t most) {
+    size_t shown = count_shown(shares.count, most);
     uint64_t rest_bytes = total_bytes;
     for (const struct share *share = shares.items; share < shares.items + shown; share++) {
-        fprintf(summary->stream, "%11s %4s  %s\n", units_bytes(share->bytes).text,
-                units_percent(share->bytes, total_bytes).text, sites_label(summary->sites, share->id));
-        stack_print(summary->stream, summary->profile, share->stack, summary->options.stacks, STACK_INDENT);
+        print_row(terminal, share->bytes, total_bytes, sites_label(summary->report->sites, share->id));
+        stack_print(terminal, summary->report->profile, share->stack, summary->options.stacks, STACK_INDENT);
         rest_bytes -= share->bytes;
     }
-    if (shown < shares.count)
-        fprintf(summary->stream, "%11s %4s  %zu more sites\n", units_bytes(rest_bytes).text,
-                units_percent(rest_bytes, total_bytes).text, shares.count - shown);
-    if (shares.count)
-        fputc('\n', summary->stream);
+    print_rest(terminal, rest_bytes, total_bytes, shares.count - shown, " sites");
 }
 
-static void print_uses(struct summary *summary, struct groups uses) {
-    size_t most = summary->options.site_count;
-    size_t shown = uses.count <= most + 1 ? uses.count : most;
+static void print_uses(struct terminal *terminal, struct groups uses, size_t most) {
+    size_t shown = count_shown(uses.count, most);
     uint64_t rest_bytes = uses.bytes;
     for (const struct group *use = uses.items; use < uses.items + shown; use++) {
-        fprintf(summary->stream, "%11s %4s  %s\n", units_bytes(use->bytes).text,
-                units_percent(use->bytes, uses.bytes).text, use->name);
+        print_row(terminal, use->bytes, uses.bytes, use->name);
         rest_bytes -= use->bytes;
     }
-    if (shown < uses.count)
-        fprintf(summary->stream, "%11s %4s  %zu more\n", units_bytes(rest_bytes).text,
-                units_percent(rest_bytes, uses.bytes).text, uses.count - shown);
-    fputc('\n', summary->stream);
+    print_rest(terminal, rest_bytes, uses.bytes, uses.count - shown, "");
 }
 
-static void print_inferences(FILE *stream, const struct device_report *report) {
-    if (report->categories_line)
-        fprintf(stream, "%s\n", report->categories_line);
-    if (report->phases_line)
-        fprintf(stream, "%s\n", report->phases_line);
-    if (report->categories_line || report->phases_line)
-        fputc('\n', stream);
+/* ---- A device ---- */
+
+static bool has_failed(const struct device_report *report) {
+    return report->findings.count && worded_is_fatal(&report->findings.items[0]);
 }
 
-static void print_driver_view(const struct summary *summary, const struct device *device) {
+static void print_headline(struct terminal *terminal, const struct device_report *report, const struct detail *detail) {
+    const struct device *device = report->device;
+    const struct figures *figures = &device->figures;
+    uint64_t reserved_bytes = device->unknown & UNKNOWN_RESERVED ? 0 : figures->peak_reserved_bytes;
+    /* The failure has told when and where already. */
+    if (!detail->is_whole && has_failed(report) && !(device->unknown & UNKNOWN_HISTORY)) {
+        terminal_styled(terminal, STYLE_STRONG, "Peak %s on %s", units_bytes(figures->peak_bytes).text,
+                        device_label(device->kind, device->index).text);
+        if (reserved_bytes > figures->peak_bytes)
+            terminal_styled(terminal, STYLE_STRONG, " (reserved up to %s)", units_bytes(reserved_bytes).text);
+        terminal_print(terminal, "\n");
+    } else {
+        terminal_styled(terminal, STYLE_STRONG, "%s\n", report->headline);
+    }
+    bar_print_memory(terminal, &(struct memory_bar){.used_bytes = figures->peak_bytes,
+                                                    .reserved_bytes = reserved_bytes,
+                                                    .capacity_bytes = device->total_bytes,
+                                                    .categories = report->categories,
+                                                    .are_inferred = !report->categories_are_recorded});
+}
+
+static void print_peak(struct terminal *terminal, const struct summary *summary, const struct device_report *report,
+                       const struct detail *detail) {
+    print_headline(terminal, report, detail);
+    struct groups tensors = report == summary->main ? summary->tensors : (struct groups){0};
+    bool has_both = tensors.count && detail->has_sites_and_tensors;
+    if (report->uses.count && summary->options.stacks == STACK_HIDDEN && (has_both || !tensors.count))
+        print_uses(terminal, report->uses, detail->sites);
+    else if (has_both || !tensors.count)
+        print_sites(terminal, summary, report->peak_sites, report->device->figures.peak_bytes, detail->sites);
+    if (has_both)
+        terminal_styled(terminal, STYLE_FAINT, "  The largest tensors:\n");
+    for (size_t i = 0; i < tensors.count && i < detail->tensors; i++)
+        print_row(terminal, tensors.items[i].bytes, tensors.bytes, tensors.items[i].name);
+    if (detail->has_holders && !detail->is_whole) {
+        const struct worded_finding *first = summary->findings.count ? summary->findings.items : NULL;
+        bool has_named_it = first && first->holder && (!first->verdict || text_is(first->cause, "growth"));
+        holders_print_largest(terminal, report->device, report->holders, has_named_it ? first->holder : NULL);
+    }
+    terminal_print(terminal, "\n");
+}
+
+static void print_driver_view(struct terminal *terminal, const struct summary *summary, const struct device *device) {
     const struct figures *figures = &device->figures;
     if (figures->driver_used_bytes <= figures->driver_tracked_bytes)
         return;
-    fprintf(summary->stream,
-            "The driver reported up to %s in use (sampled), %s more than was reserved then: contexts, loaded "
-            "code,\nrounding and other processes.",
-            units_bytes(figures->driver_used_bytes).text,
-            units_bytes(figures->driver_used_bytes - figures->driver_tracked_bytes).text);
+    terminal_print(terminal,
+                   "The driver reported up to %s in use (sampled), %s more than was reserved then: contexts, loaded "
+                   "code, rounding and other processes.",
+                   units_bytes(figures->driver_used_bytes).text,
+                   units_bytes(figures->driver_used_bytes - figures->driver_tracked_bytes).text);
     if (device->context_stack)
-        fprintf(summary->stream, " The context was created at %s.",
-                sites_label_of_stack(summary->sites, device->context_stack));
-    fputs("\n\n", summary->stream);
+        terminal_print(terminal, " The context was created at %s.",
+                       sites_label_of_stack(summary->report->sites, device->context_stack));
+    terminal_print(terminal, "\n\n");
 }
 
-static void print_end(struct summary *summary, const struct device_report *report) {
-    const struct device *device = report->device;
+static void print_counts(struct terminal *terminal, const struct profile *profile, const struct device *device) {
     const struct figures *figures = &device->figures;
-    FILE *stream = summary->stream;
-    fprintf(stream, "%s allocation%s and %s free%s", units_count(figures->allocs).text, units_plural(figures->allocs),
-            units_count(figures->frees).text, units_plural(figures->frees));
+    terminal_print(terminal, "%s allocation%s and %s free%s", units_count(figures->allocs).text,
+                   units_plural(figures->allocs), units_count(figures->frees).text, units_plural(figures->frees));
     if (device->name)
-        fprintf(stream, " on %s", profile_text(summary->profile, device->name));
+        terminal_print(terminal, " on %s", profile_text(profile, device->name));
     if (!figures->live_blocks) {
-        fputs(". Nothing was live at the end.\n\n", stream);
+        terminal_print(terminal, ". Nothing was live at the end.\n");
         return;
     }
-    fprintf(stream, ". Live at the end: %s", units_bytes(figures->live_bytes).text);
+    terminal_print(terminal, ". Live at the end: %s", units_bytes(figures->live_bytes).text);
     if (!(device->unknown & UNKNOWN_BLOCK_COUNT))
-        fprintf(stream, " in %s block%s", units_count(figures->live_blocks).text, units_plural(figures->live_blocks));
-    fputs("\n\n", stream);
-    print_shares(summary, report->end_sites, figures->live_bytes, END_SITES);
+        terminal_print(terminal, " in %s block%s", units_count(figures->live_blocks).text,
+                       units_plural(figures->live_blocks));
+    terminal_print(terminal, "\n");
 }
 
-static void print_device(struct summary *summary, const struct device_report *report) {
+/* What only the long form has. */
+static void print_particulars(struct terminal *terminal, const struct summary *summary,
+                              const struct device_report *report, const struct detail *detail) {
     const struct device *device = report->device;
-    FILE *stream = summary->stream;
-    fprintf(stream, "%s\n\n", report->headline);
-    if (report->uses.count && summary->options.stacks == STACK_HIDDEN)
-        print_uses(summary, report->uses);
-    else
-        print_shares(summary, report->peak_sites, device->figures.peak_bytes, summary->options.site_count);
-    if (report->peak_is_in_pause)
-        fputs("This peak came while recording was off. For a region's own, call memprof_reset_peak() as it starts.\n\n",
-              stream);
-    print_inferences(stream, report);
-    worded_print(stream, report->findings);
-    /* Host memory beside a GPU is seldom what the user came for. */
-    if (report->unchecked.sentence &&
-        (!device_kind_is_host(device->kind) || device == device_to_show(summary->profile)))
-        fprintf(stream, "%s\n\n", report->unchecked.sentence);
-    holders_print(stream, device, report->holders, summary->options.site_count);
-    if (summary->options.is_brief || (device->unknown & UNKNOWN_HISTORY))
+    if (report->categories_line)
+        terminal_print(terminal, "%s\n", report->categories_line);
+    if (report->phases_line)
+        terminal_print(terminal, "%s\n", report->phases_line);
+    if (report->categories_line || report->phases_line)
+        terminal_print(terminal, "\n");
+    holders_print(terminal, device, report->holders, detail->sites);
+    if (device->unknown & UNKNOWN_HISTORY)
         return;
-    print_driver_view(summary, device);
-    print_end(summary, report);
+    print_driver_view(terminal, summary, device);
+    print_counts(terminal, summary->report->profile, device);
+    if (device->figures.live_blocks)
+        print_sites(terminal, summary, report->end_sites, device->figures.live_bytes, END_SITES);
+    terminal_print(terminal, "\n");
 }
 
-static int by_peak(const void *left, const void *right) {
-    const struct range_totals *a = left, *b = right;
-    return a->peak_bytes != b->peak_bytes ? ORDER(b->peak_bytes, a->peak_bytes) : ORDER(b->total_ns, a->total_ns);
-}
+/* ---- The whole ---- */
 
-static void print_ranges(struct summary *summary) {
-    size_t count = summary->profile->ranges.count;
-    if (!count)
-        return;
-    struct range_totals *ranges = arena_copy(&summary->arena, summary->profile->ranges.items, count * sizeof *ranges);
-    qsort(ranges, count, sizeof *ranges, by_peak);
-    fprintf(summary->stream, "%11s %8s  %s\n", "peak", "times", "range");
-    for (size_t i = 0; i < count && i < SHOWN_RANGES; i++)
-        fprintf(summary->stream, "%11s %8s  %s\n",
-                ranges[i].peak_unknown ? "unknown" : units_bytes(ranges[i].peak_bytes).text,
-                units_count(ranges[i].count).text, profile_text(summary->profile, ranges[i].name));
-    if (count > SHOWN_RANGES)
-        fprintf(summary->stream, "%22s%zu more\n", "", count - SHOWN_RANGES);
-    fputc('\n', summary->stream);
-}
-
-static const char *kernel_time(const struct activity_totals *activity, struct arena *arena) {
-    if (activity->untimed_kernels && !activity->kernel_ns)
-        return "time unknown";
-    return arena_format(arena, "%s%s", activity->untimed_kernels ? "at least " : "",
-                        units_duration((int64_t)activity->kernel_ns).text);
-}
-
-static void print_run(struct summary *summary) {
-    const struct profile *profile = summary->profile;
-    const struct activity_totals *activity = &profile->activity;
-    FILE *stream = summary->stream;
-    bool has_activity = activity->kernels || activity->copies || activity->fills;
-    if (has_activity)
-        fprintf(stream, "%s kernel%s (%s on the device), %s cop%s, %s fill%s\n", units_count(activity->kernels).text,
-                units_plural(activity->kernels), kernel_time(activity, &summary->arena),
-                units_count(activity->copies).text, activity->copies == 1 ? "y" : "ies",
-                units_count(activity->fills).text, units_plural(activity->fills));
-    /* Of another tool's file, a warning says why they are unknown, unless its format never has any. */
-    bool was_left_out =
-        activity->is_unknown && strcmp(profile_text(profile, profile->source), PROFILE_FROM_MEMPROF) == 0;
-    if (was_left_out)
-        fputs("Kernels, copies and fills were not recorded (--no-kernels); ACTIVITIES_ENABLED=false does the same.\n",
-              stream);
-    if (profile->dropped_entries)
-        fprintf(stream, "The timeline holds the last %s of %s entries; the figures above cover the whole run.\n",
-                units_count(profile->kept_entries).text,
-                units_count(profile->kept_entries + profile->dropped_entries).text);
-    if (profile->ending)
-        fprintf(stream, "The program %s.\n", profile_text(profile, profile->ending));
-    if (has_activity || was_left_out || profile->dropped_entries || profile->ending)
-        fputc('\n', stream);
-}
-
-void summary_print(FILE *stream, const struct report *report, struct summary_options options) {
-    const struct profile *profile = report->profile;
-    struct summary summary = {.stream = stream, .profile = profile, .sites = report->sites, .options = options};
-    const struct device_report *first = report_of_device(report, device_to_show(profile));
-    if (first)
-        print_device(&summary, first);
-    else
-        fputs("No memory was allocated on any device, or this file does not record it.\n\n", stream);
-    vec_each (device, report)
-        if (device != first)
-            print_device(&summary, device);
-    if (profile->peak_reset_ns)
-        fprintf(stream, "The program reset its peak at %s; peaks are since then%s.\n\n",
-                units_duration(profile->peak_reset_ns).text, profile->ranges.count ? ", except those of ranges" : "");
-    if (!options.is_brief) {
-        print_ranges(&summary);
-        print_run(&summary);
+static bool print_other_peaks(struct terminal *terminal, const struct summary *summary) {
+    size_t count = 0;
+    vec_each (report, summary->report) {
+        const struct device *device = report->device;
+        /* A framework keeps a few bytes of pinned memory for itself. */
+        bool is_slight = device_kind_is_host(device->kind) && device->figures.peak_bytes < MIB;
+        if (report == summary->main || is_slight)
+            continue;
+        terminal_print(terminal, "%s%s on %s",
+                       count++ ? ", " : "Other devices: ", units_bytes(device->figures.peak_bytes).text,
+                       device_label(device->kind, device->index).text);
     }
-    vec_each (warning, &profile->warnings)
-        fprintf(stream, "Warning: %s\n", profile_text(profile, *warning));
-    if (profile->warnings.count)
-        fputc('\n', stream);
-    arena_free(&summary.arena);
+    if (count)
+        terminal_print(terminal, "\n");
+    return count > 0;
+}
+
+/* The short form has each kind of caveat once, since devices are recorded alike. */
+static bool print_caveats_of_devices(struct terminal *terminal, const struct summary *summary, bool is_whole) {
+    bool has_pause = false, has_unchecked = false;
+    vec_each (report, summary->report) {
+        /* Host memory beside a GPU is seldom what the user came for. */
+        bool matters = report == summary->main || !device_kind_is_host(report->device->kind);
+        if (report->peak_is_in_pause && (is_whole || (matters && !has_pause))) {
+            terminal_print(terminal,
+                           "The peak on %s came while recording was off. For a region's own, call "
+                           "memprof_reset_peak() as it starts.\n",
+                           device_label(report->device->kind, report->device->index).text);
+            has_pause = true;
+        }
+        if (report->unchecked.sentence && matters && (is_whole || !has_unchecked)) {
+            terminal_print(terminal, "%s\n", report->unchecked.sentence);
+            has_unchecked = true;
+        }
+    }
+    return has_pause || has_unchecked;
+}
+
+static void print_notes(struct terminal *terminal, const struct summary *summary, const struct detail *detail) {
+    const struct profile *profile = summary->report->profile;
+    const struct device_report *main = summary->main;
+    bool has_notes = !detail->is_whole && print_other_peaks(terminal, summary);
+    bool shows_totals = detail->is_whole || (detail->has_totals && !(main && has_failed(main)));
+    if (shows_totals && !detail->is_whole && main && !(main->device->unknown & UNKNOWN_HISTORY)) {
+        print_counts(terminal, profile, main->device);
+        has_notes = true;
+    }
+    if (shows_totals)
+        has_notes |= run_print_totals(terminal, profile);
+    has_notes |= print_caveats_of_devices(terminal, summary, detail->is_whole);
+    bool ending_is_known = summary->options.omits_ending || (main && has_failed(main));
+    has_notes |= run_print_caveats(terminal, profile, detail->is_whole || !ending_is_known);
+    if (has_notes)
+        terminal_print(terminal, "\n");
+}
+
+static size_t print_summary(struct terminal *terminal, const void *answer, const struct detail *detail) {
+    const struct summary *summary = answer;
+    const struct worded_finding *first = summary->findings.count ? summary->findings.items : NULL;
+    if (first && finding_leads(first))
+        finding_print(terminal, first, detail);
+    if (summary->main)
+        print_peak(terminal, summary, summary->main, detail);
+    else
+        terminal_print(terminal, "No memory was allocated on any device, or this file does not record it.\n\n");
+    if (first && !finding_leads(first))
+        finding_print(terminal, first, detail);
+    if (first)
+        finding_print_remedies(terminal, first, detail);
+    size_t left_out = findings_print_further(terminal, summary->findings, detail);
+    if (detail->is_whole && summary->main) {
+        print_particulars(terminal, summary, summary->main, detail);
+        vec_each (report, summary->report) {
+            if (report == summary->main)
+                continue;
+            print_peak(terminal, summary, report, detail);
+            print_particulars(terminal, summary, report, detail);
+        }
+    }
+    run_print_ranges(terminal, summary->report->profile, detail->ranges);
+    print_notes(terminal, summary, detail);
+    return left_out;
+}
+
+/* The fullest, unless it was another that ran out of memory. */
+static const struct device_report *choose_main(const struct report *report) {
+    const struct device_report *fullest = report_of_device(report, device_to_show(report->profile));
+    if (!fullest || has_failed(fullest))
+        return fullest;
+    vec_each (each, report)
+        if (has_failed(each))
+            return each;
+    return fullest;
+}
+
+enum urgency { URGENCY_OF_FAILURE, URGENCY_OF_LEAK, URGENCY_OF_CAUGHT_FAILURE, URGENCY_OF_OTHERS, URGENCIES };
+
+static enum urgency urgency_of(const struct worded_finding *finding) {
+    if (finding->verdict)
+        return finding->was_survived ? URGENCY_OF_CAUGHT_FAILURE : URGENCY_OF_FAILURE;
+    return text_is(finding->kind, "leak") ? URGENCY_OF_LEAK : URGENCY_OF_OTHERS;
+}
+
+static void add_findings(struct summary *summary, const struct device_report *report, enum urgency urgency) {
+    const struct device *device = report->device;
+    vec_each (finding, &report->findings) {
+        if (urgency_of(finding) != urgency)
+            continue;
+        vec_push(&summary->findings, *finding);
+        if (report != summary->main && !finding->verdict)
+            vec_last(&summary->findings)->title = arena_format(report->subject->arena, "%s, on %s", finding->title,
+                                                               device_label(device->kind, device->index).text);
+    }
+}
+
+void summary_print(struct terminal *terminal, const struct report *report, struct summary_options options) {
+    struct summary summary = {.report = report, .options = options, .main = choose_main(report)};
+    for (enum urgency urgency = 0; summary.main && urgency < URGENCIES; urgency++) {
+        add_findings(&summary, summary.main, urgency);
+        vec_each (other, report)
+            if (other != summary.main)
+                add_findings(&summary, other, urgency);
+    }
+    if (summary.main && summary.main->uses.count && options.stacks == STACK_HIDDEN)
+        summary.tensors = largest_tensors(summary.main->subject, summary.main->tensors, MOST_TENSORS);
+    struct next_step next = summary.findings.count ? finding_next_step(summary.findings.items) : (struct next_step){0};
+    screenful_print(terminal, print_summary, &summary, next, &options.screen);
+    vec_free(&summary.findings);
 }

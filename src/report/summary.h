@@ -1,13 +1,14 @@
-/* A report in words, with the answer first. */
+/* A report in words: the cause, the evidence and the next step. */
 #pragma once
 
 #include "report/report.h"
+#include "report/screenful.h"
 #include "report/stacks.h"
 
 struct summary_options {
-    size_t site_count;
-    bool is_brief; /* only the peaks, findings and warnings */
+    struct screenful_options screen;
     enum stack_detail stacks;
+    bool omits_ending; /* since the command has just said how the program ended */
 };
 
-void summary_print(FILE *stream, const struct report *report, struct summary_options options);
+void summary_print(struct terminal *terminal, const struct report *report, struct summary_options options);

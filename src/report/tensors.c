@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/naming/tensor_labels.h"
 #include "base/numbers.h"
 #include "base/units.h"
 #include "profile/tensors.h"
@@ -40,6 +41,50 @@ json_t *tensor_groups_json(const struct profile *profile, const struct sites *si
     return list;
 }
 
+static const char *describe(const struct subject *subject, const struct module_names *names,
+                            const struct live_tensor *tensor) {
+    const struct block *block = tensor->block;
+    const char *form = tensor_form_label(names, block), *owner = tensor_owner_label(names, block);
+    if (!owner)
+        return arena_format(subject->arena, "%s from %s", form, sites_label_of_stack(subject->sites, block->stack));
+    /* A parameter, its gradient and its optimizer's state all have the parameter's name. */
+    if (tensor_fact(subject->profile, block, FACT_NAME))
+        return arena_format(subject->arena, "%s, %s of %s", form, category_names[tensor->category], owner);
+    return arena_format(subject->arena, "%s in %s", form, owner);
+}
+
+static int by_falling_bytes(const void *left, const void *right) {
+    const struct group *a = left, *b = right;
+    return a->bytes != b->bytes ? ORDER(b->bytes, a->bytes) : strcmp(a->name, b->name);
+}
+
+struct groups largest_tensors(const struct subject *subject, struct tensor_groups groups, size_t most) {
+    struct groups kinds = {.items = arena_array(subject->arena, struct group, groups.count + 1)};
+    struct map places = {0}; /* from a description's hash to its place in `kinds`, + 1 */
+    struct module_names names;
+    module_names_build(&names, subject->profile, subject->device, subject->arena);
+    vec_each (group, &groups) {
+        const char *name = describe(subject, &names, &group->example);
+        uint64_t key = hash_bytes(name, strlen(name));
+        if (!map_get(&places, key)) {
+            kinds.items[kinds.count++].name = name;
+            map_put(&places, key, kinds.count);
+        }
+        struct group *kind = &kinds.items[map_get(&places, key) - 1];
+        kind->bytes += group->bytes;
+        kind->blocks += group->blocks;
+        kinds.bytes += group->bytes;
+    }
+    module_names_free(&names);
+    map_free(&places);
+    vec_sort(&kinds, by_falling_bytes);
+    kinds.count = LESSER(kinds.count, most);
+    vec_each (kind, &kinds)
+        if (kind->blocks > 1)
+            kind->name = arena_format(subject->arena, "%s x %s", units_count(kind->blocks).text, kind->name);
+    return kinds;
+}
+
 static int by_falling_size(const void *left, const void *right) {
     return ORDER(*(const uint64_t *)right, *(const uint64_t *)left);
 }
@@ -61,7 +106,7 @@ static size_t name_columns(const struct module_node *node) {
     return 2 * node->depth + strlen(node->own_name) + (node->class_name ? strlen(node->class_name) + strlen(" ()") : 0);
 }
 
-static void print_categories(FILE *stream, const struct module_node *node) {
+static void print_categories(struct terminal *terminal, const struct module_node *node) {
     uint64_t rest[CATEGORIES];
     memcpy(rest, node->category_bytes, sizeof rest);
     for (size_t shown = 0; shown < SHOWN_CATEGORIES; shown++) {
@@ -71,13 +116,14 @@ static void print_categories(FILE *stream, const struct module_node *node) {
                 largest = category;
         if (!rest[largest] || rest[largest] < node->bytes / 10)
             return;
-        fprintf(stream, "%s%s %s", shown ? ", " : "", category_names[largest],
-                units_percent(rest[largest], node->bytes).text);
+        terminal_print(terminal, "%s%s %s", shown ? ", " : "", category_names[largest],
+                       units_percent(rest[largest], node->bytes).text);
         rest[largest] = 0;
     }
 }
 
-void module_tree_print(FILE *stream, const struct module_tree *tree, uint64_t total_bytes, size_t most_nodes) {
+void module_tree_print(struct terminal *terminal, const struct module_tree *tree, uint64_t total_bytes,
+                       size_t most_nodes) {
     uint64_t least_bytes = least_shown_bytes(tree, most_nodes);
     size_t width = 0, hidden = 0;
     vec_each (node, tree)
@@ -88,16 +134,16 @@ void module_tree_print(FILE *stream, const struct module_tree *tree, uint64_t to
             hidden++;
             continue;
         }
-        fprintf(stream, "%11s %4s  %*s%s", units_bytes(node->bytes).text, units_percent(node->bytes, total_bytes).text,
-                2 * (int)node->depth, "", node->own_name);
+        terminal_print(terminal, "%11s %4s  %*s%s", units_bytes(node->bytes).text,
+                       units_percent(node->bytes, total_bytes).text, 2 * (int)node->depth, "", node->own_name);
         if (node->class_name)
-            fprintf(stream, " (%s)", node->class_name);
-        fprintf(stream, "%*s  ", (int)(width - LESSER(name_columns(node), width)), "");
-        print_categories(stream, node);
-        fputc('\n', stream);
+            terminal_print(terminal, " (%s)", node->class_name);
+        terminal_print(terminal, "%*s  ", (int)(width - LESSER(name_columns(node), width)), "");
+        print_categories(terminal, node);
+        terminal_print(terminal, "\n");
     }
     if (hidden)
-        fprintf(stream, "%18s%zu smaller; see them with --top %zu\n", "", hidden, tree->count);
+        terminal_print(terminal, "%18s%zu smaller; see them with --top %zu\n", "", hidden, tree->count);
 }
 
 json_t *module_tree_json(const struct module_tree *tree) {

@@ -2,13 +2,19 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdio.h>
 
+#include "analysis/usage/groups.h"
 #include "analysis/usage/module_tree.h"
+#include "base/terminal.h"
 
 /* The largest groups. */
 json_t *tensor_groups_json(const struct profile *profile, const struct sites *sites, struct tensor_groups groups);
 
+/* The `most` kinds of tensor that hold the most, with like layers folded, as in "9 x float32 [16, 1024] in
+ * layers.*.mlp". Their total is that of all the groups. They live as long as the subject's arena. */
+struct groups largest_tensors(const struct subject *subject, struct tensor_groups groups, size_t most);
+
 /* The `most_nodes` largest nodes, each with what most of it is for. */
-void module_tree_print(FILE *stream, const struct module_tree *tree, uint64_t total_bytes, size_t most_nodes);
+void module_tree_print(struct terminal *terminal, const struct module_tree *tree, uint64_t total_bytes,
+                       size_t most_nodes);
 json_t *module_tree_json(const struct module_tree *tree);

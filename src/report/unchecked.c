@@ -34,9 +34,9 @@ struct unchecked unchecked_of(const struct subject *subject, const struct findin
         }
     }
     if (said.reason)
-        unchecked.sentence = arena_format(subject->arena, "Not looked for on %s, since %s: %s. To look, %s.",
-                                          device_label(subject->device->kind, subject->device->index).text, said.reason,
-                                          buffer_string(&troubles), said.remedy);
+        unchecked.sentence = arena_format(subject->arena, "Not looked for on %s: %s. That is because %s; to look, %s.",
+                                          device_label(subject->device->kind, subject->device->index).text,
+                                          buffer_string(&troubles), said.reason, said.remedy);
     vec_free(&troubles);
     return unchecked;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/numbers.h"
 #include "base/vec.h"
 #include "report/fields.h"
 
@@ -20,19 +21,47 @@ void worded_add_evidence(struct worded_finding *finding, struct arena *arena, co
     free(line);
 }
 
-void worded_print(FILE *stream, struct worded_findings findings) {
-    for (size_t i = 0; i < findings.count && i < SHOWN_FINDINGS; i++) {
-        const struct worded_finding *finding = &findings.items[i];
-        fprintf(stream, "%s\n", finding->title);
-        for (size_t line = 0; line < finding->evidence_count; line++)
-            fprintf(stream, "  %s\n", finding->evidence[line]);
-        fprintf(stream, "  Try: %s\n", finding->advice);
-        for (const char *line = finding->closing; line && *line; line += strcspn(line, "\n") + 1)
-            fprintf(stream, "  %.*s\n", (int)strcspn(line, "\n"), line);
-        fputc('\n', stream);
+void worded_insist(struct worded_finding *finding) {
+    finding->essential_evidence |= 1U << (finding->evidence_count - 1);
+}
+
+static void copy_text(const char **text, struct arena *arena) {
+    if (*text)
+        *text = arena_copy(arena, *text, strlen(*text));
+}
+
+static void copy_remedies(struct worded_remedies *remedies, struct arena *arena) {
+    if (remedies->count)
+        remedies->items = arena_copy(arena, remedies->items, remedies->count * sizeof *remedies->items);
+    vec_each (remedy, remedies) {
+        copy_text(&remedy->title, arena);
+        copy_text(&remedy->outcome, arena);
+        copy_text(&remedy->how, arena);
     }
-    if (findings.count > SHOWN_FINDINGS)
-        fprintf(stream, "`memprof stats --json` lists %zu smaller findings.\n\n", findings.count - SHOWN_FINDINGS);
+}
+
+struct worded_finding worded_copy(const struct worded_finding *finding, struct arena *arena) {
+    struct worded_finding copy = *finding;
+    struct way_out *way_out = &copy.way_out;
+    const char **texts[] = {&copy.title,          &copy.site,  &copy.holder,         &copy.advice,
+                            &copy.closing,        &copy.cause, &way_out->plan_title, &way_out->fit_purpose,
+                            &way_out->fit_command};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        copy_text(texts[i], arena);
+    for (size_t i = 0; i < copy.evidence_count; i++)
+        copy_text(&copy.evidence[i], arena);
+    copy_remedies(&way_out->best, arena);
+    copy_remedies(&way_out->plan, arena);
+    return copy;
+}
+
+bool worded_is_fatal(const struct worded_finding *finding) {
+    return finding->verdict && !finding->was_survived;
+}
+
+static void put_lines(json_t *list, const char *lines) {
+    for (const char *line = lines; line && *line; line += strcspn(line, "\n") + 1)
+        json_array_append_new(list, json_stringn(line, strcspn(line, "\n")));
 }
 
 json_t *worded_json(struct worded_findings findings) {
@@ -61,7 +90,7 @@ json_t *worded_json(struct worded_findings findings) {
             list_add_text(evidence, finding->evidence[i]);
         field_text(object, "advice", finding->advice);
         if (finding->verdict)
-            field_text(object, "next_steps", finding->closing);
+            put_lines(field_list(object, "next_steps"), finding->closing);
     }
     return list;
 }

@@ -4,14 +4,33 @@
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
 
 #include "base/arena.h"
 #include "base/error.h"
 
 enum { MOST_EVIDENCE = 12 };
-/* The terminal and the page show this many findings, and JSON all. */
+/* The page shows this many findings, and JSON all. */
 enum { SHOWN_FINDINGS = 5 };
+
+struct worded_remedy {
+    const char *title;
+    const char *outcome; /* NULL in a plan, which has one for all of them */
+    const char *how;     /* lines of code */
+    bool is_enough;
+};
+
+struct worded_remedies {
+    struct worded_remedy *items;
+    size_t count;
+};
+
+/* What to do about a failure that ended the run. Any part may be missing. */
+struct way_out {
+    struct worded_remedies best;
+    const char *plan_title; /* where none of those is enough alone */
+    struct worded_remedies plan;
+    const char *fit_purpose, *fit_command;
+};
 
 /* Its texts live in an arena, and none refers to a profile. */
 struct worded_finding {
@@ -27,7 +46,9 @@ struct worded_finding {
     uint64_t identity;                   /* equal where two processes of one program have the same trouble */
     const char *evidence[MOST_EVIDENCE];
     size_t evidence_count;
-    const char *closing; /* whole lines that follow the advice, or NULL */
+    uint32_t essential_evidence; /* a bit for each line that even the shortest account must have */
+    const char *closing;         /* whole lines that follow the advice, or NULL */
+    struct way_out way_out;      /* the same, in parts */
 };
 
 struct worded_findings {
@@ -37,5 +58,10 @@ struct worded_findings {
 
 void worded_add_evidence(struct worded_finding *finding, struct arena *arena, const char *format, ...)
     PRINTF_LIKE(3, 4);
-void worded_print(FILE *stream, struct worded_findings findings);
+/* Makes the line that was added last an essential one. */
+void worded_insist(struct worded_finding *finding);
+/* A copy whose texts live in `arena`. */
+struct worded_finding worded_copy(const struct worded_finding *finding, struct arena *arena);
+/* Whether it is a failure that the program did not get past. */
+bool worded_is_fatal(const struct worded_finding *finding);
 json_t *worded_json(struct worded_findings findings);

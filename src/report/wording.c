@@ -12,7 +12,7 @@ static const struct {
     [FINDING_RESERVED] = {"reserved", word_reserved, "why so much was reserved and unused"},
     [FINDING_LEAK] = {"leak", word_leak, "leaks"},
     [FINDING_CHURN] = {"churn", word_churn},
-    [FINDING_WAITING] = {"waiting", word_waiting, "memory that waits"},
+    [FINDING_WAITING] = {"waiting", word_waiting, "memory that is kept longer than it is needed"},
 };
 
 const char *finding_kind_name(enum finding_kind kind) {

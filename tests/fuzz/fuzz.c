@@ -91,7 +91,12 @@ static void use_profile(const uint8_t *bytes, size_t size) {
     sites_build(&sites, &profile, NULL);
     nowhere = nowhere ? nowhere : fopen("/dev/null", "w");
     struct report report = report_of(&profile, &sites, &sites.arena);
-    summary_print(nowhere, &report, (struct summary_options){5, .stacks = STACK_IN_FULL});
+    struct terminal terminal = {.stream = nowhere, .columns = 80, .has_colour = true};
+    struct summary_options options = {.screen = {.verbose_command = "", .next_command = ""}};
+    summary_print(&terminal, &report, options);
+    options.screen.is_verbose = true;
+    options.stacks = STACK_IN_FULL;
+    summary_print(&terminal, &report, options);
     json_decref(stats_json(&report));
     size_t choice = hash_bytes(bytes, size) % (DEVICE_USES + exporter_count);
     if (choice < DEVICE_USES)

@@ -113,6 +113,7 @@ struct footprint footprint_of(const struct profile *profile, const struct sites 
     struct footprint footprint = {.peak_bytes = device->figures.peak_bytes,
                                   .peak_reserved_bytes = device->figures.peak_reserved_bytes,
                                   .lacks_reserved = device->unknown & UNKNOWN_RESERVED,
+                                  .lacks_history = device->unknown & UNKNOWN_HISTORY,
                                   .is_partial = coverage_shortfall(profile) != SHORTFALL_NONE,
                                   .count = found.count,
                                   .kind = device->kind,

@@ -23,7 +23,8 @@ int footprint_site_order(const struct footprint_site *a, const struct footprint_
 struct footprint {
     uint64_t peak_bytes, peak_reserved_bytes;
     bool lacks_reserved;
-    bool is_partial; /* a whole run's peaks may be higher */
+    bool lacks_history; /* so its peaks are only what was in use when the file was saved */
+    bool is_partial;    /* a whole run's peaks may be higher */
     struct footprint_site *items;
     size_t count;
     struct groups categories, modules; /* of the peak, in the order of their names; empty unless they were recorded */

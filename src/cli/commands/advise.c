@@ -21,10 +21,11 @@ static bool answer(struct request *request, struct error *error) {
     const struct subject *subject = subject_of(&loaded->profile, &loaded->sites, device, &loaded->arena);
     struct findings findings = findings_of(subject);
     struct advice advice = advice_of(subject, &findings, request->capacity_bytes);
+    struct terminal terminal = terminal_of(stdout);
     if (request->json)
         cli_print_json(remedies_json(&advice));
     else
-        remedies_print(stdout, &advice);
+        remedies_print(&terminal, &advice);
     return true;
 }
 
@@ -34,14 +35,14 @@ static int run(const struct command *command, int count, char **arguments) {
     const struct flag flags[] = {
         {"capacity", 0, "SIZE", "also give the cheapest set of remedies that fits in this much, such as 24GiB",
          &capacity},
-        {"device", 0, "DEVICE", "such as cuda:1 (default: the fullest)", &request.device},
+        {"device", 0, "DEVICE", "the device to look at, such as cuda:1 (default: the fullest)", &request.device},
         {"json", 0, NULL, "print the answer as JSON", &request.json},
         SITE_FLAGS(&request.loaded),
         {0},
     };
     struct words files = cli_parse(command, flags, false, count, arguments);
     if (files.count != 1)
-        return cli_misuse(command, "give one file; of a job with ranks, that of the fullest");
+        return cli_misuse(command, "give one file; for a job with ranks, give that of the rank with the highest peak");
     if (!cli_read_capacity(command, capacity, &request.capacity_bytes))
         return EXIT_BAD_INPUT;
     struct error error;
@@ -56,7 +57,11 @@ static int run(const struct command *command, int count, char **arguments) {
 const struct command advise_command = {
     .name = "advise",
     .usage = "FILE [--capacity SIZE]",
-    .summary = "List the changes that would lower the peak, each with its line and its saving.",
-    .details = "Each saving comes from replaying the history as that change would leave it.",
+    .summary = "List changes that would lower the peak, with their code and savings.",
+    .details =
+        "Each saving comes from replaying the recording as that change would leave it. The program is not run again.",
     .run = run,
+    .examples = {{"To see what each change would save", "memprof advise snap.bin"},
+                 {"To find the cheapest set of changes that fits a smaller GPU",
+                  "memprof advise snap.bin --capacity 16GiB"}},
 };

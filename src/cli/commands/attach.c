@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "cli/walked.h"
+#include "cli/written.h"
 #include "export/export.h"
 #include "import/import.h"
 #include "launch/attach/inject.h"
@@ -15,9 +16,6 @@
 #include "launch/output_name.h"
 #include "launch/program.h"
 #include "profile/coverage.h"
-#include "report/summary.h"
-
-enum { SUMMARY_SITES = 5 };
 
 #define POLL_NS (100 * NS_PER_MS)
 
@@ -101,16 +99,6 @@ static void set_ending(struct profile *profile, bool has_gone_on) {
         profile->ending = profile_add_text(profile, "did not reach its end");
 }
 
-static void print_summary(const struct profile *profile, const char *path, struct arena *arena) {
-    struct sites sites;
-    sites_build(&sites, profile, NULL);
-    say("wrote %s%s%s\n", path, profile->ending ? "; the program " : "", profile_text(profile, profile->ending));
-    struct report report = report_of(profile, &sites, arena);
-    summary_print(stderr, &report, (struct summary_options){.site_count = SUMMARY_SITES, .is_brief = true});
-    fprintf(stderr, "Next: memprof render %s -o mem.html\n", words_quoted(path, arena));
-    sites_free(&sites);
-}
-
 static bool save(struct visit *visit, const struct found_spool *spool, enum walk_answer answer, bool has_gone_on,
                  struct error *error) {
     struct arena *arena = &visit->run.arena;
@@ -124,7 +112,7 @@ static bool save(struct visit *visit, const struct found_spool *spool, enum walk
     bool is_written = snapshot_write(&profile, path, error);
     if (is_written) {
         run_delete_spool(&visit->run, spool);
-        print_summary(&profile, path, arena);
+        written_summarize(&profile, path);
     } else {
         say("the recording is kept in %s. Save it with `memprof export`", visit->run.folder);
     }
@@ -202,7 +190,12 @@ static int run(const struct command *command, int count, char **arguments) {
 }
 
 const struct command attach_command = {
-    "attach", "PID [-o snap.bin] [--duration TIME]", "Record a job that is already running, and leave it running.",
-    "PyTorch's tensors from before are listed, with their roles and holders. Other earlier memory is one figure.\n"
-    "While memprof is attached, `top`, `dump` and `trace` work on the process.",
-    run};
+    .name = "attach",
+    .usage = "PID [-o snap.bin] [--duration TIME]",
+    .summary = "Record a job that was started without memprof, and leave it running.",
+    .details =
+        "PyTorch's tensors from before are listed, with their roles and holders. Other earlier memory is one figure.\n"
+        "While memprof is attached, `top`, `dump` and `trace` work on the process.",
+    .run = run,
+    .examples = {{"To record ten seconds of process 4242", "memprof attach 4242 --duration 10s"}},
+};

@@ -32,15 +32,19 @@ static int run(const struct command *command, int count, char **arguments) {
 }
 
 const struct command bench_command = {
-    "bench", "CONFIG.yml", "Time and profile a list of benchmarks.",
-    "Each is timed by its range named benchmark, or else as a whole process. For example:\n\n"
-    "    output_dir: results\n"
-    "    model_params:\n"
-    "      - name: matmul\n"
-    "        command: ./matmul {m} {k} {n} {warmup} {repeats}\n"
-    "        matrix_shapes: [[256, 256, 256]]\n"
-    "        enable_profiler: true\n"
-    "        enable_memory_profiler: true\n\n"
-    "With no command, it times a built-in PyTorch model, as torchao's microbenchmark files describe one.\n"
-    "It exits with 1 if any of them failed; the others still run.",
-    run};
+    .name = "bench",
+    .usage = "CONFIG.yml",
+    .summary = "Time and profile a list of benchmarks.",
+    .details = "Each is timed by its range named benchmark, or else as a whole process. A file looks like this:\n\n"
+               "    output_dir: results\n"
+               "    model_params:\n"
+               "      - name: matmul\n"
+               "        command: ./matmul {m} {k} {n} {warmup} {repeats}\n"
+               "        matrix_shapes: [[256, 256, 256]]\n"
+               "        enable_profiler: true\n"
+               "        enable_memory_profiler: true\n\n"
+               "With no command, it times a built-in PyTorch model, as torchao's microbenchmark files describe one.\n"
+               "It exits with 1 if any of them failed; the others still run.",
+    .run = run,
+    .examples = {{"To run those that a file lists, and write their results", "memprof bench benchmarks.yml"}},
+};

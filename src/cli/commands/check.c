@@ -15,9 +15,8 @@ struct outcome {
     uint64_t identity;
     enum limit_verdict verdict;
     json_t *results;
-    char *lines; /* as they are to be printed */
-    size_t line_bytes;
-    FILE *stream; /* writes to `lines` */
+    struct buffer lines;      /* as they are to be printed */
+    struct terminal terminal; /* adds to `lines`, while the file is checked */
 };
 
 struct found_export {
@@ -123,7 +122,7 @@ static void check_limit(struct outcome *outcome, const char *file, const struct 
     if (outcome->results)
         json_array_append_new(outcome->results, check_json(&result));
     else
-        check_print(outcome->stream, &result);
+        check_print(&outcome->terminal, &result);
 }
 
 static bool check_loaded(const struct check *check, struct loaded *loaded, const char *path, struct outcome *outcome,
@@ -162,12 +161,9 @@ static bool fill_outcome(const struct check *check, struct loaded *loaded, const
                          struct error *error) {
     outcome->verdict = LIMIT_KEPT;
     outcome->results = check->json ? json_array() : NULL;
-    outcome->stream = open_memstream(&outcome->lines, &outcome->line_bytes);
-    if (!outcome->stream)
-        out_of_memory();
+    outcome->terminal = terminal_of(stdout);
+    outcome->terminal.held = &outcome->lines;
     outcome->is_checked = check_loaded(check, loaded, path, outcome, error);
-    if (fclose(outcome->stream) != 0)
-        out_of_memory();
     return outcome->is_checked || fail(error, "%s: %s", path, error->text);
 }
 
@@ -212,14 +208,15 @@ static bool take_outcome(void *context, size_t index, void *result, struct error
     if (outcome->results)
         json_array_extend(check->results, outcome->results);
     progress_clear();
-    fwrite(outcome->lines, 1, outcome->line_bytes, stdout);
+    if (outcome->lines.count)
+        fwrite(outcome->lines.items, 1, outcome->lines.count, stdout);
     return true;
 }
 
 static void discard_outcome(void *result) {
     struct outcome *outcome = result;
     json_decref(outcome->results);
-    free(outcome->lines);
+    vec_free(&outcome->lines);
 }
 
 static bool check_each(struct check *check, struct input_file *files, size_t count, struct error *error) {
@@ -255,17 +252,21 @@ static bool check_files(struct check *check, struct inputs *inputs, struct error
 static int run(const struct command *command, int count, char **arguments) {
     struct check check = {.verdict = LIMIT_KEPT};
     const struct flag flags[] = {
-        {limit_flags[LIMIT_PEAK], 0, "SIZE", "the most in use at once", &check.typed[LIMIT_PEAK]},
-        {limit_flags[LIMIT_RESERVED], 0, "SIZE", "the most reserved at once", &check.typed[LIMIT_RESERVED]},
-        {limit_flags[LIMIT_LEAKED], 0, "SIZE", "held by sites that grow from step to step", &check.typed[LIMIT_LEAKED]},
-        {limit_flags[LIMIT_LIVE], 0, "SIZE", "still live at the end", &check.typed[LIMIT_LIVE]},
-        {limit_flags[LIMIT_RANGE], 0, "NAME=SIZE", "the peak during that range", .values = &check.named[LIMIT_RANGE]},
-        {limit_flags[LIMIT_CATEGORY], 0, "NAME=SIZE", "what a category, such as activations, holds at the peak",
+        {limit_flags[LIMIT_PEAK], 0, "SIZE", "limit the memory in use at once", &check.typed[LIMIT_PEAK]},
+        {limit_flags[LIMIT_RESERVED], 0, "SIZE", "limit the memory taken from the driver at once",
+         &check.typed[LIMIT_RESERVED]},
+        {limit_flags[LIMIT_LEAKED], 0, "SIZE", "limit what is held by sites that grow from step to step",
+         &check.typed[LIMIT_LEAKED]},
+        {limit_flags[LIMIT_LIVE], 0, "SIZE", "limit what is still allocated at the end", &check.typed[LIMIT_LIVE]},
+        {limit_flags[LIMIT_RANGE], 0, "NAME=SIZE", "limit the peak during that range",
+         .values = &check.named[LIMIT_RANGE]},
+        {limit_flags[LIMIT_CATEGORY], 0, "NAME=SIZE", "limit what a role, such as activations, holds at the peak",
          .values = &check.named[LIMIT_CATEGORY]},
-        {limit_flags[LIMIT_MODULE], 0, "PATH=SIZE", "what modules, such as layers.*.mlp, hold at the peak",
+        {limit_flags[LIMIT_MODULE], 0, "PATH=SIZE", "limit what modules, such as layers.*.mlp, hold at the peak",
          .values = &check.named[LIMIT_MODULE]},
         {"baseline", 0, "FILE", "an earlier run, to compare the peak with", &check.baseline_path},
-        {limit_flags[LIMIT_GROWTH], 0, "SIZE", "over the baseline; or a share, such as 5% (default: 0)",
+        {limit_flags[LIMIT_GROWTH], 0, "SIZE",
+         "limit the peak's growth over the baseline: a size, or a share such as 5% (default: 0)",
          &check.typed[LIMIT_GROWTH]},
         {"allow-partial", 0, NULL, "judge a run that did not finish, or a window, on what it covers",
          &check.allow_partial},
@@ -276,7 +277,7 @@ static int run(const struct command *command, int count, char **arguments) {
     };
     struct words files = cli_parse(command, flags, false, count, arguments);
     if (!files.count)
-        return cli_misuse(command, "which file?");
+        return cli_misuse(command, "which file? Give a recording, such as the snap.bin that `memprof record` writes");
     struct error error;
     struct inputs inputs;
     check.results = json_array();
@@ -302,8 +303,11 @@ static int run(const struct command *command, int count, char **arguments) {
 const struct command check_command = {
     .name = "check",
     .usage = "FILE... --max-peak SIZE [LIMITS]",
-    .summary = "Fail if a run is over a limit; for CI.",
+    .summary = "Fail if a run is over a memory limit; for CI.",
     .details =
         "It exits with 1 if a limit is exceeded, and with 2 if the file cannot tell, as when the run was cut short.",
     .run = run,
+    .examples = {{"To fail above a peak of 8 GiB", "memprof check snap.bin --max-peak 8GiB"},
+                 {"To fail if the peak is over 5% above that of an earlier run",
+                  "memprof check snap.bin --baseline main.bin --max-growth 5%"}},
 };

@@ -46,10 +46,11 @@ static int run(const struct command *command, int count, char **arguments) {
     bool is_done = load_footprints(&loaded, &files, device, sides, &store, &error);
     if (is_done) {
         struct diffs diffs = diffs_of(sides[0], sides[1], &store.arena);
+        struct terminal terminal = terminal_of(stdout);
         if (json)
             cli_print_json(diffs_json(diffs));
         else if (!prints_page)
-            diffs_print(stdout, diffs, most);
+            diffs_print(&terminal, diffs, most);
         if (output)
             is_done = write_page(&diffs.items[0], &files, output, &error);
     }
@@ -60,6 +61,7 @@ static int run(const struct command *command, int count, char **arguments) {
 const struct command diff_command = {
     .name = "diff",
     .usage = "BEFORE AFTER [--json] [-o diff.html]",
-    .summary = "Show which sites changed the peak.",
+    .summary = "Show what changed the peak between two runs.",
     .run = run,
+    .examples = {{"To see what a change did to the peak", "memprof diff main.bin snap.bin"}},
 };

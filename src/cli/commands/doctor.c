@@ -101,5 +101,11 @@ static int run(const struct command *command, int count, char **arguments) {
     return healthy ? 0 : EXIT_CHECK_FAILED;
 }
 
-const struct command doctor_command = {"doctor", "", "Check what can be recorded on this machine.",
-                                       "It exits with 1 if a runtime works here and cannot be recorded.", run};
+const struct command doctor_command = {
+    .name = "doctor",
+    .usage = "",
+    .summary = "Check what can be recorded on this machine.",
+    .details = "It exits with 1 if a runtime works here and cannot be recorded.",
+    .run = run,
+    .examples = {{"To find out why a program's memory was not recorded", "memprof doctor"}},
+};

@@ -16,8 +16,9 @@ static void print_holders(struct loaded *loaded, const struct device *device) {
     if (!walk)
         return;
     struct keepers keepers = keepers_in(subject_of(&loaded->profile, &loaded->sites, device, &loaded->arena), walk);
-    fputc('\n', stderr);
-    holders_print_walk(stderr, &keepers, SHOWN_HOLDERS);
+    struct terminal terminal = terminal_of(stderr);
+    terminal_print(&terminal, "\n");
+    holders_print_walk(&terminal, &keepers, SHOWN_HOLDERS);
 }
 
 static int run(const struct command *command, int count, char **arguments) {
@@ -57,5 +58,11 @@ static int run(const struct command *command, int count, char **arguments) {
     return written ? 0 : cli_fail(&error);
 }
 
-const struct command dump_command = {"dump", "PID [-o FILE]", "Write a snapshot of a job that goes on running.", NULL,
-                                     run};
+const struct command dump_command = {
+    .name = "dump",
+    .usage = "PID [-o FILE]",
+    .summary = "Write a snapshot of a recorded job, which goes on running.",
+    .details = "The job must be running under `memprof record` or `memprof attach`.",
+    .run = run,
+    .examples = {{"To save what process 4242 has done so far, for `memprof stats`", "memprof dump 4242 -o now.bin"}},
+};

@@ -13,8 +13,8 @@ static const char *format_choice(size_t index) {
 static int unknown_format(const struct command *command, const char *format) {
     struct buffer known = {0};
     for (size_t i = 0; i < exporter_count; i++)
-        buffer_format(&known, "\n  %-9s %s", exporters[i].name, exporters[i].summary);
-    int status = cli_misuse(command, "%s%s--format takes one of:%s", format ? format : "",
+        buffer_format(&known, "%s%s (%s)", i ? "; " : "", exporters[i].name, exporters[i].summary);
+    int status = cli_misuse(command, "%s%s--format takes one of: %s", format ? format : "",
                             format ? " is not a format; " : "", buffer_string(&known));
     vec_free(&known);
     return status;
@@ -62,7 +62,7 @@ static int run(const struct command *command, int count, char **arguments) {
     struct words files = cli_parse(command, flags, false, count, arguments);
     size_t index;
     if (!files.count)
-        return cli_misuse(command, "which file?");
+        return cli_misuse(command, "which file? Give a recording, such as the snap.bin that `memprof record` writes");
     if (!output)
         return cli_misuse(command, "name the output with -o");
     if (!format || !cli_find_choice(format_choice, format, &index))
@@ -94,8 +94,9 @@ static int run(const struct command *command, int count, char **arguments) {
 const struct command export_command = {
     .name = "export",
     .usage = "FILE --format FORMAT -o OUT",
-    .summary = "Convert to another format.",
-    .details = "pickle is for PyTorch's memory viewer, chrome for Perfetto, and folded for flame graphs of the peak.\n"
-               "pprof is for `go tool pprof`.",
+    .summary = "Convert a recording for another tool.",
+    .details = "pickle is for PyTorch's memory viewer, chrome for Perfetto, folded for flame graphs of the peak, and "
+               "pprof for `go tool pprof`.",
     .run = run,
+    .examples = {{"To write a trace that Perfetto opens", "memprof export snap.bin --format chrome -o trace.json"}},
 };

@@ -228,10 +228,11 @@ static int answer(struct session *session) {
         status = cli_fail(&error);
     else if (has_proof && proof.fit != FIT_YES)
         status = proof.fit == FIT_NO ? EXIT_CHECK_FAILED : EXIT_BAD_INPUT;
+    struct terminal terminal = terminal_of(stdout);
     if (session->typed.json)
         cli_print_json(fit_json(forecast, has_proof ? &proof : NULL));
     else
-        fit_print(stdout, forecast, has_proof ? &proof : NULL, session->most_parts);
+        fit_print(&terminal, forecast, has_proof ? &proof : NULL, session->most_parts);
     if (session->typed.output && !write_chart(session, forecast, &error))
         status = cli_fail(&error);
     forecast_free(forecast);
@@ -265,7 +266,8 @@ static int run(const struct command *command, int count, char **arguments) {
         {"by", 0, "KIND", "list the parts by module (the default, where it is known) or by site", &typed->by,
          .choice = grouping_choice},
         {"top", 0, "N", "list N parts (default: 8)", &typed->top},
-        {"device", 0, "DEVICE", "such as cuda:1 (default: the one that fills first)", &typed->device},
+        {"device", 0, "DEVICE", "the device to predict for, such as cuda:1 (default: the one that fills first)",
+         &typed->device},
         {"output", 'o', "FILE", "also draw the curve (.svg, .png or .pdf)", &typed->output},
         {"json", 0, NULL, "print the answer as JSON", &typed->json},
         SITE_FLAGS(&session.rules),
@@ -289,11 +291,12 @@ static int run(const struct command *command, int count, char **arguments) {
 const struct command fit_command = {
     .name = "fit",
     .usage = "{VALUE=FILE... | --try 2,4} [--at VALUE] [--capacity SIZE] [--verify] [-- PROGRAM {}]",
-    .summary = "From two small runs, predict a larger one, and the largest batch that fits.",
-    .details =
-        "The runs are of one program at different values of one parameter, such as the batch or the sequence length:\n"
-        "  memprof fit 2=a.bin 4=b.bin --capacity 24GiB\n"
-        "  memprof fit --try 2,4 --verify -- python train.py --batch {}\n"
-        "With a third run it checks itself. --try and --verify run the program, with each value in place of {}.",
+    .summary = "Predict the largest batch that fits, from two small runs.",
+    .details = "The runs are of one program at different values of one parameter, such as the batch size or the "
+               "sequence length. With a third run, it checks its own prediction.",
     .run = run,
+    .examples = {{"To run a script twice, with 2 and then 4 in place of {}, and predict from those runs",
+                  "memprof fit --try 2,4 -- python train.py --batch {}"},
+                 {"To predict from recordings that you made at 2 and at 4",
+                  "memprof fit 2=a.bin 4=b.bin --at 32 --capacity 24GiB"}},
 };

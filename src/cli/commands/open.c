@@ -67,7 +67,7 @@ static int run(const struct command *command, int count, char **arguments) {
     struct words files = cli_parse(command, flags, false, count, arguments);
     int64_t timeout_ns;
     if (!files.count)
-        return cli_misuse(command, "which file?");
+        return cli_misuse(command, "which file? Give a recording, such as the snap.bin that `memprof record` writes");
     if (!units_parse_duration(timeout, &timeout_ns))
         return cli_misuse(command, "--timeout takes a time such as 30s, not `%s`", timeout);
     struct error error;
@@ -92,5 +92,10 @@ static int run(const struct command *command, int count, char **arguments) {
 }
 
 const struct command open_command = {
-    "open", "FILE [--perfetto]", "Show the page, or the trace in Perfetto, in a browser.",
-    "It is served once, on this machine only. To keep the page, use `memprof render`.", run};
+    .name = "open",
+    .usage = "FILE [--perfetto]",
+    .summary = "Show a recording in a browser, as a page or in Perfetto.",
+    .details = "It is served once, on this machine only. To keep the page, use `memprof render`.",
+    .run = run,
+    .examples = {{"To look at a run without writing a file", "memprof open snap.bin"}},
+};

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "cli/written.h"
 #include "format/launch.h"
 #include "launch/child.h"
 #include "launch/drafts.h"
@@ -17,48 +18,62 @@
 #include "launch/seal.h"
 #include "launch/unpool.h"
 #include "launch/watch.h"
+#include "report/screenful.h"
 #include "report/sentences.h"
-#include "report/summary.h"
 
-enum { SUMMARY_SITES = 5, SURVIVORS_NAMED = 5 };
+enum { SURVIVORS_NAMED = 5, MOST_FILES_IN_COMMAND = 8 };
 
-/* One line for each of many processes, and a summary for a lone one or one that ran out of memory. */
-static void print_result(const struct profile *profile, const char *path, bool is_one_of_many, struct arena *arena) {
+static void print_line(const struct profile *profile, const char *path, struct arena *arena) {
     const struct device *device = device_to_show(profile);
-    bool has_failed = device && device->figures.failures;
-    if (is_one_of_many && !has_failed) {
-        say("%s: %s%s%s", path, device ? peak_headline(profile, device, arena) : "no memory was allocated",
-            profile->ending ? "; it " : "", profile_text(profile, profile->ending));
-        profile_say_warnings(profile);
-        return;
-    }
-    struct sites sites;
-    sites_build(&sites, profile, NULL);
-    say("wrote %s%s%s\n", path, profile->ending ? "; the program " : "", profile_text(profile, profile->ending));
-    struct report report = report_of(profile, &sites, arena);
-    summary_print(stderr, &report, (struct summary_options){.site_count = SUMMARY_SITES, .is_brief = true});
-    sites_free(&sites);
+    say("%s: %s%s%s%s", path, device ? peak_headline(profile, device, arena) : "no memory was allocated",
+        device && device->figures.failures ? "; ran out of memory" : "", profile->ending ? "; it " : "",
+        profile_text(profile, profile->ending));
+    profile_say_warnings(profile);
 }
 
+/* Where a command that compares the files would be too long to read, it is one that draws the fullest. */
+static void print_next_step(const struct words *paths, const char *fullest_path, struct arena *arena) {
+    const char *command = paths->count > 1 && paths->count <= MOST_FILES_IN_COMMAND
+                              ? arena_format(arena, "memprof stats %s", words_joined(paths, arena))
+                              : arena_format(arena, "memprof render %s -o mem.html", words_quoted(fullest_path, arena));
+    struct terminal terminal = terminal_of(stderr);
+    next_step_print(&terminal, (struct next_step){.command = command});
+}
+
+/* Each of many processes gets a line. A lone one, or the first that ran out of memory, gets the summary, which comes
+ * last so that it stays on the screen. */
 static void seal_and_print(struct sealing *sealing, struct arena *arena) {
-    const char *fullest_path = NULL;
+    struct words paths = {0};
+    struct profile summarized;
+    const char *summarized_path = NULL, *fullest_path = NULL;
     uint64_t fullest_bytes = 0;
     vec_each (spool, &sealing->spools) {
         struct profile profile;
         const char *path = spool->is_due ? seal_spool(sealing, spool, &profile, arena) : NULL;
         if (!path)
             continue;
+        vec_push(&paths, path);
         const struct device *device = device_to_show(&profile);
         uint64_t peak_bytes = device ? device->figures.peak_bytes : 0;
         if (!fullest_path || peak_bytes > fullest_bytes) {
             fullest_path = path;
             fullest_bytes = peak_bytes;
         }
-        print_result(&profile, path, sealing->spools.count > 1, arena);
-        profile_free(&profile);
+        if (!summarized_path && (sealing->spools.count == 1 || (device && device->figures.failures))) {
+            summarized = profile;
+            summarized_path = path;
+        } else {
+            print_line(&profile, path, arena);
+            profile_free(&profile);
+        }
     }
-    if (fullest_path)
-        fprintf(stderr, "Next: memprof render %s -o mem.html\n", words_quoted(fullest_path, arena));
+    if (summarized_path) {
+        written_summarize(&summarized, summarized_path);
+        profile_free(&summarized);
+    } else if (fullest_path) {
+        print_next_step(&paths, fullest_path, arena);
+    }
+    vec_free(&paths);
 }
 
 static void explain_exec_failure(const char *program, int exec_errno) {
@@ -215,9 +230,9 @@ static int run(const struct command *command, int count, char **arguments) {
          &watch.output},
         {"max-entries", 0, "N", "allocations and frees that the timeline keeps (default: 250,000)",
          &options.max_entries},
-        {"spool-dir", 0, "FOLDER", "where the running state is kept (default: a local temporary folder)",
-         &options.spool_dir},
-        {"spool-size", 0, "SIZE", "the room there for stacks and names (default: 512MiB)", &options.spool_size},
+        {"spool-dir", 0, "FOLDER",
+         "where the recording is kept while the program runs (default: a local temporary folder)", &options.spool_dir},
+        {"spool-size", 0, "SIZE", "the most room there for stacks and names (default: 512MiB)", &options.spool_size},
         {"backends", 0, "LIST", "record only these, of: " LAUNCH_ALL_BACKENDS, &options.backends},
         {"cpu-tensors", 0, NULL, "record PyTorch's CPU tensors even where it has a GPU", &options.cpu_tensors},
         {"no-tensor-facts", 0, NULL, "record no shapes, modules, roles or phases of PyTorch's tensors",
@@ -234,8 +249,8 @@ static int run(const struct command *command, int count, char **arguments) {
         {"config", 0, "FILE", "what to trace and when, in Kineto's format (default: $" CONFIG_VARIABLE ")",
          &config_file},
         {"dump-on-failure", 0, NULL, "also write a snapshot after the first failed allocation", &watch.on_failure},
-        {"dump-above", 0, "SIZE", "also write one once a device's peak passes this", &watch.above},
-        {"dump-every", 0, "TIME", "also write one this often, such as 10min", &watch.every},
+        {"dump-above", 0, "SIZE", "also write a snapshot once a device's peak passes this", &watch.above},
+        {"dump-every", 0, "TIME", "also write a snapshot this often, such as 10min", &watch.every},
         {0},
     };
     struct words program = cli_parse(command, flags, true, count, arguments);
@@ -259,9 +274,15 @@ static int run(const struct command *command, int count, char **arguments) {
 }
 
 const struct command record_command = {
-    "record", "[-o snap.bin] [OPTIONS] [--] PROGRAM [ARGS...]",
-    "Run a program, and record its device memory and kernels.",
-    "The snapshot is written however the program ends, and memprof exits as the program did.\n"
-    "A process that outlives the program is still recorded, and its snapshot is written when it ends.\n"
-    "When several processes use a device, each gets its own file: snap.rankN.bin, or snap.PID.bin.",
-    run};
+    .name = "record",
+    .usage = "[-o snap.bin] [OPTIONS] [--] PROGRAM [ARGS...]",
+    .summary = "Run a program, record its GPU memory, and say what filled it.",
+    .details =
+        "The program needs no change. The snapshot is written however it ends, and memprof exits as the program did.\n"
+        "A process that outlives the program is still recorded, and its snapshot is written when it ends.\n"
+        "When several processes use a device, each gets its own file: snap.rankN.bin, or snap.PID.bin.",
+    .run = run,
+    .examples = {{"To find out why a script runs out of memory", "memprof record python train.py --batch 16"},
+                 {"To record a CUDA, HIP or OpenCL program (build it with -g for line numbers)",
+                  "memprof record -o app.bin ./app"}},
+};

@@ -171,4 +171,7 @@ const struct command render_command = {
     .usage = "FILE... -o mem.html",
     .summary = "Draw the timeline, as a page or a picture.",
     .run = run,
+    .examples = {{"To write one page that opens in any browser, with no network",
+                  "memprof render snap.bin -o mem.html"},
+                 {"To draw the timeline as a picture", "memprof render snap.bin -o mem.png"}},
 };

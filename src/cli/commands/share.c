@@ -13,7 +13,7 @@ static int run(const struct command *command, int count, char **arguments) {
     };
     struct words files = cli_parse(command, flags, false, count, arguments);
     if (!files.count)
-        return cli_misuse(command, "which file?");
+        return cli_misuse(command, "which file? Give a recording, such as the snap.bin that `memprof record` writes");
     if (!destination.to)
         return cli_misuse(command, "say where with --to; there is no default destination");
     struct error error;
@@ -29,5 +29,11 @@ static int run(const struct command *command, int count, char **arguments) {
 }
 
 const struct command share_command = {
-    "share", "FILE --to DEST [--url TEMPLATE]", "Upload the trace, and print its Perfetto link.",
-    "For example: --to 'aws s3 cp {file} s3://traces/{name}' --url 'https://traces.example.org/{name}'", run};
+    .name = "share",
+    .usage = "FILE --to DEST [--url TEMPLATE]",
+    .summary = "Upload a recording's trace, and print its Perfetto link.",
+    .run = run,
+    .examples = {{"To upload it with a command of your own",
+                  "memprof share snap.bin --to 'aws s3 cp {file} s3://traces/{name}' --url "
+                  "'https://traces.example.org/{name}'"}},
+};

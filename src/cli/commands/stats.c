@@ -5,16 +5,20 @@
 #include "cli/kernel_choice.h"
 #include "cli/processes.h"
 #include "report/fields.h"
+#include "report/job_text.h"
 #include "report/kernels.h"
 #include "report/moment.h"
 #include "report/stats_json.h"
 #include "report/summary.h"
+
+enum { USUAL_SITES = 10, USUAL_MODULES = 25 };
 
 struct request {
     struct loaded loaded;
     struct choice choice;
     struct group_question question;
     struct summary_options options;
+    struct terminal terminal;
     const char *json;
     bool asks_for_moment, asks_for_kernels;
 };
@@ -64,19 +68,24 @@ static bool group_moment(struct request *request, struct moment_report *moment, 
     return true;
 }
 
+static void finish_table(struct request *request) {
+    profile_say_warnings(&request->loaded.profile);
+    next_step_print(&request->terminal, (struct next_step){.command = request->options.screen.next_command});
+}
+
 static bool answer_run(struct request *request, struct error *error) {
     struct loaded *loaded = &request->loaded;
     struct moment_report moment;
     if (request->asks_for_moment && !group_moment(request, &moment, error))
         return false;
     if (request->asks_for_moment && !request->json) {
-        moment_print(stdout, &moment, request->options.site_count);
-        profile_say_warnings(&loaded->profile);
+        moment_print(&request->terminal, &moment, request->options.screen.site_count);
+        finish_table(request);
         return true;
     }
     struct report report = report_of(&loaded->profile, &loaded->sites, &loaded->arena);
     if (!request->json) {
-        summary_print(stdout, &report, request->options);
+        summary_print(&request->terminal, &report, request->options);
         return true;
     }
     json_t *document = stats_json(&report);
@@ -93,8 +102,8 @@ static bool answer_kernels(struct request *request, struct error *error) {
         return false;
     struct kernel_table table = kernels_by_name(&loaded->profile, question, &loaded->arena);
     if (!request->json) {
-        kernels_print(stdout, &loaded->profile, &table, request->options.site_count);
-        profile_say_warnings(&loaded->profile);
+        kernels_print(&request->terminal, &loaded->profile, &table, request->options.screen.site_count);
+        finish_table(request);
         return true;
     }
     struct report report = report_of(&loaded->profile, &loaded->sites, &loaded->arena);
@@ -115,7 +124,7 @@ static bool answer_job(struct request *request, struct inputs *inputs, struct er
     if (is_read && request->json)
         cli_print_json(job_report_json(&job.report));
     else if (is_read)
-        job_report_print(stdout, &job.report);
+        job_report_print(&request->terminal, &job.report, &request->options.screen);
     job_inputs_free(&job);
     return is_read;
 }
@@ -130,18 +139,12 @@ static bool answer(struct request *request, struct inputs *inputs, struct error 
     return is_answered;
 }
 
-static void print_next_command(const struct words *files, struct arena *arena) {
-    fputs("Next: memprof render", stdout);
-    vec_each (file, files)
-        printf(" %s", words_quoted(*file, arena));
-    puts(" -o mem.html");
-}
-
-/* The groupings of memory, and then `kernel`. */
+/* The groupings of memory, then `kernel`, and `role`, which is another name for `category`. */
 static const char *grouping_choice(size_t index) {
     if (index < GROUPINGS)
         return grouping_names[index];
-    return index == GROUPINGS ? "kernel" : NULL;
+    static const char *const others[] = {"kernel", "role", NULL};
+    return others[index - GROUPINGS];
 }
 
 static bool is_named_pattern(const char *text) {
@@ -151,14 +154,17 @@ static bool is_named_pattern(const char *text) {
 static int run(const struct command *command, int count, char **arguments) {
     struct request request = {0};
     struct words patterns = {0};
-    const char *top = NULL, *stacks = NULL, *all_frames = NULL, *by = NULL;
+    const char *top = NULL, *stacks = NULL, *all_frames = NULL, *by = NULL, *verbose = NULL;
     const struct flag flags[] = {
+        {"verbose", 'v', NULL, "print everything: each finding with all its evidence, each device, and longer tables",
+         &verbose},
         {"json", 0, NULL, "print every figure as JSON, in bytes and nanoseconds", &request.json},
-        {"top", 0, "N", "list N sites or groups (default: 10, and 25 modules)", &top},
+        {"top", 0, "N", "list N sites or groups (default: what fits the screen; with --by, 10, or 25 modules)", &top},
         {"stacks", 0, NULL, "show each site's largest stack: its Python frames, if it has any", &stacks},
         {"all-frames", 0, NULL, "like --stacks, with the native frames too", &all_frames},
         {"by", 0, "KIND",
-         "group live memory by site, stack, file, range, size, category, module, operator or tensor; or time by kernel",
+         "group live memory by site, stack, file, range, size, role (or category), module, operator or tensor; or time "
+         "by kernel",
          &by, .choice = grouping_choice},
         {"group", 0, "NAME=PATTERN", "put stacks with a frame that matches in a group of their own",
          .values = &patterns},
@@ -167,18 +173,19 @@ static int run(const struct command *command, int count, char **arguments) {
         {0},
     };
     struct words files = cli_parse(command, flags, false, count, arguments);
-    uint64_t site_count;
     size_t grouping = BY_SITE;
     if (!files.count)
-        return cli_misuse(command, "which file?");
-    if (!top)
-        top = by && text_is(by, "module") ? "25" : "10";
-    if (!units_parse_count(top, &site_count))
+        return cli_misuse(command, "which file? Give a recording, such as the snap.bin that `memprof record` writes");
+    if (by && text_is(by, "role"))
+        by = grouping_names[BY_CATEGORY];
+    uint64_t site_count = by && text_is(by, "module") ? USUAL_MODULES : USUAL_SITES;
+    if (top && !units_parse_count(top, &site_count))
         return cli_misuse(command, "--top takes a whole number, not `%s`", top);
     if (by && !cli_find_choice(grouping_choice, by, &grouping))
         return cli_misuse(
             command,
-            "--by takes site, stack, file, range, size, category, module, operator, tensor or kernel, not `%s`", by);
+            "--by takes site, stack, file, range, size, role, category, module, operator, tensor or kernel, not `%s`",
+            by);
     vec_each (pattern, &patterns)
         if (!is_named_pattern(*pattern))
             return cli_misuse(command, "--group takes NAME=PATTERN, such as attention=attn.py, not `%s`", *pattern);
@@ -187,22 +194,36 @@ static int run(const struct command *command, int count, char **arguments) {
         return cli_misuse(command, "--at, --group and --stacks are about memory, and do not go with --by kernel");
     request.asks_for_moment = by || patterns.count || request.choice.device || choice_is_narrowed(&request.choice);
     request.question = (struct group_question){.by = (enum grouping)grouping, .patterns = patterns.items};
-    request.options = (struct summary_options){.site_count = site_count};
+    request.terminal = terminal_of(stdout);
+    struct arena arena = {0};
+    request.options.screen = (struct screenful_options){
+        .is_verbose = verbose != NULL,
+        .has_site_count = top || stacks || all_frames,
+        .site_count = verbose && !top && (request.asks_for_moment || request.asks_for_kernels) ? SIZE_MAX : site_count,
+        .verbose_command = "--verbose",
+        .next_command = arena_format(&arena, "memprof render %s -o mem.html", words_joined(&files, &arena))};
     if (stacks || all_frames)
         request.options.stacks = all_frames ? STACK_IN_FULL : STACK_IN_PYTHON;
 
     struct error error;
     struct inputs inputs;
     bool is_answered = inputs_classify(&inputs, &files, &error) && answer(&request, &inputs, &error);
-    if (is_answered && !request.json)
-        print_next_command(&files, &inputs.arena);
     inputs_free(&inputs);
+    arena_free(&arena);
     return is_answered ? 0 : cli_fail(&error);
 }
 
 const struct command stats_command = {
     .name = "stats",
-    .usage = "FILE... [--json]",
-    .summary = "Print the peak, what held it, and what is wrong.",
+    .usage = "FILE... [--verbose] [--by KIND] [--json]",
+    .summary = "Say what went wrong in a recording, and what held the peak.",
+    .details = "FILE is a snapshot from `memprof record`, or one of PyTorch's snapshots or traces. Several files, or a "
+               "folder, are compared as the ranks of one job.\n"
+               "A site is the line of code that allocated some memory. A role, or category, is what a tensor is for, "
+               "such as parameters or activations. Reserved memory is what was taken from the driver, in use or not.",
     .run = run,
+    .examples = {{"For the cause, the evidence and the next step", "memprof stats snap.bin"},
+                 {"To see which of a model's modules hold the peak", "memprof stats snap.bin --by module"},
+                 {"To see what was never freed, and where it was allocated",
+                  "memprof stats snap.bin --at end --stacks"}},
 };

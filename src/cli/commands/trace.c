@@ -56,8 +56,13 @@ static int run(const struct command *command, int count, char **arguments) {
 }
 
 const struct command trace_command = {
-    "trace", "PID [--config FILE] [-o FILE]", "Capture a window of a running job, as a trace for Perfetto.",
-    "The job must run under memprof record. This file takes two steps, with PyTorch's operators:\n\n"
-    "    ACTIVITIES_ITERATIONS=2\n"
-    "    PROFILE_REPORT_INPUT_SHAPES=true",
-    run};
+    .name = "trace",
+    .usage = "PID [--config FILE] [-o FILE]",
+    .summary = "Capture a moment of a recorded job, as a trace for Perfetto.",
+    .details = "The job must be running under `memprof record` or `memprof attach`. With this file as --config, it "
+               "captures two steps, with PyTorch's operators:\n\n"
+               "    ACTIVITIES_ITERATIONS=2\n"
+               "    PROFILE_REPORT_INPUT_SHAPES=true",
+    .run = run,
+    .examples = {{"To capture the next 500 ms of process 4242", "memprof trace 4242 -o trace.json"}},
+};

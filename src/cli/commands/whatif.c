@@ -80,7 +80,7 @@ static int run(const struct command *command, int count, char **arguments) {
          .values = &request.settings},
         {"without", 0, "SITE", "leave out the blocks of sites that match, such as train.py:88",
          .values = &request.without},
-        {"device", 0, "DEVICE", "such as cuda:1 (default: the fullest)", &request.device},
+        {"device", 0, "DEVICE", "the device to look at, such as cuda:1 (default: the fullest)", &request.device},
         {"json", 0, NULL, "print the answer as JSON", &request.json},
         SITE_FLAGS(&request.loaded),
         {0},
@@ -96,10 +96,11 @@ static int run(const struct command *command, int count, char **arguments) {
     struct prediction prediction;
     bool is_answered = predict(&request, &prediction, &error);
     profile_say_warnings(&request.loaded.profile);
+    struct terminal terminal = terminal_of(stdout);
     if (is_answered && request.json)
         cli_print_json(prediction_json(&prediction));
     else if (is_answered)
-        prediction_print(stdout, &prediction);
+        prediction_print(&terminal, &prediction);
     loaded_free(&request.loaded);
     return is_answered ? 0 : cli_fail(&error);
 }
@@ -107,7 +108,11 @@ static int run(const struct command *command, int count, char **arguments) {
 const struct command whatif_command = {
     .name = "whatif",
     .usage = "FILE [--capacity SIZE] [--allocator KEY:VALUE] [--without SITE]",
-    .summary = "Predict the peak under other settings, and what the run would fit in.",
-    .details = "The history is replayed through a model of PyTorch's caching allocator.",
+    .summary = "Predict whether a run would fit another GPU, or other settings.",
+    .details =
+        "The recording is replayed through an imitation of PyTorch's caching allocator. The program is not run again.",
     .run = run,
+    .examples = {{"To ask whether the same run would fit in 16 GiB", "memprof whatif snap.bin --capacity 16GiB"},
+                 {"To ask what an allocator setting would save",
+                  "memprof whatif snap.bin --allocator expandable_segments:True"}},
 };

@@ -32,7 +32,7 @@ class Report:
     """What `memprof stats --json` prints."""
 
     def __str__(self) -> str:
-        return _run("stats", self.path)
+        return _run("stats", "--verbose", self.path)
 
     def _repr_html_(self) -> str:
         with tempfile.TemporaryDirectory() as folder:

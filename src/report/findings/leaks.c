@@ -67,14 +67,15 @@ void word_leak(struct writer *writer) {
     const struct leak_facts *facts = &writer->finding->leak;
     const struct pile *largest = facts->piles.items;
     const char *unit = unit_of(largest);
-    const char *what = facts->piles.count == 1 ? writer->words.site : "Memory";
+    const char *what =
+        facts->piles.count == 1 ? arena_format(writer->arena, "A leak at %s", writer->words.site) : "A leak";
     const char *where = largest->step_kind == STEP_INFERENCE && !largest->is_of_requests ? " of inference" : "";
     writer->words.title =
         arena_format(writer->arena, "%s grows by %s a %s%s", what, units_bytes(facts->rate_bytes).text, unit, where);
     writer->words.advice = advice_for(writer, facts);
     if (facts->holder) {
         writer->words.holder = arena_format(writer->arena, "%s", facts->holder);
-        add_evidence(writer, "Held by: %s", facts->holder);
+        add_essential(writer, "Held by: %s", facts->holder);
     }
     add_evidence(writer, "It went from %s to %s in %.*f %ss.", units_bytes(facts->first_bytes).text,
                  units_bytes(facts->last_bytes).text, largest->is_per_second ? 2 : 0, largest->steps, unit);

@@ -50,8 +50,8 @@ static void say_how_far(struct writer *writer, const struct out_of_memory_facts 
         *module ? arena_format(writer->arena, ", in %s%s", isdigit((unsigned char)*module) ? "module " : "", module)
                 : "";
     if (facts->bulk.is_loading)
-        add_evidence(writer,
-                     "It failed as a model was being built, loaded or moved, so more of that may have been to come.");
+        add_essential(writer,
+                      "It failed as a model was being built, loaded or moved, so more of that may have been to come.");
     else if (pass && progress->layer_count)
         add_evidence(writer, "It failed in layer %zu of %zu of %s%s.", progress->layer, progress->layer_count, pass,
                      where);
@@ -65,27 +65,28 @@ static void explain_need(struct writer *writer, const struct out_of_memory_facts
     size_t layers = need->progress.layers_added;
     switch (need->basis) {
     case NEED_OF_LAYERS:
-        add_evidence(writer, "The %s is an estimate, in which %zu more layer%s as much as like ones have.", bytes.text,
-                     layers, layers == 1 ? " keeps" : "s each keep");
+        add_essential(writer, "The %s is an estimate that counts the %zu layer%s still to run.", bytes.text, layers,
+                      units_plural(layers));
         break;
     case NEED_OF_LOGITS:
-        add_evidence(writer, "The %s is an estimate, with %sthe logits of every token for the loss.", bytes.text,
-                     layers ? "the layers that were still to run, and " : "");
+        add_essential(writer, "The %s is an estimate, with %sthe logits of every token for the loss.", bytes.text,
+                      layers ? "the layers that were still to run, and " : "");
         break;
     case NEED_OF_GRADIENTS:
-        add_evidence(writer, "The %s is an estimate, with the gradients that were still to be made.", bytes.text);
+        add_essential(writer, "The %s is an estimate, with the gradients that were still to be made.", bytes.text);
         break;
     case NEED_OF_OPTIMIZER_STATE:
-        add_evidence(writer, "The %s is an estimate, with the optimizer's state that was still to be made.",
-                     bytes.text);
+        add_essential(writer, "The %s is an estimate, with the optimizer's state that was still to be made.",
+                      bytes.text);
         break;
     case NEED_OF_STEP_BEFORE:
-        add_evidence(writer, "The %s is an estimate, from the step before, scaled to this one's sizes.", bytes.text);
+        add_essential(writer, "The %s is an estimate, from the step before, scaled to this one's sizes.", bytes.text);
         break;
     case NEED_OF_REQUEST:
         if (facts->phase == JOB_FORWARD && !roles_are_recorded(writer->subject))
-            add_evidence(writer, "This file does not tell how many layers were still to run, so it may need much more. "
-                                 "A recording by `memprof record` does.");
+            add_essential(writer,
+                          "This file does not tell how many layers were still to run, so it may need much more. "
+                          "A recording by `memprof record` does.");
         break;
     }
 }
@@ -136,7 +137,7 @@ static void say_what_was_larger(struct writer *writer, const struct out_of_memor
 static void admit_unknown_size(struct writer *writer, const struct out_of_memory_facts *facts) {
     const struct failure_space *space = &facts->evidence.space;
     if (!space->total_bytes && facts->failure->has_free_bytes)
-        add_evidence(
+        add_essential(
             writer,
             "This file does not tell the device's size. Whatever it has beyond %s was held outside this allocator.",
             units_bytes(space->offered_bytes).text);
@@ -175,12 +176,12 @@ static const char *word_too_large(struct writer *writer, const struct out_of_mem
     say_how_far(writer, facts);
     explain_need(writer, facts);
     if (facts->finished_steps == 1 && facts->bulk.category_bytes[CATEGORY_OPTIMIZER_STATE])
-        add_evidence(writer, "The first step fitted because the optimizer makes its state only at that step's end.");
+        add_evidence(writer, "The first step fit because the optimizer makes its state only at that step's end.");
     say_what_was_live(writer, facts);
     /* With no steps to go by, a loop that sets things up looks the same as one that leaks. */
     if (!writer->subject->framework && !facts->finished_steps && facts->is_of_one_loop)
-        add_evidence(writer,
-                     "The line that failed had many blocks live. If they are not all needed at once, this is a leak.");
+        add_essential(writer,
+                      "The line that failed had many blocks live. If they are not all needed at once, this is a leak.");
     rule_out_others(writer, facts);
     return arena_format(writer->arena, "the job is too large. It %s", compare_need(writer, facts));
 }
@@ -209,7 +210,7 @@ static const char *word_growth(struct writer *writer, const struct out_of_memory
     else
         add_evidence(writer, "%s was left by earlier steps%s.", units_bytes(growth->bytes).text, from);
     if (growth->holder)
-        add_evidence(writer, "Held by: %s", growth->holder);
+        add_essential(writer, "Held by: %s", growth->holder);
     if (facts->evidence.space.is_limited || facts->evidence.space.others_bytes > USUAL_OVERHEAD_BYTES)
         add_evidence(writer, "The process could have only %s of the device, but more would only put the failure off.",
                      units_bytes(facts->evidence.space.usable_bytes).text);
@@ -248,7 +249,7 @@ static const char *word_fragmentation(struct writer *writer, const struct out_of
         why = "but the hole that would do belongs to another stream or pool";
     else
         why = arena_format(writer->arena, "but the largest hole was %s", units_bytes(space->largest_hole_bytes).text);
-    add_evidence(writer, "%s was reserved and unused, %s.", units_bytes(space->idle_bytes).text, why);
+    add_essential(writer, "%s was reserved and unused, %s.", units_bytes(space->idle_bytes).text, why);
     name_pins(writer, &facts->pins, "");
     return "there were enough free bytes, but not in one piece";
 }
@@ -256,7 +257,7 @@ static const char *word_fragmentation(struct writer *writer, const struct out_of
 static void say_need_without_them(struct writer *writer, const struct out_of_memory_facts *facts) {
     say_how_far(writer, facts);
     say_what_was_larger(writer, facts);
-    add_evidence(writer, "The job %s.", compare_need(writer, facts));
+    add_essential(writer, "The job %s.", compare_need(writer, facts));
     explain_need(writer, facts);
 }
 

@@ -36,7 +36,8 @@ static const char *advise_on_size(struct writer *writer, const struct out_of_mem
         if (facts->phase == JOB_BACKWARD)
             return "a smaller batch will not do: train fewer of the parameters, or shard the model over several "
                    "devices";
-        return "the weights are the bulk of it: use a smaller model or a narrower type, or spread it over several "
+        return "most of the memory is weights: use a smaller model or a type such as bfloat16, or spread it over "
+               "several "
                "devices";
     case BULK_OF_OPTIMIZER_STATE:
         return arena_format(writer->arena, "%s; or train fewer of the parameters", bulk->setup.trainer->smaller_state);
@@ -46,7 +47,7 @@ static const char *advise_on_size(struct writer *writer, const struct out_of_mem
     case BULK_UNKNOWN:
         break;
     }
-    return "hold less at once: work on the data in pieces, or free what the sites above hold sooner";
+    return "hold less at once: work on the data in pieces, or free the largest blocks sooner";
 }
 
 static const char *advise_on_growth(struct writer *writer, const struct out_of_memory_facts *facts) {
@@ -54,7 +55,7 @@ static const char *advise_on_growth(struct writer *writer, const struct out_of_m
     if (growth->is_kv_cache)
         return "generate fewer tokens, or for fewer sequences at once";
     if (growth->is_leak)
-        return "fix the leak, which has a finding of its own; a smaller batch would only put the failure off";
+        return "fix the leak that is named below; a smaller batch would only put the failure off";
     if (growth->is_graph)
         return "keep .item() or .detach() of each step's result, and not its graph; evaluate under torch.no_grad()";
     if (writer->subject->framework)

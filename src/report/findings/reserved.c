@@ -47,7 +47,7 @@ static void describe_gap(struct writer *writer) {
                  units_bytes(subject->device->figures.peak_reserved_bytes).text,
                  units_bytes(subject->device->figures.peak_reserved_bytes - writer->finding->bytes).text);
     if (gap.reason)
-        add_evidence(writer, "Its segments cannot be shown, since %s; to see them, %s.", gap.reason, gap.remedy);
+        add_essential(writer, "Its segments cannot be shown, since %s; to see them, %s.", gap.reason, gap.remedy);
 }
 
 static const char *advice_for(const struct subject *subject, enum reserved_cause cause) {

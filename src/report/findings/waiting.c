@@ -69,9 +69,9 @@ static void describe_saving(struct writer *writer) {
         bound = "at best ";
     else if (facts->cause == WAITING_GRAPH || facts->cause == WAITING_GARBAGE)
         bound = "about ";
-    add_evidence(writer, "Without that, the peak would fall from %s to %s%s.%s", units_bytes(facts->level_bytes).text,
-                 bound, units_bytes(facts->level_bytes - writer->finding->bytes).text,
-                 facts->is_upper_bound ? " The part of the run that the timeline lacks may keep it higher." : "");
+    add_essential(writer, "Without that, the peak would fall from %s to %s%s.%s", units_bytes(facts->level_bytes).text,
+                  bound, units_bytes(facts->level_bytes - writer->finding->bytes).text,
+                  facts->is_upper_bound ? " The part of the run that the timeline lacks may keep it higher." : "");
 }
 
 void word_waiting(struct writer *writer) {
@@ -94,7 +94,7 @@ void word_waiting(struct writer *writer) {
         add_evidence(writer, "Allocated at: %s", writer->words.site);
     if (facts->keeper) {
         writer->words.holder = arena_format(writer->arena, "%s", profile_text(writer->subject->profile, facts->keeper));
-        add_evidence(writer, "Held by: %s", writer->words.holder);
+        add_essential(writer, "Held by: %s", writer->words.holder);
     }
     if (!facts->is_at_failure)
         describe_saving(writer);

@@ -80,7 +80,7 @@ static const char *proof_source(const struct forecast *forecast, const struct pr
                         fit_miss_text(proof->predicted.peak_bytes, proof->peak_bytes, arena));
 }
 
-static void print_values(FILE *stream, const struct forecast *forecast, const struct proof *proof,
+static void print_values(struct terminal *terminal, const struct forecast *forecast, const struct proof *proof,
                          struct arena *arena) {
     VEC(struct row) rows = {0};
     for (const struct fit_run *run = forecast->runs; run < forecast->runs + forecast->count; run++) {
@@ -98,89 +98,93 @@ static void print_values(FILE *stream, const struct forecast *forecast, const st
         vec_push(&rows, (struct row){proof->predicted.value, proof->peak_bytes, proof->peak_reserved_bytes,
                                      proof_source(forecast, proof, arena), rows.count});
     vec_sort(&rows, by_value);
-    fprintf(stream, "%11s %10s %10s\n", "value", "peak", "reserved");
+    terminal_styled(terminal, STYLE_FAINT, "%11s %10s %10s\n", "value", "peak", "reserved");
     vec_each (row, &rows)
-        fprintf(stream, "%11s %10s %10s  %s\n", units_count(row->value).text, units_bytes(row->peak_bytes).text,
-                row->reserved_bytes ? units_bytes(row->reserved_bytes).text : "unknown", row->source);
+        terminal_print(terminal, "%11s %10s %10s  %s\n", units_count(row->value).text,
+                       units_bytes(row->peak_bytes).text,
+                       row->reserved_bytes ? units_bytes(row->reserved_bytes).text : "unknown", row->source);
     vec_free(&rows);
 }
 
-static void print_room(FILE *stream, const struct forecast *forecast) {
+static void print_room(struct terminal *terminal, const struct forecast *forecast) {
     const struct fit_room *room = &forecast->room;
     const struct device *device = forecast->model.run->subject->device;
     if (!room->is_the_devices && !room->other_bytes && !room->margin_bytes)
         return;
-    fputc('\n', stream);
+    terminal_print(terminal, "\n");
     if (room->is_the_devices)
-        fprintf(stream, "The capacity is that of %s; --capacity gives another.\n",
-                device_label(device->kind, device->index).text);
+        terminal_print(terminal, "The capacity is that of %s; --capacity gives another.\n",
+                       device_label(device->kind, device->index).text);
     if (room->other_bytes)
-        fprintf(stream, "The driver and other processes take %s of it, as they did in the runs.\n",
-                units_bytes(room->other_bytes).text);
+        terminal_print(terminal, "The driver and other processes take %s of it, as they did in the runs.\n",
+                       units_bytes(room->other_bytes).text);
     if (room->margin_bytes)
-        fprintf(stream, "The largest value leaves a margin of %s.\n", units_bytes(room->margin_bytes).text);
+        terminal_print(terminal, "The largest value leaves a margin of %s.\n", units_bytes(room->margin_bytes).text);
 }
 
-static void print_part(FILE *stream, const struct fit_part *part, const struct fit_part *total, const char *name) {
-    fprintf(stream, "%11s", units_bytes(part->bytes).text);
+static void print_part(struct terminal *terminal, const struct fit_part *part, const struct fit_part *total,
+                       const char *name) {
+    terminal_print(terminal, "%11s", units_bytes(part->bytes).text);
     for (enum fit_order order = 0; order < FIT_ORDERS; order++)
         if (order <= ORDER_LINEAR || total->by_order[order])
-            fprintf(stream, " %10s", part->by_order[order] ? units_bytes(part->by_order[order]).text : "-");
-    fprintf(stream, "  %s\n", name);
+            terminal_print(terminal, " %10s", part->by_order[order] ? units_bytes(part->by_order[order]).text : "-");
+    terminal_print(terminal, "  %s\n", name);
 }
 
-static void print_parts(FILE *stream, const struct forecast *forecast, size_t most, struct arena *arena) {
+static void print_parts(struct terminal *terminal, const struct forecast *forecast, size_t most, struct arena *arena) {
     const struct fit_parts *parts = &forecast->parts;
     const struct device *device = forecast->model.run->subject->device;
-    fprintf(stream, "\nWhat the peak on %s at %s is made of", device_label(device->kind, device->index).text,
-            units_count(forecast->parts_value).text);
+    terminal_print(terminal, "\nWhat the peak on %s at %s is made of", device_label(device->kind, device->index).text,
+                   units_count(forecast->parts_value).text);
     if (parts->phase)
-        fprintf(stream, ", during %s", parts->phase);
+        terminal_print(terminal, ", during %s", parts->phase);
     if (parts->phase && forecast->recorded_phase && parts->phase != forecast->recorded_phase)
-        fprintf(stream, " (at %s, it came during %s)", units_count(forecast->model.run->value).text,
-                forecast->recorded_phase);
-    fprintf(stream, ":\n\n%11s", "all");
+        terminal_print(terminal, " (at %s, it came during %s)", units_count(forecast->model.run->value).text,
+                       forecast->recorded_phase);
+    terminal_print(terminal, ":\n\n");
+    terminal_styled(terminal, STYLE_FAINT, "%11s", "all");
     for (enum fit_order order = 0; order < FIT_ORDERS; order++)
         if (order <= ORDER_LINEAR || parts->total.by_order[order])
-            fprintf(stream, " %10s", fit_order_names[order]);
-    fputc('\n', stream);
+            terminal_styled(terminal, STYLE_FAINT, " %10s", fit_order_names[order]);
+    terminal_print(terminal, "\n");
     struct fit_part rest = {0};
     size_t shown = parts->count <= most + 1 ? parts->count : most;
     for (size_t i = 0; i < shown; i++)
-        print_part(stream, &parts->items[i], &parts->total, parts->items[i].name);
+        print_part(terminal, &parts->items[i], &parts->total, parts->items[i].name);
     for (size_t i = shown; i < parts->count; i++) {
         rest.bytes += parts->items[i].bytes;
         for (enum fit_order order = 0; order < FIT_ORDERS; order++)
             rest.by_order[order] += parts->items[i].by_order[order];
     }
     if (shown < parts->count)
-        print_part(stream, &rest, &parts->total,
+        print_part(terminal, &rest, &parts->total,
                    arena_format(arena, "%s more", units_count(parts->count - shown).text));
-    print_part(stream, &parts->total, &parts->total, "in all, as asked for");
+    print_part(terminal, &parts->total, &parts->total, "in all, before the allocator's rounding");
 }
 
-static void print_caveats(FILE *stream, const struct forecast *forecast, struct arena *arena) {
+static void print_caveats(struct terminal *terminal, const struct forecast *forecast, struct arena *arena) {
     struct fit_caveats caveats = fit_caveats_of(forecast, arena);
     for (size_t i = 0; i < caveats.count; i++) {
         if (i == caveats.flaw_count)
-            fputs("\nKeep in mind:\n", stream);
+            terminal_print(terminal, "\nKeep in mind:\n");
         else if (i == 0)
-            fputs(forecast->has_answer ? "\nThis is not reliable:\n" : "\nWhy:\n", stream);
-        fprintf(stream, "  - %s\n", caveats.items[i]);
+            terminal_styled(terminal, STYLE_WARNING, "\n%s:\n", forecast->has_answer ? "This is not reliable" : "Why");
+        terminal_print(terminal, "  - %s\n", caveats.items[i]);
     }
 }
 
-void fit_print(FILE *stream, const struct forecast *forecast, const struct proof *proof, size_t most_parts) {
+void fit_print(struct terminal *terminal, const struct forecast *forecast, const struct proof *proof,
+               size_t most_parts) {
     struct arena arena = {0};
     if (proof && proof->fit == FIT_NO && proof->predicted.fit != FIT_NO)
-        fprintf(stream, "The prediction was wrong: %s does not fit. It was:\n",
-                units_count(proof->predicted.value).text);
-    fprintf(stream, "%s.\n\n", fit_headline(forecast, &arena));
-    print_values(stream, forecast, proof, &arena);
+        terminal_styled(terminal, STYLE_BAD, "The prediction was wrong: %s does not fit. It was:\n",
+                        units_count(proof->predicted.value).text);
+    terminal_styled(terminal, STYLE_STRONG, "%s.\n\n", fit_headline(forecast, &arena));
+    print_values(terminal, forecast, proof, &arena);
     if (forecast->has_answer && forecast->room.capacity_bytes)
-        print_room(stream, forecast);
+        print_room(terminal, forecast);
     if (forecast->has_answer)
-        print_parts(stream, forecast, most_parts, &arena);
-    print_caveats(stream, forecast, &arena);
+        print_parts(terminal, forecast, most_parts, &arena);
+    print_caveats(terminal, forecast, &arena);
     arena_free(&arena);
 }
