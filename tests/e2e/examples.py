@@ -99,6 +99,7 @@ class Reader:
         """One who is not patient skips the blocks that are marked `full`."""
         self.folder, self.is_patient = Path(folder).resolve(), is_patient
         self.recordings = {}
+        self.has_edited = False
         self.status = 0
         self.job = None
         self.job_pid = SHOWN_PID
@@ -112,6 +113,7 @@ class Reader:
     def read(self, text):
         """Gives the examples of a page's console blocks, each with what it printed."""
         copy_samples(self.folder)
+        self.has_edited = False
         try:
             return [example for block in BLOCK.finditer(text) for example in self.follow(block)]
         finally:
@@ -151,18 +153,19 @@ class Reader:
             assert source.count(old) == 1, f"{path.name} should have these lines once:\n{old}"
             source = source.replace(old, new)
         path.write_text(source)
+        self.has_edited = True
 
     def type(self, command):
         if command.endswith("&"):
             return self.start_job(command.removesuffix("&"))
-        if command in self.recordings:
+        if command in self.recordings and not self.has_edited:
             self.status, printed = self.recordings[command]
             return printed
         # The first part gives `echo $?` the status of the command before.
         shell = self.start(f"(exit {self.status}); {command.replace(SHOWN_PID, self.job_pid)}")
         printed = finish(shell)
         self.status = shell.returncode
-        if command.startswith("memprof record "):
+        if command.startswith("memprof record ") and not self.has_edited:
             self.recordings[command] = self.status, printed
         return printed
 
