@@ -29,7 +29,9 @@ TIME = r"\b\d[\d.,]* (?:ns|µs|ms|s)\b"
 PORT = r"(?<=127\.0\.0\.1:)\d+"
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 CUDA_RELEASE = r"(?<=CUDA 13\.)\d+"
-VARYING = re.compile("|".join([TIME, PORT, UUID, CUDA_RELEASE]))
+# A walk for holders has a time limit, so on a busy machine the long form of a summary may have a row less or more.
+LINES_LEFT_OUT = r"(?<= adds )\d+ lines?"
+VARYING = re.compile("|".join([TIME, PORT, UUID, CUDA_RELEASE, LINES_LEFT_OUT]))
 TRACEBACK = re.compile(r"^(Traceback \(most recent call last\):\n)(?:  .*\n)+(.*)", re.MULTILINE)
 TIMEOUT_S = 300
 # Stands in for a browser, for `memprof open`.
