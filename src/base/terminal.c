@@ -40,6 +40,7 @@ struct terminal terminal_of(FILE *stream) {
     struct winsize size;
     bool has_size = ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col;
     terminal.columns = has_size ? GREATER(size.ws_col, LEAST_COLUMNS) : USUAL_COLUMNS;
+    terminal.rows = has_size ? size.ws_row : 0;
     terminal.has_colour = !*variable("NO_COLOR") && terminal_can_redraw(stream);
     terminal.has_unicode = locale_is_unicode();
     return terminal;

@@ -27,6 +27,7 @@ enum style {
 struct terminal {
     FILE *stream;
     struct buffer *held; /* if it is set, lines are added to it and not printed */
+    size_t rows;         /* 0 if that is not known */
     size_t columns;      /* 0 if lines are not to be wrapped */
     bool has_colour, has_unicode;
     struct buffer line, styles; /* the unfinished line, and the style of each of its bytes */

@@ -28,10 +28,22 @@ void cli_print_json(json_t *document) {
     putchar('\n');
 }
 
+bool cli_is_named_as_packed(const char *path) {
+    const char *ending = strrchr(path, '.');
+    return ending && text_is_any(ending, TEXTS(".gz", ".zst", ".xz", ".bz2", ".zip"));
+}
+
+void cli_warn_if_named_as_packed(const char *path) {
+    if (cli_is_named_as_packed(path))
+        say("warning: %s will not be compressed, whatever its name says", path);
+}
+
 const char *cli_output_path(const char *typed, enum output_content content) {
+    if (content != OUTPUT_GZIP)
+        cli_warn_if_named_as_packed(typed);
     if (!text_is(typed, "-"))
         return typed;
-    if (content == OUTPUT_BINARY && isatty(STDOUT_FILENO)) {
+    if (content != OUTPUT_TEXT && isatty(STDOUT_FILENO)) {
         say_error("standard output is a terminal, and this is not text; redirect it, or name a file with -o");
         exit(EXIT_BAD_INPUT);
     }

@@ -56,9 +56,13 @@ bool cli_read_capacity(const struct command *command, const char *typed, uint64_
 /* On stdout. Frees the document. */
 void cli_print_json(json_t *document);
 
+/* Other tools trust such a name, and would fail on plain content. */
+bool cli_is_named_as_packed(const char *path);
+void cli_warn_if_named_as_packed(const char *path);
+
 /* The path to write to, which for `-` is that of standard output. Ends the command if that would put binary data on a
  * terminal. */
-enum output_content { OUTPUT_TEXT, OUTPUT_BINARY };
+enum output_content { OUTPUT_TEXT, OUTPUT_BINARY, OUTPUT_GZIP };
 const char *cli_output_path(const char *typed, enum output_content content);
 
 /* For a file that is opened by its path: that of standard input for `-`. */

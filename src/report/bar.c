@@ -84,7 +84,8 @@ void bar_print_memory(struct terminal *terminal, const struct memory_bar *bar) {
     terminal_print(terminal, "  ");
     for (size_t i = 0; i < count_named(categories); i++) {
         bytes += categories.items[i].bytes;
-        size_t end = scale(LESSER(bytes, bar->used_bytes), whole_bytes, columns);
+        /* In a bar of one cell, that is the largest part's. */
+        size_t end = LESSER(GREATER(scale(bytes, whole_bytes, columns), 1), used_end);
         fill(terminal, part_paints[i], end - LESSER(filled, end));
         filled = end;
     }

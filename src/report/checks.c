@@ -116,15 +116,14 @@ json_t *check_json(const struct check_result *result) {
     if (result->limit->range)
         field_text(object, "range", result->limit->range);
     if (result->limit->part)
-        field_text(object, "part", result->limit->part);
+        field_text(object, result->limit->kind == LIMIT_MODULE ? "module" : "category", result->limit->part);
     field_number(object, "limit_bytes", result->limit->most_bytes);
     field_number(object, "bytes", result->measurement.bytes);
-    if (result->measurement.is_lower_bound)
-        field_truth(object, "is_lower_bound", true);
+    field_truth(object, "is_lower_bound", result->measurement.is_lower_bound);
     if (shortfall_of(result))
-        field_text(object, "partial", shortfall_of(result));
+        field_text(object, "partial_reason", shortfall_of(result));
     if (result->measurement.since_ns)
-        field_signed(object, "since_reset_ns", result->measurement.since_ns);
+        field_signed(object, "peak_reset_ns", result->measurement.since_ns);
     field_put(object, "passed", verdict_json(check_verdict(result)));
     json_t *sites = field_list(object, "sites");
     for (size_t i = 0; i < blamed_count(result); i++) {

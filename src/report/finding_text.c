@@ -22,11 +22,12 @@ static bool remedies_replace_advice(const struct worded_finding *finding) {
     return finding->way_out.best.count && text_is(finding->cause, "too_large");
 }
 
-void finding_print(struct terminal *terminal, const struct worded_finding *finding, const struct detail *detail) {
+void finding_print(struct terminal *terminal, const struct worded_finding *finding, uint32_t hidden,
+                   const struct detail *detail) {
     terminal_styled(terminal, style_of(finding), "%s\n", finding->title);
     size_t optional_count = 0;
     for (size_t i = 0; i < finding->evidence_count; i++)
-        if ((finding->essential_evidence & (1U << i)) || optional_count++ < detail->evidence)
+        if ((finding->essential_evidence & (1U << i)) || (!(hidden & (1U << i)) && optional_count++ < detail->evidence))
             terminal_print(terminal, "  %s\n", finding->evidence[i]);
     if (detail->is_whole || !remedies_replace_advice(finding)) {
         terminal_print(terminal, "  ");
@@ -89,7 +90,7 @@ size_t findings_print_further(struct terminal *terminal, struct worded_findings 
         return 0;
     if (detail->is_whole) {
         for (size_t i = 1; i < findings.count; i++) {
-            finding_print(terminal, &findings.items[i], detail);
+            finding_print(terminal, &findings.items[i], 0, detail);
             finding_print_remedies(terminal, &findings.items[i], detail);
         }
         return 0;

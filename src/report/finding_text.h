@@ -10,8 +10,9 @@ bool finding_leads(const struct worded_finding *finding);
 /* The command that it suggests, if any. */
 struct next_step finding_next_step(const struct worded_finding *finding);
 
-/* Its title, evidence and advice. */
-void finding_print(struct terminal *terminal, const struct worded_finding *finding, const struct detail *detail);
+/* Its title, evidence and advice. `hidden` has a bit for each line of evidence that is to be left out. */
+void finding_print(struct terminal *terminal, const struct worded_finding *finding, uint32_t hidden,
+                   const struct detail *detail);
 void finding_print_remedies(struct terminal *terminal, const struct worded_finding *finding,
                             const struct detail *detail);
 /* All but the first of them. Returns how many of those it did not print in full. */

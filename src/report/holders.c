@@ -141,6 +141,6 @@ void holders_put_json(json_t *object, struct holders_report report) {
         field_signed(walk, "time_ns", keepers->walk->time_ns);
         field_number(walk, "live_bytes", keepers->walk->live_bytes);
         field_number(walk, "found_bytes", keepers->found_bytes);
-        field_truth(walk, "is_complete", !keepers->walk->has_gaps);
+        field_truth(walk, "is_partial", keepers->walk->has_gaps);
     }
 }

@@ -247,7 +247,7 @@ json_t *job_report_json(const struct job_report *job) {
         field_truth(object, "is_worker", process->is_worker);
         field_text(object, "host", process->host);
         field_text(object, "command", process->command);
-        field_text(object, "uuid", process->device_uuid);
+        field_text(object, "device_uuid", process->device_uuid[0] ? process->device_uuid : NULL);
         field_number(object, "peak_bytes", process->footprint.peak_bytes);
         field_number_if(object, "peak_reserved_bytes", !process->footprint.lacks_reserved,
                         process->footprint.peak_reserved_bytes);

@@ -144,14 +144,14 @@ static size_t print_job(struct terminal *terminal, const void *answer, const str
     const struct worded_finding *first = job->findings.count ? job->findings.items : NULL;
     struct arena arena = {0};
     if (first && finding_leads(first))
-        finding_print(terminal, first, detail);
+        finding_print(terminal, first, 0, detail);
     print_headline(terminal, job, &arena);
     print_table(terminal, job, detail->processes, &arena);
     if (has_higher_bystander(job))
         terminal_print(terminal, "A process above is higher still, but is not compared with the others: it is a data "
                                  "loader's worker, or lacks the rank or the GPU that they have.\n\n");
     if (first && !finding_leads(first))
-        finding_print(terminal, first, detail);
+        finding_print(terminal, first, 0, detail);
     if (first)
         finding_print_remedies(terminal, first, detail);
     size_t left_out = findings_print_further(terminal, job->findings, detail);

@@ -173,17 +173,13 @@ static json_t *add_remedy(json_t *list, const struct remedy *remedy) {
     return object;
 }
 
-static void put_outcome(json_t *object, struct outcome after) {
-    field_number(object, "peak_bytes_after", after.peak_bytes);
-    field_truth(object, "is_upper_bound", after.is_lower_bound);
-}
-
 static json_t *plan_json(const struct advice *advice) {
     const struct plan *plan = &advice->plan;
     json_t *object = json_object();
     field_number(object, "capacity_bytes", advice->capacity_bytes);
     field_put(object, "fits", plan->fit == FIT_UNKNOWN ? json_null() : json_boolean(plan->fit == FIT_YES));
-    put_outcome(object, plan->after);
+    field_number(object, "peak_bytes_after", plan->after.peak_bytes);
+    field_truth(object, "is_lower_bound", plan->after.is_lower_bound);
     json_t *list = field_list(object, "remedies");
     vec_each (remedy, &plan->remedies)
         add_remedy(list, remedy);
@@ -200,7 +196,8 @@ json_t *remedies_json(const struct advice *advice) {
     vec_each (advised, &advice->remedies) {
         json_t *object = add_remedy(list, &advised->remedy);
         field_number(object, "saves_bytes", advised->saved_bytes);
-        put_outcome(object, advised->after);
+        field_number(object, "peak_bytes_after", advised->after.peak_bytes);
+        field_truth(object, "is_upper_bound", advised->after.is_lower_bound);
         field_number_if(object, "peak_reserved_bytes_after", advised->remedy.lowers_only_reserved,
                         advised->reserved_bytes);
     }

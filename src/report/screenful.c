@@ -3,8 +3,9 @@
 #include "base/numbers.h"
 #include "base/units.h"
 
-/* Output that is not for a terminal is measured as if for a wide one. */
-enum { SCREEN_ROWS = 24, WIDE_COLUMNS = 100 };
+/* Output that is not for a terminal is measured as if for a wide one. On a terminal of 24 rows, the prompt needs one.
+ */
+enum { USUAL_ROWS = 24, LEAST_ROWS = 23, MOST_ROWS = 25, WIDE_COLUMNS = 100 };
 
 static const struct detail whole = {.is_whole = true,
                                     .evidence = SIZE_MAX,
@@ -43,10 +44,11 @@ struct screen {
 };
 
 void next_step_print(struct terminal *terminal, struct next_step step) {
-    terminal_styled(terminal, STYLE_STRONG, "Next: ");
+    terminal_styled(terminal, STYLE_STRONG, "Next:");
     if (step.purpose)
-        terminal_print(terminal, "%s:\n      ", step.purpose);
-    terminal_styled(terminal, STYLE_CODE, "%s\n", step.command);
+        terminal_print(terminal, " %s:\n     ", step.purpose);
+    /* With its space, so that a long command does not leave the label alone on its line. */
+    terminal_styled(terminal, STYLE_CODE, " %s\n", step.command);
 }
 
 static size_t count_lines(const struct screen *screen, const struct detail *detail) {
@@ -81,7 +83,9 @@ static bool fits(const struct terminal *terminal, const struct screen *screen, c
     print_short(&(struct terminal){.held = &lines, .columns = columns}, screen, detail);
     size_t rows = terminal_count_rows(&lines, columns);
     vec_free(&lines);
-    return rows <= SCREEN_ROWS;
+    if (!terminal->rows)
+        return rows <= USUAL_ROWS;
+    return rows <= LEAST_ROWS || (rows <= MOST_ROWS && rows < terminal->rows);
 }
 
 void screenful_print(struct terminal *terminal, detail_printer *print, const void *answer, struct next_step better,

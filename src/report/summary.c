@@ -221,14 +221,16 @@ static void print_notes(struct terminal *terminal, const struct summary *summary
 static size_t print_summary(struct terminal *terminal, const void *answer, const struct detail *detail) {
     const struct summary *summary = answer;
     const struct worded_finding *first = summary->findings.count ? summary->findings.items : NULL;
+    /* The peak of the device that failed follows anyway. */
+    uint32_t hidden = first && worded_is_fatal(first) && !detail->is_whole ? first->evidence_of_peak : 0;
     if (first && finding_leads(first))
-        finding_print(terminal, first, detail);
+        finding_print(terminal, first, hidden, detail);
     if (summary->main)
         print_peak(terminal, summary, summary->main, detail);
     else
         terminal_print(terminal, "No memory was allocated on any device, or this file does not record it.\n\n");
     if (first && !finding_leads(first))
-        finding_print(terminal, first, detail);
+        finding_print(terminal, first, hidden, detail);
     if (first)
         finding_print_remedies(terminal, first, detail);
     size_t left_out = findings_print_further(terminal, summary->findings, detail);

@@ -45,8 +45,13 @@ static const char *describe(const struct subject *subject, const struct module_n
                             const struct live_tensor *tensor) {
     const struct block *block = tensor->block;
     const char *form = tensor_form_label(names, block), *owner = tensor_owner_label(names, block);
+    if (!tensor_fact(subject->profile, block, FACT_SHAPE))
+        form = arena_format(subject->arena, "%s block%s", units_bytes(block->size_bytes).text,
+                            tensor->category == CATEGORY_WORKSPACES ? " of a library's workspace" : "");
     if (!owner)
-        return arena_format(subject->arena, "%s from %s", form, sites_label_of_stack(subject->sites, block->stack));
+        return arena_format(subject->arena, "%s %s%s", form,
+                            profile_stack_is_known(subject->profile, block->stack) ? "from " : "",
+                            sites_label_of_stack(subject->sites, block->stack));
     /* A parameter, its gradient and its optimizer's state all have the parameter's name. */
     if (tensor_fact(subject->profile, block, FACT_NAME))
         return arena_format(subject->arena, "%s, %s of %s", form, category_names[tensor->category], owner);
@@ -151,7 +156,7 @@ json_t *module_tree_json(const struct module_tree *tree) {
     vec_each (node, tree) {
         json_t *object = list_add_object(list);
         field_text(object, "name", node->name);
-        field_text(object, "class", node->class_name);
+        field_text(object, "module_class", node->class_name);
         field_number(object, "depth", node->depth);
         field_number(object, "bytes", node->bytes);
         field_number(object, "blocks", node->blocks);

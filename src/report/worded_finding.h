@@ -47,6 +47,7 @@ struct worded_finding {
     const char *evidence[MOST_EVIDENCE];
     size_t evidence_count;
     uint32_t essential_evidence; /* a bit for each line that even the shortest account must have */
+    uint32_t evidence_of_peak;   /* and one for each that only says what the peak was made of */
     const char *closing;         /* whole lines that follow the advice, or NULL */
     struct way_out way_out;      /* the same, in parts */
 };

@@ -12,10 +12,10 @@ from harness import MEMPROF, environment
 COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
-def on_terminal(*words, columns=80, env=None):
+def on_terminal(*words, columns=80, rows=24, env=None):
     """All that it prints there, on stdout and stderr."""
     ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, columns))
+    termios.tcsetwinsize(theirs, (rows, columns))
     settings = environment({"TERM": "xterm", "LC_ALL": "C.UTF-8", "NO_COLOR": ""} | (env or {}))
     shown = b""
     command = [str(word) for word in (MEMPROF, *words)]

@@ -7,6 +7,7 @@ import pytest
 from harness import BUILD, CUDA, MIB, PLANTED, ROOT, memprof, only_device, run
 from made_files import made
 from reruns import ENVIRONMENT, PLAIN, advise, kinds, remedy_in
+from screens import on_terminal, rows_of, without_colour
 
 
 def test_a_program_that_no_remedy_applies_to_is_told_so():
@@ -51,8 +52,14 @@ def test_an_out_of_memory_report_ends_with_remedies_that_work_and_the_fit_comman
     job, env = [sys.executable, PLAIN, "decoder", "steps=2"], ENVIRONMENT | {"SIM_TOTAL_MIB": 1400}
     report = memprof("record", *job, "batch=32", env=env, status=1).stderr
     (finding,) = only_device()["findings"]
-    steps = finding["next_steps"].splitlines()
-    assert all(line in report for line in steps)
+    steps = finding["next_steps"]
+    assert all(line.strip() in report for line in (steps[1], steps[2], steps[-1]))
+    assert report[report.index("memprof: wrote") :].splitlines()[2].startswith("Out of memory on cuda:0")
+    for columns in 80, 100:
+        screen = without_colour(on_terminal("stats", "snap.bin", columns=columns))
+        assert rows_of(screen, columns) < 24
+        assert all(part in screen for part in ("is an estimate", "activations", "float32 [", steps[2].strip()))
+        assert screen.endswith(steps[-1].strip() + "\n")
     assert [line[0] for line in steps if line[0].isdigit()] == ["1", "2", "3"]
     assert steps[-1].split()[:5] == ["memprof", "fit", "--try", "4,8", "--"]
     assert steps[-1].endswith(" decoder steps=2 batch={}")

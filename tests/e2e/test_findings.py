@@ -117,7 +117,11 @@ def test_healthy_twins_on_the_simulated_runtime(scenario):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("awkward/oom-by-fragmentation", "4.00 MiB in 1 block pins a segment of 20.0 MiB; it is from train.py:14"),
+        (
+            "awkward/oom-by-fragmentation",
+            "4.00 MiB in 1 block pins a segment of 20.0 MiB, so that it cannot be given back; "
+            "the block is from train.py:14",
+        ),
         ("snapshots/train-step-cold", "279 free segments of 20.0 MiB are too small for optimizers.py"),
         ("snapshots/small", "12.1 MiB in 3 blocks pin a segment of 512 MiB"),
     ],

@@ -168,7 +168,7 @@ def test_a_third_run_confirms_a_loop_over_the_parameter():
 
 def test_a_third_run_shows_a_change_that_two_could_not():
     answer = fit(*runs("with_a_late_change", 2, 4, 8), "--at=16")
-    assert pick(answer["check"], "predicted_bytes", "peak_bytes", "passed") == (244 * MIB, 484 * MIB, False)
+    assert pick(answer["check"], "predicted_peak_bytes", "peak_bytes", "passed") == (244 * MIB, 484 * MIB, False)
     assert not answer["is_reliable"]
 
 

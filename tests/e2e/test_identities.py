@@ -11,8 +11,8 @@ from harness import MIB, PLANTED, compile_linked, memprof, only_device, pick
 def test_an_exported_c_program_is_not_taken_for_pytorch(form):
     memprof("record", PLANTED, "churn")
     memprof("export", "snap.bin", "--format", form, "-o", "copy")
-    said = memprof("stats", "copy").stdout
-    assert [word for word in ("empty_cache", "cache is emptied", "PYTORCH", "category") if word in said] == []
+    said = memprof("stats", "copy", "--verbose").stdout
+    assert [word for word in ("empty_cache", "cache is emptied", "PYTORCH", "by role") if word in said] == []
     assert pick(only_device("copy"), "peak_bytes", "allocs") == (MIB, 50000)
     assert "not from" in memprof("whatif", "copy", "--allocator=expandable_segments:True", status=2).stderr
 

@@ -101,7 +101,7 @@ def test_a_run_that_did_not_finish_passes_nothing(reason):
     limits = [f"--max-{name}1GiB" for name in ("peak=", "reserved=", "live=", "leaked=", "range=step=")]
     assert [result["passed"] for result in check(*limits, status=2)] == [None] * len(limits)
     assert reason in memprof("check", "snap.bin", "--max-peak=1GiB", status=2).stdout
-    assert all(reason in result["partial"] for result in check(*limits, "--allow-partial", status=0))
+    assert all(reason in result["partial_reason"] for result in check(*limits, "--allow-partial", status=0))
     exceeded, _ = check("--max-peak=100MiB", "--max-live=1GiB", status=1)
     assert pick(exceeded, "bytes", "is_lower_bound", "passed") == (101 * MIB, True, False)
 
@@ -159,7 +159,7 @@ def test_a_peak_since_a_reset_says_so():
     record(SPIKE + "reset - 0 0 0\n" + HEALTHY)
     assert "memprof_reset_peak" in memprof("check", "snap.bin", "--max-peak=101MiB").stdout
     peak, live = check("--max-peak=101MiB", "--max-live=1GiB", status=0)
-    assert ("since_reset_ns" in peak, "since_reset_ns" in live) == (True, False)
+    assert ("peak_reset_ns" in peak, "peak_reset_ns" in live) == (True, False)
 
 
 def test_growth_over_a_baseline_that_crashed_cannot_be_told():

@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,17 @@ def test_each_device_gets_its_arrays_and_compiled_code_is_left_out():
     ]
     assert [site["site"] for site in figures["devices"][0]["peak_sites"]] == ["train.py:10 make", "train.py:20 main"]
     assert "2.00 KiB is left out" in figures["warnings"][1]
+
+
+def test_a_folder_of_profiles_is_compared_with_no_word_of_a_peak():
+    Path("run").mkdir()
+    for name in "a", "b":
+        shutil.copy(write(jax_profile(ARRAYS)), f"run/{name}.prof")
+    table = memprof("stats", "run").stdout
+    assert table.startswith("3.00 MiB in use when the snapshot was taken, in a.prof, of 2 processes")
+    changes = memprof("diff", "run/a.prof", "run/b.prof").stdout
+    assert "The memory in use is 3.00 MiB in both" in changes
+    assert "peak" not in (table + changes).lower()
 
 
 def test_no_command_takes_one_moment_for_a_run():

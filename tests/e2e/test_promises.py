@@ -25,6 +25,8 @@ for _ in range(2):
     model(torch.ones(8, 2048)).sum().backward()
     optimizer.step()
 """
+EARLY_PEAK = "alloc 0 0 256 256\nfree - 0 256 0\n"
+STEP = "push step 0 0 0\nalloc 0 0 64 64\nalloc 0 1 512 512\nfree - 0 64 0\nfree - 1 512 0\npop - 0 0 0\n"
 RESET_AND_CRASH = "alloc 0 0 4096 4096\nreset - 0 0 0\nno-such-verb - 0 0 0\n"
 
 
@@ -57,13 +59,20 @@ def of_the_commands():
             yield from (f"flag {name} {flag}" for flag in flags if flag)
 
 
+def of_the_environment():
+    """The variables that the manual tells of, and the code reads. It has others, which are only for itself."""
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    code = "".join(path.read_text() for ending in ("c", "h", "py") for path in (ROOT / "src").rglob(f"*.{ending}"))
+    yield from (f"variable {name}" for name in re.findall(r"MEMPROF_\w+", manual) if f'"{name}"' in code)
+
+
 def keys(value, path):
     if isinstance(value, list):
         for item in value:
             yield from keys(item, path + "[]")
     for key, item in value.items() if isinstance(value, dict) else ():
         # Which of these a frame has depends on the machine's debug information, and test_stacks.py checks them.
-        if key not in ("inlined", "offset", "module"):
+        if not (path.endswith("frames[]") and key in ("inlined", "offset", "module")):
             yield f"{path}.{key}"
         yield from keys(item, f"{path}.{key}")
 
@@ -75,6 +84,7 @@ def of_the_json():
     memprof("record", "-o", "tensors.bin", BUILD / "programs/named", "tensors_of_type", 12)
     memprof("record", "-o", "held.bin", sys.executable, "-c", HOLDING_JOB)
     memprof("record", "-o", "crash.bin", BUILD / "programs/scripted", input=RESET_AND_CRASH, status=1)
+    memprof("record", "-o", "wrapped.bin", "--max-entries=4", BUILD / "programs/scripted", input=EARLY_PEAK + 3 * STEP)
     CUDA.play("suite", "out_of_memory")
     for words in (
         ["stats", "leak.bin", "--by=site", "--stacks"],
@@ -84,9 +94,11 @@ def of_the_json():
         ["stats", train],
         ["stats", train, small],
         ["stats", "held.bin"],
+        ["stats", "snap.bin", "leak.bin"],
+        ["stats", "wrapped.bin", "--range=step", "--device=0"],
         ["diff", small, train],
         ["diff", "held.bin", "held.bin"],
-        ["check", "held.bin", "--max-category=parameters=1"],
+        ["check", "held.bin", "--max-category=parameters=1", "--max-module=0=1"],
         ["check", "crash.bin", "--max-peak=1"],
         ["check", "leak.bin", "--max-range=step=1"],
         ["whatif", small, "--capacity=1T"],
@@ -107,7 +119,7 @@ def of_the_json():
 
 
 def test_nothing_that_was_published_is_gone_and_nothing_is_published_by_accident():
-    present = {*of_the_library(), *of_the_commands(), *of_the_json()}
+    present = {*of_the_library(), *of_the_commands(), *of_the_environment(), *of_the_json()}
     promised = set(PROMISES.read_text().splitlines())
     assert sorted(promised - present) == []
     assert sorted(present - promised) == []

@@ -90,4 +90,4 @@ def test_two_ranks(strategy, ring):
     for rank in 0, 1:
         found, _ = check_roles(paths[rank], "cpu", rank)
         assert found["communication buffers"] > 0
-        assert "parameters of DistributedDataParallel" not in memprof("stats", paths[rank]).stdout
+        assert "parameters of DistributedDataParallel" not in memprof("stats", paths[rank], "--verbose").stdout

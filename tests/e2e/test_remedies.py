@@ -117,7 +117,7 @@ def test_a_trainer_job_that_failed_runs_with_each_remedy_that_is_said_to_fit():
     job = "grouped width=640 depth=30 words=49152 length=512 per_device_train_batch_size=16 max_steps=2"
     (failed,) = record_all([job]).values()
     assert failed.ran_out
-    report = memprof("stats", failed.recording).stdout
+    report = memprof("stats", failed.recording, "--verbose").stdout
     best = re.findall(r"^  \d\. (.*)\n +(.*)", report, re.MULTILINE)
     assert len(best) == 3
     assert "memprof fit --try 2,4 -- " in report
@@ -185,7 +185,7 @@ def test_a_snapshot_of_pytorchs_and_a_wrapped_ring_give_figures_or_bounds_that_h
         for kind, options in followed.items():
             assert keeps_promise(remedy_in(answer, kind), again[changed(job, options)].truth()), (job, kind)
 
-    assert "The timeline holds the last" in memprof("stats", recorded[long].recording).stdout
+    assert "The timeline holds the last" in memprof("stats", recorded[long].recording, "--verbose").stdout
     whole = remedy_in(advise(recorded[long].recording), "checkpointing")
     assert not whole["is_upper_bound"]
     assert keeps_promise(whole, again["residual batch=32 snapshot checkpointing"].truth())

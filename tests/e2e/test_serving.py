@@ -39,7 +39,7 @@ def test_engines_are_told_apart_by_their_titles_and_gpus(method):
     figures = job()
     engines = sorted(figures["processes"], key=lambda each: each["command"])
     assert [
-        (*pick(each, "command", "peak_bytes", "is_partial", "is_worker"), each["uuid"][:8]) for each in engines
+        (*pick(each, "command", "peak_bytes", "is_partial", "is_worker"), each["device_uuid"][:8]) for each in engines
     ] == [
         ("Engine::Worker_TP0", 100 * MIB, True, False, "GPU-a0a0"),
         ("Engine::Worker_TP1", 300 * MIB, True, False, "GPU-a1a1"),
@@ -115,7 +115,7 @@ def check_holders(pids):
     killed, kept, leaving = (found[pids[name]] for name in ("killed", "kept", "leaving"))
     assert (killed["is_partial"], leaving["is_partial"]) == (True, False)
     assert (found[pids["task"]]["command"], kept["command"]) == ("ray::task", "ray::Holder.hold")
-    assert killed["uuid"] != kept["uuid"]
+    assert killed["device_uuid"] != kept["device_uuid"]
 
 
 @pytest.mark.full

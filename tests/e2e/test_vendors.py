@@ -61,7 +61,7 @@ def test_gap_to_the_drivers_figure_is_labelled(runtime):
     runtime.play("suite", "out_of_memory", env={"SIM_OTHERS_MIB": 1024})
     device = only_device()
     assert device["driver"] == {"used_bytes": GIB + 256 * MIB + 24 * MIB, "tracked_bytes": 24 * MIB}
-    assert "1.25 GiB more than was reserved" in memprof("stats", "snap.bin").stdout
+    assert "1.25 GiB more than was reserved" in memprof("stats", "snap.bin", "--verbose").stdout
     if runtime is CUDA:
         assert "open_device" in names({"frames": device["context_frames"]})
         assert device["failures"][0]["detail"].startswith("Other processes on this GPU: 1 (")

@@ -20,15 +20,6 @@ static int unknown_format(const struct command *command, const char *format) {
     return status;
 }
 
-/* Other tools trust such a name, and would fail on the plain content. */
-static bool is_named_as_packed(const char *path) {
-    static const char *const endings[] = {".gz", ".zst", ".xz", ".bz2", ".zip"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (text_ends(path, endings[i]))
-            return true;
-    return false;
-}
-
 static void warn_of_timeline(const struct profile *profile) {
     if (profile->dropped_entries || profile->pauses.count)
         say("warning: other tools see only the timeline, which covers a part of the run; its peak and counts may be "
@@ -68,13 +59,14 @@ static int run(const struct command *command, int count, char **arguments) {
     if (!format || !cli_find_choice(format_choice, format, &index))
         return unknown_format(command, format);
     const struct exporter *exporter = &exporters[index];
-    if (exporter->is_gzip && is_named_as_packed(output) && !text_ends(output, ".gz"))
+    if (exporter->is_gzip && cli_is_named_as_packed(output) && !text_ends(output, ".gz"))
         return cli_misuse(command, "a %s export is compressed with gzip; write it without the `%s`", format,
                           strrchr(output, '.'));
-    if (!exporter->is_gzip && is_named_as_packed(output))
+    if (!exporter->is_gzip && cli_is_named_as_packed(output))
         return cli_misuse(command, "exports are not compressed; write it without the `%s`, and then compress that",
                           strrchr(output, '.'));
-    output = cli_output_path(output, exporter->is_text ? OUTPUT_TEXT : OUTPUT_BINARY);
+    enum output_content content = exporter->is_text ? OUTPUT_TEXT : OUTPUT_BINARY;
+    output = cli_output_path(output, exporter->is_gzip ? OUTPUT_GZIP : content);
     if (cli_overwrites(output, &files))
         return cli_misuse(command, "%s is the input; name another output", output);
 

@@ -265,6 +265,7 @@ static int run(const struct command *command, int count, char **arguments) {
         watch.log_file = config.log_file;
     else if (config.request.switches & TRACE_PICKLE)
         watch.log_file = CONFIG_USUAL_PICKLE("%p");
+    cli_warn_if_named_as_packed(watch.output);
     /* A name that cannot be written is better found now than after a day's run. */
     if (!output_name_is_writable(watch.output, &error))
         return cli_fail(&error);

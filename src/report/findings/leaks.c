@@ -86,9 +86,9 @@ void word_leak(struct writer *writer) {
     else if (largest->was_freed && !writer->subject->device->failures.count)
         add_evidence(writer, "It was freed once the loop had ended, but a longer loop needs more.");
     if (facts->knows_time_left)
-        add_evidence(writer, "At that rate it alone fills the device's %s in about %s more %s%s.",
-                     units_bytes(writer->subject->device->total_bytes).text, units_count(facts->steps_left).text, unit,
-                     units_plural(facts->steps_left));
+        add_essential(writer, "At that rate it alone fills the device's %s in about %s more %s%s.",
+                      units_bytes(writer->subject->device->total_bytes).text, units_count(facts->steps_left).text, unit,
+                      units_plural(facts->steps_left));
     if (!largest->is_per_second) {
         writer->words.bytes_per_step = facts->rate_bytes;
         writer->words.steps_left = facts->steps_left;

@@ -114,12 +114,16 @@ static void say_what_was_live(struct writer *writer, const struct out_of_memory_
         named_bytes += bytes[largest];
         bytes[largest] = 0;
     }
+    size_t first_line = writer->words.evidence_count;
     if (named_bytes > live_bytes / 2)
         add_evidence(writer, "Live then%s:%s.", roles_are_recorded(writer->subject) ? "" : " (inferred)",
                      buffer_string(&line));
     else
         name_sites(writer, &facts->sites);
     vec_free(&line);
+    if (live_bytes == writer->subject->device->figures.peak_bytes)
+        for (size_t i = first_line; i < writer->words.evidence_count; i++)
+            writer->words.evidence_of_peak |= 1U << i;
     const struct block *input = facts->bulk.input;
     if (input && *fact_of(writer, input->tensor, FACT_SHAPE))
         add_evidence(writer, "The model's input was %s %s.", fact_of(writer, input->tensor, FACT_TYPE),

@@ -12,7 +12,7 @@ struct writer {
 };
 
 #define add_evidence(writer, ...) worded_add_evidence(&(writer)->words, (writer)->arena, __VA_ARGS__)
-/* For a line that names the holder, or says how far the finding can be trusted. A short summary keeps those. */
+/* For a line that even a short summary keeps: the holder, the time left, or how far the finding can be trusted. */
 #define add_essential(writer, ...) (add_evidence(writer, __VA_ARGS__), worded_insist(&(writer)->words))
 
 static inline const char *site_label(const struct writer *writer, site_id site) {

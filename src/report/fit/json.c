@@ -45,7 +45,7 @@ static json_t *check_json(const struct forecast_check *check) {
     json_t *object = json_object();
     field_number(object, "value", check->run->value);
     field_number(object, "peak_bytes", check->run->kept_peak_bytes);
-    field_number(object, "predicted_bytes", check->predicted_bytes);
+    field_number(object, "predicted_peak_bytes", check->predicted_bytes);
     field_truth(object, "passed", check->has_passed);
     return object;
 }
