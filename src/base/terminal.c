@@ -218,15 +218,6 @@ void terminal_styled(struct terminal *terminal, enum style style, const char *fo
     va_end(arguments);
 }
 
-void terminal_print_lines(struct terminal *terminal, enum style style, int indent, const char *lines) {
-    while (*lines) {
-        int size = (int)strcspn(lines, "\n");
-        terminal_print(terminal, "%*s", indent, "");
-        terminal_styled(terminal, style, "%.*s\n", size, lines);
-        lines += size + (lines[size] ? 1 : 0);
-    }
-}
-
 size_t terminal_count_rows(const struct buffer *lines, size_t columns) {
     size_t rows = 0, used = 0;
     vec_each (byte, lines) {

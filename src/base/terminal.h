@@ -44,8 +44,6 @@ void terminal_print(struct terminal *terminal, const char *format, ...) PRINTF_L
 void terminal_styled(struct terminal *terminal, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);
 void terminal_print_list(struct terminal *terminal, enum style style, const char *format, va_list arguments)
     PRINTF_LIKE(3, 0);
-/* For text that has line breaks of its own. */
-void terminal_print_lines(struct terminal *terminal, enum style style, int indent, const char *lines);
 
 /* How many rows these lines take on a screen of this width, which itself breaks those that are too long. */
 size_t terminal_count_rows(const struct buffer *lines, size_t columns);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 #include "base/units.h"
 
 enum { BAR_COLUMNS = 48, TEXT_COLUMNS = 32, NAMED_PARTS = 4 };
@@ -49,6 +50,9 @@ static void print_entry(struct terminal *terminal, struct paint paint, struct gr
         *used = 0;
     }
     terminal_print(terminal, "  ");
+    /* A whole block would run into the bar above it. */
+    if (text_is(paint.block, "█"))
+        paint.block = "■";
     fill(terminal, paint, 1);
     terminal_print(terminal, " %s %s", part.name, size.text);
     *used += columns;

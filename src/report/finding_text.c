@@ -44,13 +44,26 @@ static size_t count_lines(const char *text) {
     return count;
 }
 
+/* A comment that would run over the edge gets a line of its own. */
+static void print_code(struct terminal *terminal, int indent, const char *code) {
+    while (*code) {
+        int size = (int)strcspn(code, "\n");
+        const char *comment = memmem(code, (size_t)size, "  # ", strlen("  # "));
+        if (comment && terminal->columns && (size_t)indent + (size_t)size > terminal->columns)
+            size = (int)(comment - code);
+        terminal_styled(terminal, STYLE_CODE, "%*s%.*s\n", indent, "", size, code);
+        code += size;
+        code += *code == '\n' ? 1 : strspn(code, " ");
+    }
+}
+
 void remedy_print(struct terminal *terminal, const char *mark, const struct worded_remedy *remedy, bool is_whole) {
     int indent = (int)strlen(mark) + 1 + CODE_INDENT;
     terminal_print(terminal, "%s %s%s", mark, remedy->title, remedy->outcome ? ": " : "");
     terminal_styled(terminal, remedy->is_enough ? STYLE_GOOD : STYLE_PLAIN, "%s\n",
                     remedy->outcome ? remedy->outcome : "");
     if (is_whole || count_lines(remedy->how) <= MOST_CODE_LINES)
-        terminal_print_lines(terminal, STYLE_CODE, indent, remedy->how);
+        print_code(terminal, indent, remedy->how);
     else
         terminal_styled(terminal, STYLE_FAINT, "%*s(`memprof advise` has its %zu lines of code)\n", indent, "",
                         count_lines(remedy->how));

@@ -58,7 +58,9 @@ def test_an_out_of_memory_report_ends_with_remedies_that_work_and_the_fit_comman
     for columns in 80, 100:
         screen = without_colour(on_terminal("stats", "snap.bin", columns=columns))
         assert rows_of(screen, columns) < 24
-        assert all(part in screen for part in ("is an estimate", "activations", "float32 [", steps[2].strip()))
+        assert all(
+            part in screen for part in ("is an estimate", "activations", "float32 [", steps[2].split("#")[0].strip())
+        )
         assert screen.endswith(steps[-1].strip() + "\n")
     assert [line[0] for line in steps if line[0].isdigit()] == ["1", "2", "3"]
     assert steps[-1].split()[:5] == ["memprof", "fit", "--try", "4,8", "--"]

@@ -77,7 +77,7 @@ def test_a_leak_is_found_in_a_rank_that_is_not_the_highest():
     figures, _ = job("run")
     assert figures["processes"][2]["peak_bytes"] == 256 * MIB
     (leak,) = (finding for finding in figures["findings"] if finding["kind"] == "leak")
-    assert leak["title"].startswith(f"rank 0: planted.c:{line_of(PLANTED_SOURCE, '/* the leak */')} ")
+    assert leak["title"].startswith(f"rank 0: A leak at planted.c:{line_of(PLANTED_SOURCE, '/* the leak */')} ")
     assert leak["evidence"][-1] == "The same was found in rank 1."
     memprof("render", "run", "-o", "job.html")
     assert leak["title"] in Path("job.html").read_text()

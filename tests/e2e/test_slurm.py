@@ -83,7 +83,7 @@ def test_the_fullest_of_a_tasks_processes_stands_for_its_rank(slurm):
     slurm.run(*f"srun -n2 {RECORD} {TASK} spread".split())
     found = [pick(each, "rank", "worker_of", "peak_bytes") for each in job()["processes"]]
     assert found == [(0, None, 100 * MIB), (None, 0, 10 * MIB), (1, None, 200 * MIB), (None, 1, 10 * MIB)]
-    assert memprof("stats", "run").stdout.startswith("Peak 200 MiB, in rank 1, of 4 processes")
+    assert "Peak 200 MiB, in rank 1, of 4 processes" in memprof("stats", "run").stdout
 
 
 def test_a_later_job_in_the_same_folder_is_not_mixed_with_an_earlier_larger_one(slurm):

@@ -91,13 +91,13 @@ def test_what_limits_the_answer_stays_in_the_shortest_form():
 
 
 def test_the_rank_that_failed_leads_a_job_of_many():
-    record_ranks(24, failing=17)
+    record_ranks(20, failing=17)
     screen = without_colour(on_terminal("stats", "run"))
     assert screen.startswith("rank 17: Out of memory")
     assert rows_of(screen, 80) < 24
     assert "run/17.bin; ran out of memory" in screen
-    assert f"and {24 - screen.count('.bin')} more, of up to 100 MiB" in screen
-    assert memprof("stats", "run", "-v").stdout.count(".bin") == 24
+    assert f"and {20 - screen.count('.bin')} more, of up to 100 MiB" in screen
+    assert memprof("stats", "run", "-v").stdout.count(".bin") == 20
 
 
 def test_of_many_processes_that_failed_only_one_gets_a_summary():

@@ -1,6 +1,6 @@
 #include "export/export.h"
 #include "analysis/usage/peak.h"
-#include "base/buffer.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
@@ -11,12 +11,12 @@ static const char *format_choice(size_t index) {
 }
 
 static int unknown_format(const struct command *command, const char *format) {
-    struct buffer known = {0};
+    int status = format ? cli_misuse(command, "%s is not a format", format)
+                        : cli_misuse(command, "choose a format with --format");
+    struct terminal terminal = terminal_of(stderr);
+    terminal_print(&terminal, "\n--format takes one of:\n");
     for (size_t i = 0; i < exporter_count; i++)
-        buffer_format(&known, "%s%s (%s)", i ? "; " : "", exporters[i].name, exporters[i].summary);
-    int status = cli_misuse(command, "%s%s--format takes one of: %s", format ? format : "",
-                            format ? " is not a format; " : "", buffer_string(&known));
-    vec_free(&known);
+        terminal_print(&terminal, "  %-8s  %s\n", exporters[i].name, exporters[i].summary);
     return status;
 }
 
