@@ -36,7 +36,8 @@ static const char *advise_on_size(struct writer *writer, const struct out_of_mem
         if (facts->phase == JOB_BACKWARD)
             return "a smaller batch will not do: train fewer of the parameters, or shard the model over several "
                    "devices";
-        return "most of the memory is weights: use a smaller model or a type such as bfloat16, or spread it over "
+        return "most of the memory is weights: use a smaller model or a narrower type such as bfloat16, or spread it "
+               "over "
                "several "
                "devices";
     case BULK_OF_OPTIMIZER_STATE:
