@@ -38,16 +38,24 @@ static uint64_t put_live(struct store *store, const struct spool_entry *memory) 
     return UNSTORED | (uint64_t)memory->flags << SIZE_BITS | memory->size_bytes;
 }
 
+static RARE void describe_unstored(struct spool_entry *memory, const struct tracked_device *device, uint64_t place,
+                                   bool is_segment, uint64_t address) {
+    *memory = (struct spool_entry){.address = address,
+                                   .size_bytes = place & SIZE_MASK,
+                                   .account = device->unknown_account,
+                                   .device = device->slot,
+                                   .kind = is_segment ? EVENT_SEGMENT_ALLOC : EVENT_ALLOC,
+                                   .flags = (uint8_t)((place & ~UNSTORED) >> SIZE_BITS)};
+}
+
 static inline struct spool_entry take_live(const struct transaction *transaction, struct tracked_device *device,
                                            uint64_t place, bool is_segment, uint64_t address) {
-    if (!(place & UNSTORED))
-        return live_end(transaction, device, (live_place)place);
-    return (struct spool_entry){.address = address,
-                                .size_bytes = place & SIZE_MASK,
-                                .account = device->unknown_account,
-                                .device = device->slot,
-                                .kind = is_segment ? EVENT_SEGMENT_ALLOC : EVENT_ALLOC,
-                                .flags = (uint8_t)((place & ~UNSTORED) >> SIZE_BITS)};
+    struct spool_entry memory;
+    if (place & UNSTORED)
+        describe_unstored(&memory, device, place, is_segment, address);
+    else
+        live_end(transaction, device, (live_place)place, &memory);
+    return memory;
 }
 
 /* 0 if the memory is counted in the totals only, or not at all. */
@@ -85,7 +93,7 @@ static enum spool_table_id log_event(struct store *store, const struct spool_ent
         record = store_push(store, SPOOL_PAUSED_ENTRIES);
     if (!record)
         return NO_RING;
-    *record = *event;
+    entry_copy_by_members(record, event);
     return gates.logs ? SPOOL_ENTRIES : SPOOL_PAUSED_ENTRIES;
 }
 

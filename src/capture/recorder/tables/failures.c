@@ -29,7 +29,7 @@ static void add_failure(const struct transaction *transaction, struct tracked_de
         .thread = this_thread.id,
     };
     if (failure->tensor)
-        kept.tensor = tensors_describe(failure->tensor, transaction->time_ns);
+        tensors_describe(&kept.tensor, failure->tensor, transaction->time_ns);
     struct spool_failure *record = store_push(store, SPOOL_FAILURES);
     if (record)
         *record = kept;

@@ -26,15 +26,12 @@ static RARE bool reach_place(struct store *store, live_place place) {
     return true;
 }
 
-struct spool_tensor tensors_describe(const struct tensor_birth *birth, uint64_t born_ns) {
-    return (struct spool_tensor){
-        .born_ns = born_ns,
-        .layer = birth->module ? birth->module : layers_find(birth->module_keys, birth->module_key_count),
-        .shape = birth->form.shape,
-        .element_type = birth->form.element_type,
-        .phase = (uint8_t)birth->phase,
-        .use = USE_NOT_SEEN,
-    };
+void tensors_describe(struct spool_tensor *tensor, const struct tensor_birth *birth, uint64_t born_ns) {
+    *tensor = (struct spool_tensor){.born_ns = born_ns, .use = USE_NOT_SEEN};
+    tensor->layer = birth->module ? birth->module : layers_find(birth->module_keys, birth->module_key_count);
+    tensor->shape = birth->form.shape;
+    tensor->element_type = birth->form.element_type;
+    tensor->phase = (uint8_t)birth->phase;
 }
 
 void tensors_add(struct store *store, live_place place, const struct tensor_birth *birth) {
@@ -45,7 +42,7 @@ void tensors_add(struct store *store, live_place place, const struct tensor_birt
     struct spool_entry *block = live_at(store, place);
     struct spool_tensor *tensor = store_record(store, SPOOL_TENSORS, place - 1);
     store_save(store, tensor, sizeof *tensor);
-    *tensor = tensors_describe(birth, block->born_ns);
+    tensors_describe(tensor, birth, block->born_ns);
     tensor->turn = (job_turn)store->header->turns.now;
     if (birth->phase == JOB_OPTIMIZER)
         of_optimizers.count++;
@@ -104,8 +101,12 @@ void tensors_end(struct store *store, struct spool_tensor *tensor, bool is_logge
         of_optimizers.count--;
     uint64_t phase_ns = store->header->phase.time_ns;
     bool died_in_phase = phase_ns && tensor->born_ns > phase_ns;
-    store_edit(store, tensor)->fate = died_in_phase ? FATE_DIED_IN_PHASE : FATE_OUTLIVED_PHASE;
+    uint8_t fate = died_in_phase ? FATE_DIED_IN_PHASE : FATE_OUTLIVED_PHASE;
+    /* The copy comes first, since it would have to wait for a write to one member. */
     struct spool_tensor *record = is_logged ? store_push(store, SPOOL_FREED_TENSORS) : NULL;
-    if (record)
+    if (record) {
         *record = *tensor;
+        record->fate = fate;
+    }
+    store_edit(store, tensor)->fate = fate;
 }

@@ -5,7 +5,7 @@
 #include "capture/recorder/tables/live.h"
 #include "capture/recorder/tensors.h"
 
-struct spool_tensor tensors_describe(const struct tensor_birth *birth, uint64_t born_ns);
+void tensors_describe(struct spool_tensor *tensor, const struct tensor_birth *birth, uint64_t born_ns);
 /* For a block that has just been added. It may commit. */
 void tensors_add(struct store *store, live_place place, const struct tensor_birth *birth);
 /* NULL for place 0, and for a block that is no tensor. */
