@@ -75,19 +75,20 @@ def spread(values: list[float], unit: str) -> str:
     return f"{middle:,.{digits}f} {unit}{span}"
 
 
-def report_row(work: str, ours: str, peer: str, ratio: str, most: str, met: bool) -> None:
-    print(f"| {work} | {ours} | {peer} | {ratio} | at most {most}: {'met' if met else 'MISSED'} |", flush=True)
+def report_row(work: str, ours: str, peer: str, ratio: str, most: str | None, met: bool) -> None:
+    target = f"at most {most}: {'met' if met else 'MISSED'}" if most else "none"
+    print(f"| {work} | {ours} | {peer} | {ratio} | {target} |", flush=True)
 
 
-def report_ratio(work: str, unit: str, ours: list[float], peer: str, theirs: list[float], most: float) -> None:
+def report_ratio(work: str, unit: str, ours: list[float], peer: str, theirs: list[float], most: float | None) -> None:
     ratio = statistics.median(ours) / statistics.median(theirs)
     report_row(
         work,
         spread(ours, unit),
         f"{peer}: {spread(theirs, unit)}",
         f"{ratio:.{2 if ratio > 0.095 else 3}f}",
-        f"{most:g}",
-        ratio <= most,
+        None if most is None else f"{most:g}",
+        most is None or ratio <= most,
     )
 
 

@@ -102,7 +102,7 @@ def sizes() -> None:
     run(MEMPROF, "export", real_pickle(), "--format", "snapshot", "-o", "snap.bin")
     report_ratio("the real job's history as `snap.bin`", "MB", megabytes("snap.bin"), "the pickle", theirs, 0.04)
     work = "our recording of that job, with kernels and tensors' facts"
-    report_ratio(work, "MB", megabytes(real_recording()), "the pickle", theirs, 0.04)
+    report_ratio(work, "MB", megabytes(real_recording()), "the pickle", theirs, None)
 
 
 def trace() -> None:

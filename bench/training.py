@@ -51,7 +51,7 @@ def recorded(*job: object, flags: tuple[str, ...] = ()) -> tuple[object, ...]:
 
 def report_added(work: str, plain: list[float], ours: list[float], peer: str, theirs: list[float], most: float) -> None:
     ratio = (median(ours) - median(plain)) / (median(theirs) - median(plain))
-    report_row(work, spread(ours, "ms"), f"{peer}: {spread(theirs, 'ms')}", f"{ratio:.2f}", f"{most:g}", ratio <= most)
+    report_row(work, spread(ours, "ms"), f"{peer}: {spread(theirs, 'ms')}", f"{ratio:.3f}", f"{most:g}", ratio <= most)
 
 
 def small_operators() -> None:
@@ -75,7 +75,8 @@ def llama() -> None:
     )
     job = (sys.executable, ROOT / "bench/jobs/llama.py")
     rivals = job, (*job, "history"), recorded(*job), recorded(*job, flags=("--no-kernels",))
-    (plain, history, ours, memory_only), _ = race(3, 30, *((*simulated, *rival) for rival in rivals))
+    # Two processes of one command differ by about 2% of a step, which is a tenth of what we add.
+    (plain, history, ours, memory_only), _ = race(9, 20, *((*simulated, *rival) for rival in rivals))
     work = f"a small Llama's step of {median(plain):.1f} ms on the simulated runtime, by what each adds"
     report_added(work, plain, ours, "`_record_memory_history`", history, 0.2)
     work = "the same with `--no-kernels`, as the peer traces none"
