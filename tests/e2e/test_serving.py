@@ -45,7 +45,7 @@ def test_engines_are_told_apart_by_their_titles_and_gpus(method):
         ("Engine::Worker_TP1", 300 * MIB, True, False, "GPU-a1a1"),
     ]
     assert [finding["kind"] for finding in figures["findings"]] == ["outlier"]
-    assert "(Engine::Worker_TP1), on GPU-a1a1a1a1," in memprof("stats", "run").stdout
+    assert "(Engine::Worker_TP1), on GPU-a1a1a1a1;" in memprof("stats", "run").stdout
 
 
 @pytest.mark.full

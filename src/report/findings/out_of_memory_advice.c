@@ -37,9 +37,7 @@ static const char *advise_on_size(struct writer *writer, const struct out_of_mem
             return "a smaller batch will not do: train fewer of the parameters, or shard the model over several "
                    "devices";
         return "most of the memory is weights: use a smaller model or a narrower type such as bfloat16, or spread it "
-               "over "
-               "several "
-               "devices";
+               "over several devices";
     case BULK_OF_OPTIMIZER_STATE:
         return arena_format(writer->arena, "%s; or train fewer of the parameters", bulk->setup.trainer->smaller_state);
     case BULK_OF_OPTIMIZER_TEMPORARIES:
