@@ -181,6 +181,15 @@ static void infer_saved(struct run *run) {
     }
 }
 
+static void mark_piles(struct run *run) {
+    vec_each (tensor, &run->tensors) {
+        bool outlasts_step =
+            tensor->freed == TICK_NEVER || run_pass_at(run, tensor->freed)->step_start > tensor->pass->step_start;
+        tensor->is_piled_up =
+            outlasts_step && findings_have_leak_at(run->findings, subject_site(run->subject, tensor->block->stack));
+    }
+}
+
 static int by_age(const void *left, const void *right) {
     const struct tensor *a = left, *b = right;
     return a->block->born_ns != b->block->born_ns ? ORDER(a->block->born_ns, b->block->born_ns)
@@ -204,6 +213,8 @@ static void list_tensors(struct run *run) {
             add_tensor(&lister, device->events.items[i].subject, tick_of_event(i));
     if (!run->has_facts)
         infer_saved(run);
+    if (run->findings->count)
+        mark_piles(run);
     if (run->failure)
         unfinished_carry_on(run, &lister.forms);
 

@@ -53,6 +53,7 @@ struct tensor {
     enum job_phase phase;  /* that of its pass, unless it is older than all passes */
     bool is_saved;         /* for the backward pass */
     bool is_scratch;       /* a workspace that an operator sized to its operands, unlike cuBLAS's */
+    bool is_piled_up;      /* it is part of a leak: the program keeps it beyond its step */
     bool is_presumed_loss; /* it stands for logits that a failure kept from being made */
 };
 

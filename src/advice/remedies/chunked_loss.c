@@ -106,9 +106,12 @@ static const char *line_for(const struct run *run) {
 
 void propose_chunked_loss(const struct run *run, struct remedies *remedies) {
     vec_each (pass, &run->passes) {
-        const struct tensor *loss = find_loss(run, pass);
-        if (!loss || (!loss->is_presumed_loss && !find_head(run, loss)))
+        const struct tensor *loss = find_loss(run, pass), *head = loss ? find_head(run, loss) : NULL;
+        if (!head && !(loss && loss->is_presumed_loss))
             continue;
+        /* In chunks the logits never exist whole, so a program that keeps them could not. */
+        if (head && head->is_piled_up)
+            return;
         vec_push(remedies, (struct remedy){.title = run_format(run, "Compute the loss in %d chunks", CHUNKS),
                                            .how = line_for(run),
                                            .cost = "the last linear layer runs twice",

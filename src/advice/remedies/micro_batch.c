@@ -65,6 +65,9 @@ static void rewrite(struct draft *draft, const void *details) {
         bool shrinks = link == LINK_SURE || (link == LINK_DOUBTFUL && draft_is_hopeful(draft));
         if (piece->is_of_weight || is_for_training(run, piece->tensor) != division->is_of_training)
             continue;
+        /* Smaller batches leave smaller pieces on a pile, but as many more of them. */
+        if (piece->tensor->is_piled_up && !draft->stops_growth)
+            continue;
         if (piece->tensor->is_scratch)
             scratch_shrink(draft, piece->tensor, division->share);
         else if (link == LINK_SQUARED)
