@@ -25,11 +25,20 @@ PAN = """async () => {
 
 def render() -> None:
     for name, path in pickles().items():
-        ours, theirs = in_turn(
-            9, partial(run, MEMPROF, "render", path), partial(run, sys.executable, "-c", LOAD_PICKLE + TRACE_PLOT, path)
+        ours, stats, advise, theirs = in_turn(
+            9,
+            *(partial(run, MEMPROF, command, path) for command in ("render", "stats", "advise")),
+            partial(run, sys.executable, "-c", LOAD_PICKLE + TRACE_PLOT, path),
         )
-        seconds = [[each.seconds for each in runs] for runs in (ours, theirs)]
-        report_ratio(f"`render` of {name}", "s", seconds[0], "`pickle.load` and `trace_plot`", seconds[1], 0.05)
+        whole = [each.seconds for each in ours]
+        # Both commands read the file and look for findings, so what `advise` takes beyond `stats` is its remedies.
+        own = [
+            page.seconds - (more.seconds - less.seconds) for page, less, more in zip(ours, stats, advise, strict=True)
+        ]
+        allowed = [more.seconds + 0.05 * peer.seconds for more, peer in zip(advise, theirs, strict=True)]
+        peer = [each.seconds for each in theirs]
+        report_ratio(f"`render` of {name}, remedies aside", "s", own, "`pickle.load` and `trace_plot`", peer, 0.05)
+        report_ratio("the same with its remedies", "s", whole, "`advise`, and 0.05 of that peer", allowed, 1)
 
 
 def sizes() -> None:

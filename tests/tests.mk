@@ -15,6 +15,7 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,$(MODEL_SOURCES) $(R
 	@$(CC) $(CFLAGS) $(SANITIZE) -fno-lto -pthread $^ $(RECORDER_LINK) $(COMMAND_LIBS) -lcmocka -o $@
 
 $(BUILD)/unit/test_units: $(call objects,render/charts/ticks.c)
+$(BUILD)/unit/test_folds: $(call objects,render/charts/labels.c)
 $(BUILD)/unit/test_growth: $(call objects,src/capture/backends/torch/growth.c)
 
 $(BUILD)/programs/%: tests/programs/%.c $(wildcard tests/programs/*.h) $(BUILD)/libmemprof.so

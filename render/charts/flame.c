@@ -43,7 +43,7 @@ static uint32_t add_to(struct flame *flame, uint32_t parent, const char *label, 
     return child;
 }
 
-static void add_share(struct flame *flame, const struct view *view, const struct share *share) {
+static void add_share(struct flame *flame, const struct view *view, const struct band_share *share) {
     const struct profile *profile = view->profile;
     site_id site = view->sites->of_stack[share->stack];
     struct id_list stack = profile_stack(profile, profile_stack_is_known(profile, share->stack) ? share->stack : 0);
@@ -53,10 +53,10 @@ static void add_share(struct flame *flame, const struct view *view, const struct
         frame_id frame = stack.ids[i - 1];
         if (sites_frame_is_shown(view->sites, profile, frame, &flame->arena))
             node = add_to(flame, node, frame_label(profile, profile_frame(profile, frame), &flame->arena), share->bytes,
-                          view->bands.of_site[site]);
+                          share->band);
     }
     if (!node)
-        add_to(flame, 0, sites_label(view->sites, site), share->bytes, view->bands.of_site[site]);
+        add_to(flame, 0, sites_label(view->sites, site), share->bytes, share->band);
 }
 
 /* Halfway to white, so that dark text can be read on it. */
@@ -69,7 +69,7 @@ bool render_flame(const struct view *view, enum picture_format format, struct bu
         return fail(error, "this file has no memory data, so it has no flame graph");
     struct flame flame = {0};
     vec_push(&flame.nodes, (struct node){.label = "all live memory", .band = MIXED, .x = MARGIN, .next_x = MARGIN});
-    struct shares shares = live_by_stack(view->profile, view->device, view->moment, &flame.arena);
+    struct band_shares shares = bands_live(&view->bands, view->moment);
     vec_each (share, &shares)
         add_share(&flame, view, share);
     uint64_t total_bytes = flame.nodes.items[0].bytes;
@@ -77,8 +77,9 @@ bool render_flame(const struct view *view, enum picture_format format, struct bu
         arena_format(&flame.arena, "%s live on %s %s", units_bytes(total_bytes).text,
                      device_label(view->device->kind, view->device->index).text, view_moment_label(view, &flame.arena));
     double legend_y = TOP + (flame.deepest + 1) * ROW_HEIGHT + 22;
+    struct legend legend = legend_of(view, NULL);
     struct canvas canvas;
-    canvas_open(&canvas, format, WIDTH, legend_y + legend_height(view) + MARGIN, out);
+    canvas_open(&canvas, format, WIDTH, legend_y + legend.height + MARGIN, out);
     legend_draw_heading(&canvas, title, "Callers are above, and framework frames are left out.");
     /* A parent always comes before its children. */
     vec_each (node, &flame.nodes) {
@@ -95,7 +96,7 @@ bool render_flame(const struct view *view, enum picture_format format, struct bu
             canvas_text(&canvas, node->x + 3, y + 11, (struct text_style){9, COLOR_INK, .room = width - 6},
                         arena_format(&flame.arena, "%s: %s", node->label, units_bytes(node->bytes).text));
     }
-    const char *description = legend_draw(&canvas, view, MARGIN, legend_y, &flame.arena);
+    const char *description = legend_draw(&canvas, &legend, MARGIN, legend_y, &flame.arena);
     bool drawn = canvas_close(&canvas, title, description, error);
     vec_free(&flame.nodes);
     map_free(&flame.children);

@@ -16,4 +16,8 @@ enum {
     COLOR_FILL = 0xa5cfc4,
 };
 
+/* A role has the same colour in every file. */
+uint32_t palette_role(enum category category);
+/* Each is a tint of the role that the phase mostly makes. */
+uint32_t palette_phase(enum phase phase);
 uint32_t palette_band(const struct bands *bands, size_t band);

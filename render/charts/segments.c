@@ -32,7 +32,7 @@ static void draw_segment(const struct canvas *canvas, const struct view *view, c
         if (x + width <= drawn_until + 0.2)
             continue;
         draw_stretch(canvas, start + 0.7 + x, width > 4 ? width - 0.6 : width, 0.7,
-                     palette_band(&view->bands, view->bands.of_site[view->sites->of_stack[each->block->stack]]));
+                     palette_band(&view->bands, view->bands.of_row[each->block - view->device->blocks.items]));
         drawn_until = x + width;
     }
 }
@@ -72,15 +72,16 @@ bool render_segments(const struct view *given, enum picture_format format, struc
                      units_plural(layout.segments.count), device_label(view.device->kind, view.device->index).text,
                      view_moment_label(&view, &arena), units_bytes(reserved_bytes).text, units_bytes(held_bytes).text);
     double legend_y = TOP + flow(NULL, &view, &layout, (double)reserved_bytes) + 18;
+    struct legend legend = legend_of(&view, NULL);
     struct canvas canvas;
-    canvas_open(&canvas, format, WIDTH, legend_y + legend_height(&view) + MARGIN, out);
+    canvas_open(&canvas, format, WIDTH, legend_y + legend.height + MARGIN, out);
     legend_draw_heading(&canvas, title,
                         layout.segments.count > MOST_SEGMENTS
                             ? "The first 5,000, by address. Blank parts are holes."
                             : "By address. Blank parts are holes; a red outline marks a segment pinned by blocks that "
                               "fill a quarter of it or less.");
     flow(&canvas, &view, &layout, (double)reserved_bytes);
-    const char *description = legend_draw(&canvas, &view, MARGIN, legend_y, &arena);
+    const char *description = legend_draw(&canvas, &legend, MARGIN, legend_y, &arena);
     bool drawn = canvas_close(&canvas, title, description, error);
     layout_free(&layout);
     arena_free(&arena);

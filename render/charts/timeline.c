@@ -1,4 +1,4 @@
-/* The main chart: live memory by site, with the lanes beneath it and the sites as its legend. */
+/* The main chart: live memory in bands, with steps and lanes beneath it, and then the legend. */
 #include <math.h>
 
 #include "analysis/usage/peak.h"
@@ -7,6 +7,7 @@
 #include "render/charts/lanes.h"
 #include "render/charts/legend.h"
 #include "render/charts/palette.h"
+#include "render/charts/steps.h"
 
 static bool knows_reserved(const struct view *view) {
     return view->device && !(view->device->unknown & UNKNOWN_RESERVED);
@@ -15,7 +16,7 @@ static bool knows_reserved(const struct view *view) {
 enum {
     WIDTH = 920,
     MARGIN = 16,
-    PLOT_LEFT = 88,
+    PLOT_LEFT = 96,
     PLOT_WIDTH = WIDTH - PLOT_LEFT - 32,
     HEADING_HEIGHT = 62,
     OUTLINE_HEIGHT = 48,
@@ -28,6 +29,8 @@ struct chart {
     const struct view *view;
     struct canvas canvas;
     struct lanes lanes;
+    struct steps steps;
+    struct marks marks;
     struct arena arena;
 };
 
@@ -169,16 +172,17 @@ static void draw_pauses(struct chart *chart, const struct plot *plot) {
 
 static void draw_memory(struct chart *chart, struct plot *plot) {
     const struct view *view = chart->view;
-    struct steps steps = timeline_steps(view->device, view->sites, &chart->view->bands, view->window, PLOT_WIDTH);
-    plot->top_bytes = fmax((double)steps.highest_bytes * 1.1, 4);
+    double highest_bytes = (double)chart->steps.highest_bytes;
     if (in_window(plot, view->device->figures.peak_ns))
-        plot->top_bytes = fmax(plot->top_bytes, (double)view->device->figures.peak_bytes * 1.1);
+        highest_bytes = fmax(highest_bytes, (double)view->device->figures.peak_bytes);
+    plot->knee_bytes = (double)folds_find_knee(view->device, view->window, &plot->folds);
+    plot->top_bytes = highest_bytes + fmax((highest_bytes - plot->knee_bytes) / 10, 4);
     plot_draw_bytes_axis(plot, 7);
-    draw_bands(chart, plot, &steps);
+    draw_bands(chart, plot, &chart->steps);
     draw_pauses(chart, plot);
+    plot_draw_folds(plot);
     draw_failures(chart, plot);
     draw_peak(chart, plot);
-    vec_free(&steps);
 }
 
 /* The key is drawn from right to left. */
@@ -217,8 +221,16 @@ bool render_timeline(const struct view *view, enum picture_format format, struct
                         .height = view->device ? PLOT_HEIGHT : 0,
                         .window = view->window,
                         .top_bytes = 1};
-    double axis_y = plot.y + plot.height + chart.lanes.height, legend_y = axis_y + AXIS_HEIGHT + 6;
-    canvas_open(&chart.canvas, format, WIDTH, legend_y + legend_height(view) + MARGIN, out);
+    if (view->device) {
+        const struct subject *subject = view->bands.catalog->subject;
+        chart.marks = marks_of(subject, view->window);
+        plot.folds = folds_find_in_time(subject, &chart.marks, view->window);
+        chart.steps = timeline_steps(&view->bands, view->window, &plot.folds, PLOT_WIDTH);
+    }
+    struct legend legend = legend_of(view, &chart.steps);
+    double axis_y = plot.y + plot.height + marks_height(&chart.marks) + chart.lanes.height;
+    double legend_y = axis_y + AXIS_HEIGHT + 6;
+    canvas_open(&chart.canvas, format, WIDTH, legend_y + legend.height + MARGIN, out);
 
     const char *title = view_headline(view, &chart.arena);
     legend_draw_heading(&chart.canvas, title,
@@ -229,14 +241,17 @@ bool render_timeline(const struct view *view, enum picture_format format, struct
     if (view->device)
         draw_memory(&chart, &plot);
     plot.y += plot.height;
+    marks_draw(&chart.marks, &plot);
+    plot.y += marks_height(&chart.marks);
     lanes_draw(&chart.lanes, view, &plot);
     if (view->device && !(view->device->unknown & UNKNOWN_HISTORY))
         plot_draw_time_axis(&plot, axis_y, (view->device->unknown & UNKNOWN_TIME) != 0);
     else if (!view->device && chart.lanes.count)
         plot_draw_time_axis(&plot, axis_y, false);
     draw_key(&chart, legend_y);
-    const char *description = legend_draw(&chart.canvas, view, PLOT_LEFT, legend_y, &chart.arena);
+    const char *description = legend_draw(&chart.canvas, &legend, PLOT_LEFT, legend_y, &chart.arena);
     bool drawn = canvas_close(&chart.canvas, title, description, error);
+    vec_free(&chart.steps);
     arena_free(&chart.arena);
     return drawn;
 }

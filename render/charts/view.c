@@ -4,16 +4,35 @@
 #include "render/render.h"
 #include "report/sentences.h"
 
-struct view view_of(const struct profile *profile, const struct sites *sites, const struct device *device,
-                    struct arena *arena) {
+struct view view_of(const struct profile *profile, const struct sites *sites, const struct device *device) {
     struct view view = {
         .profile = profile, .sites = sites, .device = device, .window = window_of_history(profile, device)};
     if (device) {
-        view.bands = bands_choose(profile, device, sites, arena);
         view.peak_moment = peak_moment(profile, device);
         view.moment = view.peak_moment;
     }
     return view;
+}
+
+bool view_allows_coloring(const struct catalog *catalog, enum coloring by, struct error *error) {
+    const char *obstacle = coloring_obstacle(catalog, by);
+    return !obstacle || fail(error, "cannot colour by %s: %s", coloring_names[by], obstacle);
+}
+
+void view_set_bands(struct view *view, struct bands bands) {
+    view->bands = bands;
+    /* Of such a peak, only the stacks are known. */
+    if (view->moment == NO_MOMENT && bands.by != COLORING_SITE)
+        view->moment = bands.catalog->fullest;
+}
+
+bool view_color(struct view *view, const struct catalog *catalog, enum coloring by, struct error *error) {
+    if (by == USUAL_COLORING)
+        by = coloring_usual(catalog);
+    if (!view_allows_coloring(catalog, by, error))
+        return false;
+    view_set_bands(view, bands_choose(catalog, by));
+    return true;
 }
 
 const char *view_headline(const struct view *view, struct arena *arena) {

@@ -41,6 +41,21 @@ export class Surface {
     }
 
     /**
+     * Draws the pen's path.
+     * @param {string} color
+     * @param {number} width
+     * @param {number[]} dashes
+     */
+    stroke(color, width, dashes = []) {
+        this.pen.save();
+        this.pen.strokeStyle = this.color(color);
+        this.pen.lineWidth = width;
+        this.pen.setLineDash(dashes);
+        this.pen.stroke();
+        this.pen.restore();
+    }
+
+    /**
      * Text that is longer than `room` is cut.
      * @param {string} color
      * @param {string} text

@@ -1,6 +1,6 @@
 // The panel that tells of what is selected: a moment, a span of time, a block, a kernel or a site.
 import { addressOf, formatAddress, isMadeUp } from "./address.js";
-import { classes, element, link, note } from "./dom.js";
+import { classes, element, link, nameLink, note } from "./dom.js";
 import {
     EVENT_ALLOC,
     EVENT_FAILURE,
@@ -12,7 +12,9 @@ import {
     SPAN_FILL,
     SPAN_KERNEL,
 } from "./generated/constants.js";
+import { markRows } from "./marks.js";
 import { totalBytes } from "./memory.js";
+import { countUpTo } from "./numbers.js";
 import { isGpuWork } from "./scene.js";
 import { siteLink } from "./sites.js";
 import { select, state } from "./state.js";
@@ -71,10 +73,10 @@ function shortList(rows, total, otherwise) {
     return element("ul", {}, ...items);
 }
 
-/** @param {Scene} scene @param {{site: number, bytes: number}[]} sites @param {string} otherwise */
+/** @param {Scene} scene @param {{site: number, bytes: number, band: number}[]} sites @param {string} otherwise */
 function siteList(scene, sites, otherwise) {
     return shortList(
-        sites.slice(0, SHORT_LIST).map(({ site, bytes }) => [formatBytes(bytes), siteLink(scene, site)]),
+        sites.slice(0, SHORT_LIST).map(({ site, bytes, band }) => [formatBytes(bytes), siteLink(scene, site, band)]),
         sites.length,
         otherwise,
     );
@@ -92,8 +94,14 @@ function workList(scene, spans, otherwise) {
 }
 
 /** @param {Scene} scene @param {number} block */
-function blockLink(scene, block, text = scene.process.sites[scene.memory.siteOf(block)]) {
-    return link(text, () => select({ block }));
+function blockName({ facts, process, memory }, block) {
+    const owner = facts.owner(block, "name") || facts.module(block) || process.sites[memory.siteOf(block)];
+    return `${facts.form(block, "shape")} ${owner}`.trim();
+}
+
+/** @param {Scene} scene @param {number} block */
+function blockLink(scene, block, text = blockName(scene, block)) {
+    return nameLink(text, () => select({ block }));
 }
 
 /**
@@ -124,7 +132,7 @@ function stackView(scene, stack, showsAll = false) {
 function levelFacts(scene) {
     const { memory, moment } = scene;
     if (moment < 0) return [sizeFact("Live", scene.device.peakBytes)];
-    if (!scene.device.bands.length) return [];
+    if (!scene.hasBlocks) return [];
     const live = sizeFact("Live", memory.levels[moment]);
     return memory.knowsReserved ? [live, sizeFact("Reserved", memory.reservedAt(moment))] : [live];
 }
@@ -138,6 +146,19 @@ function latestEntry(scene) {
     return blockLink(scene, block, `${BLOCK_EVENTS[kind]} ${formatBytes(blocks.bytes[block])}`);
 }
 
+/**
+ * Such as "step 3, backward".
+ * @param {Scene} scene
+ */
+function describePlaceInLoop(scene) {
+    const { timeNs } = scene;
+    const names = markRows(scene).map(({ stretches, describe }) => {
+        const place = countUpTo(stretches.fromNs, timeNs) - 1;
+        return place >= 0 && timeNs <= stretches.toNs[place] ? describe(place).name : "";
+    });
+    return names.filter(Boolean).join(", ");
+}
+
 /** @param {Scene} scene */
 function momentDetails(scene) {
     const { memory, moment, device } = scene;
@@ -145,7 +166,7 @@ function momentDetails(scene) {
         heading("Running on the GPU"),
         workList(scene, scene.workDuring(scene.timeNs, scene.timeNs), "Nothing was running."),
     ];
-    if (!device.bands.length)
+    if (!scene.hasBlocks)
         return [
             element("h2", {}, "No memory data"),
             note(
@@ -160,12 +181,10 @@ function momentDetails(scene) {
             factList(levelFacts(scene)),
             note("The timeline no longer holds this moment, but its sites and stacks are exact."),
         ];
-    const live = memory
-        .blocksWhere((block) => memory.isLive(block, moment))
-        .sort((a, b) => device.blocks.bytes[b] - device.blocks.bytes[a]);
+    const live = memory.liveBlocks(moment).sort((a, b) => device.blocks.bytes[b] - device.blocks.bytes[a]);
     return [
         element("h2", {}, `Memory ${scene.momentLabel}`),
-        factList([...levelFacts(scene), ["Latest entry", latestEntry(scene)]]),
+        factList([...levelFacts(scene), ["During", describePlaceInLoop(scene)], ["Latest entry", latestEntry(scene)]]),
         heading(`Largest of ${counted(live.length, "live block")}`),
         shortList(
             live
@@ -188,10 +207,44 @@ function kernelsLaunched(scene, fromNs, toNs) {
     });
 }
 
+/** @param {Scene} scene @param {number} block @returns {[string, Node | string, number?][]} */
+function tensorFacts(scene, block) {
+    const { facts, memory, device } = scene;
+    const moduleClass = facts.owner(block, "moduleClass");
+    const holder = facts.holder(block, scene.timeNs);
+    return [
+        sizeFact("Size", device.blocks.bytes[block]),
+        ["Shape", facts.form(block, "shape")],
+        ["Type", facts.form(block, "type")],
+        [device.rolesAreInferred ? "Role (inferred)" : "Role", facts.role(block)],
+        ["Name", facts.owner(block, "name")],
+        ["Module", `${facts.module(block)}${moduleClass ? ` (${moduleClass})` : ""}`],
+        ["Operator", facts.operator(block)],
+        ["Held by", holder ? `${holder.path}, as found at ${formatDuration(holder.timeNs)}` : ""],
+        ["Site", siteLink(scene, memory.siteOf(block), memory.bandOf(block))],
+    ];
+}
+
+/** @param {Scene} scene @param {number} block */
+function blockTitle({ facts }, block) {
+    return element("h2", {}, facts.form(block, "shape") ? "Tensor" : "Block");
+}
+
+/** @param {Scene} scene @param {number} block of a peak that the timeline no longer holds */
+function peakBlockDetails(scene, block) {
+    return [
+        blockTitle(scene, block),
+        factList(tensorFacts(scene, block)),
+        heading("Allocated at"),
+        stackView(scene, scene.device.blocks.stack[block]),
+    ];
+}
+
 /** @param {Scene} scene @param {number} block */
 function blockDetails(scene, block) {
+    if (block >= scene.memory.blockCount) return peakBlockDetails(scene, block);
     const { memory, device, process } = scene;
-    const { bytes, born, died, stream, pool, stack } = device.blocks;
+    const { born, died, stream, pool, stack } = device.blocks;
     const address = addressOf(device.blocks, block);
     const fromNs = memory.timeOf(born[block]);
     const toNs = died[block] ? memory.timeOf(died[block]) : process.endNs;
@@ -200,14 +253,13 @@ function blockDetails(scene, block) {
     const lifetime = `${hasBothEnds ? "" : "at least "}${formatDuration(toNs - fromNs)}`;
     const when = (/** @type {number} */ moment) => link(scene.describe(moment), () => scene.goTo(moment, { block }));
     return [
-        element("h2", {}, "Block"),
+        blockTitle(scene, block),
         factList([
-            sizeFact("Size", bytes[block]),
-            ["Site", siteLink(scene, memory.siteOf(block))],
+            ...tensorFacts(scene, block),
             ["Allocated", born[block] ? when(born[block]) : "before the timeline starts"],
             ["Freed", died[block] ? when(died[block]) : "never"],
             ["Lifetime", device.hasTime && device.hasHistory ? lifetime : ""],
-            ["Stream", device.knowsStreams ? process.texts[stream[block]] : "unknown"],
+            ["Stream", device.knowsStreams ? process.texts[stream[block]] || "default" : "unknown"],
             ["Pool", process.texts[pool[block]]],
             ["Address", device.hasAddresses && !isMadeUp(address) ? formatAddress(address) : ""],
         ]),
@@ -257,9 +309,10 @@ function stretchDetails(scene, since, until) {
     const kept = sitesOf((block) => born[block] > since && memory.isLive(block, until));
     const freed = sitesOf((block) => memory.isLive(block, since) && !memory.isLive(block, until));
     const passing = sitesOf((block) => born[block] > since && died[block] > 0 && died[block] <= until);
-    const growth = new Map(kept.map(({ site, bytes }) => [site, bytes]));
-    for (const { site, bytes } of freed) growth.set(site, (growth.get(site) ?? 0) - bytes);
-    const grew = [...growth].filter(([, bytes]) => bytes > 0).map(([site, bytes]) => ({ site, bytes }));
+    const freedAt = new Map(freed.map(({ site, bytes }) => [site, bytes]));
+    const grew = kept
+        .map((share) => ({ ...share, bytes: share.bytes - (freedAt.get(share.site) ?? 0) }))
+        .filter(({ bytes }) => bytes > 0);
     return [
         element(
             "h2",

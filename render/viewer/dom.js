@@ -1,5 +1,7 @@
 // Builds elements whose text is always text, and never markup.
 
+const LONGEST_WHOLE_WORD = 24;
+
 /**
  * @param {string} tag
  * @param {Record<string, string | number>} attributes
@@ -12,11 +14,45 @@ export function element(tag, attributes = {}, ...children) {
     return made;
 }
 
+/**
+ * The text, with a chance to wrap after each dot and slash of a long path, which would else be broken anywhere.
+ * @param {string} text
+ */
+export function breakable(text) {
+    const words = text.length < 300 ? text.split(/(?= )/) : [];
+    if (!words.some((word) => word.length > LONGEST_WHOLE_WORD)) return [text];
+    return words.flatMap((word) => {
+        if (word.length <= LONGEST_WHOLE_WORD) return [word];
+        const parts = word.match(/[^./]*[./]+|[^./]+/g) ?? [];
+        return parts.flatMap((part, index) => (index ? [element("wbr"), part] : [part]));
+    });
+}
+
+/**
+ * A link to a name, which may wrap.
+ * @param {string} text
+ * @param {() => void} action
+ * @param {Record<string, string | number>} attributes
+ */
+export function nameLink(text, action, attributes = {}) {
+    const button = link(text, action, { class: "link wrapping", ...attributes });
+    button.replaceChildren(...breakable(text));
+    return button;
+}
+
 /** @param {string} text @param {() => void} action @param {Record<string, string | number>} attributes */
 export function link(text, action, attributes = {}) {
     const button = element("button", { type: "button", class: "link", title: text, ...attributes }, text);
     button.addEventListener("click", action);
     return button;
+}
+
+/** @param {string} id @param {string} text @param {boolean} isTicked @param {(isTicked: boolean) => void} action */
+export function checkbox(id, text, isTicked, action) {
+    const input = /** @type {HTMLInputElement} */ (element("input", { id, type: "checkbox" }));
+    input.checked = isTicked;
+    input.addEventListener("change", () => action(input.checked));
+    return element("label", {}, input, text);
 }
 
 /** @param {string} id */

@@ -3,11 +3,11 @@ import { classes, element, link, note } from "./dom.js";
 import { formatBytes, formatPercent } from "./units.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
-/** @typedef {{label: string, bytes: number, matches: boolean, site: number, children: Map<string, Flame>}} Flame */
+/** @typedef {{label: string, bytes: number, matches: boolean, band: number, children: Map<string, Flame>}} Flame */
 
 const LEAST_SHARE = 0.003;
-const SEVERAL_SITES = -1;
-const NO_SITE_YET = -2;
+const SEVERAL_BANDS = -1;
+const NO_BAND_YET = -2;
 /** @type {{showsAll: boolean, focus: string[]}} */
 const flameOptions = { showsAll: false, focus: [] };
 
@@ -25,16 +25,15 @@ function flamePath(scene, stack) {
 
 /** @param {string} label @returns {Flame} */
 function emptyFlame(label) {
-    return { label, bytes: 0, matches: false, site: NO_SITE_YET, children: new Map() };
+    return { label, bytes: 0, matches: false, band: NO_BAND_YET, children: new Map() };
 }
 
 /** @param {Scene} scene @param {Flame} node @param {Share} share */
-function addShare(scene, node, { stack, bytes }) {
-    const site = scene.process.stacks.site[stack];
+function addShare(scene, node, { stack, bytes, band }) {
     node.bytes += bytes;
     node.matches ||= !scene.matches || scene.matches.stacks[stack] === 1;
-    if (node.site === NO_SITE_YET) node.site = site;
-    else if (node.site !== site) node.site = SEVERAL_SITES;
+    if (node.band === NO_BAND_YET) node.band = band;
+    else if (node.band !== band) node.band = SEVERAL_BANDS;
 }
 
 /** @param {Scene} scene */
@@ -78,7 +77,7 @@ export function flameView(scene) {
     /** @param {Flame} node @param {string[]} path @param {number} parentBytes @returns {HTMLElement} */
     const draw = (node, path, parentBytes) => {
         const text = `${node.label}: ${formatBytes(node.bytes)} (${formatPercent(node.bytes, root.bytes)})`;
-        const color = node.site === SEVERAL_SITES ? "var(--muted)" : scene.memory.colorOf(node.site);
+        const color = node.band === SEVERAL_BANDS ? "var(--muted)" : scene.memory.colorOfBand(node.band);
         const bar = link(text, () => redraw({ focus: path }), {
             class: classes({ dimmed: !node.matches }),
             style: `--band:${color}`,

@@ -8,7 +8,7 @@ import { formatCount, formatDuration } from "./units.js";
 export function kernelsView(scene) {
     if (!scene.work.length)
         return note(
-            "This file has no GPU activity. `memprof record` captures it; with a PyTorch snapshot, also give `memprof render` a trace of the same run.",
+            "This file has no GPU activity. memprof record captures it; with a PyTorch snapshot, also give memprof render a trace of the same run.",
         );
     const { startNs, lengthNs, name } = scene.process.spans;
     const hasSpan = state.since >= 0;
@@ -38,6 +38,7 @@ export function kernelsView(scene) {
             },
             {
                 title: "Name",
+                look: "line",
                 value: (row) => scene.spanName(row.longest),
                 show: (row) => link(scene.spanName(row.longest), () => scene.selectSpan(row.longest)),
             },

@@ -1,14 +1,6 @@
 // The rows beneath the plot: ranges for each thread, then kernels and copies for each stream.
 import { DIMMED, GUTTER } from "./canvas.js";
-import {
-    COLOR_COPY,
-    COLOR_FILL,
-    COLOR_INK,
-    COLOR_RANGE,
-    SPAN_COPY,
-    SPAN_FILL,
-    SPAN_KERNEL,
-} from "./generated/constants.js";
+import { COLOR_COPY, COLOR_FILL, COLOR_INK, SPAN_COPY, SPAN_FILL, SPAN_KERNEL } from "./generated/constants.js";
 import { countUpTo } from "./numbers.js";
 import { state } from "./state.js";
 
@@ -16,7 +8,7 @@ import { state } from "./state.js";
 
 export const ROW_HEIGHT = 17;
 const MOST_MATCHES_IN_A_ROW = 20000;
-const RANGE_COLORS = { box: COLOR_RANGE, text: COLOR_INK };
+const RANGE_COLORS = { box: "range", text: "ink" };
 /** @type {Record<number, {box: string, text: string}>} */
 const WORK_COLORS = {
     [SPAN_KERNEL]: { box: "kernel", text: "#ffffff" },

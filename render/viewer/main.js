@@ -1,95 +1,129 @@
 // Starts the viewer, and redraws what a change of state affects.
-import { listenToControls, TABS } from "./controls.js";
+import { answers, listenToAnswers, showAnswer } from "./answer.js";
+import { currentTab, listenToControls, showControls } from "./controls.js";
 import { detailsOf } from "./details.js";
 import { byId } from "./dom.js";
 import { flameView } from "./flame.js";
 import { kernelsView } from "./kernels.js";
+import { legendOf } from "./legend.js";
 import { totalBytes } from "./memory.js";
-import { unpack } from "./payload.js";
+import { modulesView } from "./modules.js";
+import { unpackProcess } from "./payload.js";
 import { Scene } from "./scene.js";
 import { findMatches } from "./search.js";
 import { segmentsView } from "./segments.js";
 import { sitesView } from "./sites.js";
 import { onUpdate, state, stateInAddress, update, ZOOMED_OUT } from "./state.js";
+import { tensorsView } from "./tensors.js";
 import { drawTimeline, listenToTimeline } from "./timeline.js";
 import { counted, formatBytes } from "./units.js";
 
-/** @param {Scene} scene */
-function describeMatches(scene) {
+/** @type {Record<string, (scene: Scene) => HTMLElement>} */
+const VIEWS = {
+    tensors: tensorsView,
+    modules: modulesView,
+    sites: sitesView,
+    flame: flameView,
+    segments: segmentsView,
+    kernels: kernelsView,
+};
+/** These also follow the window. */
+const VIEWS_OF_WINDOW = ["segments", "kernels"];
+
+/** @type {Scene} */
+let scene;
+let shownView = -1;
+/**
+ * The keys of the state that have changed since the page was last drawn.
+ * @type {Set<string>}
+ */
+let pending = new Set();
+/**
+ * Only one process is kept unpacked, however many the page has.
+ * @type {{index: number, process: Promise<Process>} | undefined}
+ */
+let unpacked;
+
+function describeMatches() {
     const { matches, memory, moment } = scene;
-    if (!matches) return "";
-    const live =
-        moment < 0
-            ? memory.liveByStack(moment).filter(({ stack }) => matches.stacks[stack])
-            : memory.byStack(memory.blocksWhere((block) => memory.isLive(block, moment) && matches.block(block)));
+    if (!matches || !state.search.trim()) return "";
+    const blocks = memory.liveBlocks(moment);
+    const live = blocks.length
+        ? memory.byStack(blocks.filter(matches.block))
+        : memory.liveByStack(moment).filter(({ stack }) => matches.stacks[stack]);
     const work = scene.work.filter((span) => !scene.isSpanDimmed(span)).length;
     const inMemory = `${formatBytes(totalBytes(live))} live matches`;
     return work ? `${inMemory}, and ${counted(work, "kernel")}` : inMemory;
 }
 
-/** @param {Scene} scene @param {number} view */
-function showControls(scene, view) {
-    const peak = byId("peak");
-    peak.textContent = scene.device.headline;
-    peak.dataset.bytes = String(scene.device.peakBytes);
-    document.documentElement.dataset.theme = state.theme;
-    document.querySelectorAll(".answer").forEach((section, index) => {
-        section.toggleAttribute("hidden", index !== view);
-    });
-    const values = { view, axis: scene.countsEvents ? "events" : "time", search: state.search };
-    for (const [id, value] of Object.entries(values)) Object.assign(byId(id), { value });
-    byId("axis").toggleAttribute("disabled", !scene.device.hasTime || !scene.memory.count);
-    byId("viewer").hidden = !scene.device.bands.length && !scene.rows.length && !scene.memory.reservedAt(0);
-    for (const tab of TABS) byId(`tab-${tab}`).setAttribute("aria-pressed", String(tab === state.tab));
-}
-
-/** @param {Scene} scene */
-function showPanels(scene) {
+function showPanels() {
     const focused = document.activeElement?.id;
-    const views = [sitesView, flameView, segmentsView, kernelsView];
-    byId("panel").replaceChildren(views[Math.max(TABS.indexOf(state.tab), 0)](scene));
-    byId("details").replaceChildren(...detailsOf(scene));
-    byId("moment").textContent = scene.device.bands.length ? scene.momentLabel : "";
-    byId("matches").textContent = describeMatches(scene);
+    byId("legend").replaceChildren(...legendOf(scene));
+    byId("matches").textContent = describeMatches();
+    if (!scene.device.sketch) {
+        byId("panel").replaceChildren(VIEWS[currentTab(scene)](scene));
+        byId("details").replaceChildren(...detailsOf(scene));
+        byId("moment").textContent = scene.hasBlocks ? scene.momentLabel : "";
+    }
     if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
-async function start() {
-    const payload = await unpack(byId("payload").textContent ?? "");
-    const views = payload.processes.flatMap((process) => process.devices.map((device) => ({ process, device })));
-    /** @type {Scene} */
-    let scene;
-    /** @type {Set<string>} */
-    let pending = new Set();
-    const viewIndex = () => (views[state.view] ? state.view : payload.start.view);
-    const redraw = () => {
-        const changed = [...pending];
-        pending = new Set();
-        const onlyMoved = changed.every((key) => key in ZOOMED_OUT);
-        if (!onlyMoved) showControls(scene, viewIndex());
-        drawTimeline(scene);
-        if (!onlyMoved || state.tab === "kernels") showPanels(scene);
-        document.body.dataset.ready = "1";
-    };
-    const refresh = (/** @type {Set<string>} */ changed) => {
-        const { process, device } = views[viewIndex()];
-        const isNew = scene?.device !== device;
-        if (isNew) scene = new Scene(process, device);
-        if (changed.has("search") || (isNew && state.search)) {
-            scene.matches = findMatches(scene, state.search);
-            scene.memory.dimAllBut(scene.matches?.block ?? null);
-        }
-        if (!pending.size && changed.size) requestAnimationFrame(redraw);
-        for (const key of changed) pending.add(key);
-    };
-    document.body.classList.add("interactive");
-    onUpdate(refresh);
-    const { fromNs, toNs, events } = payload.start;
-    update(location.hash.length > 1 ? stateInAddress() : { from: fromNs, to: toNs, at: events });
-    refresh(new Set(["view"]));
+function wantedView() {
+    return answers()[state.view] ? state.view : Number(document.body.dataset.view);
+}
+
+function recolor() {
+    scene.memory.coloring = scene.coloring;
+    scene.matches = findMatches(scene, state.search, state.band < scene.coloring.bands.length ? state.band : -1);
+    scene.memory.recolor(scene.coloring, scene.matches?.block ?? null);
+}
+
+function redraw() {
+    const changed = [...pending];
+    pending = new Set();
+    if (shownView !== wantedView()) return;
+    if (changed.some((key) => ["scene", "by", "band", "search"].includes(key))) recolor();
+    const onlyMoved = changed.every((key) => key in ZOOMED_OUT);
+    if (!onlyMoved) {
+        showAnswer(scene, shownView);
+        showControls(scene, shownView);
+    }
+    drawTimeline(scene);
+    if (!onlyMoved || VIEWS_OF_WINDOW.includes(currentTab(scene))) showPanels();
+    document.body.dataset.ready = "1";
+}
+
+/** Makes the scene of the wanted view. Another may be wanted by the time that its process is unpacked. */
+async function changeScene() {
+    const view = wantedView();
+    const { process: processIndex, device } = answers()[view].dataset;
+    const index = Number(processIndex);
+    if (unpacked?.index !== index)
+        unpacked = { index, process: unpackProcess(document.querySelectorAll(".payload")[index].textContent ?? "") };
+    const process = await unpacked.process;
+    if (view !== wantedView()) return;
+    scene = new Scene(process, process.devices[Number(device)]);
+    shownView = view;
+    pending.add("scene");
     redraw();
+}
+
+/** @param {Set<string>} changed */
+function refresh(changed) {
+    if (changed.has("view")) changeScene();
+    if (!pending.size && changed.size) requestAnimationFrame(redraw);
+    for (const key of changed) pending.add(key);
+}
+
+async function start() {
+    const { from, to, at, by } = document.body.dataset;
+    update(location.hash.length > 1 ? stateInAddress() : { from: Number(from), to: Number(to), at: Number(at), by });
+    document.body.classList.add("interactive");
+    await changeScene();
+    onUpdate(refresh);
     listenToTimeline();
     listenToControls(() => scene);
+    listenToAnswers(() => scene);
     addEventListener("hashchange", () => update(stateInAddress()));
     addEventListener("resize", () => refresh(new Set(["size"])));
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => refresh(new Set(["theme"])));

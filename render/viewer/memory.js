@@ -3,7 +3,7 @@ import { EVENT_ALLOC, EVENT_FREE, MAX_BANDS } from "./generated/constants.js";
 import { countUpTo } from "./numbers.js";
 
 /** Bytes are summed in slots, two for each band: its blocks that the search matches, then those that it dims. */
-const SLOTS = 2 * MAX_BANDS;
+export const SLOTS = 2 * MAX_BANDS;
 /** The sums are kept at every so many moments, and so is the fullest moment between two of those. */
 const STRIDE = 64;
 const COARSE_STRIDE = STRIDE * STRIDE;
@@ -28,12 +28,22 @@ function changesLiveBytes(kind) {
     return kind === EVENT_ALLOC || kind === EVENT_FREE;
 }
 
+/** @param {Share} sum @param {Omit<Share, "stack">} part */
+function addShare(sum, { bytes, blocks, band }) {
+    sum.bytes += bytes;
+    sum.blocks += blocks;
+    if (sum.band !== band) sum.band = -1;
+}
+
 export class Memory {
     /** @param {Process} process @param {Device} device */
     constructor(process, device) {
         this.process = process;
         this.device = device;
         this.count = device.events.kind.length;
+        /** Of the history. Any blocks after these are of a peak that it lacks. */
+        this.blockCount = device.blocks.born.length;
+        this.coloring = device.colorings[device.firstColoring];
         this.levels = new Float64Array(this.count + 1);
         this.levels[0] = device.startBytes;
         for (let i = 0; i < this.count; i++) this.levels[i + 1] = this.levels[i] + this.change(i);
@@ -46,7 +56,6 @@ export class Memory {
         this.coarse = this.summarize(COARSE_STRIDE);
         this.slotOf = new Uint8Array(device.blocks.bytes.length);
         this.checkpoints = new Float64Array((Math.floor(this.count / STRIDE) + 1) * SLOTS);
-        this.dimAllBut(null);
     }
 
     /** @param {number} event */
@@ -75,18 +84,34 @@ export class Memory {
         return this.process.stacks.site[this.device.blocks.stack[block]];
     }
 
-    /** @param {number} site */
-    colorOf(site) {
-        return this.device.bands[this.device.bandOfSite[site]]?.color ?? "transparent";
+    /** @param {number} block */
+    bandOf(block) {
+        const { bandOfRow, bandOfSite } = this.coloring;
+        return bandOfSite.length ? bandOfSite[this.siteOf(block)] : bandOfRow[block];
     }
 
-    /** @param {((block: number) => boolean) | null} matches */
-    dimAllBut(matches) {
-        const { blocks, events, bandOfSite } = this.device;
+    /** @param {number} band or a negative number, for blocks of several */
+    colorOfBand(band) {
+        return this.coloring.bands[band]?.color ?? "var(--grid)";
+    }
+
+    /** @param {number} block */
+    colorOf(block) {
+        return this.colorOfBand(this.bandOf(block));
+    }
+
+    /**
+     * Sums the history by the bands of a colouring, with the blocks that do not match apart.
+     * @param {Coloring} coloring
+     * @param {((block: number) => boolean) | null} matches
+     */
+    recolor(coloring, matches) {
+        const { blocks, events } = this.device;
+        this.coloring = coloring;
         const sums = new Float64Array(SLOTS);
         for (let block = 0; block < this.slotOf.length; block++) {
-            this.slotOf[block] = slotOfBand(bandOfSite[this.siteOf(block)], matches !== null && !matches(block));
-            if (!blocks.born[block]) sums[this.slotOf[block]] += blocks.bytes[block];
+            this.slotOf[block] = slotOfBand(this.bandOf(block), matches !== null && !matches(block));
+            if (block < this.blockCount && !blocks.born[block]) sums[this.slotOf[block]] += blocks.bytes[block];
         }
         for (let i = 0; i <= this.count; i++) {
             if (i % STRIDE === 0) this.checkpoints.set(sums, (i / STRIDE) * SLOTS);
@@ -154,11 +179,23 @@ export class Memory {
         return born[block] <= moment && (!died[block] || died[block] > moment);
     }
 
-    /** @param {(block: number) => boolean} wanted */
+    /**
+     * Of the history.
+     * @param {(block: number) => boolean} wanted
+     */
     blocksWhere(wanted) {
         const found = [];
-        for (let block = 0; block < this.slotOf.length; block++) if (wanted(block)) found.push(block);
+        for (let block = 0; block < this.blockCount; block++) if (wanted(block)) found.push(block);
         return found;
+    }
+
+    /**
+     * A negative moment is a peak that the timeline no longer holds. Its blocks may not be known.
+     * @param {number} moment
+     */
+    liveBlocks(moment) {
+        if (moment >= 0) return this.blocksWhere((block) => this.isLive(block, moment));
+        return Array.from(this.device.peakBlocks.bytes, (_, row) => this.blockCount + row);
     }
 
     /** @param {number[]} blocks */
@@ -167,23 +204,47 @@ export class Memory {
         const shares = new Map();
         for (const block of blocks) {
             const stack = this.device.blocks.stack[block];
-            const share = shares.get(stack) ?? { stack, bytes: 0, blocks: 0 };
-            share.bytes += this.device.blocks.bytes[block];
-            share.blocks++;
+            const band = this.bandOf(block);
+            const share = shares.get(stack) ?? { stack, band, bytes: 0, blocks: 0 };
+            addShare(share, { bytes: this.device.blocks.bytes[block], blocks: 1, band });
             shares.set(stack, share);
         }
         return [...shares.values()];
     }
 
     /**
-     * A negative moment is a peak that the timeline no longer holds.
+     * The stacks of a peak are known even where its blocks are not.
      * @param {number} moment
      * @returns {Share[]}
      */
     liveByStack(moment) {
-        if (moment >= 0) return this.byStack(this.blocksWhere((block) => this.isLive(block, moment)));
+        if (moment >= 0 || this.device.peakBlocks.bytes.length) return this.byStack(this.liveBlocks(moment));
         const { stack, bytes, blocks } = this.device.atPeak;
-        return Array.from(stack, (id, row) => ({ stack: id, bytes: bytes[row], blocks: blocks[row] }));
+        const bandOfStack = (/** @type {number} */ id) => this.coloring.bandOfSite[this.process.stacks.site[id]] ?? -1;
+        return Array.from(stack, (id, row) => ({
+            stack: id,
+            band: bandOfStack(id),
+            bytes: bytes[row],
+            blocks: blocks[row],
+        }));
+    }
+
+    /**
+     * Null for a peak that cannot be split by this colouring.
+     * @param {number} moment
+     */
+    liveByBand(moment) {
+        const sums = this.coloring.bands.map(() => 0);
+        if (moment >= 0) {
+            const slots = this.slotsAt(moment);
+            return sums.map((_, band) => slots[slotOfBand(band, false)] + slots[slotOfBand(band, true)]);
+        }
+        const blocks = this.liveBlocks(moment);
+        for (const block of blocks) sums[this.bandOf(block)] += this.device.blocks.bytes[block];
+        if (blocks.length) return sums;
+        if (!this.coloring.bandOfSite.length) return null;
+        for (const { band, bytes } of this.liveByStack(moment)) sums[band] += bytes;
+        return sums;
     }
 
     /**
@@ -195,9 +256,8 @@ export class Memory {
         const sites = new Map();
         for (const share of [...stacks].sort((a, b) => b.bytes - a.bytes)) {
             const site = this.process.stacks.site[share.stack];
-            const sum = sites.get(site) ?? { site, stack: share.stack, bytes: 0, blocks: 0 };
-            sum.bytes += share.bytes;
-            sum.blocks += share.blocks;
+            const sum = sites.get(site) ?? { ...share, site, bytes: 0, blocks: 0 };
+            addShare(sum, share);
             sites.set(site, sum);
         }
         return [...sites.values()].sort((a, b) => b.bytes - a.bytes);

@@ -1,5 +1,5 @@
-// Unpacks the page's data: JSON, whose long lists of numbers lie after it as columns.
-import { COLUMN_DELTA, COLUMN_WIDE } from "./generated/constants.js";
+// Unpacks a process's data. Each of its two parts is JSON, whose long lists of numbers lie after it as columns.
+import { COLUMN_DELTA, COLUMN_WIDE, EVENT_ALLOC, EVENT_FREE, EVENT_KINDS } from "./generated/constants.js";
 
 /**
  * The writer moved the sign to the lowest bit. Bit operators would cut the value to 32 bits.
@@ -32,8 +32,8 @@ function readColumn(bytes, { columnStart, count, flags }) {
     return values;
 }
 
-/** @param {string} base64 @returns {Promise<Payload>} */
-export async function unpack(base64) {
+/** @param {string} base64 */
+async function unpack(base64) {
     const text = atob(base64);
     const packed = new Uint8Array(text.length);
     for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
@@ -43,4 +43,70 @@ export async function unpack(base64) {
     const json = new TextDecoder().decode(bytes.subarray(0, end));
     const columns = bytes.subarray(end + 1);
     return JSON.parse(json, (_, value) => (value?.columnStart === undefined ? value : readColumn(columns, value)));
+}
+
+/**
+ * Finds each event's block, and from that when each block began and ended.
+ * @param {Device} device
+ */
+function deriveLives({ events, blocks }) {
+    events.subject = new Uint32Array(events.kind.length);
+    blocks.born = new Uint32Array(blocks.bytes.length);
+    blocks.died = new Uint32Array(blocks.bytes.length);
+    let newest = 0;
+    for (let event = 0; event < events.kind.length; event++) {
+        const block = newest - withSign(events.blockDistance[event]);
+        events.subject[event] = block;
+        if (events.kind[event] === EVENT_ALLOC) {
+            blocks.born[block] = event + 1;
+            newest = block;
+        } else if (events.kind[event] === EVENT_FREE) {
+            blocks.died[block] = event + 1;
+        }
+    }
+}
+
+/**
+ * A distance of 0 stands for a new form, and 1 for the newest so far.
+ * @param {Device} device
+ */
+function deriveForms({ tensors }) {
+    let count = 0;
+    tensors.form = tensors.formDistance.map((distance) => (distance ? count - distance : count++));
+}
+
+/** @param {Device} device */
+function appendPeakBlocks({ blocks, peakBlocks }) {
+    if (!peakBlocks.bytes.length) return;
+    for (const name of /** @type {const} */ (["bytes", "stack"])) {
+        const joined = new Float64Array(blocks[name].length + peakBlocks[name].length);
+        joined.set(blocks[name]);
+        joined.set(peakBlocks[name], blocks[name].length);
+        blocks[name] = joined;
+    }
+}
+
+/**
+ * Each step of a sketch stands as an event of no kind, so that it has a moment and a time.
+ * @param {Device} device
+ */
+function standSketchInForEvents(device) {
+    if (!device.sketch) return;
+    const { timeNs, reservedBytes } = device.sketch;
+    Object.assign(device.events, { timeNs, reservedBytes, kind: new Uint32Array(timeNs.length).fill(EVENT_KINDS) });
+}
+
+/** @param {string} text both parts, with a space between them @returns {Promise<Process>} */
+export async function unpackProcess(text) {
+    const [history, facts] = await Promise.all(text.split(" ").map(unpack));
+    /** @type {Device[]} */
+    const devices = history.devices;
+    devices.forEach((device, index) => {
+        Object.assign(device, facts.devices[index]);
+        deriveLives(device);
+        deriveForms(device);
+        appendPeakBlocks(device);
+        standSketchInForEvents(device);
+    });
+    return { ...history, factTexts: facts.texts, roles: facts.roles, phases: facts.phases };
 }

@@ -1,15 +1,17 @@
-// The plot of live memory, stacked by site. Each column shows its fullest moment, so no spike is lost.
+// The plot of live memory, stacked in bands. Each column shows its fullest moment, so no spike is lost.
 import { DIMMED, GUTTER, RIGHT_MARGIN } from "./canvas.js";
+import { FOLDED_HEIGHT_PERCENT } from "./generated/constants.js";
 import { bandOfSlot, isDimmedSlot, slotOfBand } from "./memory.js";
-import { clamp } from "./numbers.js";
 import { state } from "./state.js";
 import { bytesLabel, ticksOfBytes } from "./ticks.js";
-import { formatBytes } from "./units.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
 /** @typedef {import("./canvas.js").Surface} Surface */
 
-const TOP = 20;
+export const TOP = 20;
+const FOLDED_SHARE = FOLDED_HEIGHT_PERCENT / 100;
+/** The opacity of what was recorded, while a prediction is drawn over it. */
+const BEHIND_PREDICTION = 0.3;
 const BLOCKS_APPEAR_BELOW_EVENTS = 6000;
 const LEAST_BLOCK_PIXELS = 3;
 
@@ -39,13 +41,23 @@ export class Plot {
             this.steps.push({ x: GUTTER + column, moment, slots: memory.slotsAt(moment) });
             highest = Math.max(highest, memory.levels[moment], memory.reservedAt(moment));
         }
-        this.fullBytes = highest * 1.04;
         const isMagnified = state.low >= 0 && state.high > state.low;
-        this.lowBytes = isMagnified ? state.low : 0;
-        this.spanBytes = isMagnified ? state.high - state.low : this.fullBytes;
-        this.showsBlocks = this.last - this.first <= BLOCKS_APPEAR_BELOW_EVENTS;
+        const { kneeBytes, capacityBytes } = scene.device;
+        /** What lies below this is drawn squeezed. */
+        this.kneeBytes = state.fold && !isMagnified && !scene.prediction && kneeBytes < highest ? kneeBytes : 0;
+        highest = Math.max(highest, scene.prediction?.peakBytes ?? 0);
+        // A capacity far above the run would leave the plot empty.
+        const reach = scene.prediction ? 3 : 1.3;
+        if (capacityBytes - this.kneeBytes <= reach * (highest - this.kneeBytes))
+            highest = Math.max(highest, capacityBytes);
+        this.fullBytes = highest + (highest - this.kneeBytes) * 0.04;
+        // Above the knee, the axis is as an even one that starts at `lowBytes`.
+        const fullSpan = this.kneeBytes ? (this.fullBytes - this.kneeBytes) / (1 - FOLDED_SHARE) : this.fullBytes;
+        this.lowBytes = isMagnified ? state.low : this.fullBytes - fullSpan;
+        this.spanBytes = isMagnified ? state.high - state.low : fullSpan;
+        this.showsBlocks = !scene.device.sketch && this.last - this.first <= BLOCKS_APPEAR_BELOW_EVENTS;
         this.leastBlockBytes = (LEAST_BLOCK_PIXELS * this.spanBytes) / (height - TOP);
-        this.slotOrder = scene.device.order.flatMap((band) => [slotOfBand(band, false), slotOfBand(band, true)]);
+        this.slotOrder = scene.coloring.order.flatMap((band) => [slotOfBand(band, false), slotOfBand(band, true)]);
     }
 
     /** @param {number} x */
@@ -58,14 +70,23 @@ export class Plot {
         return GUTTER + ((position - this.from) / (this.to - this.from)) * this.width;
     }
 
+    /** @param {number} timeNs */
+    xOfTime(timeNs) {
+        return this.xOf(this.scene.positionAt(timeNs));
+    }
+
     /** @param {number} bytes */
     yOf(bytes) {
-        return this.height - ((bytes - this.lowBytes) / this.spanBytes) * (this.height - TOP);
+        const share =
+            bytes < this.kneeBytes ? (FOLDED_SHARE * bytes) / this.kneeBytes : (bytes - this.lowBytes) / this.spanBytes;
+        return this.height - share * (this.height - TOP);
     }
 
     /** @param {number} y */
     bytesAt(y) {
-        return this.lowBytes + ((this.height - y) / (this.height - TOP)) * this.spanBytes;
+        const share = (this.height - y) / (this.height - TOP);
+        if (this.kneeBytes && share < FOLDED_SHARE) return (share / FOLDED_SHARE) * this.kneeBytes;
+        return this.lowBytes + share * this.spanBytes;
     }
 
     /** @param {number} x */
@@ -121,7 +142,9 @@ export class Plot {
     drawGrid(surface) {
         const topBytes = this.lowBytes + this.spanBytes;
         const ticks = ticksOfBytes(this.spanBytes / 6, topBytes);
-        for (let tick = Math.ceil(this.lowBytes / ticks.spacing); tick * ticks.spacing <= topBytes; tick++) {
+        if (this.kneeBytes) surface.text("muted", "0", GUTTER - 8, this.height, "right");
+        const first = Math.ceil(Math.max(this.lowBytes, this.kneeBytes) / ticks.spacing);
+        for (let tick = first; tick * ticks.spacing <= topBytes; tick++) {
             const y = Math.round(this.yOf(tick * ticks.spacing));
             surface.box("grid", GUTTER, y - 1, this.width, 1);
             surface.text("muted", bytesLabel(ticks, tick), GUTTER - 8, y + (tick ? 3 : 0), "right");
@@ -132,9 +155,10 @@ export class Plot {
     drawBands(surface) {
         const { pen } = surface;
         const bases = new Float64Array(this.steps.length);
+        const opacity = this.scene.prediction ? BEHIND_PREDICTION : 1;
         for (const slot of this.slotOrder) {
-            pen.fillStyle = this.scene.device.bands[bandOfSlot(slot)].color;
-            pen.globalAlpha = isDimmedSlot(slot) ? DIMMED : 1;
+            pen.fillStyle = this.scene.coloring.bands[bandOfSlot(slot)].color;
+            pen.globalAlpha = isDimmedSlot(slot) ? DIMMED : opacity;
             this.steps.forEach(({ x, slots }, index) => {
                 const bottom = Math.round(this.yOf(bases[index]));
                 bases[index] += slots[slot];
@@ -142,7 +166,7 @@ export class Plot {
                 if (top < bottom) pen.fillRect(x, top, this.endOf(index) - x, bottom - top);
             });
         }
-        pen.globalAlpha = 1;
+        pen.globalAlpha = opacity;
         pen.beginPath();
         this.steps.forEach(({ x, moment }, index) => {
             const y = Math.round(this.yOf(this.scene.memory.reservedAt(moment))) - 0.5;
@@ -150,7 +174,8 @@ export class Plot {
             pen.lineTo(this.endOf(index), y);
         });
         pen.strokeStyle = surface.color("ink");
-        pen.stroke();
+        if (this.scene.memory.knowsReserved) pen.stroke();
+        pen.globalAlpha = 1;
     }
 
     /**
@@ -168,13 +193,14 @@ export class Plot {
         );
         const tops = this.steps.map(({ slots }) => this.bottomsOf(slots));
         const [paper, ink] = [surface.color("paper"), surface.color("ink")];
-        surface.pen.globalAlpha = 0.55;
+        const lowestY = this.yOf(this.kneeBytes);
+        surface.pen.globalAlpha = 0.4;
         for (const block of shown) {
             const isSelected = block === state.block;
             const height = isSelected ? (bytes[block] / this.spanBytes) * (this.height - TOP) : 1;
             surface.pen.fillStyle = isSelected ? ink : paper;
             for (const { x, y, end } of this.stackBlock(block, tops))
-                if (y >= 0) surface.pen.fillRect(x, y, end - x, height);
+                if (y >= 0 && y <= lowestY) surface.pen.fillRect(x, y, end - x, height);
         }
         surface.pen.globalAlpha = 1;
     }
@@ -216,55 +242,15 @@ export class Plot {
         return edges;
     }
 
-    /**
-     * Gives whether the mark is in sight.
-     * @param {Surface} surface
-     * @param {number} position
-     * @param {string} color
-     * @param {string} label
-     * @param {boolean} onLeft
-     */
-    drawMark(surface, position, color, label, onLeft = false) {
-        const x = Math.floor(this.xOf(position));
-        if (x < GUTTER - 1 || x > GUTTER + this.width) return false;
-        const endsAtMark = onLeft ? x > GUTTER + 120 : x > GUTTER + this.width - 120;
-        surface.box(color, x, 3, 1, this.height - 3);
-        surface.text(
-            color,
-            label,
-            x + (endsAtMark ? -5 : 6),
-            color === "alert" ? 26 : 12,
-            endsAtMark ? "right" : "left",
-        );
-        return true;
-    }
-
     /** @param {Surface} surface */
     draw(surface) {
-        const { scene } = this;
-        const { device, process } = scene;
         this.drawGrid(surface);
         surface.pen.save();
         surface.pen.beginPath();
         surface.pen.rect(GUTTER, TOP, this.width, this.height - TOP);
         surface.pen.clip();
         this.drawBands(surface);
-        if (this.showsBlocks) this.drawBlocks(surface);
+        if (this.showsBlocks && !this.scene.prediction) this.drawBlocks(surface);
         surface.pen.restore();
-        process.pauses.startNs.forEach((startNs, index) => {
-            const [left, right] = [startNs, process.pauses.endNs[index]].map((time) =>
-                clamp(this.xOf(scene.positionAt(time)), GUTTER, GUTTER + this.width),
-            );
-            surface.box("paper", left, TOP, right - left, this.height - TOP, 0.7);
-            if (right - left > 90) surface.text("muted", "not recording", (left + right) / 2, TOP + 14, "center");
-        });
-        if (device.hasHistory && device.peakEvents >= 0)
-            this.drawMark(surface, scene.positionOf(device.peakEvents), "ink", `peak ${formatBytes(device.peakBytes)}`);
-        // Only the first failure in sight gets words.
-        let label = "out of memory";
-        for (const timeNs of device.failures.timeNs) {
-            if (timeNs < process.historyStartNs) continue;
-            if (this.drawMark(surface, scene.positionAt(timeNs), "alert", label, true)) label = "";
-        }
     }
 }

@@ -1,7 +1,10 @@
 // One process and device, seen through the state: the axis, the window and the selected moment.
+import { Facts } from "./facts.js";
+import { NO_FOLDS, positionOfTime, timeAtPosition } from "./folds.js";
 import { DISPLAY_FOLDED, DISPLAY_NOTE, HIDDEN_SPAN, SPAN_COPY, SPAN_FILL, SPAN_KERNEL } from "./generated/constants.js";
 import { Memory } from "./memory.js";
-import { clamp } from "./numbers.js";
+import { clamp, countUpTo } from "./numbers.js";
+import { Sketch } from "./sketch.js";
 import { NOTHING_SELECTED, state, update } from "./state.js";
 import { formatCount, formatDuration } from "./units.js";
 
@@ -40,7 +43,8 @@ export class Scene {
     constructor(process, device) {
         this.process = process;
         this.device = device;
-        this.memory = new Memory(process, device);
+        this.memory = device.sketch ? new Sketch(process, device) : new Memory(process, device);
+        this.facts = new Facts(process, device);
         /**
          * Null while there is no search.
          * @type {import("./search.js").Matches | null}
@@ -53,18 +57,44 @@ export class Scene {
             .sort((a, b) => a - b);
     }
 
+    /** The name of the colouring. One that the address asks for may be of another process. */
+    get by() {
+        const asked = Object.hasOwn(this.device.colorings, state.by) ? this.device.colorings[state.by] : null;
+        return asked && !asked.obstacle ? state.by : this.device.firstColoring;
+    }
+
+    get coloring() {
+        return this.device.colorings[this.by];
+    }
+
+    get hasBlocks() {
+        return this.coloring.bands.length > 0;
+    }
+
+    get prediction() {
+        return this.device.predictions.find(({ set }) => set === state.remedies);
+    }
+
     get countsEvents() {
-        return this.memory.count > 0 && (state.axis === "events" || !this.device.hasTime);
+        if (!this.memory.count || this.device.sketch) return false;
+        return state.axis === "events" || !this.device.hasTime;
+    }
+
+    get folds() {
+        return state.fold && !this.countsEvents ? this.device.timeFolds : NO_FOLDS;
     }
 
     /** All that the timeline holds, in the axis's units. */
     get extent() {
         const margin = Math.ceil(this.memory.count / 100);
-        return this.countsEvents ? [0, this.memory.count + margin] : [this.device.fromNs, this.device.toNs];
+        if (this.countsEvents) return [0, this.memory.count + margin];
+        return [this.positionAt(this.device.fromNs), this.positionAt(this.device.toNs)];
     }
 
+    /** The address has times and not positions, so that it means the same whether or not the axis is folded. */
     get window() {
-        return state.from >= 0 && state.to > state.from ? [state.from, state.to] : this.extent;
+        if (state.from < 0 || state.to <= state.from) return this.extent;
+        return [positionOfTime(this.folds, state.from), positionOfTime(this.folds, state.to)];
     }
 
     /** @param {number} from @param {number} to */
@@ -72,22 +102,25 @@ export class Scene {
         const [first, last] = this.extent;
         const width = Math.min(Math.max(to - from, this.countsEvents ? 8 : 100), last - first);
         const start = clamp((from + to - width) / 2, first, last - width);
-        update(width < last - first ? { from: start, to: start + width } : { from: -1, to: -1 });
+        if (width >= last - first) update({ from: -1, to: -1 });
+        else update({ from: timeAtPosition(this.folds, start), to: timeAtPosition(this.folds, start + width) });
     }
 
     /** @param {number} position */
     momentAt(position) {
-        return this.countsEvents ? clamp(Math.floor(position), 0, this.memory.count) : this.memory.momentAt(position);
+        if (this.countsEvents) return clamp(Math.floor(position), 0, this.memory.count);
+        return this.memory.momentAt(timeAtPosition(this.folds, position));
     }
 
     /** @param {number} moment */
     positionOf(moment) {
-        return this.countsEvents ? moment : Math.max(this.memory.timeOf(moment), this.device.fromNs);
+        if (this.countsEvents) return moment;
+        return positionOfTime(this.folds, Math.max(this.memory.timeOf(moment), this.device.fromNs));
     }
 
     /** @param {number} position */
     timeAt(position) {
-        if (!this.countsEvents) return position;
+        if (!this.countsEvents) return timeAtPosition(this.folds, position);
         const moment = this.momentAt(position);
         const [before, after] = this.timesAround(moment);
         return before + (after - before) * Math.min(position - moment, 1);
@@ -95,7 +128,7 @@ export class Scene {
 
     /** @param {number} timeNs */
     positionAt(timeNs) {
-        if (!this.countsEvents) return timeNs;
+        if (!this.countsEvents) return positionOfTime(this.folds, timeNs);
         const moment = this.memory.momentAt(timeNs);
         const [before, after] = this.timesAround(moment);
         if (after <= before) return moment;
@@ -112,12 +145,17 @@ export class Scene {
 
     /** The peak until another is chosen; negative if that is older than the timeline. */
     get moment() {
-        return state.at >= 0 ? Math.min(state.at, this.memory.count) : this.device.peakEvents;
+        return state.at >= 0 ? Math.min(state.at, this.memory.count) : this.peakMoment;
+    }
+
+    get peakMoment() {
+        const { sketch, peakEvents } = this.device;
+        return sketch && peakEvents >= 0 ? this.memory.fullest(0, this.memory.count) : peakEvents;
     }
 
     get timeNs() {
         if (state.time >= 0) return state.time;
-        return this.moment < 0 ? this.device.peakNs : this.memory.timeOf(this.moment);
+        return this.moment === this.peakMoment ? this.device.peakNs : this.memory.timeOf(this.moment);
     }
 
     /** @param {number} moment @param {number} timeNs */
@@ -128,7 +166,7 @@ export class Scene {
     get momentLabel() {
         if (!this.device.hasHistory) return "when the snapshot was taken";
         const when = this.describe(this.moment, this.timeNs);
-        return this.moment === this.device.peakEvents ? `at the peak, ${when}` : `at ${when}`;
+        return this.moment === this.peakMoment ? `at the peak, ${when}` : `at ${when}`;
     }
 
     /**
@@ -142,6 +180,34 @@ export class Scene {
         const [from, to] = this.window;
         const position = state.time >= 0 ? this.positionAt(state.time) : this.positionOf(at);
         if (position < from || position > to) this.show(position - (to - from) / 2, position + (to - from) / 2);
+    }
+
+    /**
+     * The place, among the device's steps, of the last that had begun by then; or -1.
+     * @param {number} timeNs
+     */
+    stepAt(timeNs) {
+        return countUpTo(this.device.steps.fromNs, timeNs) - 1;
+    }
+
+    /**
+     * Zooms to a stretch of time, and selects its fullest moment.
+     * @param {number} fromNs
+     * @param {number} toNs
+     */
+    showStretch(fromNs, toNs) {
+        const [first, last] = [this.memory.momentAt(fromNs), this.memory.momentAt(toNs - 1)];
+        const at = this.memory.fullest(first, Math.max(first, last));
+        update({ ...NOTHING_SELECTED, at, time: this.memory.timeOf(at) < fromNs ? fromNs : -1 });
+        const [from, to] = [this.positionAt(fromNs), this.positionAt(toNs)];
+        this.show(from - (to - from) / 30, to + (to - from) / 30);
+    }
+
+    /** @param {number} place among the device's steps */
+    showStep(place) {
+        const { fromNs, toNs } = this.device.steps;
+        const step = clamp(place, 0, fromNs.length - 1);
+        if (fromNs.length) this.showStretch(fromNs[step], toNs[step]);
     }
 
     /** @param {number} span */

@@ -5,7 +5,9 @@ import { element, link, note } from "./dom.js";
 import { EVENT_SEGMENT_ALLOC, EVENT_SEGMENT_FREE, MEMORY_MAPPED, MEMORY_SAMPLED } from "./generated/constants.js";
 import { isDimmedSlot, totalBytes } from "./memory.js";
 import { clamp, countUpTo } from "./numbers.js";
+import { poolCharts } from "./pool_charts.js";
 import { select, state } from "./state.js";
+import { describeBlock } from "./tensors.js";
 import { counted, formatBytes } from "./units.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
@@ -56,7 +58,7 @@ function segmentsAt(scene, moment) {
         return sampled.find((segment) => segment.pool === pool) ?? sampled[0];
     };
     const all = [...pooled];
-    for (const block of scene.memory.blocksWhere((each) => scene.memory.isLive(each, moment))) {
+    for (const block of scene.memory.liveBlocks(moment)) {
         const address = addressOf(blocks, block);
         const bytes = blocks.bytes[block] + blocks.padding[block];
         const pool = blocks.pool[block];
@@ -132,7 +134,7 @@ function drawMap(scene, canvas, segments) {
             const scale = (length - 2) / segment.bytes;
             const size = Math.min(bytes[block] * scale, length - 2);
             const shown = Math.max(size > 4 ? size - 1 : size, isPinned(segment) ? 2 : 0.3);
-            const color = block === state.block ? "ink" : scene.memory.colorOf(scene.memory.siteOf(block));
+            const color = block === state.block ? "ink" : scene.memory.colorOf(block);
             stretch(
                 color,
                 start + 1 + Math.min(offset * scale, length - 2 - shown),
@@ -173,7 +175,7 @@ function listenToMap(scene, canvas, placed, width) {
             `${formatBytes(segment.bytes)} segment${where}, ${formatBytes(segment.used)} in use ${scene.process.texts[segment.pool]}`,
             block === undefined
                 ? "a hole"
-                : `${formatBytes(bytes[block])}: ${scene.process.sites[scene.memory.siteOf(block)]}`,
+                : `${describeBlock(scene, block)}: ${scene.process.sites[scene.memory.siteOf(block)]}`,
         ]);
     };
 }
@@ -193,7 +195,7 @@ function stepper(scene, moment) {
         scene.goTo(at);
     };
     const slider = /** @type {HTMLInputElement} */ (
-        element("input", { type: "range", id: "step", min: 0, max: kind.length, value: moment, "aria-label": "Entry" })
+        element("input", { type: "range", id: "entry", min: 0, max: kind.length, value: moment, "aria-label": "Entry" })
     );
     slider.addEventListener("change", () => scene.goTo(Number(slider.value)));
     const button = (/** @type {string} */ id, /** @type {string} */ text, /** @type {() => void} */ action) =>
@@ -213,7 +215,13 @@ function stepper(scene, moment) {
 export function segmentsView(scene) {
     const moment = scene.moment < 0 ? scene.memory.count : scene.moment;
     const segments = segmentsAt(scene, moment);
-    const box = element("div", {}, ...(scene.memory.count ? [stepper(scene, moment)] : []));
+    const box = element("div");
+    if (scene.memory.count)
+        box.append(
+            ...poolCharts(scene),
+            element("h3", {}, "By address, at the selected moment"),
+            stepper(scene, moment),
+        );
     if (scene.moment < 0) box.append(note("The timeline no longer holds the peak, so this is the end of the run."));
     if (!segments.length) {
         const none = `No memory was reserved ${scene.momentLabel}.`;

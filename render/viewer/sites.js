@@ -1,5 +1,5 @@
 // The table of sites, at the selected moment.
-import { classes, element, link, note, swatch } from "./dom.js";
+import { classes, element, nameLink, note, swatch } from "./dom.js";
 import { totalBytes } from "./memory.js";
 import { select, state } from "./state.js";
 import { sortableTable } from "./table.js";
@@ -7,13 +7,13 @@ import { formatBytes, formatCount, formatPercent } from "./units.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
 
-/** @param {Scene} scene @param {number} site */
-export function siteLink(scene, site) {
+/** @param {Scene} scene @param {number} site @param {number} band of its blocks, or a negative number */
+export function siteLink(scene, site, band) {
     return element(
         "span",
         { class: "named" },
-        swatch(scene.memory.colorOf(site)),
-        link(scene.process.sites[site], () => select({ site })),
+        swatch(scene.memory.colorOfBand(band)),
+        nameLink(scene.process.sites[site], () => select({ site })),
     );
 }
 
@@ -23,9 +23,7 @@ export function sitesView(scene) {
     const rows = scene.memory.bySite(stacks);
     const total = totalBytes(rows);
     if (!rows.length)
-        return note(
-            scene.device.bands.length ? `Nothing was live ${scene.momentLabel}.` : "This file has no blocks to list.",
-        );
+        return note(scene.hasBlocks ? `Nothing was live ${scene.momentLabel}.` : "This file has no blocks to list.");
     const matched = new Set(
         stacks.filter(({ stack }) => scene.matches?.stacks[stack]).map(({ stack }) => scene.process.stacks.site[stack]),
     );
@@ -36,7 +34,12 @@ export function sitesView(scene) {
             { title: "Live", value: (row) => row.bytes, show: (row) => formatBytes(row.bytes) },
             { title: "Share", value: (row) => row.bytes, show: (row) => formatPercent(row.bytes, total) },
             { title: "Blocks", value: (row) => row.blocks, show: (row) => formatCount(row.blocks) },
-            { title: "Site", value: (row) => scene.process.sites[row.site], show: (row) => siteLink(scene, row.site) },
+            {
+                title: "Site",
+                look: "text",
+                value: (row) => scene.process.sites[row.site],
+                show: (row) => siteLink(scene, row.site, row.band),
+            },
         ],
         (row) => classes({ dimmed: scene.matches && !matched.has(row.site), selected: row.site === state.site }),
     );

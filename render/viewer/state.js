@@ -4,6 +4,10 @@
 const DEFAULTS = {
     view: -1,
     axis: "time",
+    fold: 1,
+    by: "",
+    band: -1,
+    remedies: 0,
     from: -1,
     to: -1,
     low: -1,
@@ -14,7 +18,7 @@ const DEFAULTS = {
     span: -1,
     since: -1,
     site: -1,
-    tab: "sites",
+    tab: "",
     search: "",
     theme: "",
 };

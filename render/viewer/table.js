@@ -2,10 +2,16 @@
 import { element, link, note } from "./dom.js";
 import { formatCount } from "./units.js";
 
+/**
+ * A column's `look` is a class of page.css; with none, it holds figures. With no `show`, its value is shown.
+ * @template Row
+ * @typedef {{title: string, look?: string, value: (row: Row) => number | string, show?: (row: Row) => Node | string}} TableColumn
+ */
+
 const MOST_ROWS = 200;
 /**
- * For each table: the column that it is sorted by, and whether the other way round.
- * @type {Map<string, [number, boolean]>}
+ * For each table: the title of the column that it is sorted by, and whether the other way round.
+ * @type {Map<string, [string, boolean]>}
  */
 const sortings = new Map();
 
@@ -22,25 +28,33 @@ function compare(a, b) {
  * @template Row
  * @param {string} name
  * @param {Row[]} rows
- * @param {{title: string, value: (row: Row) => number | string, show: (row: Row) => Node | string}[]} columns
+ * @param {TableColumn<Row>[]} columns
  * @param {(row: Row) => string} classOf
  * @returns {HTMLElement}
  */
 export function sortableTable(name, rows, columns, classOf) {
-    const [sorted, reversed] = sortings.get(name) ?? [0, false];
+    const [title, reversed] = sortings.get(name) ?? ["", false];
+    const sorted = Math.max(
+        columns.findIndex((column) => column.title === title),
+        0,
+    );
     const key = columns[sorted].value;
     const ordered = [...rows].sort((a, b) => (reversed ? compare(key(b), key(a)) : compare(key(a), key(b))));
     const direction = reversed ? "ascending" : "descending";
-    const heads = columns.map(({ title }, index) => {
+    const heads = columns.map((column, index) => {
         const sort = () => {
-            sortings.set(name, [index, index === sorted && !reversed]);
+            sortings.set(name, [column.title, index === sorted && !reversed]);
             const fresh = sortableTable(name, rows, columns, classOf);
             box.replaceWith(fresh);
             fresh.querySelectorAll("th button").forEach((button, at) => {
                 if (at === index) /** @type {HTMLElement} */ (button).focus();
             });
         };
-        return element("th", { "aria-sort": index === sorted ? direction : "none" }, link(title, sort));
+        return element(
+            "th",
+            { class: column.look ?? "", "aria-sort": index === sorted ? direction : "none" },
+            link(column.title, sort),
+        );
     });
     const body = ordered
         .slice(0, MOST_ROWS)
@@ -48,7 +62,9 @@ export function sortableTable(name, rows, columns, classOf) {
             element(
                 "tr",
                 { class: classOf(row) },
-                ...columns.map(({ value, show }) => element("td", { "data-value": value(row) }, show(row))),
+                ...columns.map(({ look = "", value, show }) =>
+                    element("td", { class: look, "data-value": value(row) }, show ? show(row) : String(value(row))),
+                ),
             ),
         );
     const box = element(

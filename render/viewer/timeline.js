@@ -1,18 +1,23 @@
-// The timeline as a whole: plot, lanes, axis and selection; and what the mouse does on it.
+// The timeline as a whole: plot, steps, lanes, axis and selection; and what the mouse does on it.
 import { GUTTER, Surface, showTooltip } from "./canvas.js";
 import { byId } from "./dom.js";
+import { evenParts } from "./folds.js";
 import { drawLanes, ROW_HEIGHT, spanAt } from "./lanes.js";
+import { drawMarks, markAt, markRows } from "./marks.js";
 import { clamp } from "./numbers.js";
+import { drawOverlays } from "./overlays.js";
 import { drawOverview, overviewPositionAt } from "./overview.js";
 import { Plot } from "./plot.js";
 import { NOTHING_SELECTED, state, update, ZOOMED_OUT } from "./state.js";
+import { describeBlock } from "./tensors.js";
 import { ticksOfCount, ticksOfTime, timeLabel } from "./ticks.js";
 import { formatBytes, formatCount, formatDuration } from "./units.js";
 
 /** @typedef {import("./scene.js").Scene} Scene */
 
-const AXIS_HEIGHT = 22;
+export const AXIS_HEIGHT = 22;
 const GAP_ABOVE_LANES = 4;
+const OVERVIEW_ROOM = 34;
 const LEAST_PIXELS_BETWEEN_TICKS = 130;
 /**
  * As last drawn.
@@ -20,45 +25,87 @@ const LEAST_PIXELS_BETWEEN_TICKS = 130;
  */
 let drawn;
 
+/** The plot as last drawn, whose axis the views below it share. */
+export function drawnPlot() {
+    return drawn;
+}
+
 /** @param {Surface} surface @param {Plot} plot @param {number} y */
-function drawAxis(surface, plot, y) {
-    const { countsEvents } = plot.scene;
-    const least = (plot.to - plot.from) / (plot.width / LEAST_PIXELS_BETWEEN_TICKS);
-    const ticks = countsEvents ? ticksOfCount(least) : ticksOfTime(least, plot.to);
+export function drawAxis(surface, plot, y) {
+    const { scene } = plot;
+    const showsEntries = scene.countsEvents || !scene.device.hasTime;
+    const xOf = (/** @type {number} */ value) => (scene.countsEvents ? plot.xOf(value) : plot.xOfTime(value));
+    const parts = scene.countsEvents
+        ? [[plot.from, plot.to]]
+        : evenParts(scene.folds, scene.timeAt(plot.from), scene.timeAt(plot.to));
     surface.box("muted", GUTTER, y, plot.width, 1);
-    if (countsEvents) surface.text("muted", "entry", GUTTER - 24, y + 16, "right");
-    for (let tick = Math.ceil(plot.from / ticks.spacing); tick * ticks.spacing <= plot.to; tick++) {
-        const x = Math.round(plot.xOf(tick * ticks.spacing));
-        surface.box("muted", x, y, 1, 5);
-        const label = countsEvents ? formatCount(tick * ticks.spacing) : timeLabel(ticks, tick);
-        surface.text("muted", label, x, y + 16, x > GUTTER + plot.width - 30 ? "right" : "center");
+    if (showsEntries) surface.text("muted", "entry", GUTTER - 24, y + 16, "right");
+    let lastX = -Infinity;
+    for (const [from, to] of parts) {
+        const width = xOf(to) - xOf(from);
+        if (width < LEAST_PIXELS_BETWEEN_TICKS / 2) continue;
+        // A part between two folds gets a tick however short it is.
+        const least = (to - from) / Math.max(width / LEAST_PIXELS_BETWEEN_TICKS, 2.5);
+        const ticks = showsEntries ? ticksOfCount(least) : ticksOfTime(least, to);
+        for (let tick = Math.ceil(from / ticks.spacing); tick * ticks.spacing <= to; tick++) {
+            const x = Math.round(xOf(tick * ticks.spacing));
+            if (x < lastX + LEAST_PIXELS_BETWEEN_TICKS / 2) continue;
+            surface.box("muted", x, y, 1, 5);
+            const label = showsEntries ? formatCount(tick * ticks.spacing) : timeLabel(ticks, tick);
+            surface.text("muted", label, x, y + 16, x > GUTTER + plot.width - 30 ? "right" : "center");
+            lastX = x;
+        }
     }
 }
 
 /** @param {Surface} surface @param {Plot} plot @param {number} height */
-function drawSelection(surface, plot, height) {
+export function drawSelection(surface, plot, height) {
     const { scene } = plot;
-    if (state.at < 0) return;
+    if (scene.moment < 0) return;
     const xOf = (/** @type {number} */ position) => clamp(plot.xOf(position), GUTTER - 2, GUTTER + plot.width + 2);
-    const x = xOf(state.time >= 0 && !scene.countsEvents ? state.time : scene.positionOf(scene.moment));
+    const hasOwnTime = state.time >= 0 && !scene.countsEvents;
+    const x = xOf(hasOwnTime ? scene.positionAt(state.time) : scene.positionOf(scene.moment));
     const since = state.since >= 0 ? xOf(scene.positionOf(Math.min(state.since, scene.memory.count))) : x;
     surface.box("accent", since, 0, x - since, height, 0.18);
     if (x >= GUTTER && x <= GUTTER + plot.width) surface.box("accent", x - 1, 0, 2, height);
 }
 
+/**
+ * The plot takes what the first screen has left.
+ * @param {Scene} scene
+ * @param {number} below the height of the rows and the axis
+ */
+function heightOfPlot(scene, below) {
+    if (!scene.hasBlocks && !scene.memory.reservedAt(0)) return 0;
+    // With no history the plot is flat, and the views below it tell more.
+    if (!scene.device.hasHistory) return 120;
+    const top = byId("timeline").getBoundingClientRect().top + scrollY;
+    return Math.round(clamp(innerHeight - top - below - OVERVIEW_ROOM, 190, 400));
+}
+
+/** @param {Plot} plot */
+function topOfLanes(plot) {
+    return plot.height + GAP_ABOVE_LANES + markRows(plot.scene).length * ROW_HEIGHT;
+}
+
 /** @param {Scene} scene */
 export function drawTimeline(scene) {
-    const hasMemory = scene.device.bands.length || scene.memory.reservedAt(0);
-    const plotHeight = hasMemory ? clamp(innerHeight - 500, 190, 380) : 0;
-    const lanesHeight = scene.rows.length ? scene.rows.length * ROW_HEIGHT + GAP_ABOVE_LANES : 0;
+    const rowCount = markRows(scene).length + scene.rows.length;
+    const rowsHeight = rowCount ? rowCount * ROW_HEIGHT + GAP_ABOVE_LANES : 0;
     const hasAxis = scene.device.hasHistory || scene.rows.length > 0;
-    const surface = new Surface(byId("timeline"), plotHeight + lanesHeight + (hasAxis ? AXIS_HEIGHT : 2));
+    const plotHeight = heightOfPlot(scene, rowsHeight + AXIS_HEIGHT);
+    const canvas = byId("timeline");
+    const surface = new Surface(canvas, plotHeight + rowsHeight + (hasAxis ? AXIS_HEIGHT : 2));
     drawn = new Plot(scene, surface.width, plotHeight);
-    if (plotHeight) drawn.draw(surface);
-    drawLanes(surface, drawn, plotHeight + GAP_ABOVE_LANES);
-    if (hasAxis) drawAxis(surface, drawn, plotHeight + lanesHeight);
-    drawSelection(surface, drawn, plotHeight + lanesHeight);
-    byId("timeline").dataset.blocks = String(drawn.showsBlocks);
+    if (plotHeight) {
+        drawn.draw(surface);
+        drawOverlays(surface, drawn);
+    }
+    drawMarks(surface, drawn, plotHeight + GAP_ABOVE_LANES);
+    drawLanes(surface, drawn, topOfLanes(drawn));
+    if (hasAxis) drawAxis(surface, drawn, plotHeight + rowsHeight);
+    if (state.at >= 0) drawSelection(surface, drawn, plotHeight + rowsHeight);
+    canvas.dataset.blocks = String(drawn.showsBlocks);
     byId("overview").hidden = !scene.memory.count;
     if (scene.memory.count) drawOverview(scene);
 }
@@ -87,30 +134,42 @@ export function pan(share) {
     drawn.scene.show(from + (to - from) * share, to + (to - from) * share);
 }
 
+/**
+ * What lies under a point in the rows beneath the plot.
+ * @param {MouseEvent} event
+ */
+function hitRows({ offsetX, offsetY }) {
+    if (offsetY <= drawn.height) return { mark: null, span: -1 };
+    return {
+        mark: markAt(drawn, offsetX, offsetY - drawn.height - GAP_ABOVE_LANES),
+        span: spanAt(drawn, offsetX, offsetY - topOfLanes(drawn)),
+    };
+}
+
 /** @param {MouseEvent} event */
 function describePoint(event) {
     const { scene } = drawn;
     if (event.offsetX < GUTTER) return [];
     if (event.offsetY > drawn.height) {
-        const span = spanAt(drawn, event.offsetX, event.offsetY - drawn.height - GAP_ABOVE_LANES);
+        const { mark, span } = hitRows(event);
+        if (mark) return [mark.name, scene.device.hasTime ? formatDuration(mark.toNs - mark.fromNs) : ""];
         return span < 0 ? [] : [scene.spanName(span), formatDuration(scene.process.spans.lengthNs[span])];
     }
     const { moment, band, bandBytes, block } = drawn.hit(event.offsetX, event.offsetY);
     const reserved = scene.memory.knowsReserved ? `, ${formatBytes(scene.memory.reservedAt(moment))} reserved` : "";
     const lines = [`${formatBytes(scene.memory.levels[moment])} live${reserved}`];
-    if (band >= 0) lines.push(`${formatBytes(bandBytes)}: ${scene.device.bands[band].label}`);
-    if (block >= 0) lines.push(`this block: ${formatBytes(scene.device.blocks.bytes[block])}`);
+    if (band >= 0) lines.push(`${formatBytes(bandBytes)}: ${scene.coloring.bands[band].label}`);
+    if (block >= 0) lines.push(`this block: ${describeBlock(scene, block)}`);
     return lines;
 }
 
 /** @param {MouseEvent} event */
 function selectPoint(event) {
     const { scene } = drawn;
-    const span =
-        event.offsetY > drawn.height
-            ? spanAt(drawn, event.offsetX, event.offsetY - drawn.height - GAP_ABOVE_LANES)
-            : -1;
-    if (span >= 0) {
+    const { mark, span } = hitRows(event);
+    if (mark) {
+        scene.showStretch(mark.fromNs, mark.toNs);
+    } else if (span >= 0) {
         scene.selectSpan(span);
     } else if (event.offsetX >= GUTTER) {
         const { moment, block } = drawn.hit(event.offsetX, Math.min(event.offsetY, drawn.height - 1));
@@ -168,7 +227,7 @@ function beginTimelineDrag(start) {
 }
 
 /** @param {WheelEvent} event */
-function onWheel(event) {
+export function onWheel(event) {
     // Scrolling down past a timeline that is zoomed out must still scroll the page.
     if (state.from < 0 && event.deltaY >= 0 && !event.ctrlKey && !event.shiftKey) return;
     event.preventDefault();

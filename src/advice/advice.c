@@ -117,6 +117,7 @@ static bool weigh(const struct advice *advice, struct trial *trial, size_t first
     while (!chosen[first])
         first++;
     advised->remedy = trial->remedies.items[first];
+    advised->place = first;
     if (advised->remedy.lowers_only_reserved)
         return weigh_reserved(advice, trial, advised);
     struct draft_peak least = trial_peak(trial, chosen, OUTLOOK_HOPEFUL);
@@ -157,7 +158,7 @@ static struct plan find_plan(const struct advice *advice, struct trial *trial, b
     enum standard standard = STANDARD_SAFE;
     while (standard < STANDARDS && !plan_find(trial, standard, chosen))
         standard = standard == STANDARD_SAFE && !advice->failure ? STANDARD_POSSIBLE : standard + 1;
-    struct plan plan = {.is_likely = standard < STANDARD_POSSIBLE};
+    struct plan plan = {.is_likely = standard < STANDARD_POSSIBLE, .chosen = chosen};
     plan.after = outcome_between(advice, trial, chosen, trial_peak(trial, chosen, OUTLOOK_HOPEFUL));
     if (standard == STANDARDS) {
         plan.fit = FIT_NO;
@@ -224,26 +225,67 @@ static void find_room(struct advice *advice, struct trial *trial, uint64_t capac
         trial->room_bytes = advice->capacity_bytes - LESSER(advice->other_bytes, advice->capacity_bytes - 1);
 }
 
-struct advice advice_of(const struct subject *subject, const struct findings *findings, uint64_t capacity_bytes) {
-    struct run run;
-    run_init(&run, subject, findings);
-    struct trial trial = {.run = &run, .remedies = propose_all(&run)};
-    bool *chosen = arena_array(subject->arena, bool, trial.remedies.count + 1);
-    struct advice advice = {
+void advisor_init(struct advisor *advisor, const struct subject *subject, const struct findings *findings,
+                  uint64_t capacity_bytes) {
+    struct run *run = &advisor->run;
+    struct trial *trial = &advisor->trial;
+    struct advice *advice = &advisor->advice;
+    run_init(run, subject, findings);
+    *trial = (struct trial){.run = run, .remedies = propose_all(run)};
+    bool *chosen = arena_array(subject->arena, bool, trial->remedies.count + 1);
+    *advice = (struct advice){
         .subject = subject,
         .findings = findings,
-        .failure = run.failure,
-        .is_partial = run.failure || coverage_shortfall(subject->profile) != SHORTFALL_NONE,
-        .has_facts = run.has_facts,
-        .has_passes = run.passes.count > 1,
-        .lacks_rank_count = run.code.has_replicas && !run.code.has_sharding && !pytorch_rank_count(subject->profile),
+        .failure = run->failure,
+        .is_partial = run->failure || coverage_shortfall(subject->profile) != SHORTFALL_NONE,
+        .has_facts = run->has_facts,
+        .has_passes = run->passes.count > 1,
+        .lacks_rank_count = run->code.has_replicas && !run->code.has_sharding && !pytorch_rank_count(subject->profile),
     };
-    find_peaks(&advice, &trial, chosen);
-    find_room(&advice, &trial, capacity_bytes);
-    weigh_each(&advice, &trial, chosen);
-    if (advice.capacity_bytes)
-        advice.plan = find_plan(&advice, &trial, chosen);
-    trial_free(&trial);
-    run_free(&run);
-    return advice;
+    find_peaks(advice, trial, chosen);
+    find_room(advice, trial, capacity_bytes);
+    weigh_each(advice, trial, chosen);
+    if (advice->capacity_bytes)
+        advice->plan = find_plan(advice, trial, chosen);
+}
+
+void advisor_free(struct advisor *advisor) {
+    trial_free(&advisor->trial);
+    run_free(&advisor->run);
+}
+
+struct advice advice_of(const struct subject *subject, const struct findings *findings, uint64_t capacity_bytes) {
+    struct advisor advisor;
+    advisor_init(&advisor, subject, findings, capacity_bytes);
+    advisor_free(&advisor);
+    return advisor.advice;
+}
+
+/* ---- Any set ---- */
+
+/* By the standards that a remedy alone is held to. */
+static bool should_fit(struct trial *trial, const bool *chosen) {
+    const struct out_of_memory_facts *failure = trial->run->failure;
+    uint64_t peak_bytes;
+    if (trial_fits(trial, chosen, STANDARD_SAFE, &peak_bytes))
+        return true;
+    return failure && failure->cause != CAUSE_GROWTH && trial_fits(trial, chosen, STANDARD_LIKELY, &peak_bytes);
+}
+
+struct tried_set advisor_try(struct advisor *advisor, const bool *chosen, size_t most_points) {
+    const struct advice *advice = &advisor->advice;
+    struct trial *trial = &advisor->trial;
+    struct tried_set tried = {.curve = draft_curve_for(trial->run, most_points)};
+    struct draft_peak least = trial_curve(trial, chosen, &tried.curve);
+    tried.after = outcome_between(advice, trial, chosen, least);
+    if (!trial->room_bytes)
+        return tried;
+    if (least.asked_bytes > trial->room_bytes) {
+        tried.fit = FIT_NO;
+        return tried;
+    }
+    tried.is_likely = should_fit(trial, chosen);
+    if (tried.is_likely && !advice->is_partial && !advice->lacks_peak)
+        tried.fit = FIT_YES;
+    return tried;
 }

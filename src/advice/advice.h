@@ -1,7 +1,7 @@
 /* What would lower a device's peak, and by how much. docs/advise.md gives the rules. */
 #pragma once
 
-#include "advice/remedy.h"
+#include "advice/trial.h"
 #include "analysis/replay/bounds.h"
 
 /* The peak with some remedies. */
@@ -13,6 +13,7 @@ struct outcome {
 
 struct advised {
     struct remedy remedy;
+    size_t place; /* among the trial's remedies */
     struct outcome after;
     uint64_t saved_bytes;
     uint64_t reserved_bytes; /* afterwards, for a remedy that lowers only that; `saved_bytes` is then of it too */
@@ -28,6 +29,7 @@ struct plan {
     enum fit fit;
     bool is_likely;           /* with FIT_UNKNOWN: it fits as far as the file tells, and not only at best */
     struct remedies remedies; /* the cheapest first; none if the run fits as it is, or if no set would do */
+    const bool *chosen;       /* the same set, as a truth for each of the trial's remedies */
     struct outcome after;     /* with FIT_NO, of all remedies together */
 };
 
@@ -50,3 +52,26 @@ struct advice {
 
 /* `findings` are the subject's. With a capacity of 0, a run that ran out of memory is planned for its own device. */
 struct advice advice_of(const struct subject *subject, const struct findings *findings, uint64_t capacity_bytes);
+
+/* The advice, with all that is needed to try further sets of its remedies. It points into itself, so it may not be
+ * moved. */
+struct advisor {
+    struct advice advice;
+    struct run run;
+    struct trial trial;
+};
+
+void advisor_init(struct advisor *advisor, const struct subject *subject, const struct findings *findings,
+                  uint64_t capacity_bytes);
+/* The advice stays valid. */
+void advisor_free(struct advisor *advisor);
+
+struct tried_set {
+    struct outcome after;
+    struct draft_curve curve;
+    enum fit fit;   /* in the advice's capacity; FIT_UNKNOWN if that has none */
+    bool is_likely; /* with FIT_UNKNOWN: it fits as far as the file tells */
+};
+
+/* `chosen` has one truth for each of the trial's remedies. The curve lives as long as the subject's arena. */
+struct tried_set advisor_try(struct advisor *advisor, const bool *chosen, size_t most_points);

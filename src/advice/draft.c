@@ -80,11 +80,32 @@ static struct changes changes_in_order(const struct draft *draft) {
     return changes;
 }
 
-struct draft_peak draft_peak(const struct draft *draft) {
+struct draft_curve draft_curve_for(const struct run *run, size_t most_points) {
+    size_t event_count = run->end_event - LESSER(run->first_event, run->end_event);
+    struct draft_curve curve = {.first_event = run->first_event,
+                                .end_event = run->end_event,
+                                .events_per_point = event_count / most_points + 1};
+    curve.count = event_count / curve.events_per_point + 1;
+    curve.bytes = arena_array(run->subject->arena, uint64_t, curve.count);
+    return curve;
+}
+
+/* Moves on to the stretch in which a change lies. Each stretch begins with what the one before it left. */
+static size_t advance_curve(struct draft_curve *curve, size_t point, size_t bucket, uint64_t live_bytes) {
+    size_t reached = LESSER(bucket / curve->events_per_point, curve->count - 1);
+    while (point < reached)
+        curve->bytes[++point] = live_bytes;
+    return point;
+}
+
+struct draft_peak draft_peak(const struct draft *draft, struct draft_curve *curve) {
     struct changes changes = changes_in_order(draft);
     struct draft_peak live = {0}, peak = {0};
+    size_t point = 0;
     vec_each (change, &changes) {
         const struct draft_piece *piece = &draft->pieces.items[change->piece];
+        if (curve)
+            point = advance_curve(curve, point, bucket_of(draft->run, change->at), live.bytes);
         if (change->is_free) {
             live.bytes -= piece->bytes;
             live.asked_bytes -= piece->asked_bytes;
@@ -92,9 +113,13 @@ struct draft_peak draft_peak(const struct draft *draft) {
         }
         live.bytes += piece->bytes;
         live.asked_bytes += piece->asked_bytes;
+        if (curve)
+            curve->bytes[point] = GREATER(curve->bytes[point], live.bytes);
         if (change->at >= draft->run->counted_from)
             peak = (struct draft_peak){GREATER(peak.bytes, live.bytes), GREATER(peak.asked_bytes, live.asked_bytes)};
     }
+    if (curve)
+        advance_curve(curve, point, SIZE_MAX, live.bytes);
     free(changes.items);
     return peak;
 }

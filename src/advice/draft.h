@@ -55,6 +55,15 @@ struct draft_peak {
     uint64_t asked_bytes; /* without the allocator's rounding, which another run would not repeat */
 };
 
-struct draft_peak draft_peak(const struct draft *draft);
+/* The most that is live in each stretch of the run's events. The last also has what a failure kept from happening. */
+struct draft_curve {
+    size_t first_event, end_event, events_per_point, count;
+    uint64_t *bytes;
+};
+
+/* It has at most that many points, all 0, and lives as long as the subject's arena. */
+struct draft_curve draft_curve_for(const struct run *run, size_t most_points);
+/* Fills in the curve too, unless that is NULL. */
+struct draft_peak draft_peak(const struct draft *draft, struct draft_curve *curve);
 /* Plays it through the model of the allocator. */
 bool draft_fits(const struct draft *draft, const struct original *original, uint64_t capacity_bytes);

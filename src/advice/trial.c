@@ -33,7 +33,15 @@ static bool write_draft(const struct trial *trial, const bool *chosen, enum outl
 struct draft_peak trial_peak(const struct trial *trial, const bool *chosen, enum outlook outlook) {
     struct draft draft;
     write_draft(trial, chosen, outlook, &draft);
-    struct draft_peak peak = draft_peak(&draft);
+    struct draft_peak peak = draft_peak(&draft, NULL);
+    draft_free(&draft);
+    return peak;
+}
+
+struct draft_peak trial_curve(const struct trial *trial, const bool *chosen, struct draft_curve *curve) {
+    struct draft draft;
+    write_draft(trial, chosen, OUTLOOK_HOPEFUL, &draft);
+    struct draft_peak peak = draft_peak(&draft, curve);
     draft_free(&draft);
     return peak;
 }
@@ -116,7 +124,7 @@ bool trial_fits(struct trial *trial, const bool *chosen, enum standard standard,
     struct draft draft;
     bool has_changed =
         write_draft(trial, chosen, standard == STANDARD_POSSIBLE ? OUTLOOK_HOPEFUL : OUTLOOK_WARY, &draft);
-    *peak_bytes = has_changed ? draft_peak(&draft).bytes : trial->kept_peak_bytes;
+    *peak_bytes = has_changed ? draft_peak(&draft, NULL).bytes : trial->kept_peak_bytes;
     bool fits = trial->run->failure ? fits_after_failure(trial, &draft, standard, *peak_bytes)
                                     : fits_whole_run(trial, &draft, standard, has_changed, *peak_bytes);
     draft_free(&draft);

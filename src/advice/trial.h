@@ -26,6 +26,8 @@ void trial_free(struct trial *trial);
 
 /* `chosen` has one truth for each remedy. */
 struct draft_peak trial_peak(const struct trial *trial, const bool *chosen, enum outlook outlook);
+/* The same in the hopeful outlook, with the curve that leads to it. */
+struct draft_peak trial_curve(const struct trial *trial, const bool *chosen, struct draft_curve *curve);
 /* `peak_bytes` gets the peak that the answer rests on. */
 bool trial_fits(struct trial *trial, const bool *chosen, enum standard standard, uint64_t *peak_bytes);
 /* The most that the allocator would reserve for the unchanged history, with expandable segments. */

@@ -135,7 +135,7 @@ static bool write_memory(struct trial *trial, const struct sites *sites, const s
         return false;
     if (!pickle_write(&trial->profile, arena_format(trial->arena, "%s.pickle", stem), &trial->error))
         return false;
-    struct view view = view_of(&trial->profile, sites, device, trial->arena);
+    struct view view = view_of(&trial->profile, sites, device);
     struct buffer bytes = {0};
     const char *page = arena_format(trial->arena, "%s.html", stem);
     bool written =

@@ -189,7 +189,7 @@ bool choice_settle(const struct choice *choice, struct loaded *loaded, struct ch
     const struct device *fullest = range && !choice->device ? device_of_range(profile, range) : NULL;
     if (fullest)
         device = fullest;
-    *chosen = (struct chosen){.view = view_of(profile, &loaded->sites, device, arena), .certainty = KNOWN_WHOLLY};
+    *chosen = (struct chosen){.view = view_of(profile, &loaded->sites, device), .certainty = KNOWN_WHOLLY};
 
     const struct span *run = NULL;
     if (range && !choose_range(chosen, range, &run, arena, error))

@@ -191,8 +191,6 @@ static int by_urgency(const void *left, const void *right) {
 void job_report_finish(struct job_report *job) {
     ranks_sort(&job->processes);
     job->extremes = ranks_compare(&job->processes);
-    vec_each (finding, &job->files.items[job->extremes.highest->file].findings)
-        map_put(&job->causes_of_highest, finding->identity, 1);
     add_causes(job);
     if (extremes_stand_apart(job->extremes) && !excess_is_explained(job))
         vec_push(&job->findings, word_outlier(name_footprint(job, job->extremes.highest),
@@ -221,17 +219,12 @@ size_t job_report_choose(const struct job_report *job, const struct process **ch
     return count;
 }
 
-bool job_highest_has_cause(const struct job_report *job, uint64_t cause) {
-    return map_get(&job->causes_of_highest, cause) != 0;
-}
-
 void job_report_free(struct job_report *job) {
     vec_each (file, &job->files)
         vec_free(&file->findings);
     vec_free(&job->files);
     vec_free(&job->processes);
     vec_free(&job->findings);
-    map_free(&job->causes_of_highest);
     intern_free(&job->store);
     arena_free(&job->arena);
 }

@@ -18,7 +18,6 @@ struct job_report {
 
     /* job_report_finish sets these. */
     struct extremes extremes;
-    struct map causes_of_highest;    /* its keys are the causes of that process's findings */
     struct worded_findings findings; /* one for each cause: out-of-memory errors, the outlier, and then the largest */
 };
 
@@ -35,9 +34,6 @@ void job_report_free(struct job_report *job);
 /* The processes most worth drawing: the highest, the typical one, those with findings, and then the first ranks. It
  * fills `chosen` with up to `most`, and gives their number. */
 size_t job_report_choose(const struct job_report *job, const struct process **chosen, size_t most);
-
-/* Whether the process with the highest peak has a finding of this cause. */
-bool job_highest_has_cause(const struct job_report *job, uint64_t cause);
 
 static inline bool has_own_rank(const struct process *process) {
     return process->rank >= 0 && !process->is_worker;

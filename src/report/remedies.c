@@ -10,7 +10,7 @@ enum { BEST_REMEDIES = 3 };
 
 /* ---- Sentences ---- */
 
-static const char *word_outcome(struct outcome after, struct arena *arena) {
+const char *remedies_word_outcome(struct outcome after, struct arena *arena) {
     struct label peak = units_bytes(after.peak_bytes);
     if (after.most_bytes)
         return arena_format(arena, "between %s and %s", peak.text, units_bytes(after.most_bytes).text);
@@ -27,14 +27,14 @@ static const char *word_saving(const struct advice *advice, const struct advised
             verdict = ", and should fit";
         else if (advice->capacity_bytes && advised->after.peak_bytes > advice->capacity_bytes)
             verdict = ", so this alone is not enough";
-        return arena_format(arena, "needs %s%s", word_outcome(advised->after, arena), verdict);
+        return arena_format(arena, "needs %s%s", remedies_word_outcome(advised->after, arena), verdict);
     }
     if (advised->remedy.lowers_only_reserved)
         return arena_format(arena, "saves %s%s of reserved memory, leaving %s; the peak stays", at_most, saved.text,
                             units_bytes(advised->reserved_bytes).text);
     return arena_format(arena, "saves %s%s (%s), for a peak of %s", at_most, saved.text,
                         units_percent(advised->saved_bytes, advice->peak_bytes).text,
-                        word_outcome(advised->after, arena));
+                        remedies_word_outcome(advised->after, arena));
 }
 
 static void add_indented(struct buffer *text, const char *lines, int indent) {
@@ -49,7 +49,7 @@ static const char *word_plan(const struct advice *advice) {
     const struct plan *plan = &advice->plan;
     struct arena *arena = advice->subject->arena;
     const char *capacity = arena_format(arena, "%s", units_bytes(advice->capacity_bytes).text);
-    const char *peak = word_outcome(plan->after, arena);
+    const char *peak = remedies_word_outcome(plan->after, arena);
     if (advice->other_bytes)
         capacity = arena_format(arena, "%s (of which the driver and others took %s)", capacity,
                                 units_bytes(advice->other_bytes).text);
@@ -125,6 +125,10 @@ static struct caveats list_caveats(const struct advice *advice) {
     if (others && !advice->remedies.count)
         caveats.items[caveats.count++] = "`memprof stats` has findings for this run, each with something to try.";
     return caveats;
+}
+
+const char *remedies_first_caveat(const struct advice *advice) {
+    return list_caveats(advice).items[0];
 }
 
 /* ---- The command's answer ---- */
@@ -229,6 +233,15 @@ static int by_merit(const void *left, const void *right) {
     return ORDER(b->saved_bytes, a->saved_bytes);
 }
 
+void remedies_keep_best(struct advice *advice) {
+    vec_sort(&advice->remedies, by_merit);
+    size_t kept = 0;
+    vec_each (advised, &advice->remedies)
+        if (answers_cause(advice->failure, advised))
+            advice->remedies.items[kept++] = *advised;
+    advice->remedies.count = kept;
+}
+
 /* NULL if it has nothing to say. */
 static const char *word_closing(const struct way_out *way_out, struct arena *arena) {
     struct buffer text = {0};
@@ -256,13 +269,13 @@ void remedies_close_failure(const struct subject *subject, const struct findings
     struct advice advice = advice_of(subject, findings, 0);
     if (!advice.failure)
         return;
-    vec_sort(&advice.remedies, by_merit);
+    remedies_keep_best(&advice);
     struct way_out *way_out = &finding->way_out;
     way_out->best.items = arena_array(subject->arena, struct worded_remedy, BEST_REMEDIES);
     bool has_enough = false;
     vec_each (advised, &advice.remedies) {
-        if (way_out->best.count == BEST_REMEDIES || !answers_cause(advice.failure, advised))
-            continue;
+        if (way_out->best.count == BEST_REMEDIES)
+            break;
         way_out->best.items[way_out->best.count++] = word_remedy(&advice, advised);
         has_enough |= advised->is_enough;
     }

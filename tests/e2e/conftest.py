@@ -37,3 +37,38 @@ def perfetto_port():
     with open(__file__) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path="/usr/bin/chromium")
+
+
+@pytest.fixture
+def show(browser):
+    """Renders a file and opens its page. The test fails on any console error or request."""
+    from harness import memprof
+
+    complaints, pages = [], []
+
+    def open_page(source, *flags, fragment="", scripts=True):
+        memprof("render", source, *flags, "-o", "mem.html")
+        url = Path("mem.html").resolve().as_uri()
+        page = browser.new_page(viewport={"width": 1366, "height": 768}, java_script_enabled=scripts)
+        pages.append(page)
+        page.set_default_timeout(15_000)
+        page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(error.stack))
+        page.on("request", lambda request: request.url.startswith((url, "data:")) or complaints.append(request.url))
+        page.goto(url + fragment)
+        if scripts:
+            page.wait_for_selector("body[data-ready]")
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert not complaints

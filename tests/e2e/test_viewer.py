@@ -1,4 +1,4 @@
-"""The page, driven in Chromium and held to the command's figures."""
+"""The page's timeline and its views of any file, driven in Chromium and held to the command's figures."""
 
 import json
 import pickle
@@ -7,44 +7,14 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from browsing import drag, fact, go, in_address, point, press, settle, site_rows
 from harness import BUILD, memprof, shared, slow, stats
 from made_files import TRAIN_PEAK, Job, frames, made
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 TRAIN = "train-step.pickle"
 TRACE = "kineto.json.gz"
 CORPUS = ["corpus/snapshots/train-step.pickle", "corpus/traces/h100-bert.json.gz", "corpus/snapshots/annotated.pickle"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path="/usr/bin/chromium")
-
-
-@pytest.fixture
-def show(browser):
-    """Renders a file and opens its page. The test fails on any console error or request."""
-    complaints, pages = [], []
-
-    def open_page(source, *flags, fragment="", scripts=True):
-        memprof("render", source, *flags, "-o", "mem.html")
-        url = Path("mem.html").resolve().as_uri()
-        page = browser.new_page(viewport={"width": 1366, "height": 768}, java_script_enabled=scripts)
-        pages.append(page)
-        page.set_default_timeout(15_000)
-        page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
-        page.on("pageerror", lambda error: complaints.append(error.stack))
-        page.on("request", lambda request: request.url.startswith((url, "data:")) or complaints.append(request.url))
-        page.goto(url + fragment)
-        if scripts:
-            page.wait_for_selector("body[data-ready]")
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not complaints
 
 
 def source_named(name):
@@ -54,54 +24,6 @@ def source_named(name):
         return made(name)
     memprof("record", BUILD / "samples" / "heat")
     return "snap.bin"
-
-
-def settle(page):
-    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-        settle(page)
-
-
-def go(page, fragment):
-    page.evaluate("(fragment) => { location.hash = fragment; }", fragment)
-    settle(page)
-
-
-def fact(page, name):
-    settle(page)
-    return int(page.locator(f'dd[data-fact="{name}"]').get_attribute("data-bytes"))
-
-
-def in_address(page, key):
-    if key in ("from", "to", "low", "high"):
-        # The page writes these 200 ms after their last change. Its timer fires before this one, however slow it is.
-        page.evaluate("new Promise((done) => setTimeout(done, 250))")
-    page.wait_for_function("(key) => new URLSearchParams(location.hash.slice(1)).has(key)", arg=key)
-    return float(page.evaluate("(key) => new URLSearchParams(location.hash.slice(1)).get(key)", key))
-
-
-def site_rows(page):
-    rows = page.eval_on_selector_all(
-        "#sites tbody tr", "(rows) => rows.map((row) => [row.lastChild.textContent, +row.firstChild.dataset.value])"
-    )
-    return {name: size for name, size in rows if size}
-
-
-def point(page, across, down, name="#timeline"):
-    box = page.locator(name).bounding_box()
-    return box["x"] + box["width"] * across, box["y"] + box["height"] * down
-
-
-def drag(page, start, end):
-    page.mouse.move(*start)
-    page.mouse.down()
-    page.mouse.move(*end, steps=3)
-    page.mouse.up()
-    settle(page)
 
 
 @pytest.mark.parametrize("name", ["recording", TRAIN, TRACE, *map(slow, CORPUS)])
@@ -122,11 +44,11 @@ def test_figures_are_the_commands_at_the_peak_and_at_random_moments(show, name):
         assert site_rows(page) == {group["name"]: group["bytes"] for group in moment["groups"]}
 
 
-@pytest.mark.parametrize("name", ["state-only", "empty", "no-timestamps", "expandable-state", "small"])
+@pytest.mark.parametrize("name", ["state-only", "empty", "no-timestamps", slow("expandable-state"), slow("small")])
 def test_every_view_of_an_unusual_file_says_something(show, name):
     page = show(made(f"{name}.pickle"))
-    for key in "1234":
-        press(page, key, "w", "d", "ArrowRight", "k", "e", "v", "p")
+    for key in "123456":
+        press(page, key, "w", "d", "ArrowRight", "k", "e", "v", "p", "c", "]", "z")
         assert page.locator("#panel").text_content().strip()
 
 
@@ -144,7 +66,7 @@ def test_zooming_shows_blocks_and_a_block_tells_its_life(show):
     page.wait_for_function("(old) => +new URLSearchParams(location.hash.slice(1)).get('from') > old", arg=start)
     press(page, "r", "r", "r")
     assert in_address(page, "high") - in_address(page, "low") < 2**30 < in_address(page, "low")
-    page.mouse.click(*point(page, 0.5, 0.75))
+    page.mouse.click(*point(page, 0.5, 0.6))
     expect(page.locator("#details h2")).to_have_text("Block")
     assert fact(page, "Size") > 0
     folded = page.locator("#details .stack li").count()
@@ -152,7 +74,7 @@ def test_zooming_shows_blocks_and_a_block_tells_its_life(show):
     assert page.locator("#details .stack li").count() > folded
     press(page, "0", "Escape")
     drag(page, point(page, 0.3, 0.5, "#overview"), point(page, 0.5, 0.5, "#overview"))
-    assert 30e6 < in_address(page, "from") < 50e6
+    assert 20e6 < in_address(page, "from") < 40e6
 
 
 def test_a_dragged_span_adds_up(show):
@@ -228,7 +150,7 @@ def test_markup_in_names_is_text(show):
     names = [site["site"] for site in stats(source)["devices"][0]["peak_sites"]]
     assert any("<" in name for name in names)
     assert sorted(site_rows(page)) == sorted(names)
-    press(page, "2", "3")
+    press(page, "1", "2", "4", "5")
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
 
 

@@ -55,7 +55,7 @@ static void use_forecast(const struct subject *subject) {
 static void use_device(const struct profile *profile, struct sites *sites, const struct device *device, size_t choice) {
     struct error error;
     struct buffer out = {0};
-    struct view view = view_of(profile, sites, device, &sites->arena);
+    struct view view = view_of(profile, sites, device);
     if (choice == 0) {
         render_page(&view, &out, &error);
     } else if (choice == 3 && device) {

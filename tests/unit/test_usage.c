@@ -51,10 +51,10 @@ TEST(groups_split_what_was_live_at_their_moment) {
 TEST(a_timeline_keeps_the_spike_however_few_its_columns) {
     struct builder *builder = spike();
     const struct subject *subject = build_finish(builder, NULL);
-    struct bands bands = bands_choose(subject->profile, subject->device, subject->sites, subject->arena);
+    struct bands bands = bands_choose(catalog_of(subject), COLORING_SITE);
     for (size_t columns = 1; columns < 10; columns++) {
-        struct steps steps = timeline_steps(subject->device, subject->sites, &bands,
-                                            window_of_history(subject->profile, subject->device), columns);
+        struct steps steps = timeline_steps(&bands, window_of_history(subject->profile, subject->device),
+                                            &(struct time_folds){0}, columns);
         uint64_t highest_bytes = 0;
         vec_each (step, &steps) {
             uint64_t bytes = 0;

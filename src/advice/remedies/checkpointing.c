@@ -132,7 +132,7 @@ static uint64_t peak_with(const struct run *run, const struct checkpoints *check
     struct draft draft;
     draft_init(&draft, run, OUTLOOK_WARY);
     rewrite(&draft, checkpoints);
-    uint64_t peak_bytes = draft_peak(&draft).bytes;
+    uint64_t peak_bytes = draft_peak(&draft, NULL).bytes;
     draft_free(&draft);
     return peak_bytes;
 }

@@ -12,6 +12,7 @@ enum { MOST_DEPTH = 64 };
 struct branch {
     struct module_node node;
     VEC(struct branch *) children;
+    uint32_t place; /* in the finished tree: its own, or that of the node above it if it gets none */
 };
 
 struct grower {
@@ -37,8 +38,9 @@ static void add_to(struct branch *branch, const struct live_tensor *tensor) {
     branch->node.category_bytes[tensor->category] += tensor->block->size_bytes;
 }
 
-static void add_tensor(struct grower *grower, struct branch *top, const struct module_names *names,
-                       const struct live_tensor *tensor) {
+/* Gives the deepest branch that holds it. */
+static struct branch *add_tensor(struct grower *grower, struct branch *top, const struct module_names *names,
+                                 const struct live_tensor *tensor) {
     const struct profile *profile = names->profile;
     text_id model = tensor_fact(profile, tensor->block, FACT_MODEL);
     const char *model_name = model ? profile_text(profile, model) : "[in no module]";
@@ -46,7 +48,7 @@ static void add_tensor(struct grower *grower, struct branch *top, const struct m
     add_to(branch, tensor);
     const char *path = module_names_fold(names, model, tensor_fact(profile, tensor->block, FACT_MODULE));
     if (!path[0])
-        return;
+        return branch;
     size_t length = 0;
     for (size_t depth = 1; path[length]; depth++) {
         length += depth < MOST_DEPTH ? 1 + strcspn(path + length + 1, ".") : strlen(path + length);
@@ -56,6 +58,7 @@ static void add_tensor(struct grower *grower, struct branch *top, const struct m
     text_id class_name = tensor_fact(profile, tensor->block, FACT_CLASS);
     if (class_name)
         branch->node.class_name = profile_text(profile, class_name);
+    return branch;
 }
 
 static int by_bytes(const void *left, const void *right) {
@@ -75,11 +78,14 @@ static void list_children(struct module_tree *tree, struct branch *parent, size_
     vec_sort(&parent->children, by_bytes);
     vec_each (child, &parent->children) {
         if (is_only_a_list(*child, depth)) {
+            (*child)->place = parent->place;
             list_children(tree, *child, depth, prefix_length);
             continue;
         }
+        (*child)->place = (uint32_t)tree->count;
         struct module_node *node = &tree->items[tree->count++];
         *node = (*child)->node;
+        node->parent = depth ? parent->place : (*child)->place;
         node->depth = depth;
         node->own_name = node->name + prefix_length;
         list_children(tree, *child, depth + 1, depth ? strlen(node->name) + 1 : 0);
@@ -92,10 +98,14 @@ struct module_tree module_tree_of(const struct subject *subject, struct live_ten
     module_names_build(&names, subject->profile, subject->device, subject->arena);
     struct grower grower = {.arena = subject->arena};
     struct branch top = {0};
-    vec_each (tensor, &tensors)
-        add_tensor(&grower, &top, &names, tensor);
-    struct module_tree tree = {.items = arena_array(subject->arena, struct module_node, grower.branches.count + 1)};
+    struct branch **leaves = arena_array(subject->arena, struct branch *, tensors.count);
+    for (size_t i = 0; i < tensors.count; i++)
+        leaves[i] = add_tensor(&grower, &top, &names, &tensors.items[i]);
+    struct module_tree tree = {.items = arena_array(subject->arena, struct module_node, grower.branches.count + 1),
+                               .node_of_tensor = arena_array(subject->arena, uint32_t, tensors.count)};
     list_children(&tree, &top, 0, 0);
+    for (size_t i = 0; i < tensors.count; i++)
+        tree.node_of_tensor[i] = leaves[i]->place;
     map_free(&grower.branches);
     module_names_free(&names);
     return tree;

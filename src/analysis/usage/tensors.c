@@ -20,8 +20,12 @@ static struct live_tensors describe(const struct subject *subject, bool is_in_hi
     if (is_in_history && !roles_are_recorded(subject) && subject_has_training_frames(subject))
         inferred = categories_infer(subject);
 
+    size_t live_count = 0;
+    for (size_t i = 0; i < block_count; i++)
+        if (moment == NO_MOMENT || block_is_live(&blocks[i], moment))
+            live_count++;
+    struct live_tensors live = {.items = arena_array(subject->arena, struct live_tensor, live_count)};
     struct roles roles = roles_of(subject);
-    VEC(struct live_tensor) live = {0};
     for (size_t i = 0; i < block_count; i++) {
         const struct block *block = &blocks[i];
         if (moment != NO_MOMENT && !block_is_live(block, moment))
@@ -31,13 +35,9 @@ static struct live_tensors describe(const struct subject *subject, bool is_in_hi
                                      .operator_name = roles_of_stack(&roles, block->stack)->operator_name};
         if (roles_are_recorded(subject))
             tensor.category = roles_of_block(&roles, block);
-        vec_push(&live, tensor);
+        live.items[live.count++] = tensor;
     }
-    struct live_tensors kept = {.count = live.count};
-    if (live.count)
-        kept.items = arena_copy(subject->arena, live.items, live.count * sizeof *live.items);
-    vec_free(&live);
-    return kept;
+    return live;
 }
 
 struct live_tensors tensors_at(const struct subject *subject, size_t moment) {

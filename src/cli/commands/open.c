@@ -13,7 +13,7 @@
 enum { PERFETTO_PORT = 9001 };
 
 static bool make_page(struct loaded *loaded, struct buffer *out, struct error *error) {
-    struct view view = view_of(&loaded->profile, &loaded->sites, device_to_show(&loaded->profile), &loaded->arena);
+    struct view view = view_of(&loaded->profile, &loaded->sites, device_to_show(&loaded->profile));
     return render_page(&view, out, error);
 }
 
