@@ -12,6 +12,7 @@
 #include "capture/recorder/tables/devices.h"
 #include "capture/recorder/tables/ledger.h"
 #include "capture/recorder/tables/windows.h"
+#include "capture/recorder/walks.h"
 #include "capture/seal.h"
 #include "format/config.h"
 #include "format/launch.h"
@@ -117,6 +118,8 @@ int session_start(const struct memprof_options *options, struct error *error) {
     late_unlock(outer_cancel_state);
     if (result)
         return result;
+    /* The end of an earlier region is no longer the recording's. */
+    recorder_forget_walk(WALK_END);
     return backends_attach(error) ? 0 : MEMPROF_ERROR_PARTIAL;
 }
 

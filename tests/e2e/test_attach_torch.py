@@ -178,6 +178,10 @@ CELLS = [
     "del scratch\n6 * 7",
     "%%memprof --no-page\ntorch.empty(1 << 40, device='cuda')",
     "%%memprof --colour\npass",
+    "%%memprof\nawait later()",
+    "%%memprof\n1 +",
+    "%%memprof --no-page\n6 * 7 ;  # hidden",
+    "with memprof.record('later.bin'):\n    more = weights.clone()",
 ]
 RUN_CELLS = """
 import json, sys, nbclient, nbformat
@@ -191,7 +195,7 @@ print(json.dumps([cell.outputs for cell in notebook.cells]))
 def test_a_notebooks_cell_shows_what_filled_the_gpu():
     home = {"IPYTHONDIR": Path("ipython").resolve(), "JUPYTER_RUNTIME_DIR": Path("jupyter").resolve()}
     outputs = json.loads(run(sys.executable, "-c", RUN_CELLS, json.dumps(CELLS), env=ON_GPU | PACKAGE | home).stdout)
-    good, failed, misused = (json.dumps(each) for each in outputs[2:])
+    good, failed, misused, awaiting, garbled, silent, _ = (json.dumps(each) for each in outputs[2:])
     device = only_device("cell.bin")
     assert device["peak_bytes"] == 72 * MIB
     assert holders(device, "end") == {"weights": 32 * MIB, "kept": 32 * MIB}
@@ -200,3 +204,7 @@ def test_a_notebooks_cell_shows_what_filled_the_gpu():
     assert all(part in failed for part in ("OutOfMemoryError", "Peak 64.0 MiB", "Out of memory"))
     assert "<iframe" not in failed
     assert "not `--colour`" in misused
+    assert "cannot run a cell that awaits" in awaiting
+    assert ("SyntaxError" in garbled, "Peak" in garbled) == (True, False)
+    assert ('"42"' in silent, "Peak" in silent) == (False, True)
+    assert holders(only_device("later.bin"), "end") == {}

@@ -119,6 +119,26 @@ def test_results_are_the_same_to_the_bit(python):
     assert record(python, "cpu").stdout == run(python, JOB, "cpu").stdout
 
 
+WRAPS_A_FUNCTION = """
+import torch
+squash = torch.nn.Tanh()
+class Net(torch.nn.Linear):
+    def forward(self, x):
+        return squash(super().forward(x))
+model = torch.nn.Sequential(Net(8, 8))
+for _ in range(3):
+    model(torch.ones(100, 8)).sum().backward()
+"""
+
+
+@pytest.mark.full
+def test_a_stateless_module_outside_the_tree_counts_as_the_module_that_calls_it():
+    memprof("record", sys.executable, "-c", WRAPS_A_FUNCTION)
+    assert {pick(row, "model", "module") for row in exported_rows() if "tanh" in row["operator"]} == {
+        ("Sequential", "0")
+    }
+
+
 @pytest.mark.full
 def test_shapes_and_modules_agree_with_a_dispatch_mode():
     made = {

@@ -105,15 +105,27 @@ bool recorder_walk_begin_for_habits(bool is_at_step) {
     return begin_walk();
 }
 
+static void drop_walk(struct store *store, enum walk_moment moment) {
+    for (uint32_t slot = 0; slot < devices_count(); slot++)
+        *store_edit(store, &devices_at(slot)->record->walks[moment]) = (struct spool_walk){0};
+    *store_edit(store, &store->header->tables[SPOOL_KEPT + moment].state.count) = 0;
+    store_commit(store);
+}
+
+void recorder_forget_walk(enum walk_moment moment) {
+    struct transaction transaction;
+    if (!recorder_enter(&transaction, 0))
+        return;
+    drop_walk(transaction.store, moment);
+    recorder_leave(&transaction);
+}
+
 /* The table's slots are used again, so the spool holds no more than one walk's blocks for each moment. */
 static void drop_earlier_walk(struct store *store) {
     if (walk.has_replaced || !walk.has_moment)
         return;
     walk.has_replaced = true;
-    for (uint32_t slot = 0; slot < devices_count(); slot++)
-        *store_edit(store, &devices_at(slot)->record->walks[walk.moment]) = (struct spool_walk){0};
-    *store_edit(store, &store->header->tables[SPOOL_KEPT + walk.moment].state.count) = 0;
-    store_commit(store);
+    drop_walk(store, walk.moment);
 }
 
 static void add_block(struct store *store, const struct spool_entry *block, const char *keeper, const char *path) {

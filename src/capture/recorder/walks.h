@@ -19,6 +19,7 @@ bool recorder_walk_begin_for_habits(bool is_at_step);
 void recorder_walk_found(uint64_t address, const char *keeper, const char *path);
 /* Makes it the walk of its moment. One that is not ended is left out. */
 void recorder_walk_end(bool is_complete);
+void recorder_forget_walk(enum walk_moment moment);
 
 struct walk_tally {
     uint64_t missed_bytes; /* that were live as it began, and that it did not find */

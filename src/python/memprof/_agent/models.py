@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from .tensors import torch
+from .tensors import tensors_in, torch
 from .uses import Owner
 
 Module: Any = torch.nn.Module
@@ -63,6 +63,11 @@ def tree_of(root: Any) -> Iterator[tuple[str, Any]]:
         yield path, module
         prefix = f"{path}." if path else ""
         waiting += [(prefix + name, child) for name, child in reversed(members(module, "_modules"))]
+
+
+def _is_stateless(module: Any) -> bool:
+    """Such as a function that is wrapped as a module. What it makes inside a model is better told as that model's."""
+    return not members(module, "_modules") and not tensors_in(attributes_of(module))
 
 
 def _label_of(root: Any) -> str:
@@ -166,7 +171,7 @@ class Models:
         return self._search_seconds < _FIRST_SEARCH_SECONDS + _SEARCH_SHARE * (time.monotonic() - self._started)
 
     def search(self) -> list[Model]:
-        """Finds the models that are new, called or not, and gives them."""
+        """Finds the models that are new, called or not, and gives them. A stateless one is added once it is called."""
         start = time.monotonic()
         modules = instances_of(Module)
         children = {id(child) for module in modules for _, child in members(module, "_modules")}
@@ -174,7 +179,7 @@ class Models:
         found = []
         for module in modules:
             named = self._find(module)
-            if id(module) not in children and (not named or named.path):
+            if id(module) not in children and (not named or named.path) and not _is_stateless(module):
                 found.append(self.add(module, labels))
         self._search_seconds += time.monotonic() - start
         return found
