@@ -280,8 +280,7 @@ static void add_lanes(struct writer *writer, json_t *process, const struct lanes
         field_signed(json_array_get(list, drawn->items[i].lane), "rows", drawn->items[i].rows);
 }
 
-static void add_process(struct writer *writer, const struct lanes *lanes) {
-    static const struct profile no_details;
+static void add_process(struct writer *writer) {
     const struct profile *profile = writer->profile;
     json_t *process = writer->packer->root;
     field_signed(process, "endNs", profile->end_ns);
@@ -293,26 +292,29 @@ static void add_process(struct writer *writer, const struct lanes *lanes) {
     json_t *sites = field_list(process, "sites");
     for (site_id site = 0; !writer->is_sketch && site < sites_count(writer->sites); site++)
         list_add_text(sites, sites_label(writer->sites, site));
+}
 
-    struct writer details = *writer;
-    if (writer->is_sketch)
-        details.profile = &no_details;
-    add_lanes(&details, process, lanes);
-    add_frames(&details, process);
-    add_stacks(&details, process);
-    add_spans(&details, process, lanes);
+/* Lanes, stacks and spans, of which a sketch has none. Gives the lanes that are drawn. */
+static struct lanes add_details(struct writer writer) {
+    static const struct profile no_details;
+    if (writer.is_sketch)
+        writer.profile = &no_details;
+    struct view whole = {.profile = writer.profile, .window = {0, writer.profile->end_ns}};
+    struct lanes lanes = lanes_choose(&whole, MAX_LANES, &writer.packer->arena);
+    add_lanes(&writer, writer.packer->root, &lanes);
+    add_frames(&writer, writer.packer->root);
+    add_stacks(&writer, writer.packer->root);
+    add_spans(&writer, writer.packer->root, &lanes);
+    return lanes;
 }
 
 void history_pack(const struct view *views, size_t count, bool is_sketch, struct buffer *out) {
-    const struct profile *profile = views->profile;
     struct packer packer;
     packer_init(&packer);
-    struct writer writer = {.packer = &packer, .profile = profile, .sites = views->sites, .is_sketch = is_sketch};
-    struct lanes lanes = {0};
-    if (!is_sketch)
-        lanes =
-            lanes_choose(&(struct view){.profile = profile, .window = {0, profile->end_ns}}, MAX_LANES, &packer.arena);
-    add_process(&writer, &lanes);
+    struct writer writer = {
+        .packer = &packer, .profile = views->profile, .sites = views->sites, .is_sketch = is_sketch};
+    add_process(&writer);
+    struct lanes lanes = add_details(writer);
     json_t *devices = field_list(packer.root, "devices");
     for (size_t i = 0; i < count; i++)
         add_device(&writer, list_add_object(devices), &views[i], &lanes);

@@ -40,7 +40,7 @@ static void find_modules(struct catalog *catalog) {
     }
     catalog->modules = module_tree_of(catalog->subject, (struct live_tensors){examples.items, examples.count});
     catalog->module_of_facts = arena_array(catalog->subject->arena, uint32_t, facts_count);
-    for (size_t facts = 0; facts < facts_count; facts++)
+    for (size_t facts = 0; examples.count && facts < facts_count; facts++)
         if (example_of_facts[facts])
             catalog->module_of_facts[facts] = catalog->modules.node_of_tensor[example_of_facts[facts] - 1];
     vec_free(&examples);
