@@ -109,7 +109,7 @@ EVENT_SOURCES := src/capture/api.c src/capture/backends/cuda/records.c $(call so
 LTO_FLAGS := -flto -flto-partition=one -ffat-lto-objects
 LTO ?= $(if $(SANITIZE),,$(shell $(CC) $(LTO_FLAGS) -Werror -shared -x c /dev/null -o /dev/null 2>/dev/null && echo $(LTO_FLAGS)))
 $(call objects,$(EVENT_SOURCES)): COMPILE += $(LTO)
-$(BUILD)/libmemprof.so.0: LDFLAGS += $(LTO)
+$(BUILD)/libmemprof.so.0: override LDFLAGS += $(LTO)
 
 $(BUILD)/memprof: $(call objects,$(COMMAND_SOURCES))
 	@echo "  LD  $@"
