@@ -22,6 +22,7 @@ GROUPS = [
     training.small_operators,
     training.transformer,
     training.llama,
+    training.attachment,
     readers.snapshot,
     readers.sizes,
     readers.trace,

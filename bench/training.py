@@ -1,14 +1,19 @@
 """What recording costs a PyTorch program."""
 
+import signal
 import subprocess
 import sys
 import time
 from functools import partial
+from pathlib import Path
 from statistics import median
 
-from measure import BUILD, MEMPROF, ROOT, in_turn, report_limit, report_ratio, report_row, spread
+from measure import MEMPROF, ROOT, in_turn, report_limit, report_ratio, report_row, spread
+from readers import SIMULATED
 
 TRAIN = ROOT / "bench/jobs/train.py"
+LLAMA = sys.executable, ROOT / "bench/jobs/llama.py"
+ON_SIMULATOR = "env", *(f"{name}={value}" for name, value in SIMULATED.items())
 
 
 class Job:
@@ -26,6 +31,9 @@ class Job:
     def step_ms(self) -> float:
         print(file=self.process.stdin, flush=True)
         return self.read("result ")
+
+    def resident_mib(self) -> float:
+        return int(Path(f"/proc/{self.process.pid}/status").read_text().split("VmRSS:")[1].split()[0]) / 1024
 
     def seconds_after_exit(self) -> float:
         output = self.process.communicate()[0].split()
@@ -65,22 +73,38 @@ def small_operators() -> None:
 
 def llama() -> None:
     """The simulated GPU computes nothing, so the step is all that PyTorch does on the CPU, and we."""
-    preloads = " ".join(f"{BUILD}/sim/{name}" for name in ("libsimcudart.so", "libsimblas.so", "libcupti.so.13"))
-    simulated = (
-        "env",
-        f"LD_LIBRARY_PATH={BUILD}/sim",
-        f"LD_PRELOAD={preloads}",
-        "DISABLE_ADDMM_CUDA_LT=1",
-        "USE_HUB_KERNELS=NO",
-    )
-    job = (sys.executable, ROOT / "bench/jobs/llama.py")
-    rivals = job, (*job, "history"), recorded(*job), recorded(*job, flags=("--no-kernels",))
+    rivals = LLAMA, (*LLAMA, "history"), recorded(*LLAMA), recorded(*LLAMA, flags=("--no-kernels",))
     # Two processes of one command differ by about 2% of a step, which is a tenth of what we add.
-    (plain, history, ours, memory_only), _ = race(9, 20, *((*simulated, *rival) for rival in rivals))
+    (plain, history, ours, memory_only), _ = race(9, 20, *((*ON_SIMULATOR, *rival) for rival in rivals))
     work = f"a small Llama's step of {median(plain):.1f} ms on the simulated runtime, by what each adds"
     report_added(work, plain, ours, "`_record_memory_history`", history, 0.2)
     work = "the same with `--no-kernels`, as the peer traces none"
     report_added(work, plain, memory_only, "`_record_memory_history`", history, 0.2)
+
+
+def attachment() -> None:
+    """Each turn is divided by that of a job that is left alone. Those of the attachment fill the ring."""
+    alone, visited = jobs = [Job(*ON_SIMULATOR, *LLAMA) for _ in range(2)]
+
+    def shares() -> list[float]:
+        return [visited.step_ms() / alone.step_ms() for _ in range(60)]
+
+    usual = median(shares())
+    usual_mib = visited.resident_mib()
+    with subprocess.Popen([MEMPROF, "attach", str(visited.process.pid)], stderr=subprocess.PIPE) as command:
+        assert command.stderr
+        if b"recording process" not in command.stderr.readline():
+            raise SystemExit("memprof could not attach")
+        during = median(shares())
+        command.send_signal(signal.SIGINT)
+        command.communicate()
+    after = median(shares())
+    for work, share in ("while memprof is attached", during), ("after it has detached", after):
+        report_row(f"the small Llama's step {work}", "", "before", f"{share / usual:.2f}", None, True)
+    kept = spread([visited.resident_mib() - usual_mib], "MiB")
+    report_row("the host memory that it has gained by then", kept, "", "", None, True)
+    for job in jobs:
+        job.process.communicate()
 
 
 def transformer() -> None:
