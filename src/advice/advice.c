@@ -6,7 +6,7 @@
 #include "profile/coverage.h"
 #include "profile/history.h"
 
-enum { LEAST_SAVING_PERCENT = 2 };
+enum { LEAST_SAVING_PERCENT = 2, CURVE_POINTS = 1000 };
 /* A figure is given as it is if it lies this close to both outlooks. The rest of the promised 5% is for rounding. */
 #define CLOSE_RATIO 1.04
 
@@ -120,7 +120,8 @@ static bool weigh(const struct advice *advice, struct trial *trial, size_t first
     advised->place = first;
     if (advised->remedy.lowers_only_reserved)
         return weigh_reserved(advice, trial, advised);
-    struct draft_peak least = trial_peak(trial, chosen, OUTLOOK_HOPEFUL);
+    advised->curve = draft_curve_for(trial->run, CURVE_POINTS);
+    struct draft_peak least = trial_curve(trial, chosen, &advised->curve);
     bool is_found = advice->lacks_peak && advised->remedy.finding;
     if (!is_found && !is_worth_saving(trial->kept_peak_bytes, least.bytes))
         return false;
@@ -272,20 +273,37 @@ static bool should_fit(struct trial *trial, const bool *chosen) {
     return failure && failure->cause != CAUSE_GROWTH && trial_fits(trial, chosen, STANDARD_LIKELY, &peak_bytes);
 }
 
-struct tried_set advisor_try(struct advisor *advisor, const bool *chosen, size_t most_points) {
+static void judge_fit(struct advisor *advisor, const bool *chosen, struct tried_set *tried) {
     const struct advice *advice = &advisor->advice;
-    struct trial *trial = &advisor->trial;
-    struct tried_set tried = {.curve = draft_curve_for(trial->run, most_points)};
-    struct draft_peak least = trial_curve(trial, chosen, &tried.curve);
-    tried.after = outcome_between(advice, trial, chosen, least);
-    if (!trial->room_bytes)
-        return tried;
-    if (least.asked_bytes > trial->room_bytes) {
-        tried.fit = FIT_NO;
-        return tried;
+    uint64_t room_bytes = advisor->trial.room_bytes;
+    if (!room_bytes)
+        return;
+    if (tried->after.peak_bytes > room_bytes) {
+        tried->fit = FIT_NO;
+        return;
     }
-    tried.is_likely = should_fit(trial, chosen);
-    if (tried.is_likely && !advice->is_partial && !advice->lacks_peak)
-        tried.fit = FIT_YES;
+    tried->is_likely = should_fit(&advisor->trial, chosen);
+    if (tried->is_likely && !advice->is_partial && !advice->lacks_peak)
+        tried->fit = FIT_YES;
+}
+
+struct tried_set advisor_try(struct advisor *advisor, const bool *chosen) {
+    struct tried_set tried = {.curve = draft_curve_for(&advisor->run, CURVE_POINTS)};
+    struct draft_peak least = trial_curve(&advisor->trial, chosen, &tried.curve);
+    tried.after = outcome_between(&advisor->advice, &advisor->trial, chosen, least);
+    judge_fit(advisor, chosen, &tried);
+    return tried;
+}
+
+struct tried_set advisor_try_alone(struct advisor *advisor, const struct advised *advised) {
+    bool *chosen = arena_array(advisor->advice.subject->arena, bool, advisor->trial.remedies.count + 1);
+    chosen[advised->place] = true;
+    struct tried_set tried = {.after = advised->after, .curve = advised->curve};
+    /* A remedy that lowers only what is reserved was weighed without a draft. */
+    if (!tried.curve.count) {
+        tried.curve = draft_curve_for(&advisor->run, CURVE_POINTS);
+        trial_curve(&advisor->trial, chosen, &tried.curve);
+    }
+    judge_fit(advisor, chosen, &tried);
     return tried;
 }

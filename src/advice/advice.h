@@ -15,6 +15,7 @@ struct advised {
     struct remedy remedy;
     size_t place; /* among the trial's remedies */
     struct outcome after;
+    struct draft_curve curve; /* that leads to that */
     uint64_t saved_bytes;
     uint64_t reserved_bytes; /* afterwards, for a remedy that lowers only that; `saved_bytes` is then of it too */
     bool is_enough;          /* alone, for a run that ran out of memory */
@@ -74,4 +75,6 @@ struct tried_set {
 };
 
 /* `chosen` has one truth for each of the trial's remedies. The curve lives as long as the subject's arena. */
-struct tried_set advisor_try(struct advisor *advisor, const bool *chosen, size_t most_points);
+struct tried_set advisor_try(struct advisor *advisor, const bool *chosen);
+/* The same for one of the advice's remedies, whose figure and curve are known already. */
+struct tried_set advisor_try_alone(struct advisor *advisor, const struct advised *advised);

@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "report/remedies.h"
 
-enum { MOST_CHOICES = 16, MOST_COMBINED = 6, CURVE_POINTS = 1000 };
+enum { MOST_CHOICES = 16, MOST_COMBINED = 6 };
 /* Each combination rewrites all of the run's tensors, so a long run gets fewer of them. */
 enum { MOST_COMBINED_TENSORS = 600000 };
 /* Beyond this, weighing remedies would take more time and memory than all the rest of the page. */
@@ -37,31 +37,36 @@ static const char *sentence_on(const struct advice *advice, const struct predict
     return arena_format(arena, "%s.", start);
 }
 
-static const struct predicted_set *add_set(struct chooser *chooser, uint32_t choices) {
+static const struct predicted_set *add_set(struct chooser *chooser, uint32_t choices, struct tried_set tried,
+                                           const char *remark) {
     const struct advice *advice = &chooser->advisor.advice;
     struct arena *arena = advice->subject->arena;
-    const struct advised *only = NULL;
-    bool *ticked = arena_array(arena, bool, chooser->advisor.trial.remedies.count + 1);
-    const bool *chosen = ticked;
-    for (size_t i = 0; i < chooser->choices.count; i++) {
-        if (choices == 1U << i)
-            only = chooser->advised[i];
-        if ((choices >> i & 1) && chooser->advised[i])
-            ticked[chooser->advised[i]->place] = true;
-        else if (choices >> i & 1)
-            chosen = advice->plan.chosen;
-    }
     struct predicted_set *set = &chooser->choices.sets.items[chooser->choices.sets.count++];
-    *set = (struct predicted_set){.choices = choices, .tried = advisor_try(&chooser->advisor, chosen, CURVE_POINTS)};
-    /* One remedy must not get two figures, and the advice may have taken its own from a finding. */
-    if (only)
-        set->tried.after = only->after;
-    set->label = remedies_word_outcome(set->tried.after, arena);
-    if (only && only->remedy.lowers_only_reserved && !advice->failure)
-        set->label = arena_format(arena, "%s, with %s reserved", set->label, units_bytes(only->reserved_bytes).text);
+    *set = (struct predicted_set){.choices = choices, .tried = tried};
+    set->label = arena_format(arena, "%s%s", remedies_word_outcome(tried.after, arena), remark);
     set->verdict = verdict_on(&set->tried);
     set->sentence = sentence_on(advice, set);
     return set;
+}
+
+static const struct predicted_set *add_alone(struct chooser *chooser, size_t choice) {
+    const struct advice *advice = &chooser->advisor.advice;
+    const struct advised *advised = chooser->advised[choice];
+    if (!advised)
+        return add_set(chooser, 1U << choice, advisor_try(&chooser->advisor, advice->plan.chosen), "");
+    const char *remark = "";
+    if (advised->remedy.lowers_only_reserved && !advice->failure)
+        remark = arena_format(advice->subject->arena, ", with %s reserved", units_bytes(advised->reserved_bytes).text);
+    return add_set(chooser, 1U << choice, advisor_try_alone(&chooser->advisor, advised), remark);
+}
+
+static void add_together(struct chooser *chooser, uint32_t choices) {
+    struct advisor *advisor = &chooser->advisor;
+    bool *chosen = arena_array(advisor->advice.subject->arena, bool, advisor->trial.remedies.count + 1);
+    for (size_t i = 0; i < chooser->choices.count; i++)
+        if (choices >> i & 1)
+            chosen[chooser->advised[i]->place] = true;
+    add_set(chooser, choices, advisor_try(advisor, chosen), "");
 }
 
 static void add_plan(struct chooser *chooser) {
@@ -130,7 +135,7 @@ static void add_combinations(struct chooser *chooser) {
         count--;
     for (uint32_t set = 1; set < 1U << count; set++)
         if (__builtin_popcount(set) > 1)
-            add_set(chooser, set << first);
+            add_together(chooser, set << first);
 }
 
 struct remedy_choices remedy_choices_of(const struct subject *subject, const struct findings *findings,
@@ -149,7 +154,7 @@ struct remedy_choices remedy_choices_of(const struct subject *subject, const str
     bool had_remedies = chooser.advisor.advice.remedies.count > 0;
     list_choices(&chooser);
     for (size_t i = 0; i < choices->count; i++)
-        choices->items[i].alone = add_set(&chooser, 1U << i);
+        choices->items[i].alone = add_alone(&chooser, i);
     add_combinations(&chooser);
     if (had_remedies && !choices->count)
         choices->caveat =
