@@ -150,20 +150,19 @@ static void the_fit_command_takes_the_place_of_the_batch(void **state) {
         uint64_t batch_size;
         const char *command;
     } rows[] = {
-        {"python t.py bs=16 seq=16", 16, "--try 2,4 -- python t.py bs={} seq=16\n"},
-        {"python t.py --eval-batch 8 --batch-size 64", 0, "--try 8,16 -- python t.py --eval-batch 8 --batch-size {}\n"},
-        {"python t.py 32", 32, "--try 4,8 -- python t.py {}\n"},
-        {"python t.py 32 32", 32, "--try 4,8 -- python t.py 32 32 {}\n"},
-        {"python $(t).py", 0, "--try 2,4 -- python '$(t).py' {}\n"},
-        {"", 0, "--try 2,4 -- PROGRAM {}\n"},
+        {"python t.py bs=16 seq=16", 16, "--try 2,4 -- python t.py bs={} seq=16"},
+        {"python t.py --eval-batch 8 --batch-size 64", 0, "--try 8,16 -- python t.py --eval-batch 8 --batch-size {}"},
+        {"python t.py 32", 32, "--try 4,8 -- python t.py {}"},
+        {"python t.py 32 32", 32, "--try 4,8 -- python t.py 32 32 {}"},
+        {"python $(t).py", 0, "--try 2,4 -- python '$(t).py' {}"},
+        {"", 0, "--try 2,4 -- PROGRAM {}"},
     };
     each_row (row, rows) {
         struct builder *builder = build_job((struct job){1, 1});
         builder->profile.command = profile_add_text(&builder->profile, row->name);
-        struct buffer text = {0};
-        fit_command_suggest(&text, build_finish(builder, NULL), row->batch_size);
-        assert_row(row->name, text_ends(buffer_string(&text), row->command));
-        vec_free(&text);
+        struct way_out way_out = {0};
+        fit_command_suggest(&way_out, build_finish(builder, NULL), row->batch_size);
+        assert_row(row->name, text_ends(way_out.fit_command, row->command));
         build_end(builder);
     }
 }
