@@ -225,6 +225,10 @@ bool recognize_compiled_code(const struct profile *profile, const struct frame *
     return inductor_wrote(profile_text(profile, frame->file));
 }
 
+bool recognize_compiled_model(const char *module_path) {
+    return text_ends(module_path, "_orig_mod");
+}
+
 bool recognize_compiled_backward(const struct profile *profile, const struct frame *frame) {
     return inductor_runs_backward(profile_text(profile, frame->name), profile_text(profile, frame->file));
 }

@@ -24,6 +24,8 @@ bool recognize_node_entry(const struct profile *profile, const struct frame *fra
 const char *recognize_operator(const struct profile *profile, const struct frame *frame, struct arena *arena);
 /* Whether it is a line that a compiler wrote from a model. */
 bool recognize_compiled_code(const struct profile *profile, const struct frame *frame);
+/* Whether it is the path of a model inside the wrapper that compiles it. */
+bool recognize_compiled_model(const char *module_path);
 /* Whether what this frame calls is a compiled backward graph. */
 bool recognize_compiled_backward(const struct profile *profile, const struct frame *frame);
 /* What to call a file that is a notebook's cell, or NULL: "In[3]", or "cell 1234.py" where its name has no number. */

@@ -4,20 +4,6 @@
 #include "base/numbers.h"
 #include "profile/pools.h"
 
-const char *const category_names[CATEGORIES] = {"unknown",
-                                                "parameters",
-                                                "optimizer state",
-                                                "gradients",
-                                                "activations",
-                                                "temporaries",
-                                                "outside the allocator",
-                                                "buffers",
-                                                "inputs",
-                                                "autocast copies",
-                                                "KV cache",
-                                                "communication buffers",
-                                                "workspaces"};
-
 struct inference {
     const struct profile *profile;
     const struct device *device;

@@ -3,14 +3,12 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "analysis/naming/stack_labels.h"
 #include "analysis/naming/tensor_labels.h"
 #include "analysis/usage/tensors.h"
-#include "base/buffer.h"
 #include "base/numbers.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "profile/history.h"
-#include "profile/tensors.h"
 
 const char *const grouping_names[GROUPINGS + 1] = {"site",     "stack",  "file",     "range", "size",
                                                    "category", "module", "operator", "tensor"};
@@ -56,33 +54,6 @@ static void add_part(struct grouper *grouper, stack_id stack, struct group part)
     vec_push(&grouper->parts, part);
 }
 
-/* The frames that are worth showing, innermost first; NULL if none is. */
-static const char *shown_frames_of(const struct subject *subject, struct id_list stack) {
-    struct buffer path = {0};
-    for (size_t i = 0; i < stack.count; i++)
-        if (sites_frame_is_shown(subject->sites, subject->profile, stack.ids[i], subject->arena))
-            buffer_format(&path, "%s%s", path.count ? " < " : "",
-                          frame_label(subject->profile, profile_frame(subject->profile, stack.ids[i]), subject->arena));
-    const char *text = path.count ? arena_copy(subject->arena, path.items, path.count) : NULL;
-    vec_free(&path);
-    return text;
-}
-
-/* The file or library of the innermost of the frames that are most worth showing; NULL if all are plumbing. */
-static const char *file_of(const struct subject *subject, struct id_list stack) {
-    const char *file = NULL;
-    enum frame_role best_role = ROLE_PLUMBING;
-    for (size_t i = 0; i < stack.count; i++) {
-        const struct frame *frame = profile_frame(subject->profile, stack.ids[i]);
-        enum frame_role role = subject->sites->roles[stack.ids[i]];
-        if (role > best_role && (frame->file || frame->module)) {
-            best_role = role;
-            file = profile_text(subject->profile, frame->file ? frame->file : frame->module);
-        }
-    }
-    return file;
-}
-
 static void add_by_stack(struct grouper *grouper) {
     const struct subject *subject = grouper->subject;
     struct shares stacks = live_by_stack(subject->profile, subject->device, grouper->question.moment, subject->arena);
@@ -91,9 +62,9 @@ static void add_by_stack(struct grouper *grouper) {
         bool is_known = profile_stack_is_known(subject->profile, share->stack);
         const char *name = NULL;
         if (is_known && grouper->question.by == BY_STACK)
-            name = shown_frames_of(subject, stack);
+            name = stack_frames_label(subject->profile, subject->sites, stack, subject->arena);
         else if (is_known && grouper->question.by == BY_FILE)
-            name = file_of(subject, stack);
+            name = stack_file_label(subject->profile, subject->sites, stack);
         if (!name)
             name = sites_label_of_stack(subject->sites, share->stack);
         add_part(grouper, share->stack, (struct group){name, share->bytes, share->blocks});
@@ -171,53 +142,13 @@ static const char *name_by_operator(const struct grouper *grouper, const struct 
 }
 
 static const char *name_by_tensor(const struct grouper *grouper, const struct live_tensor *tensor) {
-    const struct subject *subject = grouper->subject;
-    const char *form = tensor_form_label(&grouper->modules, tensor->block);
-    const char *owner = tensor_owner_label(&grouper->modules, tensor->block);
-    if (!owner)
-        owner = sites_label_of_stack(subject->sites, tensor->block->stack);
-    bool has_own_name = tensor_fact(subject->profile, tensor->block, FACT_NAME);
-    const char *maker = has_own_name ? NULL : tensor->operator_name;
-    return arena_format(subject->arena, "%s, %s: %s%s%s", form, category_names[tensor->category], owner,
-                        maker ? " by " : "", maker ? maker : "");
-}
-
-static bool belongs_to_whole_model(enum category category) {
-    return category == CATEGORY_PARAMETERS || category == CATEGORY_BUFFERS || category == CATEGORY_GRADIENTS ||
-           category == CATEGORY_OPTIMIZER_STATE || category == CATEGORY_KV_CACHE || category == CATEGORY_AUTOCAST;
+    return tensor_kind_label(&grouper->modules, grouper->subject->sites, tensor->block, tensor->category,
+                             tensor->operator_name);
 }
 
 static const char *name_by_use(const struct grouper *grouper, const struct live_tensor *tensor) {
-    const struct subject *subject = grouper->subject;
-    const char *category = category_names[tensor->category];
-    const char *site = sites_label_of_stack(subject->sites, tensor->block->stack);
-    const char *module = module_names_label(&grouper->modules, tensor->block);
-    text_id model = tensor_fact(subject->profile, tensor->block, FACT_MODEL);
-    /* The program may have given the block a name of its own. */
-    struct id_list stack = profile_stack(subject->profile, tensor->block->stack);
-    bool is_named = stack.count && (profile_frame(subject->profile, stack.ids[0])->flags & FRAME_BLOCK_NAME);
-    /* A tensor from before the recording has no line, so its holder is the only name that it has. */
     text_id keeper = (text_id)map_get(&grouper->keepers, (uint64_t)tensor->block->born_ns);
-    if (tensor->category == CATEGORY_UNKNOWN && keeper &&
-        !profile_stack_is_known(subject->profile, tensor->block->stack))
-        return arena_format(subject->arena, "%s %s", profile_text(subject->profile, keeper), site);
-    if (tensor->category == CATEGORY_UNKNOWN || is_named)
-        return site;
-    if (tensor->category == CATEGORY_WORKSPACES || tensor->category == CATEGORY_COMMUNICATION)
-        return category;
-    if (!module)
-        return arena_format(subject->arena, "%s, from %s", category, site);
-    if (belongs_to_whole_model(tensor->category))
-        return arena_format(subject->arena, "%s of %s", category, profile_text(subject->profile, model));
-    /* All of a compiled model's tensors are that module's, so only their lines tell them apart. */
-    if (text_ends(module, "_orig_mod"))
-        return arena_format(subject->arena, "%s, from %s", category, site);
-    if (tensor->block->phase == JOB_BACKWARD)
-        return arena_format(subject->arena, "%s of %s, in backward", category, module);
-    /* A model's own forward is long, so its line says more than its name. */
-    if (!tensor_fact(subject->profile, tensor->block, FACT_MODULE))
-        return arena_format(subject->arena, "%s of %s, from %s", category, module, site);
-    return arena_format(subject->arena, "%s of %s", category, module);
+    return tensor_use_label(&grouper->modules, grouper->subject->sites, tensor->block, tensor->category, keeper);
 }
 
 static void add_blocks(struct grouper *grouper, block_namer *name_of) {
