@@ -13,14 +13,13 @@
 
 /* A dump is of a process that has a file of its own. */
 static int may_be_recording(const struct dirent *entry) {
-    static const char *const endings[] = {".bin", ".pickle", ".pkl", ".json", ".spool", ".prof",
-                                          ".gz",  ".zst",    ".xz",  ".bz2",  ".zip"};
+    static const char *const packed[] = {".gz", ".zst", ".xz", ".bz2", ".zip"};
     if (entry->d_name[0] == '.' || output_name_is_dump(entry->d_name))
         return 0;
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (text_ends(entry->d_name, endings[i]))
+    for (size_t i = 0; i < COUNT_OF(packed); i++)
+        if (text_ends(entry->d_name, packed[i]))
             return 1;
-    return 0;
+    return import_name_is_usual(entry->d_name);
 }
 
 /* As in `memprof stats run --json > run/stats.json`, where the shell has made the file already. */

@@ -7,18 +7,33 @@
 struct importer {
     bool (*matches)(const struct input *input);
     format_reader *read;
-    const char *export_source; /* for a format in which exports enclose a snapshot */
+    const char *const *endings; /* of the names that such files usually have */
+    const char *export_source;  /* for a format in which exports enclose a snapshot */
 };
 
 /* The first that matches is used. */
 static const struct importer importers[] = {
-    {.matches = snapshot_matches, .read = snapshot_read},
-    {.matches = spool_matches, .read = spool_read},
-    {.matches = pprof_matches, .read = jax_profile_read},
-    {.matches = pickle_matches, .read = pickle_read, .export_source = PROFILE_FROM_PYTORCH},
-    {.matches = json_snapshot_matches, .read = json_snapshot_read, .export_source = PROFILE_FROM_PYTORCH},
-    {.matches = trace_matches, .read = trace_read, .export_source = PROFILE_FROM_TRACE},
+    {.matches = snapshot_matches, .read = snapshot_read, .endings = TEXTS(".bin")},
+    {.matches = spool_matches, .read = spool_read, .endings = TEXTS(".spool")},
+    {.matches = pprof_matches, .read = jax_profile_read, .endings = TEXTS(".prof")},
+    {.matches = pickle_matches,
+     .read = pickle_read,
+     .endings = TEXTS(".pickle", ".pkl"),
+     .export_source = PROFILE_FROM_PYTORCH},
+    {.matches = json_snapshot_matches,
+     .read = json_snapshot_read,
+     .endings = TEXTS(".json"),
+     .export_source = PROFILE_FROM_PYTORCH},
+    {.matches = trace_matches, .read = trace_read, .endings = TEXTS(".json"), .export_source = PROFILE_FROM_TRACE},
 };
+
+bool import_name_is_usual(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(importers); i++)
+        for (const char *const *ending = importers[i].endings; *ending; ending++)
+            if (text_ends(name, *ending))
+                return true;
+    return false;
+}
 
 static bool read_input(struct input *input, struct profile *profile, struct error *error) {
     for (size_t i = 0; i < COUNT_OF(importers); i++) {

@@ -25,3 +25,6 @@ void import_merge(struct profile *memory, const struct profile *trace);
 
 /* Keeps of the timeline what `request` asks for, inside `window`, and warns of switches that had no effect. */
 void import_narrow(struct profile *profile, const struct trace_request *request, struct pause window);
+
+/* Whether it ends as the files of some format usually do, when they are not packed. */
+bool import_name_is_usual(const char *name);
