@@ -335,3 +335,17 @@ bool allocator_settings_of(const struct profile *profile, const struct device *d
         see_large_segment(device, settings);
     return are_all_known;
 }
+
+struct allocator_settings allocator_settings_at(const struct profile *profile, const struct device *device,
+                                                int64_t time_ns) {
+    struct allocator_settings settings;
+    struct error ignored;
+    allocator_settings_of(profile, device, &settings, &ignored);
+    size_t changes = vec_count_up_to(&device->settings_changes, time_ns, time_ns);
+    if (changes && changes < device->settings_changes.count) {
+        settings = (struct allocator_settings){0};
+        allocator_settings_parse(&settings, profile_text(profile, device->settings_changes.items[changes - 1].settings),
+                                 &ignored);
+    }
+    return settings;
+}

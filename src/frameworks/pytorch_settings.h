@@ -46,3 +46,6 @@ bool allocator_settings_are_same(const struct allocator_settings *one, const str
  * error are those of parsing the record. */
 bool allocator_settings_of(const struct profile *profile, const struct device *device,
                            struct allocator_settings *settings, struct error *error);
+/* Those in force at a time, which differ if the program changed them later. Any that the model lacks are left out. */
+struct allocator_settings allocator_settings_at(const struct profile *profile, const struct device *device,
+                                                int64_t time_ns);

@@ -1,6 +1,7 @@
 #include "import/snapshot_pools.h"
 
 #include "base/text.h"
+#include "frameworks/pytorch_pools.h"
 #include "profile/pools.h"
 
 /* The name that release 0.1.0 recorded for PyTorch's pool on a GPU. */

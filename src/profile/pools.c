@@ -44,15 +44,6 @@ void pools_add_missing(struct device *device, struct pool pattern) {
     vec_sort(&device->pools, by_name);
 }
 
-struct pool pool_of_pytorch(const struct device *device, text_id name, text_id settings) {
-    bool is_gpu = device->kind == DEVICE_GPU || device->kind == DEVICE_CUDA || device->kind == DEVICE_HIP;
-    return (struct pool){.name = name,
-                         .owner = OWNER_PYTORCH,
-                         .model = is_gpu ? MODEL_PYTORCH_CACHING : MODEL_NONE,
-                         .settings = settings,
-                         .unknown = device->unknown};
-}
-
 const struct pool *pools_find(const struct device *device, text_id name, unsigned flags) {
     static const struct pool no_pool = {0};
     const struct pool *pool = find_by_name(device, name);

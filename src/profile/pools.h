@@ -7,8 +7,6 @@
 void pools_put(struct device *device, struct pool pool);
 /* Gives a record like `pattern` to each pool that the device's blocks and segments name and that has none yet. */
 void pools_add_missing(struct device *device, struct pool pattern);
-/* PyTorch's pool on this device. Only its GPU allocator has a model. */
-struct pool pool_of_pytorch(const struct device *device, text_id name, text_id settings);
 
 /* For a block or a segment with this pool and these flags. It is never NULL: memory in no pool has no owner. */
 const struct pool *pools_find(const struct device *device, text_id name, unsigned flags);

@@ -11,6 +11,7 @@
 #include "analysis/subject.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "frameworks/pytorch_pools.h"
 #include "profile/history.h"
 #include "profile/pools.h"
 #include "profile/summarize.h"

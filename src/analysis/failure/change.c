@@ -2,6 +2,7 @@
 
 #include "analysis/usage/keepers.h"
 #include "base/numbers.h"
+#include "frameworks/pytorch_pools.h"
 
 /* What one line has allocated. Steps are counted from 1 here, and 0 is the time before the first. */
 struct line {
@@ -66,10 +67,10 @@ static uint64_t weigh_size(const struct failure_scene *scene, struct line *lines
     const struct subject *subject = scene->subject;
     struct line *line = line_of(scene, lines, stack);
     line->runs_again = true;
-    /* A failure has its size after rounding, and PyTorch may give a block up to 1 MiB more than that. */
+    /* A failure has its size after rounding, and a block may be larger still. */
     uint64_t slack_bytes = subject->framework ? subject->framework->rounding_bytes : 0;
     if (subject->device->unknown & UNKNOWN_ASKED_SIZES)
-        slack_bytes = MIB;
+        slack_bytes = PYTORCH_MOST_UNSPLIT_BYTES;
     if (!line->largest_bytes || size_bytes <= line->largest_bytes + slack_bytes ||
         !profile_stack_is_known(subject->profile, stack))
         return 0;

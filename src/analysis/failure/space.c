@@ -35,18 +35,7 @@ static void measure_segments(const struct failure_scene *scene, struct failure_s
 }
 
 static struct allocator_settings settings_at_failure(const struct failure_scene *scene) {
-    const struct profile *profile = scene->subject->profile;
-    const struct device *device = scene->subject->device;
-    struct allocator_settings settings;
-    struct error ignored;
-    allocator_settings_of(profile, device, &settings, &ignored);
-    size_t changes = vec_count_up_to(&device->settings_changes, time_ns, scene->failure->time_ns);
-    if (changes && changes < device->settings_changes.count) {
-        settings = (struct allocator_settings){0};
-        allocator_settings_parse(&settings, profile_text(profile, device->settings_changes.items[changes - 1].settings),
-                                 &ignored);
-    }
-    return settings;
+    return allocator_settings_at(scene->subject->profile, scene->subject->device, scene->failure->time_ns);
 }
 
 static void measure_device(const struct failure *failure, struct failure_space *space) {

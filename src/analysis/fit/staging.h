@@ -5,10 +5,7 @@
 
 #include "analysis/fit/law.h"
 #include "analysis/fit/run.h"
-
-/* About where it stops on a GPU of 132 multiprocessors. No file has that number, and on a smaller GPU it stops sooner.
- */
-#define STAGING_PLATEAU_BYTES (132 * MIB)
+#include "frameworks/pytorch_reductions.h"
 
 /* Where this request's size stops growing, or 0 if it is not such a buffer. */
 uint64_t staging_plateau_bytes(const struct fit_run *run, size_t index);

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/units.h"
+#include "frameworks/pytorch_pools.h"
 #include "frameworks/pytorch_requests.h"
 #include "import/spool/spool_reader.h"
 

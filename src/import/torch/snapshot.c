@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "frameworks/pytorch_pools.h"
 #include "import/readers.h"
 #include "import/torch/devices.h"
 #include "import/torch/settings.h"

@@ -1,6 +1,7 @@
 /* Replays a trace's [memory] events. Each carries the allocator's totals, which tell how much the trace does not list.
  */
 #include "base/numbers.h"
+#include "frameworks/pytorch_pools.h"
 #include "import/trace/trace_reader.h"
 #include "profile/history.h"
 #include "profile/pools.h"
