@@ -12,8 +12,9 @@ PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,$(MODEL_SOURCES) $(RECORDER_SOURCES))
 	@mkdir -p $(@D)
-	@$(CC) $(CFLAGS) $(SANITIZE) -fno-lto -pthread $^ $(RECORDER_LINK) $(COMMAND_LIBS) -lcmocka -o $@
+	@$(CC) $(CFLAGS) $(SANITIZE) -fno-lto -pthread $^ $(RECORDER_LINK) $(WRAPPED) $(COMMAND_LIBS) -lcmocka -o $@
 
+$(BUILD)/unit/test_report: WRAPPED = -Wl,--wrap=advice_of
 $(BUILD)/unit/test_units: $(call objects,render/charts/ticks.c)
 $(BUILD)/unit/test_folds: $(call objects,render/charts/labels.c)
 $(BUILD)/unit/test_growth: $(call objects,src/capture/backends/torch/growth.c)

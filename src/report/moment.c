@@ -16,7 +16,7 @@ static void print_group(struct terminal *terminal, const struct moment_report *r
                        group->name);
     else
         terminal_print(terminal, "%17s%s\n", "", group->name);
-    stack_print(terminal, report->profile, group->stack, report->stacks, STACK_INDENT);
+    stack_print(terminal, report->profile, report->sites, group->stack, report->stacks, STACK_INDENT);
 }
 
 void moment_print(struct terminal *terminal, const struct moment_report *report, size_t most_groups) {

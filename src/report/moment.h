@@ -10,6 +10,7 @@
 
 struct moment_report {
     const struct profile *profile;
+    const struct sites *sites;
     const struct device *device;
     struct group_question question;
     const char *when;         /* "at the peak" */

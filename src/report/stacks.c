@@ -9,21 +9,37 @@ static bool has_python_frames(const struct profile *profile, struct id_list stac
     return false;
 }
 
-/* The user's own extension stays, since it names the site. */
-static bool is_others_native_code(const struct profile *profile, const struct frame *frame) {
-    return !(frame->flags & (FRAME_PYTHON | FRAME_NOTE | FRAME_SPAN)) && recognize_role(profile, frame) != ROLE_OWN;
+/* --own can bring a frame into view, but --skip takes none out of it: that only chooses which one names the site. */
+static enum frame_role role_of(const struct profile *profile, const struct sites *sites, frame_id id) {
+    return sites->roles[id] == ROLE_OWN ? ROLE_OWN : recognize_role(profile, profile_frame(profile, id));
 }
 
-void stack_print(struct terminal *terminal, const struct profile *profile, stack_id id, enum stack_detail detail,
-                 int indent) {
+static bool is_native(const struct frame *frame) {
+    return !(frame->flags & (FRAME_PYTHON | FRAME_NOTE | FRAME_SPAN));
+}
+
+/* Among Python's frames only the user's own extension stays, since it names the site. A native program keeps the
+ * libraries that it calls too. A stack that is all plumbing is shown whole. */
+static enum frame_role least_native_role(const struct profile *profile, const struct sites *sites,
+                                         struct id_list stack) {
+    if (has_python_frames(profile, stack))
+        return ROLE_OWN;
+    for (size_t i = 0; i < stack.count; i++)
+        if (is_native(profile_frame(profile, stack.ids[i])) && role_of(profile, sites, stack.ids[i]) >= ROLE_LIBRARY)
+            return ROLE_LIBRARY;
+    return ROLE_PLUMBING;
+}
+
+void stack_print(struct terminal *terminal, const struct profile *profile, const struct sites *sites, stack_id id,
+                 enum stack_detail detail, int indent) {
     if (detail == STACK_HIDDEN)
         return;
     struct arena arena = {0};
     struct id_list stack = profile_stack(profile, id);
-    bool hides_native = detail == STACK_IN_PYTHON && has_python_frames(profile, stack);
+    enum frame_role least_role = detail == STACK_IN_FULL ? ROLE_PLUMBING : least_native_role(profile, sites, stack);
     for (size_t i = 0; i < stack.count; i++) {
         const struct frame *frame = profile_frame(profile, stack.ids[i]);
-        if (hides_native && is_others_native_code(profile, frame))
+        if (is_native(frame) && role_of(profile, sites, stack.ids[i]) < least_role)
             continue;
         terminal_print(terminal, "%*s%s%s\n", indent, "", frame_label(profile, frame, &arena),
                        frame->flags & FRAME_INLINED ? " (inlined)" : "");

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/bar.h"
+#include "report/capacity.h"
 #include "report/finding_text.h"
 #include "report/run_text.h"
 #include "report/tensors.h"
@@ -44,7 +45,8 @@ static void print_sites(struct terminal *terminal, const struct summary *summary
     uint64_t rest_bytes = total_bytes;
     for (const struct share *share = shares.items; share < shares.items + shown; share++) {
         print_row(terminal, share->bytes, total_bytes, sites_label(summary->report->sites, share->id));
-        stack_print(terminal, summary->report->profile, share->stack, summary->options.stacks, STACK_INDENT);
+        stack_print(terminal, summary->report->profile, summary->report->sites, share->stack, summary->options.stacks,
+                    STACK_INDENT);
         rest_bytes -= share->bytes;
     }
     print_rest(terminal, rest_bytes, total_bytes, shares.count - shown, " sites");
@@ -80,9 +82,10 @@ static void print_headline(struct terminal *terminal, const struct device_report
     } else {
         terminal_styled(terminal, STYLE_STRONG, "%s\n", report->headline);
     }
+    struct capacity capacity = capacity_of(report->subject, &report->found, 0);
     bar_print_memory(terminal, &(struct memory_bar){.used_bytes = figures->peak_bytes,
                                                     .reserved_bytes = reserved_bytes,
-                                                    .capacity_bytes = device->total_bytes,
+                                                    .capacity_bytes = capacity.total_bytes,
                                                     .categories = report->categories,
                                                     .are_inferred = !report->categories_are_recorded});
 }

@@ -231,6 +231,21 @@ def test_a_snapshots_offsets_in_binaries_are_not_lines_of_python():
     assert {"at::native::empty_cuda @0x1234", "libc.so.6+0x2345"} < printed_frames("in.pickle", "--all-frames")
 
 
-def test_a_stack_with_no_python_shows_its_native_frames():
+@pytest.mark.parametrize("grouping", [(), ("--by", "site")])
+def test_a_native_programs_stack_has_its_own_frames_unless_more_are_asked_for(grouping):
+    memprof("record", BUILD / "samples/heat")
+
+    def functions(*flags):
+        return {frame.split()[1] for frame in printed_frames("snap.bin", *flags, *grouping) if " " in frame}
+
+    shown = printed_frames("snap.bin", "--stacks", *grouping)
+    assert {frame.split(":")[0] for frame in shown} <= {"heat.c", "device.h"}
+    assert "main" in functions("--stacks")
+    assert "__libc_start_main" in " ".join(functions("--all-frames"))
+    assert "__libc_start_main" in " ".join(functions("--stacks", "--own", "__libc_start_main"))
+    assert "main" in functions("--stacks", "--skip", "main")
+
+
+def test_a_stack_with_only_a_frameworks_frames_shows_them():
     write_snapshot([{"filename": "??", "line": 0, "name": "at::native::empty_cuda()"}])
     assert printed_frames("in.pickle", "--stacks") == {"at::native::empty_cuda"}

@@ -39,6 +39,7 @@ static bool group_moment(struct request *request, struct moment_report *moment, 
     if (chosen.caveat)
         profile_warn(&loaded->profile, "%s", chosen.caveat);
     *moment = (struct moment_report){.profile = view->profile,
+                                     .sites = view->sites,
                                      .device = view->device,
                                      .question = request->question,
                                      .is_lower_bound = chosen.certainty == KNOWN_AT_LEAST,
@@ -161,7 +162,7 @@ static int run(const struct command *command, int count, char **arguments) {
         {"json", 0, NULL, "print every figure as JSON, in bytes and nanoseconds", &request.json},
         {"top", 0, "N", "list N sites or groups (default: what fits the screen; with --by, 10, or 25 modules)", &top},
         {"stacks", 0, NULL, "show each site's largest stack: its Python frames, if it has any", &stacks},
-        {"all-frames", 0, NULL, "like --stacks, with the native frames too", &all_frames},
+        {"all-frames", 0, NULL, "like --stacks, with the frames of drivers and runtimes too", &all_frames},
         {"by", 0, "KIND",
          "group live memory by site, stack, file, range, size, role (or category), module, operator or tensor; or time "
          "by kernel",
@@ -203,7 +204,7 @@ static int run(const struct command *command, int count, char **arguments) {
         .verbose_command = "--verbose",
         .next_command = arena_format(&arena, "memprof render %s -o mem.html", words_joined(&files, &arena))};
     if (stacks || all_frames)
-        request.options.stacks = all_frames ? STACK_IN_FULL : STACK_IN_PYTHON;
+        request.options.stacks = all_frames ? STACK_IN_FULL : STACK_OF_PROGRAM;
 
     struct error error;
     struct inputs inputs;
