@@ -19,8 +19,10 @@ install: all $(BUILD)/memprof.1 $(BUILD)/memprof.pc $(BUILD)/memprof-config-vers
 	install -D -m 644 -t "$(ROOT)/lib/cmake/memprof" packaging/memprof-config.cmake $(BUILD)/memprof-config-version.cmake
 	install -D -m 644 -t "$(ROOT)/share/man/man1" $(BUILD)/memprof.1
 	install -D -m 644 packaging/completion.bash "$(ROOT)/share/bash-completion/completions/memprof"
-	install -D -m 644 -t "$(ROOT)/share/doc/memprof" LICENSE README.md
+	install -D -m 644 -t "$(ROOT)/share/doc/memprof" LICENSE README.md CONTRIBUTING.md
 	install -D -m 644 -t "$(ROOT)/share/doc/memprof/docs" $(wildcard docs/*)
+	install -D -m 644 -t "$(ROOT)/share/doc/memprof/samples" $(wildcard samples/*.[ch] samples/*.py)
+	install -D -m 644 -t "$(ROOT)/share/doc/memprof/samples/gpu" $(wildcard samples/gpu/*.cu samples/gpu/*.cpp)
 
 deb:
 	@rm -rf $(BUILD)/deb

@@ -19,9 +19,19 @@ VERSION = re.search(r'^version = "(.*)"', (ROOT / "pyproject.toml").read_text(),
 AS_A_USER = {"MAKEFLAGS": "", "MAKELEVEL": ""}
 
 
+def assert_manual_is_whole(folder):
+    link = re.compile(r"\]\(([\w./-]+)[#)]")
+    linked = {
+        (page.parent / name).resolve() for page in folder.rglob("*.md") for name in link.findall(page.read_text())
+    }
+    assert {"page.png", "CONTRIBUTING.md", "train.py", "wave.cu"} <= {path.name for path in linked}
+    assert [path for path in linked if not path.exists()] == []
+
+
 def assert_works(prefix):
     prefix = Path(prefix).resolve()
     command = prefix / "bin/memprof"
+    assert_manual_is_whole(prefix / "share/doc/memprof")
     assert run(command, "--version").stdout == f"memprof {VERSION}\n"
     run(command, "record", shutil.copy(BUILD / "samples/heat", "."))
     run(command, "render", "snap.bin", "-o", "mem.html")
