@@ -1,5 +1,7 @@
 #include "builder.h"
 
+#include "analysis/naming/modules.h"
+
 TEST(a_site_is_the_frame_that_says_the_most) {
     static const char *const helper[] = {"helper.c", NULL}, *const library[] = {"einops", NULL};
     static const struct {
@@ -177,8 +179,18 @@ TEST(an_operator_is_named_without_its_overload) {
     arena_free(&arena);
 }
 
+TEST(a_module_that_has_only_a_number_is_written_as_an_index) {
+    struct arena arena = {0};
+    assert_string_equal(module_path_label("Sequential", "2", false, &arena), "Sequential[2]");
+    assert_string_equal(module_path_label("Sequential", "*.10", true, &arena), "Sequential[*][10]");
+    assert_string_equal(module_path_label("Net", "layers.2", false, &arena), "layers.2");
+    assert_string_equal(module_path_label("Net", "layers.2", true, &arena), "Net: layers.2");
+    arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_module_that_has_only_a_number_is_written_as_an_index),
         cmocka_unit_test(a_site_is_the_frame_that_says_the_most),
         cmocka_unit_test(an_operator_is_named_without_its_overload),
         cmocka_unit_test(a_site_is_a_pools_only_while_that_pool_is_on),

@@ -81,15 +81,27 @@ const char *module_names_fold(const struct module_names *names, text_id model, t
     return text;
 }
 
+const char *module_path_label(const char *model, const char *path, bool has_many_models, struct arena *arena) {
+    if (path[strspn(path, "0123456789.*")])
+        return has_many_models ? arena_format(arena, "%s: %s", model, path) : path;
+    /* The parts of a bare Sequential have only numbers, which would read as counts unless they are indexes. */
+    struct buffer indexes = {0};
+    for (const char *at = path; *at; at++) {
+        if (*at == '.')
+            buffer_text(&indexes, "][");
+        else
+            buffer_add(&indexes, at, 1);
+    }
+    const char *label = arena_format(arena, "%s[%s]", model, buffer_string(&indexes));
+    vec_free(&indexes);
+    return label;
+}
+
 const char *module_names_label(const struct module_names *names, const struct block *block) {
     text_id model = tensor_fact(names->profile, block, FACT_MODEL);
     text_id path = tensor_fact(names->profile, block, FACT_MODULE);
     if (!path)
         return model ? profile_text(names->profile, model) : NULL;
-    const char *folded = module_names_fold(names, model, path);
-    /* The parts of a bare Sequential have only numbers, which would read as counts. */
-    bool is_only_a_number = !folded[strspn(folded, "0123456789.*")];
-    if (!names->has_many_models && !is_only_a_number)
-        return folded;
-    return arena_format(names->arena, "%s: %s", profile_text(names->profile, model), folded);
+    return module_path_label(profile_text(names->profile, model), module_names_fold(names, model, path),
+                             names->has_many_models, names->arena);
 }

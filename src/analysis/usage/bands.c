@@ -1,5 +1,6 @@
 #include "analysis/usage/bands.h"
 
+#include "analysis/naming/modules.h"
 #include "base/numbers.h"
 #include "base/units.h"
 #include "profile/tensors.h"
@@ -146,11 +147,9 @@ static void sort_by_module(struct sorter *sorter) {
         if (tree->items[node].depth == 1 && tree->items[node - 1].depth == 0)
             models_with_parts++;
     for (uint32_t node = 0; node < tree->count; node++) {
-        const char *name = tree->items[node].name;
-        /* The parts of a bare Sequential have only numbers, which would read as counts. */
-        bool needs_model = models_with_parts > 1 || !name[strspn(name, "0123456789.*")];
-        if (needs_model && tree->items[node].depth)
-            name = arena_format(catalog->subject->arena, "%s: %s", tree->items[ancestor_at(tree, node, 0)].name, name);
+        const char *name = tree->items[node].name, *model = tree->items[ancestor_at(tree, node, 0)].name;
+        if (tree->items[node].depth)
+            name = module_path_label(model, name, models_with_parts > 1, catalog->subject->arena);
         add_candidate(sorter, name, false);
     }
     for (size_t row = 0; row < catalog->rows.count; row++) {

@@ -126,8 +126,8 @@ static void say_what_was_live(struct writer *writer, const struct out_of_memory_
             writer->words.evidence_of_peak |= 1U << i;
     const struct block *input = facts->bulk.input;
     if (input && *fact_of(writer, input->tensor, FACT_SHAPE))
-        add_evidence(writer, "The model's input was %s %s.", fact_of(writer, input->tensor, FACT_TYPE),
-                     fact_of(writer, input->tensor, FACT_SHAPE));
+        add_evidence(writer, "The model's input was %s %s, or a view of that.",
+                     fact_of(writer, input->tensor, FACT_TYPE), fact_of(writer, input->tensor, FACT_SHAPE));
 }
 
 static void say_what_was_larger(struct writer *writer, const struct out_of_memory_facts *facts) {
