@@ -31,7 +31,7 @@ bool check_was_measured(const struct check_result *result, struct error *error) 
     case MEASURED:
         break;
     case LACKS_HISTORY:
-        return fail(error, "it has no history, so only --max-live can be checked");
+        return fail(error, "it has no history, so only --max-live can pass");
     case LACKS_RESERVED:
         return fail(error, "it does not tell how much was reserved on %s", label_of(result).text);
     case LACKS_STEPS:

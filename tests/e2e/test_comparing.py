@@ -23,7 +23,7 @@ from harness import (
     run,
     shared,
 )
-from made_files import made
+from made_files import made, state_only
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", 4]
 
@@ -114,6 +114,17 @@ def test_check_measures_a_range_on_the_device_that_is_named():
 )
 def test_check_never_passes_for_want_of_data(name, flag, cause):
     assert cause in memprof("check", made(f"{name}.pickle"), flag, status=2).stderr
+
+
+def test_a_final_state_that_is_over_a_limit_on_the_peak_exceeds_it():
+    segments = state_only()["segments"]
+    blocks = [block for segment in segments for block in segment["blocks"] if block["state"] == "active_allocated"]
+    live, reserved = sum(block["requested_size"] for block in blocks), sum(each["total_size"] for each in segments)
+    path = made("state-only.pickle")
+    for flag, size in ("--max-peak", live), ("--max-reserved", reserved):
+        (result,) = json.loads(memprof("check", path, f"{flag}={size - 1}", "--json", status=1).stdout)["checks"]
+        assert (result["bytes"], result["is_lower_bound"], result["passed"]) == (size, True, False)
+        assert "no history" in memprof("check", path, f"{flag}={size}", status=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -84,11 +84,26 @@ const struct device *limit_only_device(const struct limit *limit, const struct p
     return fullest ? fullest : chosen;
 }
 
+/* The peak was no lower than the final state, so that can show a limit to be exceeded, but never to be kept. */
+static struct measurement measure_without_history(const struct subject *subject, const struct limit *limit) {
+    const struct device *device = subject->device;
+    uint64_t bytes = 0;
+    if (limit->kind == LIMIT_PEAK)
+        bytes = device->figures.live_bytes;
+    else if (limit->kind == LIMIT_RESERVED && !(device->unknown & UNKNOWN_RESERVED))
+        bytes = device->figures.peak_reserved_bytes;
+    if (bytes <= limit->most_bytes)
+        return (struct measurement){.outcome = LACKS_HISTORY};
+    struct measurement measurement = measured(subject, bytes, end_by_site(device, subject->sites, subject->arena));
+    measurement.is_lower_bound = true;
+    return measurement;
+}
+
 static struct measurement measure(const struct subject *subject, const struct limit *limit) {
     const struct device *device = subject->device;
     const struct figures *figures = &device->figures;
     if ((device->unknown & UNKNOWN_HISTORY) && limit->kind != LIMIT_LIVE)
-        return (struct measurement){.outcome = LACKS_HISTORY};
+        return measure_without_history(subject, limit);
     if ((device->unknown & UNKNOWN_RESERVED) && limit->kind == LIMIT_RESERVED)
         return (struct measurement){.outcome = LACKS_RESERVED};
     switch (limit->kind) {
