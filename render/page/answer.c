@@ -20,6 +20,8 @@ static json_t *add_optional(json_t *row, const char *key) {
 
 static void add_evidence(json_t *row, const struct worded_finding *finding) {
     json_t *evidence = field_list(row, "evidence");
+    if (finding->evidence_count)
+        field_text(row, "first", finding->evidence[0]);
     for (size_t i = 0; i < finding->evidence_count; i++)
         add_text(evidence, finding->evidence[i]);
 }
@@ -40,9 +42,10 @@ static const char *word_largest_part(const struct page_device *device, struct ar
     if (!peak_bytes || !bands->count)
         return "Nothing was in use on this device";
     const struct band *largest = &bands->items[0];
-    const char *whole = device->view.device->unknown & UNKNOWN_HISTORY ? "the memory in use" : "the peak";
-    const char *part = arena_format(arena, "%s of %s, %s,", units_percent(largest->peak_bytes, peak_bytes).text, whole,
-                                    units_bytes(largest->peak_bytes).text);
+    bool has_history = !(device->view.device->unknown & UNKNOWN_HISTORY);
+    const char *part =
+        arena_format(arena, "%s of the %s %s", largest->peak_bytes > peak_bytes / 2 ? "Most" : "The largest part",
+                     units_bytes(peak_bytes).text, has_history ? "peak" : "in use");
     bool is_inferred = !roles_are_recorded(device->report->subject);
     if (bands->by == COLORING_ROLE)
         return arena_format(arena, "%s %s %s", part, is_inferred ? "seems to be" : "is", largest->label);
@@ -144,7 +147,9 @@ static void put_figures(json_t *row, const struct page_device *device, struct ar
 
 /* ---- Remedies ---- */
 
-static void put_remedies(json_t *row, const struct remedy_choices *choices) {
+static void put_remedies(json_t *row, const struct remedy_choices *choices, struct arena *arena) {
+    field_text(row, "heading",
+               arena_format(arena, "%zu way%s to lower it", choices->count, units_plural(choices->count)));
     json_t *rows = field_list(row, "remedies");
     vec_each (choice, choices) {
         json_t *remedy = list_add_object(rows);
@@ -179,7 +184,7 @@ void answer_fill(json_t *row, const struct page_device *device, const struct wor
     /* The second card has the remedies. With none it has the evidence, and with none of that the figures. */
     json_t *free_card = NULL;
     if (device->remedies.count) {
-        put_remedies(add_optional(cards, "choices"), &device->remedies);
+        put_remedies(add_optional(cards, "choices"), &device->remedies, arena);
     } else {
         free_card = add_optional(cards, "plain");
         field_text(free_card, "caveat", device->remedies.caveat);

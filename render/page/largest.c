@@ -5,36 +5,41 @@
 #include "profile/tensors.h"
 #include "render/charts/palette.h"
 #include "report/fields.h"
+#include "report/tensors.h"
 
 enum { LARGEST_SHOWN = 3 };
 
-/* A group of tensors, which also stands for those that differ from it only in the number of their layer. */
-struct entry {
-    const struct tensor_group *group;
-    uint64_t likeness, all_bytes, all_blocks;
-};
-
-/* Its own name, or else its module and the operator that made it, or else its site. */
-static const char *word_origin(const struct subject *subject, const struct live_tensor *tensor) {
+/* Its owner with like layers folded, and then one of those layers by its own name. With no owner, its site. */
+static const char *word_origin(const struct module_names *names, const struct subject *subject,
+                               const struct block *block) {
     const struct profile *profile = subject->profile;
-    text_id name = tensor_fact(profile, tensor->block, FACT_NAME), module = tensor_module(profile, tensor->block);
-    if (name)
-        return profile_text(profile, name);
-    const char *place =
-        module ? profile_text(profile, module) : sites_label_of_stack(subject->sites, tensor->block->stack);
-    return tensor->operator_name ? arena_format(subject->arena, "%s, by %s", place, tensor->operator_name) : place;
+    const char *owner = tensor_owner_label(names, block);
+    if (!owner)
+        return sites_label_of_stack(subject->sites, block->stack);
+    text_id name = tensor_fact(profile, block, FACT_NAME);
+    const char *exact = profile_text(profile, name ? name : tensor_module(profile, block));
+    return strchr(owner, '*') ? arena_format(subject->arena, "%s, such as %s", owner, exact) : owner;
 }
 
-static const char *word_form(const struct subject *subject, const struct tensor_group *group) {
+static const char *word_form(const struct subject *subject, const struct tensor_kind *kind) {
     const struct profile *profile = subject->profile;
-    const struct block *block = group->example.block;
+    const struct block *block = kind->example.block;
     text_id shape = tensor_fact(profile, block, FACT_SHAPE);
     if (!shape)
-        return arena_format(subject->arena, "%s block%s of %s", units_count(group->blocks).text,
-                            units_plural(group->blocks), units_bytes(block->size_bytes).text);
-    const char *times = group->blocks > 1 ? arena_format(subject->arena, "%s × ", units_count(group->blocks).text) : "";
+        return arena_format(subject->arena, "%s block%s of %s", units_count(kind->blocks).text,
+                            units_plural(kind->blocks), units_bytes(block->size_bytes).text);
+    const char *times = kind->blocks > 1 ? arena_format(subject->arena, "%s × ", units_count(kind->blocks).text) : "";
     return arena_format(subject->arena, "%s%s %s", times, profile_text(profile, tensor_fact(profile, block, FACT_TYPE)),
                         profile_text(profile, shape));
+}
+
+/* Its role and its operator, where all of its tensors have the same. */
+static const char *word_use(const struct tensor_kind *kind, struct arena *arena) {
+    bool has_role = kind->has_one_role && kind->example.category != CATEGORY_UNKNOWN;
+    const char *role = has_role ? category_names[kind->example.category] : "";
+    if (!kind->has_one_operator || kind->example.category == CATEGORY_PARAMETERS)
+        return role;
+    return arena_format(arena, "%s%s%s", role, has_role ? ", " : "", kind->example.operator_name);
 }
 
 static size_t row_in_catalog(const struct subject *subject, const struct block *block) {
@@ -44,59 +49,24 @@ static size_t row_in_catalog(const struct subject *subject, const struct block *
     return (size_t)(block - device->blocks.items);
 }
 
-static void add_tensor(json_t *rows, const struct page_device *device, const struct entry *entry) {
-    const struct tensor_group *group = entry->group;
-    const struct subject *subject = device->report->subject;
-    const struct bands *bands = &device->colorings[device->peak_coloring];
-    size_t catalog_row = row_in_catalog(subject, group->example.block);
-    json_t *row = list_add_object(rows);
-    field_number(row, "bytes", group->bytes);
-    field_text(row, "size", units_bytes(group->bytes).text);
-    field_text(row, "color", arena_format(subject->arena, "#%06x", palette_band(bands, bands->of_row[catalog_row])));
-    field_text(row, "form", word_form(subject, group));
-    if (group->example.category != CATEGORY_UNKNOWN)
-        field_text(row, "role", category_names[group->example.category]);
-    if (entry->all_blocks > group->blocks)
-        field_text(list_add_object(field_list(row, "alike")), "text",
-                   arena_format(subject->arena, "· %s alike, %s", units_count(entry->all_blocks).text,
-                                units_bytes(entry->all_bytes).text));
-    field_text(row, "origin", word_origin(subject, &group->example));
-    field_text(row, "selects", arena_format(subject->arena, "block=%zu", catalog_row));
-}
-
-static uint64_t hash_text(const char *text) {
-    return text ? hash_bytes(text, strlen(text)) : 0;
-}
-
-static uint64_t likeness_of(const struct subject *subject, const struct module_names *names,
-                            const struct live_tensor *tensor) {
-    const char *owner = tensor_owner_label(names, tensor->block);
-    const uint64_t parts[] = {hash_text(tensor_form_label(names, tensor->block)), hash_text(tensor->operator_name),
-                              owner ? hash_text(owner) : subject_site(subject, tensor->block->stack), tensor->category};
-    return hash_bytes(parts, sizeof parts);
-}
-
-/* Otherwise the same tensor of the first three layers would fill the card. */
 static void add_tensors(json_t *rows, const struct page_device *device, struct tensor_groups groups) {
     const struct subject *subject = device->report->subject;
+    const struct bands *bands = &device->colorings[device->peak_coloring];
     struct module_names names;
     module_names_build(&names, subject->profile, subject->device, subject->arena);
-    struct entry entries[LARGEST_SHOWN];
-    size_t count = 0;
-    vec_each (group, &groups) {
-        uint64_t likeness = likeness_of(subject, &names, &group->example);
-        size_t at = 0;
-        while (at < count && entries[at].likeness != likeness)
-            at++;
-        if (at == LARGEST_SHOWN)
-            continue;
-        if (at == count)
-            entries[count++] = (struct entry){.group = group, .likeness = likeness};
-        entries[at].all_bytes += group->bytes;
-        entries[at].all_blocks += group->blocks;
+    struct tensor_kinds kinds = largest_tensors(subject, groups, LARGEST_SHOWN);
+    vec_each (kind, &kinds) {
+        size_t catalog_row = row_in_catalog(subject, kind->example.block);
+        json_t *row = list_add_object(rows);
+        field_number(row, "bytes", kind->bytes);
+        field_text(row, "size", units_bytes(kind->bytes).text);
+        field_text(row, "color",
+                   arena_format(subject->arena, "#%06x", palette_band(bands, bands->of_row[catalog_row])));
+        field_text(row, "form", word_form(subject, kind));
+        field_text(row, "use", word_use(kind, subject->arena));
+        field_text(row, "origin", word_origin(&names, subject, kind->example.block));
+        field_text(row, "selects", arena_format(subject->arena, "block=%zu", catalog_row));
     }
-    for (size_t i = 0; i < count; i++)
-        add_tensor(rows, device, &entries[i]);
     module_names_free(&names);
 }
 

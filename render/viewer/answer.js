@@ -40,6 +40,8 @@ function showRemedies({ prediction }, answer) {
         input.checked = ((prediction?.set ?? 0) & Number(input.value)) !== 0;
         input.closest(".remedy")?.classList.toggle("ticked", input.checked);
     }
+    // A ticked remedy shows all of its code, and so needs more room.
+    answer.classList.toggle("predicting", Boolean(prediction));
     if (replacedFor !== state.remedies) replacedFor = 0;
     for (const status of all(".prediction", answer)) {
         const alone = replacedFor ? "Tried only alone. " : "";

@@ -46,7 +46,7 @@ export function showControls(scene, view) {
     inputById("fold").checked = state.fold !== 0;
     byId("folding").hidden = !device.kneeBytes && !device.timeFolds.fromNs.length;
     byId("viewer").hidden = !scene.hasBlocks && !scene.rows.length && !memory.reservedAt(0);
-    byId("below").hidden = Boolean(device.sketch);
+    for (const id of ["below", "to-views"]) byId(id).hidden = Boolean(device.sketch);
     for (const button of coloringButtons()) {
         const { obstacle } = device.colorings[button.value];
         button.disabled = Boolean(obstacle) || !scene.hasBlocks;
@@ -145,6 +145,7 @@ export function listenToControls(current) {
     byId("axis").addEventListener("change", () => switchAxis(current()));
     byId("fold").addEventListener("change", () => update({ fold: inputById("fold").checked ? 1 : 0 }));
     byId("theme").addEventListener("click", switchTheme);
+    byId("to-views").addEventListener("click", () => byId("viewer").scrollIntoView({ behavior: "smooth" }));
     byId("step-back").addEventListener("click", () => moveStep(current(), -1));
     byId("step-on").addEventListener("click", () => moveStep(current(), 1));
     const jump = () => {

@@ -12,6 +12,7 @@ import {
     SPAN_FILL,
     SPAN_KERNEL,
 } from "./generated/constants.js";
+import { kernelLink } from "./kernels.js";
 import { markRows } from "./marks.js";
 import { totalBytes } from "./memory.js";
 import { countUpTo } from "./numbers.js";
@@ -85,10 +86,7 @@ function siteList(scene, sites, otherwise) {
 /** @param {Scene} scene @param {number[]} spans @param {string} otherwise */
 function workList(scene, spans, otherwise) {
     /** @param {number} span @returns {[string, Node]} */
-    const rowOf = (span) => [
-        formatDuration(scene.process.spans.lengthNs[span]),
-        link(scene.spanName(span), () => scene.selectSpan(span)),
-    ];
+    const rowOf = (span) => [formatDuration(scene.process.spans.lengthNs[span]), kernelLink(scene, span)];
     const rows = spans.slice(0, SHORT_LIST).map(rowOf);
     return shortList(rows, spans.length, scene.work.length ? otherwise : "This file has no GPU activity.");
 }
@@ -181,11 +179,14 @@ function momentDetails(scene) {
             factList(levelFacts(scene)),
             note("The timeline no longer holds this moment, but its sites and stacks are exact."),
         ];
-    const live = memory.liveBlocks(moment).sort((a, b) => device.blocks.bytes[b] - device.blocks.bytes[a]);
+    const live = memory
+        .liveBlocks(moment)
+        .filter((block) => scene.matches?.block(block) ?? true)
+        .sort((a, b) => device.blocks.bytes[b] - device.blocks.bytes[a]);
     return [
         element("h2", {}, `Memory ${scene.momentLabel}`),
         factList([...levelFacts(scene), ["During", describePlaceInLoop(scene)], ["Latest entry", latestEntry(scene)]]),
-        heading(`Largest of ${counted(live.length, "live block")}`),
+        heading(`Largest of ${counted(live.length, scene.matches ? "matching block" : "live block")}`),
         shortList(
             live
                 .slice(0, SHORT_LIST)

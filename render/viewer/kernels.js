@@ -4,6 +4,22 @@ import { state } from "./state.js";
 import { sortableTable } from "./table.js";
 import { formatCount, formatDuration } from "./units.js";
 
+/**
+ * Kernels' names differ only after their return types and namespaces, so those are left out, and the rest may wrap.
+ * @param {import("./scene.js").Scene} scene
+ * @param {number} span
+ */
+export function kernelLink(scene, span) {
+    const name = scene.spanName(span);
+    const short = name
+        .slice(0, 1000)
+        .replace(/^void /, "")
+        .replace(/(\b\w+|\(anonymous namespace\))::/g, "");
+    const button = link("", () => scene.selectSpan(span), { class: "link wrapping", title: name });
+    button.append(element("span", { class: "kernel" }, short));
+    return button;
+}
+
 /** @param {import("./scene.js").Scene} scene */
 export function kernelsView(scene) {
     if (!scene.work.length)
@@ -38,9 +54,9 @@ export function kernelsView(scene) {
             },
             {
                 title: "Name",
-                look: "line",
+                look: "text",
                 value: (row) => scene.spanName(row.longest),
-                show: (row) => link(scene.spanName(row.longest), () => scene.selectSpan(row.longest)),
+                show: (row) => kernelLink(scene, row.longest),
             },
         ],
         (row) => classes({ dimmed: scene.isSpanDimmed(row.longest), selected: row.runsNow }),

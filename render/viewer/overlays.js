@@ -156,6 +156,8 @@ export function drawOverlays(surface, plot) {
     const x = GUTTER + plot.width / 12;
     if (device.capacityBytes)
         drawLevel(surface, plot, { bytes: device.capacityBytes, color: "alert", text: device.capacityLabel, x });
+    if (prediction && device.capacityBytes > plot.fullBytes)
+        surface.text("muted", `${device.capacityLabel} ↑`, x, TOP + 12);
     if (prediction) {
         const isBeyondFailure = device.failures.timeNs.length > 0 && peaksAtEnd(prediction);
         const text = `predicted peak: ${prediction.label}${isBeyondFailure ? ", later in the step that failed" : ""}`;

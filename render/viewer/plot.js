@@ -47,7 +47,7 @@ export class Plot {
         this.kneeBytes = state.fold && !isMagnified && !scene.prediction && kneeBytes < highest ? kneeBytes : 0;
         highest = Math.max(highest, scene.prediction?.peakBytes ?? 0);
         // A capacity far above the run would leave the plot empty.
-        const reach = scene.prediction ? 3 : 1.3;
+        const reach = scene.prediction ? 1.6 : 1.3;
         if (capacityBytes - this.kneeBytes <= reach * (highest - this.kneeBytes))
             highest = Math.max(highest, capacityBytes);
         this.fullBytes = highest + (highest - this.kneeBytes) * 0.04;

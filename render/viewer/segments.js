@@ -232,7 +232,7 @@ export function segmentsView(scene) {
     const pinned = segments.filter(isPinned);
     const free = reserved - segments.reduce((sum, { used }) => sum + used, 0);
     const pinning = pinned.length
-        ? ` Red outlines: ${counted(pinned.length, "segment")} of ${formatBytes(totalBytes(pinned))}, pinned by blocks that fill a quarter or less.`
+        ? ` Red outlines: ${counted(pinned.length, "segment")}, ${formatBytes(totalBytes(pinned))} in all, pinned by blocks that fill a quarter or less.`
         : "";
     const sampling = segments.some(({ flags }) => flags & MEMORY_SAMPLED)
         ? " Where only a pool's size is known, its blocks are drawn packed."
@@ -245,7 +245,7 @@ export function segmentsView(scene) {
     });
     box.append(
         note(
-            `${counted(segments.length, "segment")} of ${formatBytes(reserved)}; the blank parts, ${formatBytes(Math.max(free, 0))}, are holes.${pinning}${sampling}`,
+            `${counted(segments.length, "segment")}, ${formatBytes(reserved)} in all; the blank parts, ${formatBytes(Math.max(free, 0))}, are holes.${pinning}${sampling}`,
         ),
         canvas,
     );

@@ -80,7 +80,7 @@ function heightOfPlot(scene, below) {
     // With no history the plot is flat, and the views below it tell more.
     if (!scene.device.hasHistory) return 120;
     const top = byId("timeline").getBoundingClientRect().top + scrollY;
-    return Math.round(clamp(innerHeight - top - below - OVERVIEW_ROOM, 190, 400));
+    return Math.round(clamp(innerHeight - top - below - OVERVIEW_ROOM, 160, 400));
 }
 
 /** @param {Plot} plot */

@@ -16,7 +16,7 @@ struct summary {
     struct summary_options options;
     const struct device_report *main; /* the device that the short form is about; NULL if none has memory */
     struct worded_findings findings;  /* of all devices, the most urgent first */
-    struct groups tensors;            /* the largest at the main device's peak */
+    struct tensor_kinds tensors;      /* the largest at the main device's peak */
 };
 
 /* ---- Tables ---- */
@@ -93,7 +93,7 @@ static void print_headline(struct terminal *terminal, const struct device_report
 static void print_peak(struct terminal *terminal, const struct summary *summary, const struct device_report *report,
                        const struct detail *detail) {
     print_headline(terminal, report, detail);
-    struct groups tensors = report == summary->main ? summary->tensors : (struct groups){0};
+    struct tensor_kinds tensors = report == summary->main ? summary->tensors : (struct tensor_kinds){0};
     bool has_both = tensors.count && detail->has_sites_and_tensors;
     if (report->uses.count && summary->options.stacks == STACK_HIDDEN && (has_both || !tensors.count))
         print_uses(terminal, report->uses, detail->sites);

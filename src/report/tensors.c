@@ -4,6 +4,7 @@
 
 #include "analysis/naming/tensor_labels.h"
 #include "base/numbers.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "profile/tensors.h"
 #include "report/fields.h"
@@ -59,12 +60,16 @@ static const char *describe(const struct subject *subject, const struct module_n
 }
 
 static int by_falling_bytes(const void *left, const void *right) {
-    const struct group *a = left, *b = right;
+    const struct tensor_kind *a = left, *b = right;
     return a->bytes != b->bytes ? ORDER(b->bytes, a->bytes) : strcmp(a->name, b->name);
 }
 
-struct groups largest_tensors(const struct subject *subject, struct tensor_groups groups, size_t most) {
-    struct groups kinds = {.items = arena_array(subject->arena, struct group, groups.count + 1)};
+static bool have_same_operator(const struct live_tensor *a, const struct live_tensor *b) {
+    return a->operator_name && b->operator_name && text_is(a->operator_name, b->operator_name);
+}
+
+struct tensor_kinds largest_tensors(const struct subject *subject, struct tensor_groups groups, size_t most) {
+    struct tensor_kinds kinds = {.items = arena_array(subject->arena, struct tensor_kind, groups.count + 1)};
     struct map places = {0}; /* from a description's hash to its place in `kinds`, + 1 */
     struct module_names names;
     module_names_build(&names, subject->profile, subject->device, subject->arena);
@@ -72,10 +77,13 @@ struct groups largest_tensors(const struct subject *subject, struct tensor_group
         const char *name = describe(subject, &names, &group->example);
         uint64_t key = hash_bytes(name, strlen(name));
         if (!map_get(&places, key)) {
-            kinds.items[kinds.count++].name = name;
+            kinds.items[kinds.count++] = (struct tensor_kind){
+                .name = name, .example = group->example, .has_one_role = true, .has_one_operator = true};
             map_put(&places, key, kinds.count);
         }
-        struct group *kind = &kinds.items[map_get(&places, key) - 1];
+        struct tensor_kind *kind = &kinds.items[map_get(&places, key) - 1];
+        kind->has_one_role &= group->example.category == kind->example.category;
+        kind->has_one_operator &= have_same_operator(&group->example, &kind->example);
         kind->bytes += group->bytes;
         kind->blocks += group->blocks;
         kinds.bytes += group->bytes;

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -90,6 +91,9 @@ def test_a_failed_run_has_its_cause_and_its_way_out_on_the_first_screen(show, fa
     expect(evidence).to_be_hidden()
     page.locator(f"{ANSWER} .largest button").first.click()
     assert fact(page, "Size") * largest["blocks"] == largest["bytes"]
+    sizes = page.locator(f"{ANSWER} .largest .figure").all_inner_texts()
+    printed = re.findall(r"^ +(\S+ \w+) +\d+% +(?:\d+ x )?float32 ", memprof("stats", failed, "-v").stdout, re.M)
+    assert sizes == printed[:3]
 
 
 def test_ticked_remedies_draw_their_curve_and_tell_whether_it_fits(show, failed):
