@@ -163,7 +163,7 @@ def test_a_busy_jobs_figures_are_exact_whenever_it_is_attached_to(settings):
     [sys.executable, *(TOOLS / f"torch-{release}/bin/python" for release in ("2.11", "2.7"))],
     ids=["newest", "2.11", "2.7"],
 )
-@pytest.mark.parametrize("scenario", ["drops_gradients", "drops_activations"])
+@pytest.mark.parametrize("scenario", ["drops_gradients", "drops_activations", "drops_graphs"])
 def test_a_tensor_that_another_thread_has_half_freed_is_left_alone(python, scenario):
     with job(python, RUNNING, scenario) as running:
         for _ in range(8):

@@ -134,5 +134,17 @@ def drops_activations():
     in_background(work)
 
 
+def drops_graphs():
+    """`detach_` frees a graph before it clears the pointer to it, and waits for the GIL in between."""
+
+    def work():
+        for weight in history:
+            output = (weight.cos() * weight).sin()
+            output.detach_()
+
+    make_weights()
+    in_background(work)
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "capture/stacks/cpython.h"
 
-/* Py_tp_getset */
-enum { SLOT_OF_ATTRIBUTES = 73 };
+/* Py_tp_methods and Py_tp_getset */
+enum { SLOT_OF_METHODS = 64, SLOT_OF_ATTRIBUTES = 73 };
 
 /* A PyGetSetDef. */
 struct python_attribute {
@@ -19,35 +19,52 @@ struct python_attribute {
 /* The GIL guards these. */
 static struct {
     int (*real_set)(void *tensor, void *gradient, void *closure);
-    const void *tensors[16]; /* whose gradients are being assigned; NULL for a free place */
-    size_t unlisted;         /* the assignments that found no place */
-} assigning;
+    void *(*real_detach)(void *tensor, void *arguments, void *keywords);
+    const void *tensors[16]; /* that are being changed; NULL for a free place */
+    size_t unlisted;         /* the changes that found no place */
+} changes;
 
 /* NULL if the list lacks it. */
 static const void **place_of(const void *tensor) {
-    for (size_t i = 0; i < COUNT_OF(assigning.tensors); i++)
-        if (assigning.tensors[i] == tensor)
-            return &assigning.tensors[i];
+    for (size_t i = 0; i < COUNT_OF(changes.tensors); i++)
+        if (changes.tensors[i] == tensor)
+            return &changes.tensors[i];
     return NULL;
 }
 
-static int set_gradient(void *tensor, void *gradient, void *closure) {
+static const void **begin_change(const void *tensor) {
     const void **place = place_of(NULL);
     if (place)
         *place = tensor;
     else
-        assigning.unlisted++;
-    int result = assigning.real_set(tensor, gradient, closure);
+        changes.unlisted++;
+    return place;
+}
+
+static void end_change(const void **place) {
     if (place)
         *place = NULL;
     else
-        assigning.unlisted--;
+        changes.unlisted--;
+}
+
+static int set_gradient(void *tensor, void *gradient, void *closure) {
+    const void **place = begin_change(tensor);
+    int result = changes.real_set(tensor, gradient, closure);
+    end_change(place);
+    return result;
+}
+
+static void *detach(void *tensor, void *arguments, void *keywords) {
+    const void **place = begin_change(tensor);
+    void *result = changes.real_detach(tensor, arguments, keywords);
+    end_change(place);
     return result;
 }
 
 /* This is C, so that no other thread can run between the check and the read. */
-static void *get_gradient(void *getter, void *arguments, void *keywords) {
-    if (assigning.unlisted || place_of(cpython.PyTuple_GetItem(arguments, 0))) {
+static void *get_if_safe(void *getter, void *arguments, void *keywords) {
+    if (changes.unlisted || place_of(cpython.PyTuple_GetItem(arguments, 0))) {
         cpython.Py_IncRef(cpython.none);
         return cpython.none;
     }
@@ -58,21 +75,33 @@ static void *get_gradient(void *getter, void *arguments, void *keywords) {
 static void watch_assignments(void *tensor_class) {
     struct python_attribute *attribute = cpython.PyType_GetSlot(tensor_class, SLOT_OF_ATTRIBUTES);
     for (; attribute && attribute->name; attribute++) {
-        if (!assigning.real_set && text_is(attribute->name, "grad"))
-            assigning.real_set = attribute->set;
-        if (assigning.real_set && attribute->set == assigning.real_set)
+        if (!changes.real_set && text_is(attribute->name, "grad"))
+            changes.real_set = attribute->set;
+        if (changes.real_set && attribute->set == changes.real_set)
             attribute->set = set_gradient;
     }
 }
 
-static void *guard_gradients(void *package, void *arguments, void *keywords) {
+static void watch_detaching(void *tensor_class) {
+    struct python_method *method = cpython.PyType_GetSlot(tensor_class, SLOT_OF_METHODS);
+    for (; !changes.real_detach && method && method->name; method++) {
+        if (text_is(method->name, "detach_")) {
+            changes.real_detach = method->function;
+            method->function = detach;
+        }
+    }
+}
+
+static void *guard_getter(void *package, void *arguments, void *keywords) {
     (void)package, (void)keywords;
-    static struct python_method method = {"gradient_of", get_gradient, TAKES_ANY_ARGUMENTS};
-    watch_assignments(cpython.PyTuple_GetItem(arguments, 0));
+    static struct python_method method = {"get_if_safe", get_if_safe, TAKES_ANY_ARGUMENTS};
+    void *tensor_class = cpython.PyTuple_GetItem(arguments, 0);
+    watch_assignments(tensor_class);
+    watch_detaching(tensor_class);
     return cpython.PyCFunction_NewEx(&method, cpython.PyTuple_GetItem(arguments, 1), NULL);
 }
 
 bool gradients_offer_guard(void *package) {
-    static struct python_method methods[] = {{"guard_gradients", guard_gradients, TAKES_ANY_ARGUMENTS}, {0}};
+    static struct python_method methods[] = {{"guard_getter", guard_getter, TAKES_ANY_ARGUMENTS}, {0}};
     return cpython.PyModule_AddFunctions(package, methods) == 0;
 }

@@ -11,7 +11,7 @@ from types import ModuleType
 _OUR_PATHS = ("memprof/_", "/torch/")
 
 # The library adds this. Its gradients.h says why.
-guard_gradients: Callable[[type, Callable[[object], object]], Callable[[object], object]]
+guard_getter: Callable[[type, Callable[[object], object]], Callable[[object], object]]
 
 
 def load(name: str, source: str, path: str) -> None:

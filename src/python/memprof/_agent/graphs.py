@@ -11,7 +11,7 @@ from types import GetSetDescriptorType
 from typing import Any
 
 from . import peek
-from .tensors import gradient_of, torch
+from .tensors import gradient_of, graph_of, torch
 
 # From a SavedTensor object to the memory: its SavedVariable, that one's TensorImpl, StorageImpl and data. Should a
 # release lay these out otherwise, the result is the address of no block, and `SavedTensor.data` is used instead.
@@ -46,7 +46,7 @@ class Graphs:
     def node_of(self, tensor: object) -> object | None:
         if not self._get(tensor, "requires_grad") or not self._has_own_graph(tensor):
             return None
-        node: object | None = self._get(tensor, "grad_fn")
+        node: object | None = graph_of(tensor)
         return node
 
     def gradient_of(self, tensor: object) -> object | None:

@@ -18,31 +18,31 @@ def pause(microseconds: int) -> None:
     ctypes.CDLL(None).usleep(microseconds)
 
 
-def _may_be_setting_gradient(frame: FrameType) -> bool:
-    """By a statement, or by a call such as `setattr`, which has the name as a constant."""
+def _may_be_changing_tensor(frame: FrameType) -> bool:
+    """By `detach_`, or by assigning its gradient. A call such as `setattr` has the name as a constant."""
     code = frame.f_code
     is_assigning = code.co_code[frame.f_lasti] in _ASSIGNMENTS
     names = code.co_names if is_assigning else [each for each in code.co_consts if type(each) is str]
-    return "grad" in names or "_grad" in names
+    return "grad" in names or "_grad" in names or "detach_" in code.co_names
 
 
-def _places_of_assignments() -> set[tuple[int, int]]:
+def _places_of_changes() -> set[tuple[int, int]]:
     """Each thread that may be in the middle of one, with its instruction."""
     return {
         (thread, frame.f_lasti)
         for thread, frame in sys._current_frames().items()
-        if frame.f_globals is not globals() and _may_be_setting_gradient(frame)
+        if frame.f_globals is not globals() and _may_be_changing_tensor(frame)
     }
 
 
-def wait_for_gradients_being_set() -> None:
-    """Until each thread that is assigning one now has moved on, and for about a second at most."""
-    places = _places_of_assignments()
+def wait_for_changes_to_tensors() -> None:
+    """Until each thread that may be making one now has moved on, and for about a second at most."""
+    places = _places_of_changes()
     for _ in range(_MOST_PAUSES):
         if not places:
             return
         pause(_PAUSE_US)
-        places &= _places_of_assignments()
+        places &= _places_of_changes()
 
 
 @contextlib.contextmanager

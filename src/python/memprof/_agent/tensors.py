@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import guard_gradients
-from .stillness import wait_for_gradients_being_set
+from . import guard_getter
+from .stillness import wait_for_changes_to_tensors
 
 torch: Any = sys.modules["torch"]
 TensorBase: Any = torch._C.TensorBase
@@ -15,7 +15,8 @@ PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _MOST_WRAPPERS = 4
 
 # Subclasses can override these, so they are taken from the base class. Use them inside `with undisturbed():`.
-gradient_of: Callable[[Any], Any] = guard_gradients(TensorBase, TensorBase.grad.__get__)
+gradient_of: Callable[[Any], Any] = guard_getter(TensorBase, TensorBase.grad.__get__)
+graph_of: Callable[[Any], Any] = guard_getter(TensorBase, TensorBase.grad_fn.__get__)
 is_leaf = TensorBase.is_leaf.__get__
 is_nested = TensorBase.is_nested.__get__
 shape_of = TensorBase.shape.__get__
@@ -23,8 +24,8 @@ type_of = TensorBase.dtype.__get__
 _data_address: Callable[[Any], int] = torch._C._data_address
 undisturbed = torch._C.DisableTorchFunction
 
-# The guard knows nothing of an assignment that began before it.
-wait_for_gradients_being_set()
+# The guard knows nothing of a change that began before it.
+wait_for_changes_to_tensors()
 
 
 def is_tensor(value: object) -> bool:
