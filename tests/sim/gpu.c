@@ -91,8 +91,8 @@ static void *host_memory(uint64_t size_bytes) {
 struct sim_memory *sim_allocate(int device, uint64_t size_bytes, const void *context, struct sim_pool *pool) {
     LOCKED;
     if (device == SIM_HOST)
-        return add_memory(NULL,
-                          (struct sim_memory){(uintptr_t)host_memory(size_bytes), size_bytes, device, context, NULL, 1});
+        return add_memory(
+            NULL, (struct sim_memory){(uintptr_t)host_memory(size_bytes), size_bytes, device, context, NULL, 1});
     if (!take(device, size_bytes, pool))
         return NULL;
     struct sim_memory *spare = (struct sim_memory *)(uintptr_t)map_take(&spares, size_bytes);
