@@ -55,13 +55,14 @@ function showRemedies({ prediction }, answer) {
 
 /** @param {Scene} scene @param {number} view */
 export function showAnswer(scene, view) {
-    const shown = answers()[view];
-    for (const answer of answers()) answer.hidden = answer !== shown;
+    const sections = answers();
+    const shown = sections[view];
+    for (const answer of sections) answer.hidden = answer !== shown;
     byId("peak").removeAttribute("id");
     all(".peak h2", shown)[0].id = "peak";
     document.title = byId("peak").textContent ?? "";
     for (const tile of all("#processes [data-view]")) {
-        const { process } = answers()[Number(tile.dataset.view)].dataset;
+        const { process } = sections[Number(tile.dataset.view)].dataset;
         tile.setAttribute("aria-pressed", String(process === shown.dataset.process));
     }
     showRemedies(scene, shown);

@@ -14,20 +14,20 @@ keys(t),s=new Set(e.filter(o=>t[o]!==p[o]));Object.assign(p,t),clearTimeout(Se),
 200):s.size&&Me();for(let o of Te)o(s)}function z(t){v({block:-1,span:-1,site:-1,since:-1,...t})}function Le(t){Te.push(
 t)}function Xt(){let t=new URLSearchParams(location.hash.slice(1)),e=Object.entries(jt).map(([s,o])=>{let n=t.get(s);return n===
 null||typeof o=="string"?[s,n??o]:Number.isFinite(Number(n))?[s,s==="from"||s==="to"?Number(n):Math.round(Number(n))]:[s,
-o]});return Object.fromEntries(e)}var Nt=0;function X(t,e=document){return[...e.querySelectorAll(t)]}function it(){return X(".answer")}function Kt(t){v({..._,
+o]});return Object.fromEntries(e)}var At=0;function X(t,e=document){return[...e.querySelectorAll(t)]}function Nt(){return X(".answer")}function Kt(t){v({..._,
 ...j,band:-1,remedies:0,view:t})}function Ys(t,e){let s=(t.prediction?.set??0)^e,o=!s||t.device.predictions.some(({set:n})=>n===
-s);v({remedies:o?s:e}),o||(Nt=e)}function js({prediction:t},e){for(let s of X(".remedy input",e))s.checked=((t?.set??0)&
-Number(s.value))!==0,s.closest(".remedy")?.classList.toggle("ticked",s.checked);e.classList.toggle("predicting",!!t),Nt!==
-p.remedies&&(Nt=0);for(let s of X(".prediction",e)){let o=Nt?"Tried only alone. ":"";s.textContent=t?o+t.sentence:s.dataset.
+s);v({remedies:o?s:e}),o||(At=e)}function js({prediction:t},e){for(let s of X(".remedy input",e))s.checked=((t?.set??0)&
+Number(s.value))!==0,s.closest(".remedy")?.classList.toggle("ticked",s.checked);e.classList.toggle("predicting",!!t),At!==
+p.remedies&&(At=0);for(let s of X(".prediction",e)){let o=At?"Tried only alone. ":"";s.textContent=t?o+t.sentence:s.dataset.
 hint??"",s.title=s.textContent,s.dataset.verdict=t?.verdict??"",s.dataset.bytes=String(t?.peakBytes??""),s.classList.toggle(
-"note",!t)}}function Be(t,e){let s=it()[e];for(let o of it())o.hidden=o!==s;w("peak").removeAttribute("id"),X(".peak h2",
-s)[0].id="peak",document.title=w("peak").textContent??"";for(let o of X("#processes [data-view]")){let{process:n}=it()[Number(
-o.dataset.view)].dataset;o.setAttribute("aria-pressed",String(n===s.dataset.process))}js(t,s)}function _e(t){for(let e of X(
+"note",!t)}}function Be(t,e){let s=Nt(),o=s[e];for(let n of s)n.hidden=n!==o;w("peak").removeAttribute("id"),X(".peak h2",
+o)[0].id="peak",document.title=w("peak").textContent??"";for(let n of X("#processes [data-view]")){let{process:r}=s[Number(
+n.dataset.view)].dataset;n.setAttribute("aria-pressed",String(r===o.dataset.process))}js(t,o)}function _e(t){for(let e of X(
 "#processes [data-view]"))e.addEventListener("click",()=>Kt(Number(e.dataset.view)));for(let e of X(".remedy input"))e.addEventListener(
 "change",()=>Ys(t(),Number(e.value)));for(let e of X("[data-selects]")){let[s,o]=(e.dataset.selects??"").split("=");e.addEventListener(
 "click",()=>{v({..._,[s]:Number(o)}),w("details").scrollIntoView({block:"nearest"})})}addEventListener("click",({target:e})=>{
 for(let s of X(".folds details[open], #help[open]"))e instanceof Node&&s.contains(e)||s.removeAttribute("open")})}function N(t,e,s){return Math.max(e,Math.min(t,s))}function S(t,e){let s=0,o=t.length;for(;s<o;){let n=s+o>>>1;t[n]<=e?s=
-n+1:o=n}return s}var b=104,pt=12,Z=.16,H=class{constructor(e,s){let o=e;s!==void 0&&(o.style.height=`${s}px`),this.width=o.clientWidth,this.
+n+1:o=n}return s}var b=104,ut=12,Z=.16,H=class{constructor(e,s){let o=e;s!==void 0&&(o.style.height=`${s}px`),this.width=o.clientWidth,this.
 height=o.clientHeight,o.width=Math.round(this.width*devicePixelRatio),o.height=Math.round(this.height*devicePixelRatio),
 this.pen=o.getContext("2d"),this.pen.scale(devicePixelRatio,devicePixelRatio),this.pen.font="11px system-ui, sans-serif",
 this.style=getComputedStyle(document.body)}color(e){return e.startsWith("#")?e:this.style.getPropertyValue(`--${e}`).trim()}box(e,s,o,n,r,i=1){
@@ -38,8 +38,8 @@ s,i),o,n)}shorten(e,s){let o=e.slice(0,Math.floor(s/4)),n=this.pen.measureText(o
 floor(o.length*s/n);o=`${o.slice(0,N(r-1,0,o.length-2))}…`,n=this.pen.measureText(o).width}return o}};function W(t,e){
 let s=w("tooltip");s.hidden=!e.length,s.replaceChildren(...e.map(r=>u("div",{},r.slice(0,300))));let o=t.clientY+18,n=t.
 clientY-8-s.offsetHeight;s.style.left=`${N(t.clientX+14,0,innerWidth-s.offsetWidth-20)}px`,s.style.top=`${o+s.offsetHeight>
-innerHeight?n:o}px`}var $e={fromNs:[],toNs:[],drawnNs:[],isIdle:[]};function bt({fromNs:t,toNs:e,drawnNs:s},o){let n=0;for(let r=0;r<t.length&&
-o>t[r];r++){let i=e[r]-t[r];if(o<e[r])return t[r]-n+(o-t[r])/i*s[r];n+=i-s[r]}return o-n}function gt({fromNs:t,toNs:e,drawnNs:s},o){
+innerHeight?n:o}px`}var $e={fromNs:[],toNs:[],drawnNs:[],isIdle:[]};function pt({fromNs:t,toNs:e,drawnNs:s},o){let n=0;for(let r=0;r<t.length&&
+o>t[r];r++){let i=e[r]-t[r];if(o<e[r])return t[r]-n+(o-t[r])/i*s[r];n+=i-s[r]}return o-n}function bt({fromNs:t,toNs:e,drawnNs:s},o){
 let n=o;for(let r=0;r<t.length&&n>t[r];r++){let i=e[r]-t[r],a=n-t[r];if(a<s[r])return t[r]+a/s[r]*i;n+=i-s[r]}return n}function Re(t,e,s){
 let o=[...Array.from(t.fromNs),...Array.from(t.toNs)].filter(r=>r>e&&r<s),n=[e,...o.sort((r,i)=>r-i),s];return n.slice(1).
 map((r,i)=>[n[i],r])}var zt="#1c2128",Pe="#9fb3c8",Ie="#a9865b",Ce="#a5cfc4";var P=17,Xs=2e4,Ks={box:"range",text:"ink"},zs={5:{box:"kernel",text:"#ffffff"},6:{box:Ie,text:zt},7:{box:Ce,text:zt}};function Zt(t,e){
@@ -52,9 +52,9 @@ t",b-10);let l=Math.max(S(i,o.timeAt(e.from))-1,0),m=S(i,o.timeAt(e.to));for(let
 e.positionAt(Math.floor(Zt(e,r[f])[0])+1));f=Math.max(f+1,S(i,d)-1)}if(!o.matches)return;let h=Math.ceil((m-l)/Xs);for(let f=l;f<
 m;f+=h)o.isSpanDimmed(r[f])||De(t,e,r[f],c)})}function He(t,e,s){let o=t.scene.rows[Math.floor(s/P)];if(!o)return-1;let n=S(
 o.starts,t.scene.timeAt(t.positionAt(e))),r=i=>{let[a,c]=Zt(t,i);return e>=a-2&&e<=c+2};return o.spans.slice(Math.max(n-
-1,0),n+1).find(r)??-1}var J=26,G=64,Qt=G*G;function U(t,e){return 2*t+(e?1:0)}function qt(t){return Math.floor(t/2)}function mt(t){return t%2===
+1,0),n+1).find(r)??-1}var J=26,G=64,Qt=G*G;function U(t,e){return 2*t+(e?1:0)}function qt(t){return Math.floor(t/2)}function lt(t){return t%2===
 1}function Jt(t){return t===0||t===1}function We(t,{bytes:e,blocks:s,band:o}){t.bytes+=e,t.blocks+=s,t.band!==o&&(t.band=
--1)}var ct=class{constructor(e,s){this.process=e,this.device=s,this.count=s.events.kind.length,this.blockCount=s.blocks.
+-1)}var at=class{constructor(e,s){this.process=e,this.device=s,this.count=s.events.kind.length,this.blockCount=s.blocks.
 born.length,this.coloring=s.colorings[s.firstColoring],this.levels=new Float64Array(this.count+1),this.levels[0]=s.startBytes;
 for(let o=0;o<this.count;o++)this.levels[o+1]=this.levels[o]+this.change(o);this.knowsReserved=!s.peakBytes||s.startReservedBytes>
 0||s.events.reservedBytes.some(o=>o>0),this.fine=this.summarize(G),this.coarse=this.summarize(Qt),this.slotOf=new Uint8Array(
@@ -85,19 +85,19 @@ e))s[n]+=r;return s}bySite(e){let s=new Map;for(let o of[...e].sort((n,r)=>r.byt
 stack],r=s.get(n)??{...o,site:n,bytes:0,blocks:0};We(r,o),s.set(n,r)}return[...s.values()].sort((o,n)=>n.bytes-o.bytes)}};
 function I(t){return t.reduce((e,s)=>e+s.bytes,0)}var St=["B","KiB","MiB","GiB","TiB","PiB","EiB"],Qs={fromNs:0,unitNs:1,decimals:0,name:"ns"},Js=[{fromNs:72e11,unitNs:36e11,
 decimals:2,name:"h"},{fromNs:6e11,unitNs:6e10,decimals:1,name:"min"},{fromNs:1e9,unitNs:1e9,decimals:3,name:"s"},{fromNs:1e6,
-unitNs:1e6,decimals:2,name:"ms"},{fromNs:1e3,unitNs:1e3,decimals:1,name:"µs"}];function xt(t,e){if(!(Math.abs(t*2**(e+1))%
+unitNs:1e6,decimals:2,name:"ms"},{fromNs:1e3,unitNs:1e3,decimals:1,name:"µs"}];function kt(t,e){if(!(Math.abs(t*2**(e+1))%
 2===1))return t.toFixed(e);let o=10**e;return(2*Math.round(t*o/2)/o).toFixed(e)}function qs(t){return t<9.995?2:t<99.95?
 1:0}function x(t){if(t<0)return`−${x(-t)}`;if(t<1024)return`${t} B`;let e=t/1024,s=1;for(;e>=1023.5&&s+1<St.length;s++)
-e/=1024;return`${xt(e,qs(e))} ${St[s]}`}function M(t){let{unitNs:e,decimals:s,name:o}=Js.find(({fromNs:n})=>Math.abs(t)>=
-n)??Qs;return`${xt(t/e,s)} ${o}`}function T(t){return t.toLocaleString("en-US")}function C(t,e){return`${T(t)} ${e}${t===
-1?"":"s"}`}function ft(t,e){let s=e?100*t/e:0;return s>99&&t<e?"99%":t&&s<=.5?"<1%":`${xt(s,0)}%`}function Ge(t){let e=/^ *(?<whole>\d*)(?:\.(?<fraction>\d*))? *(?:(?<prefix>[kmgtp])(?<rest>i?b?)|b)?$/.
+e/=1024;return`${kt(e,qs(e))} ${St[s]}`}function M(t){let{unitNs:e,decimals:s,name:o}=Js.find(({fromNs:n})=>Math.abs(t)>=
+n)??Qs;return`${kt(t/e,s)} ${o}`}function T(t){return t.toLocaleString("en-US")}function C(t,e){return`${T(t)} ${e}${t===
+1?"":"s"}`}function mt(t,e){let s=e?100*t/e:0;return s>99&&t<e?"99%":t&&s<=.5?"<1%":`${kt(s,0)}%`}function Ge(t){let e=/^ *(?<whole>\d*)(?:\.(?<fraction>\d*))? *(?:(?<prefix>[kmgtp])(?<rest>i?b?)|b)?$/.
 exec(t.toLowerCase()),{whole:s="",fraction:o="",prefix:n="",rest:r=""}=e?.groups??{};if(!s&&!o)return null;let i=r==="b"?
 1000n:1024n,a=n?"kmgtp".indexOf(n)+1:0,c=BigInt(s+o)*i**BigInt(a)/10n**BigInt(o.length);return c<2n**63n-1n?Number(c):null}function to(t){let e=10**Math.floor(Math.log10(t));return e*([1,2,5].find(s=>t<=s*e)??10)}function q(t,e,s){let o=to(Math.
 max(s,1)/e);return{step:o,spacing:o*e,unit:t}}function Ue(t,e){let s=Math.floor(Math.log2(Math.max(e/2,1))/10);return q(
 St[s],1024**s,t)}function Ve(t,e){return e>=72e11&&t>=36e10?q("h",36e11,t):e>=6e11&&t>=6e9?q("min",6e10,t):e>=1e9?q("s",
 1e9,t):e>=1e6?q("ms",1e6,t):q("µs",1e3,t)}function Ye(t){return q("",1,t)}function je({step:t,unit:e},s){return s?`${Number(
-(s*t).toPrecision(9))} ${e}`:"0"}function Xe({step:t,unit:e},s){let o=Math.max(0,Math.ceil(-Math.log10(t)-1e-9));return`${xt(
-s*t,o)} ${e}`}var L=20,Mt=16/100,so=.3,oo=6e3,no=3,Tt=class{constructor(e,s,o){this.scene=e,this.width=Math.max(Math.floor(s)-b-pt,1),
+(s*t).toPrecision(9))} ${e}`:"0"}function Xe({step:t,unit:e},s){let o=Math.max(0,Math.ceil(-Math.log10(t)-1e-9));return`${kt(
+s*t,o)} ${e}`}var L=20,Mt=16/100,so=.3,oo=6e3,no=3,Tt=class{constructor(e,s,o){this.scene=e,this.width=Math.max(Math.floor(s)-b-ut,1),
 this.height=o;let[n,r]=e.window;this.from=n,this.to=r,this.steps=[];let{memory:i}=e;this.first=e.momentAt(this.from),this.
 last=this.first;let a=1;for(let d=0;d<this.width;d++){let g=e.momentAt(this.positionAt(b+d+1)),y=i.fullest(this.last,g);
 this.last=g,this.steps.at(-1)?.moment!==y&&(this.steps.push({x:b+d,moment:y,slots:i.slotsAt(y)}),a=Math.max(a,i.levels[y],
@@ -119,7 +119,7 @@ o=Ue(this.spanBytes/6,s);this.kneeBytes&&e.text("muted","0",b-8,this.height,"rig
 this.kneeBytes)/o.spacing);for(let r=n;r*o.spacing<=s;r++){let i=Math.round(this.yOf(r*o.spacing));e.box("grid",b,i-1,this.
 width,1),e.text("muted",je(o,r),b-8,i+(r?3:0),"right")}}drawBands(e){let{pen:s}=e,o=new Float64Array(this.steps.length),
 n=this.scene.prediction?so:1;for(let r of this.slotOrder)s.fillStyle=this.scene.coloring.bands[qt(r)].color,s.globalAlpha=
-mt(r)?Z:n,this.steps.forEach(({x:i,slots:a},c)=>{let l=Math.round(this.yOf(o[c]));o[c]+=a[r];let m=Math.round(this.yOf(o[c]));
+lt(r)?Z:n,this.steps.forEach(({x:i,slots:a},c)=>{let l=Math.round(this.yOf(o[c]));o[c]+=a[r];let m=Math.round(this.yOf(o[c]));
 m<l&&s.fillRect(i,m,this.endOf(c)-i,l-m)});s.globalAlpha=n,s.beginPath(),this.steps.forEach(({x:r,moment:i},a)=>{let c=Math.
 round(this.yOf(this.scene.memory.reservedAt(i)))-.5;s.lineTo(r,c),s.lineTo(this.endOf(a),c)}),s.strokeStyle=e.color("ink"),
 this.scene.memory.knowsReserved&&s.stroke(),s.globalAlpha=1}drawBlocks(e){let{memory:s,device:o}=this.scene,{bytes:n,born:r,
@@ -165,10 +165,10 @@ ter"),m=Math.max(m+1,S(r.toNs,o.timeAt(e.positionAt(Math.floor(f)+1))))}})}funct
 s/P)];if(!o||e<b)return null;let n=t.scene.timeAt(t.positionAt(e)),{fromNs:r,toNs:i}=o.stretches,a=S(r,n)-1;return a<0||
 i[a]<n?null:{name:o.describe(a).name,fromNs:r[a],toNs:i[a]}}function Bt({countsEvents:t,device:e,process:s}){return!t&&e.outline.length>0&&(s.isWrapped||e.peakEvents<0)}function qe(t){
 return Bt(t)?[0,Math.max(t.process.endNs,t.device.toNs)]:t.extent}function ts(t,e){let[s,o]=qe(t),n=s+(e-b)/(w("overview").
-clientWidth-b-pt)*(o-s);return Bt(t)?t.positionAt(n):n}function fo(t,e,s){let{memory:o,device:n,process:r}=t;return Bt(t)?
+clientWidth-b-ut)*(o-s);return Bt(t)?t.positionAt(n):n}function fo(t,e,s){let{memory:o,device:n,process:r}=t;return Bt(t)?
 e>=r.historyStartNs?o.levels[o.fullest(o.momentAt(e),o.momentAt(s))]:Math.max(0,...n.outline.subarray(Math.floor(e/n.outlineNs),
 Math.floor(s/n.outlineNs)+1)):o.levels[o.fullest(t.momentAt(e),t.momentAt(s))]}function es(t){let e=new H(w("overview")),
-{height:s}=e,o=Math.floor(e.width)-b-pt,[n,r]=qe(t),i=d=>b+(d-n)/(r-n)*o,a=d=>i(Bt(t)?t.timeAt(d):d),c=Array.from({length:Math.
+{height:s}=e,o=Math.floor(e.width)-b-ut,[n,r]=qe(t),i=d=>b+(d-n)/(r-n)*o,a=d=>i(Bt(t)?t.timeAt(d):d),c=Array.from({length:Math.
 max(o,0)},(d,g)=>fo(t,n+g*(r-n)/o,n+(g+1)*(r-n)/o)),l=Math.max(1,...c),m=a(t.extent[0]);if(e.box("panel",b,0,o,s),e.text(
 "muted","whole run",b-8,s/2+4,"right"),e.pen.fillStyle=Pe,c.forEach((d,g)=>{e.pen.globalAlpha=b+g+1>=m?1:.5,e.pen.fillRect(
 b+g,s,1,-d/l*(s-3))}),m>b+1){e.box("marked",Math.min(m,b+o-3),s-3,Math.max(b+o-m,3),3);let d="Only the underlined part w\
@@ -180,7 +180,7 @@ os(a(d),a(g))),l=r?"ascending":"descending",m=s.map((d,g)=>{let y=()=>{ss.set(t,
 replaceWith(O),O.querySelectorAll("th button").forEach(($,Ae)=>{Ae===g&&$.focus()})};return u("th",{class:d.look??"","ar\
 ia-sort":g===i?l:"none"},B(d.title,y))}),h=c.slice(0,ee).map(d=>u("tr",{class:o(d)},...s.map(({look:g="",value:y,show:O})=>u(
 "td",{class:g,"data-value":y(d)},O?O(d):String(y(d)))))),f=u("div",{},u("table",{id:t},u("thead",{},u("tr",{},...m)),u("\
-tbody",{},...h)));return e.length>ee&&f.append(E(`The first ${ee} of ${T(e.length)}.`)),f}var se=!0;function ht({facts:t,device:e},s){let o=`${t.form(s,"type")} ${t.form(s,"shape")}`.trim(),n=t.owner(s,"name")||
+tbody",{},...h)));return e.length>ee&&f.append(E(`The first ${ee} of ${T(e.length)}.`)),f}var se=!0;function ft({facts:t,device:e},s){let o=`${t.form(s,"type")} ${t.form(s,"shape")}`.trim(),n=t.owner(s,"name")||
 t.module(s);return[x(e.blocks.bytes[s]),o,n].filter(Boolean).join(", ")}function ho({facts:t,process:e,memory:s},o){let n=t.
 owner(o,"name"),r=se?t.owner(o,"folded"):n||t.module(o),i=n?"":t.operator(o);return`${r||e.sites[s.siteOf(o)]}${i?` by ${i}`:
 ""}`}function uo(t,e){let{device:s,facts:o,timeNs:n}=t,r=new Map;for(let i of e){let a=s.blocks.bytes[i],c=ho(t,i),l=o.holder(
@@ -199,7 +199,7 @@ has no blocks to list.");let s=t.matches?e.filter(t.matches.block):e;if(!s.lengt
 e ${t.momentLabel}.`);let o=uo(t,s),n=u("div");if(t.device.hasModules){let r=Ne("fold-layers","Like layers as one",se,i=>{
 se=i,n.replaceWith(oe(t)),document.getElementById("fold-layers")?.focus({preventScroll:!0})});n.append(u("p",{class:"not\
 e"},r))}else t.facts.hasShapes||n.append(E("This file has no shapes or names. Those come from running PyTorch under memp\
-rof record."));return n.append(et("tensors",o,bo(t,o),r=>R({selected:r.isSelected}))),n}var dt=22,_t=4,go=34,ne=130,k;function vt(){return k}function re(t,e,s){let{scene:o}=e,n=o.countsEvents||!o.device.hasTime,
+rof record."));return n.append(et("tensors",o,bo(t,o),r=>R({selected:r.isSelected}))),n}var ht=22,_t=4,go=34,ne=130,k;function xt(){return k}function re(t,e,s){let{scene:o}=e,n=o.countsEvents||!o.device.hasTime,
 r=c=>o.countsEvents?e.xOf(c):e.xOfTime(c),i=o.countsEvents?[[e.from,e.to]]:Re(o.folds,o.timeAt(e.from),o.timeAt(e.to));t.
 box("muted",b,s,e.width,1),n&&t.text("muted","entry",b-24,s+16,"right");let a=-1/0;for(let[c,l]of i){let m=r(l)-r(c);if(m<
 ne/2)continue;let h=(l-c)/Math.max(m/ne,2.5),f=n?Ye(h):Ve(h,l);for(let d=Math.ceil(c/f.spacing);d*f.spacing<=l;d++){let g=Math.
@@ -209,31 +209,31 @@ e.width+2),r=p.time>=0&&!o.countsEvents,i=n(r?o.positionAt(p.time):o.positionOf(
 min(p.since,o.memory.count))):i;t.box("accent",a,0,i-a,s,.18),i>=b&&i<=b+e.width&&t.box("accent",i-1,0,2,s)}function yo(t,e){
 if(!t.hasBlocks&&!t.memory.reservedAt(0))return 0;if(!t.device.hasHistory)return 120;let s=w("timeline").getBoundingClientRect().
 top+scrollY;return Math.round(N(innerHeight-s-e-go,160,400))}function rs(t){return t.height+_t+tt(t.scene).length*P}function is(t){
-let e=tt(t).length+t.rows.length,s=e?e*P+_t:0,o=t.device.hasHistory||t.rows.length>0,n=yo(t,s+dt),r=w("timeline"),i=new H(
-r,n+s+(o?dt:2));k=new Tt(t,i.width,n),n&&(k.draw(i),Ze(i,k)),Qe(i,k,n+_t),Fe(i,k,rs(k)),o&&re(i,k,n+s),p.at>=0&&ie(i,k,n+
-s),r.dataset.blocks=String(k.showsBlocks),w("overview").hidden=!t.memory.count,t.memory.count&&es(t)}function ut(t,e=.5){
+let e=tt(t).length+t.rows.length,s=e?e*P+_t:0,o=t.device.hasHistory||t.rows.length>0,n=yo(t,s+ht),r=w("timeline"),i=new H(
+r,n+s+(o?ht:2));k=new Tt(t,i.width,n),n&&(k.draw(i),Ze(i,k)),Qe(i,k,n+_t),Fe(i,k,rs(k)),o&&re(i,k,n+s),p.at>=0&&ie(i,k,n+
+s),r.dataset.blocks=String(k.showsBlocks),w("overview").hidden=!t.memory.count,t.memory.count&&es(t)}function dt(t,e=.5){
 let[s,o]=k.scene.window,n=s+e*(o-s);k.scene.show(n-(n-s)*t,n+(o-n)*t)}function $t(t,e=k.scene.memory.levels[k.stepAt(b+k.
 width/2).moment]){let s=Math.round(Math.max(k.spanBytes*t,1024)),o=Math.round(Math.max(0,e-(e-k.lowBytes)*s/k.spanBytes));
-v(s<k.fullBytes?{low:o,high:o+s}:{low:-1,high:-1})}function Et(t){let[e,s]=k.scene.window;k.scene.show(e+(s-e)*t,s+(s-e)*
+v(s<k.fullBytes?{low:o,high:o+s}:{low:-1,high:-1})}function vt(t){let[e,s]=k.scene.window;k.scene.show(e+(s-e)*t,s+(s-e)*
 t)}function as({offsetX:t,offsetY:e}){return e<=k.height?{mark:null,span:-1}:{mark:Je(k,t,e-k.height-_t),span:He(k,t,e-rs(
 k))}}function wo(t){let{scene:e}=k;if(t.offsetX<b)return[];if(t.offsetY>k.height){let{mark:c,span:l}=as(t);return c?[c.name,
 e.device.hasTime?M(c.toNs-c.fromNs):""]:l<0?[]:[e.spanName(l),M(e.process.spans.lengthNs[l])]}let{moment:s,band:o,bandBytes:n,
 block:r}=k.hit(t.offsetX,t.offsetY),i=e.memory.knowsReserved?`, ${x(e.memory.reservedAt(s))} reserved`:"",a=[`${x(e.memory.
-levels[s])} live${i}`];return o>=0&&a.push(`${x(n)}: ${e.coloring.bands[o].label}`),r>=0&&a.push(`this block: ${ht(e,r)}`),
+levels[s])} live${i}`];return o>=0&&a.push(`${x(n)}: ${e.coloring.bands[o].label}`),r>=0&&a.push(`this block: ${ft(e,r)}`),
 a}function ko(t){let{scene:e}=k,{mark:s,span:o}=as(t);if(s)e.showStretch(s.fromNs,s.toNs);else if(o>=0)e.selectSpan(o);else if(t.
 offsetX>=b){let{moment:n,block:r}=k.hit(t.offsetX,Math.min(t.offsetY,k.height-1)),i=Math.round(e.timeAt(k.positionAt(t.offsetX))),
 a=e.memory.momentAt(i)===n&&e.device.hasTime?i:-1;v({..._,at:n,time:a,block:t.offsetY<=k.height?r:-1})}}function ns(t,e,s){
 t.addEventListener("pointerdown",o=>{let n=e(o),r=new AbortController,i=!1;t.setPointerCapture(o.pointerId),t.addEventListener(
 "pointermove",a=>{i||=Math.abs(a.clientX-o.clientX)>3,i&&n(a)},r),t.addEventListener("pointerup",a=>{i||s(a)},r),t.addEventListener(
 "lostpointercapture",()=>r.abort(),r)})}function xo(t){let e=k,{scene:s}=e,o=e.positionAt(t.offsetX),n=t.shiftKey||t.offsetY>
-w("timeline").clientHeight-dt||p.from<0;return r=>{let i=e.positionAt(t.offsetX+r.clientX-t.clientX),[a,c]=[Math.min(o,i),
+w("timeline").clientHeight-ht||p.from<0;return r=>{let i=e.positionAt(t.offsetX+r.clientX-t.clientX),[a,c]=[Math.min(o,i),
 Math.max(o,i)].map(l=>s.momentAt(l));n?v({..._,since:a,at:c}):s.show(e.from+o-i,e.to+o-i)}}function ae(t){if(p.from<0&&t.
 deltaY>=0&&!t.ctrlKey&&!t.shiftKey)return;t.preventDefault();let e=t.deltaMode===WheelEvent.DOM_DELTA_PIXEL?.003:.06;t.shiftKey?
-$t(Math.exp((t.deltaY||t.deltaX)*e),k.bytesAt(t.offsetY)):Math.abs(t.deltaX)>Math.abs(t.deltaY)?Et(t.deltaX/k.width):ut(
+$t(Math.exp((t.deltaY||t.deltaX)*e),k.bytesAt(t.offsetY)):Math.abs(t.deltaX)>Math.abs(t.deltaY)?vt(t.deltaX/k.width):dt(
 Math.exp(t.deltaY*e),(t.offsetX-b)/k.width)}function cs(){let t=w("timeline");ns(t,xo,ko),t.addEventListener("pointermov\
 e",s=>W(s,s.buttons?[]:wo(s))),t.addEventListener("pointerleave",s=>W(s,[])),t.addEventListener("dblclick",()=>v(j)),t.addEventListener(
 "wheel",ae,{passive:!1});let e=s=>ts(k.scene,s.offsetX);ns(w("overview"),s=>{let o=e(s);return n=>k.scene.show(Math.min(
-o,e(n)),Math.max(o,e(n)))},s=>Et((e(s)-(k.from+k.to)/2)/(k.to-k.from)))}var Pt=["tensors","modules","sites","flame","segments","kernels"];function It(t){return Pt.includes(p.tab)?p.tab:!t.hasBlocks&&
+o,e(n)),Math.max(o,e(n)))},s=>vt((e(s)-(k.from+k.to)/2)/(k.to-k.from)))}var Pt=["tensors","modules","sites","flame","segments","kernels"];function It(t){return Pt.includes(p.tab)?p.tab:!t.hasBlocks&&
 t.work.length?"kernels":t.facts.hasShapes?"tensors":"sites"}function hs(){return[...w("colorings").querySelectorAll("but\
 ton")]}function Q(t){return w(t)}function vo(t){let{first:e,fromNs:s}=t.device.steps,o=t.stepAt(t.timeNs);w("steps").hidden=
 !s.length;let n=Q("step");Object.assign(n,{min:e,max:e+s.length-1}),n.title=`Jump to a step, from ${n.min} to ${n.max}`,
@@ -251,7 +251,7 @@ map(o=>t.timeAt(o)),s=p.from>=0;v({axis:p.axis==="events"?"time":"events",from:-
 positionAt(e[1]))}function ls(t,e){t.goTo(Math.max(t.moment,0)+e)}function ms(t,e){let{startNs:s}=t.process.spans,o=p.span>=
 0?t.work.indexOf(p.span)+e:t.work.findIndex(n=>s[n]>=t.timeNs);t.work[o]!==void 0&&t.selectSpan(t.work[o])}function Oo(t){
 let[e,s]=t.window;v({..._,since:t.momentAt(e),at:t.momentAt(s)})}function Ao(t){t.peakMoment<0?v(_):t.goTo(t.peakMoment)}
-var fs={w:()=>ut(1/1.5),"+":()=>ut(1/1.5),s:()=>ut(1.5),"-":()=>ut(1.5),a:()=>Et(-.2),d:()=>Et(.2),r:()=>$t(1/2),f:()=>$t(
+var fs={w:()=>dt(1/1.5),"+":()=>dt(1/1.5),s:()=>dt(1.5),"-":()=>dt(1.5),a:()=>vt(-.2),d:()=>vt(.2),r:()=>$t(1/2),f:()=>$t(
 2),0:()=>v(j),ArrowLeft:t=>ls(t,-1),ArrowRight:t=>ls(t,1),j:t=>ms(t,-1),k:t=>ms(t,1),"[":t=>Rt(t,-1),"]":t=>Rt(t,1),c:Eo,
 z:()=>v({fold:p.fold?0:1}),v:Oo,p:Ao,e:ps,t:us,"/":()=>w("search").focus(),"?":()=>w("help").toggleAttribute("open"),Escape:()=>v(
 {..._,search:"",band:-1}),...Object.fromEntries(Pt.map((t,e)=>[e+1,()=>v({tab:t})]))};function bs(t){w("view").addEventListener(
@@ -283,12 +283,12 @@ tensors.owner[e]]]}module(e){return this.owner(e,"module")||this.owner(e,"model"
 device.tensors.owner[e]]}role(e){return this.device.hasRoles?this.process.roles[this.device.tensors.role[e]].label:""}operator(e){
 return this.texts[this.device.operatorOfStack[this.device.blocks.stack[e]]]}holder(e,s){let o=this.walksOf.get(e);if(!o)
 return null;let{holders:n}=this.device,r=c=>Math.abs(n.timeNs[c]-s),i=o.reduce((c,l)=>r(l)<r(c)?l:c),a=this.texts[n.holder[i]];
-return{name:a,path:this.texts[n.path[i]]||a,timeNs:n.timeNs[i]}}};var Ft=class extends ct{change(e){return this.slotsAt(e+1).reduce((s,o)=>s+o)-this.levels[e]}recolor(){}slotsAt(e){let s=new Float64Array(
+return{name:a,path:this.texts[n.path[i]]||a,timeNs:n.timeNs[i]}}};var Ft=class extends at{change(e){return this.slotsAt(e+1).reduce((s,o)=>s+o)-this.levels[e]}recolor(){}slotsAt(e){let s=new Float64Array(
 J),o=this.device.sketch?.bytes??[];return this.coloring.bands.forEach((n,r)=>{s[U(r,!1)]=o[r*this.count+Math.max(e-1,0)]}),
 s}};function me(t){return t===5||t===6||t===7}function To(t,e){let{lane:s,row:o,startNs:n}=t.spans,r=new Map;for(let i of e.
 lanes)r.set(i,Array.from({length:t.lanes[i].rows},()=>[]));for(let i=0;i<s.length;i++)o[i]!==15&&r.get(s[i])?.[o[i]]?.push(
 i);return[...r].flatMap(([i,a])=>a.map((c,l)=>({label:l===0?t.lanes[i].label:"",spans:c,starts:Float64Array.from(c,m=>n[m])})))}
-var Ht=class{constructor(e,s){this.process=e,this.device=s,this.memory=s.sketch?new Ft(e,s):new ct(e,s),this.facts=new Dt(
+var Ht=class{constructor(e,s){this.process=e,this.device=s,this.memory=s.sketch?new Ft(e,s):new at(e,s),this.facts=new Dt(
 e,s),this.matches=null,this.rows=To(e,s),this.work=this.rows.flatMap(({spans:o})=>o.filter(n=>me(e.spans.kind[n]))).sort(
 (o,n)=>o-n)}get by(){let e=Object.hasOwn(this.device.colorings,p.by)?this.device.colorings[p.by]:null;return e&&!e.obstacle?
 p.by:this.device.firstColoring}get coloring(){return this.device.colorings[this.by]}get hasBlocks(){return this.coloring.
@@ -296,12 +296,12 @@ bands.length>0}get prediction(){return this.device.predictions.find(({set:e})=>e
 memory.count||this.device.sketch?!1:p.axis==="events"||!this.device.hasTime}get folds(){return p.fold&&!this.countsEvents?
 this.device.timeFolds:$e}get extent(){let e=Math.ceil(this.memory.count/100);return this.countsEvents?[0,this.memory.count+
 e]:[this.positionAt(this.device.fromNs),this.positionAt(this.device.toNs)]}get window(){return p.from<0||p.to<=p.from?this.
-extent:[bt(this.folds,p.from),bt(this.folds,p.to)]}show(e,s){let[o,n]=this.extent,r=Math.min(Math.max(s-e,this.countsEvents?
-8:100),n-o),i=N((e+s-r)/2,o,n-r);r>=n-o?v({from:-1,to:-1}):v({from:gt(this.folds,i),to:gt(this.folds,i+r)})}momentAt(e){
-return this.countsEvents?N(Math.floor(e),0,this.memory.count):this.memory.momentAt(gt(this.folds,e))}positionOf(e){return this.
-countsEvents?e:bt(this.folds,Math.max(this.memory.timeOf(e),this.device.fromNs))}timeAt(e){if(!this.countsEvents)return gt(
+extent:[pt(this.folds,p.from),pt(this.folds,p.to)]}show(e,s){let[o,n]=this.extent,r=Math.min(Math.max(s-e,this.countsEvents?
+8:100),n-o),i=N((e+s-r)/2,o,n-r);r>=n-o?v({from:-1,to:-1}):v({from:bt(this.folds,i),to:bt(this.folds,i+r)})}momentAt(e){
+return this.countsEvents?N(Math.floor(e),0,this.memory.count):this.memory.momentAt(bt(this.folds,e))}positionOf(e){return this.
+countsEvents?e:pt(this.folds,Math.max(this.memory.timeOf(e),this.device.fromNs))}timeAt(e){if(!this.countsEvents)return bt(
 this.folds,e);let s=this.momentAt(e),[o,n]=this.timesAround(s);return o+(n-o)*Math.min(e-s,1)}positionAt(e){if(!this.countsEvents)
-return bt(this.folds,e);let s=this.memory.momentAt(e),[o,n]=this.timesAround(s);return n<=o?s:s+N((e-o)/(n-o),0,1)}timesAround(e){
+return pt(this.folds,e);let s=this.memory.momentAt(e),[o,n]=this.timesAround(s);return n<=o?s:s+N((e-o)/(n-o),0,1)}timesAround(e){
 return[this.memory.timeOf(e),e<this.memory.count?this.memory.timeOf(e+1):this.process.endNs]}get moment(){return p.at>=0?
 Math.min(p.at,this.memory.count):this.peakMoment}get peakMoment(){let{sketch:e,peakEvents:s}=this.device;return e&&s>=0?
 this.memory.fullest(0,this.memory.count):s}get timeNs(){return p.time>=0?p.time:this.moment===this.peakMoment?this.device.
@@ -321,7 +321,7 @@ return this.process.frames.display[e]===2}frameLabel(e){return this.process.text
 let e=t.memory.liveByStack(t.moment),s=t.memory.bySite(e),o=I(s);if(!s.length)return E(t.hasBlocks?`Nothing was live ${t.
 momentLabel}.`:"This file has no blocks to list.");let n=new Set(e.filter(({stack:r})=>t.matches?.stacks[r]).map(({stack:r})=>t.
 process.stacks.site[r]));return et("sites",s,[{title:"Live",value:r=>r.bytes,show:r=>x(r.bytes)},{title:"Share",value:r=>r.
-bytes,show:r=>ft(r.bytes,o)},{title:"Blocks",value:r=>r.blocks,show:r=>T(r.blocks)},{title:"Site",look:"text",value:r=>t.
+bytes,show:r=>mt(r.bytes,o)},{title:"Blocks",value:r=>r.blocks,show:r=>T(r.blocks)},{title:"Site",look:"text",value:r=>t.
 process.sites[r.site],show:r=>Wt(t,r.site,r.band)}],r=>R({dimmed:t.matches&&!n.has(r.site),selected:r.site===p.site}))}var pe=6,xs={0:"allocated",1:"freed",2:"free requested for"},_o={3:"a segment taken",4:"a segment given back",5:"out of \
 memory"},$o={5:"Kernel",6:"Copy",7:"Fill"};function Y(t){return u("h3",{},t)}function Ro(t,e,s){let o=u("dd",{"data-fact":t},
 e);return s!==void 0&&(o.dataset.bytes=String(s)),[u("dt",{},t),o]}function st(t){let e=t.filter(([,s])=>s);return u("dl",
@@ -331,11 +331,11 @@ map(([n,r])=>u("li",{},u("span",{class:"figure"},n),r));return e>t.length&&o.pus
 s)}function vs(t,e,s){let o=r=>[M(t.process.spans.lengthNs[r]),le(t,r)],n=e.slice(0,pe).map(o);return be(n,e.length,t.work.
 length?s:"This file has no GPU activity.")}function Po({facts:t,process:e,memory:s},o){let n=t.owner(o,"name")||t.module(
 o)||e.sites[s.siteOf(o)];return`${t.form(o,"shape")} ${n}`.trim()}function Es(t,e,s=Po(t,e)){return F(s,()=>z({block:e}))}
-function Ot(t,e,s=!1){let{texts:o,frames:n}=t.process,r=t.framesOf(e);if(!r.length)return E("No stack was recorded.");if(t.
+function Et(t,e,s=!1){let{texts:o,frames:n}=t.process,r=t.framesOf(e);if(!r.length)return E("No stack was recorded.");if(t.
 isNote(r[0]))return E(`No stack: ${t.frameLabel(r[0]).replace("no stack: ","")}.`);let i=r.filter(l=>s||!t.isFolded(l)),
 a=i.map(l=>{let m=`${o[n.name[l]]}
 ${o[n.file[l]]}`;return u("li",{class:R({note:t.isFolded(l)}),title:m},t.frameLabel(l))}),c=u("ol",{class:"stack"},...a);
-if(i.length<r.length){let l=()=>c.replaceWith(Ot(t,e,!0));c.append(u("li",{},B(`Show ${C(r.length-i.length,"folded frame")}`,
+if(i.length<r.length){let l=()=>c.replaceWith(Et(t,e,!0));c.append(u("li",{},B(`Show ${C(r.length-i.length,"folded frame")}`,
 l)))}return c}function he(t){let{memory:e,moment:s}=t;if(s<0)return[D("Live",t.device.peakBytes)];if(!t.hasBlocks)return[];
 let o=D("Live",e.levels[s]);return e.knowsReserved?[o,D("Reserved",e.reservedAt(s))]:[o]}function Io(t){let{events:e,blocks:s}=t.
 device,o=e.kind[t.moment-1];if(!(o in xs))return _o[o]??"";let n=e.subject[t.moment-1];return Es(t,n,`${xs[o]} ${x(s.bytes[n])}`)}
@@ -352,13 +352,13 @@ ing block":"live block")}`),be(r.slice(0,pe).map(i=>[x(o.blocks.bytes[i]),Es(t,i
 D("Size",n.blocks.bytes[e]),["Shape",s.form(e,"shape")],["Type",s.form(e,"type")],[n.rolesAreInferred?"Role (inferred)":
 "Role",s.role(e)],["Name",s.owner(e,"name")],["Module",`${s.module(e)}${r?` (${r})`:""}`],["Operator",s.operator(e)],["H\
 eld by",i?`${i.path}, as found at ${M(i.timeNs)}`:""],["Site",Wt(t,o.siteOf(e),o.bandOf(e))]]}function As({facts:t},e){return u(
-"h2",{},t.form(e,"shape")?"Tensor":"Block")}function Ho(t,e){return[As(t,e),st(Os(t,e)),Y("Allocated at"),Ot(t,t.device.
+"h2",{},t.form(e,"shape")?"Tensor":"Block")}function Ho(t,e){return[As(t,e),st(Os(t,e)),Y("Allocated at"),Et(t,t.device.
 blocks.stack[e])]}function Wo(t,e){if(e>=t.memory.blockCount)return Ho(t,e);let{memory:s,device:o,process:n}=t,{born:r,died:i,
 stream:a,pool:c,stack:l}=o.blocks,m=V(o.blocks,e),h=s.timeOf(r[e]),f=i[e]?s.timeOf(i[e]):n.endNs,d=Fo(t,h,f),y=`${r[e]&&
 i[e]?"":"at least "}${M(f-h)}`,O=$=>B(t.describe($),()=>t.goTo($,{block:e}));return[As(t,e),st([...Os(t,e),["Allocated",
 r[e]?O(r[e]):"before the timeline starts"],["Freed",i[e]?O(i[e]):"never"],["Lifetime",o.hasTime&&o.hasHistory?y:""],["St\
 ream",o.knowsStreams?n.texts[a[e]]||"default":"unknown"],["Pool",n.texts[c[e]]],["Address",o.hasAddresses&&!ys(m)?Ct(m):
-""]]),Y("Allocated at"),Ot(t,l[e]),...i[e]?[Y("Freed at"),Ot(t,o.events.stack[i[e]-1])]:[],Y(`${C(d.length,"kernel")} la\
+""]]),Y("Allocated at"),Et(t,l[e]),...i[e]?[Y("Freed at"),Et(t,o.events.stack[i[e]-1])]:[],Y(`${C(d.length,"kernel")} la\
 unched during its life`),vs(t,d,"None.")]}function Go(t,e){let{texts:s,spans:o,lanes:n}=t.process,r=t.launchOf(e),i=me(o.
 kind[e]),a=t.memory.fullest(t.memory.momentAt(o.startNs[e]-1),t.memory.momentAt(o.startNs[e]+o.lengthNs[e])),c=r<0?"not \
 in this file":`${t.spanName(r)} at ${M(o.startNs[r])}, on ${n[o.lane[r]].label}`;return[u("h2",{},$o[o.kind[e]]??"Range"),
@@ -374,7 +374,7 @@ f.bytes),"No site grew."),Y("Was freed"),fe(t,c,"Nothing older was freed."),Y("S
 ated here.")]}function Vo(t,e){let s=t.memory.liveByStack(t.moment).filter(({stack:o})=>t.process.stacks.site[o]===e).sort(
 (o,n)=>n.bytes-o.bytes);return[u("h2",{},"Site"),u("p",{class:"name"},t.process.sites[e]),st([D("Live",I(s),` ${t.momentLabel}\
 , from ${C(s.length,"stack")}`)]),...s.slice(0,3).flatMap(({stack:o,bytes:n,blocks:r})=>[Y(`${x(n)} in ${C(r,"block")}`),
-Ot(t,o)])]}function Ns(t){return p.block>=0&&p.block<t.device.blocks.bytes.length?Wo(t,p.block):p.span>=0&&p.span<t.process.
+Et(t,o)])]}function Ns(t){return p.block>=0&&p.block<t.device.blocks.bytes.length?Wo(t,p.block):p.span>=0&&p.span<t.process.
 spans.kind.length?Go(t,p.span):p.site>=0&&p.site<t.process.sites.length?Vo(t,p.site):p.since>=0&&p.since<=t.moment?Uo(t,
 p.since,t.moment):Do(t)}var Yo=.003,Ts=-1,Ls=-2,ot={showsAll:!1,focus:[]};function jo(t,e){let s=t.framesOf(e),o=s.filter(n=>ot.showsAll||!t.isFolded(
 n));return!o.length||t.isNote(s[0])?[t.process.sites[t.process.stacks.site[e]]]:o.reverse().map(n=>t.frameLabel(n))}function Ss(t){
@@ -384,7 +384,7 @@ y");for(let s of t.memory.liveByStack(t.moment)){let o=e;Ms(t,e,s);for(let n of 
 Ss(n);o.children.set(n,r),Ms(t,r,s),o=r}}return e}function Ko(t){let e=t;for(let s of ot.focus)e=e?.children.get(s);return e}
 function ge(t){let e=Xo(t);if(!e.bytes)return E(`Nothing was live ${t.momentLabel}.`);let s=a=>{Object.assign(ot,a);let c=ge(
 t);i.replaceWith(c),c.querySelector("button")?.focus({preventScroll:!0})},o=Ko(e),n=(a,c,l)=>{let m=`${a.label}: ${x(a.bytes)}\
- (${ft(a.bytes,e.bytes)})`,h=a.band===Ts?"var(--muted)":t.memory.colorOfBand(a.band),f=B(m,()=>s({focus:c}),{class:R({dimmed:!a.
+ (${mt(a.bytes,e.bytes)})`,h=a.band===Ts?"var(--muted)":t.memory.colorOfBand(a.band),f=B(m,()=>s({focus:c}),{class:R({dimmed:!a.
 matches}),style:`--band:${h}`,"data-bytes":a.bytes}),d=o&&c.length<ot.focus.length,g=[...a.children.values()].filter(y=>d?
 y.label===ot.focus[c.length]:y.bytes>=(o??e).bytes*Yo).sort((y,O)=>O.bytes-y.bytes).map(y=>n(y,[...c,y.label],d?y.bytes:
 a.bytes));return u("div",{style:`width:${100*a.bytes/l}%`},f,u("div",{class:"children"},...g))},r=B(ot.showsAll?"Fold fr\
@@ -412,7 +412,7 @@ g={id:`module-${m}`,class:"link opener",title:"","aria-expanded":String(f)};retu
 d,g]=[e.modules.name,e.modules.ownName,e.modules.moduleClass].map(Vt=>s.texts[Vt[m.id]]),y=r.get(m.id)??m.bytes>=n*Zo,O=()=>v(
 {search:p.search===f?"":f}),$=u("span",{class:"named",style:`padding-left:${h*16}px`},i(m,y),F(d,O,{title:`Show ${f} alo\
 ne in the timeline`}),u("span",{class:"note"},g));return[u("tr",{class:R({dimmed:!m.matches}),"data-name":f,"data-bytes":m.
-bytes},u("td",{},x(m.bytes)),u("td",{},ft(m.bytes,n)),u("td",{class:"text"},$),u("td",{class:"chart"},Jo(t,m,n))),...y?m.
+bytes},u("td",{},x(m.bytes)),u("td",{},mt(m.bytes,n)),u("td",{class:"text"},$),u("td",{class:"chart"},Jo(t,m,n))),...y?m.
 children.flatMap(Vt=>a(Vt,h+1)):[]]},c=Object.entries({Live:"",Share:"",Module:"text","By role":"chart"}).map(([m,h])=>u(
 "th",{class:h},m)),l=u("table",{id:"modules"},u("thead",{},u("tr",{},...c)),u("tbody",{},...o.flatMap(m=>a(m,0))));return l}function $s(t){return t%2?-(t+1)/2:t/2}function sn(t,{columnStart:e,count:s,flags:o}){let n=o&1?new Float64Array(s):new Uint32Array(
 s),r=e,i=0;for(let a=0;a<s;a++){let c=0,l=1;for(;t[r]>=128;)c+=(t[r++]-128)*l,l*=128;c+=t[r++]*l,i=o&2?i+$s(c):c,n[a]=i}
@@ -455,24 +455,24 @@ let d=r(i(h));d.pieces.push({row:f,offset:0}),d.isPrivate||=a.isPrivate[f]===1})
 "straight from the driver":i(c.pool[h])).blocks.push({row:h,offset:0});for(let h of n.values())pn(t,h);let l=[...n.values()].
 sort((h,f)=>Number(h.isPrivate)-Number(f.isPrivate)||f.bytes-h.bytes),m=bn(l.filter(({bytes:h})=>h));return Ds.set(t,m),
 m}var gn=320,yn=36,wn=12,kn=.05;function Hs({born:t,died:e},s,o){return t[s]<=o&&(!e[s]||e[s]>o)}function we({bytes:t,born:e,
-died:s},o,n,r){let i=vt(),a=c=>N(i.xOf(i.scene.positionOf(c)),b,b+i.width);for(let{row:c,offset:l}of o){if(e[c]>i.last||
+died:s},o,n,r){let i=xt(),a=c=>N(i.xOf(i.scene.positionOf(c)),b,b+i.width);for(let{row:c,offset:l}of o){if(e[c]>i.last||
 s[c]&&s[c]<=i.first||t[c]*n<kn)continue;let h=e[c]?a(e[c]):b,f=s[c]?a(s[c]):b+i.width;r(c,h,l*n,Math.max(f-h,.5),t[c]*n)}}
-function xn({device:t,memory:e},s,o,n,r){let i=new H(s,n+(r?dt:0)),a=n/o.bytes,[c,l,m]=["unused","paper","ink"].map(h=>i.
+function xn({device:t,memory:e},s,o,n,r){let i=new H(s,n+(r?ht:0)),a=n/o.bytes,[c,l,m]=["unused","paper","ink"].map(h=>i.
 color(h));we(t.segments,o.pieces,a,(h,f,d,g,y)=>{i.box(c,f,d,g,y)}),we(t.blocks,o.blocks,a,(h,f,d,g,y)=>{let O=h===p.block?
-m:e.colorOf(h),$=mt(e.slotOf[h])?Z:1;i.box(O,f,d,g,y>4?y-.5:y,$)}),we(t.segments,o.pieces,a,(h,f,d,g,y)=>{y>3&&i.box(l,f,
-d+y-1,g,1)}),i.text("muted",x(o.bytes),b-8,n/2-2,"right"),i.text("muted","of addresses",b-8,n/2+11,"right"),r&&re(i,vt(),
-n),ie(i,vt(),n)}function vn(t,e,s,o){let{blocks:n,segments:r}=t.device,i=a=>{let c=t.momentAt(vt().positionAt(a.offsetX)),
+m:e.colorOf(h),$=lt(e.slotOf[h])?Z:1;i.box(O,f,d,g,y>4?y-.5:y,$)}),we(t.segments,o.pieces,a,(h,f,d,g,y)=>{y>3&&i.box(l,f,
+d+y-1,g,1)}),i.text("muted",x(o.bytes),b-8,n/2-2,"right"),i.text("muted","of addresses",b-8,n/2+11,"right"),r&&re(i,xt(),
+n),ie(i,xt(),n)}function vn(t,e,s,o){let{blocks:n,segments:r}=t.device,i=a=>{let c=t.momentAt(xt().positionAt(a.offsetX)),
 l=a.offsetY/o*s.bytes,m=(h,f)=>f.find(({row:d,offset:g})=>g<=l&&l<g+h.bytes[d]&&Hs(h,d,c))?.row;return{moment:c,block:m(
 n,s.blocks),piece:m(r,s.pieces)}};e.onpointerleave=a=>W(a,[]),e.addEventListener("wheel",ae,{passive:!1}),e.onclick=a=>{
 let{moment:c,block:l}=i(a);a.offsetX>=b&&v({..._,at:c,block:l??-1})},e.onpointermove=a=>{let{block:c,piece:l}=i(a),m=[];
-c!==void 0&&m.push(ht(t,c),t.process.sites[t.memory.siteOf(c)]),l!==void 0&&m.push(`${c===void 0?"unused, ":""}in a segm\
+c!==void 0&&m.push(ft(t,c),t.process.sites[t.memory.siteOf(c)]),l!==void 0&&m.push(`${c===void 0?"unused, ":""}in a segm\
 ent of ${x(r.bytes[l])}`),W(a,a.offsetX>=b?m:[])}}function En({device:t,memory:e,moment:s},o){let n=s<0?e.count:s,r=(h,f)=>f.
 reduce((d,{row:g})=>d+(Hs(h,g,n)?h.bytes[g]:0),0),[i,a]=[r(t.blocks,o.blocks),r(t.segments,o.pieces)],c=`${x(i)} in use${o.
 pieces.length?` of ${x(a)} reserved`:""}`,l=o.isPrivate?", which no other pool can use":"",m=i||a?c+l:"nothing at this m\
 oment";return u("p",{class:"pool","data-used":i,"data-reserved":a},u("b",{},o.name),u("span",{class:"note"},` ${m}`))}function Ws(t){
 if(!t.device.hasAddresses)return[E("This file has no addresses, so its segments cannot be drawn over time.")];let e=Fs(t),
 s=e.slice(0,wn),o=s.reduce((i,{bytes:a})=>i+a,0),n=s.flatMap(i=>{let a=Math.max(Math.round(gn*i.bytes/o),yn),c=i===s.at(
--1),l=u("canvas",{class:"pool-chart",style:`height:${a+(c?dt:0)}px`,role:"img","aria-label":`The segments of ${i.name} o\
+-1),l=u("canvas",{class:"pool-chart",style:`height:${a+(c?ht:0)}px`,role:"img","aria-label":`The segments of ${i.name} o\
 ver time`});return vn(t,l,i,a),queueMicrotask(()=>l.isConnected&&xn(t,l,i,a,c)),[En(t,i),l]}),r=e.length>s.length?` ${e.
 length-s.length} smaller pools are left out.`:"";return[E(`Addresses run down and time across. Grey is reserved and unus\
 ed.${r}`),...n]}var Gt=18,On=2e4;function An(t,e){let s=[];return t.bytes.forEach((o,n)=>{let r=t.died[n]&&t.died[n]<=e;if(t.born[n]>e||
@@ -488,13 +488,13 @@ i+3,{segment:r,start:a,length:i}})}function Mn(t,e,s){let o=e.clientWidth,n=Sn(s
 e,Math.ceil((r.start+r.length)/o)*Gt),a=(l,m,h,f,d)=>{for(let g=m;g<m+h;g=(Math.floor(g/o)+1)*o)i.box(l,g%o,Math.floor(g/
 o)*Gt+f,Math.min(m+h-g,o-g%o),Gt-3-2*f,d)},{bytes:c}=t.device.blocks;for(let{segment:l,start:m,length:h}of n){a(xe(l)?"a\
 lert":"muted",m,h,0),a("paper",m+1,h-2,1);for(let{block:f,offset:d}of l.blocks){let g=(h-2)/l.bytes,y=Math.min(c[f]*g,h-
-2),O=Math.max(y>4?y-1:y,xe(l)?2:.3),$=f===p.block?"ink":t.memory.colorOf(f);a($,m+1+Math.min(d*g,h-2-O),O,1,mt(t.memory.
+2),O=Math.max(y>4?y-1:y,xe(l)?2:.3),$=f===p.block?"ink":t.memory.colorOf(f);a($,m+1+Math.min(d*g,h-2-O),O,1,lt(t.memory.
 slotOf[f])?Z:1)}}Tn(t,e,n,o)}function Tn(t,e,s,o){let{bytes:n}=t.device.blocks,r=i=>{let a=Math.floor(i.offsetY/Gt)*o+i.
 offsetX,c=s.find(({start:f,length:d})=>a>=f&&a<=f+d);if(!c)return{};let l=c.segment.bytes/c.length,m=(a-c.start)*l,h=f=>c.
 segment.blocks.find(d=>m>=d.offset-f&&m<d.offset+n[d.block]+f);return{segment:c.segment,block:(h(0)??h(3*l))?.block}};e.
 onpointerleave=i=>W(i,[]),e.onclick=i=>z({block:r(i).block??-1}),e.onpointermove=i=>{let{segment:a,block:c}=r(i);if(!a)return W(
 i,[]);let l=t.device.hasAddresses&&!(a.flags&4)?` at ${Ct(a.address)}`:"";W(i,[`${x(a.bytes)} segment${l}, ${x(a.used)} \
-in use ${t.process.texts[a.pool]}`,c===void 0?"a hole":`${ht(t,c)}: ${t.process.sites[t.memory.siteOf(c)]}`])}}function Ln(t,e){
+in use ${t.process.texts[a.pool]}`,c===void 0?"a hole":`${ft(t,c)}: ${t.process.sites[t.memory.siteOf(c)]}`])}}function Ln(t,e){
 let{kind:s}=t.device.events,o=i=>()=>{let a=e+i;for(;a>0&&a<s.length&&s[a-1]!==3&&s[a-1]!==4;)a+=i;t.goTo(a)},n=u("input",
 {type:"range",id:"entry",min:0,max:s.length,value:e,"aria-label":"Entry"});n.addEventListener("change",()=>t.goTo(Number(
 n.value)));let r=(i,a,c)=>B(a,c,{id:i,class:""});return u("div",{class:"stepper"},r("back-segment","« segment",o(-1)),r(
@@ -506,19 +506,19 @@ s file does not tell what was reserved.")),o}let n=I(s),r=s.filter(xe),i=n-s.red
 d outlines: ${C(r.length,"segment")}, ${x(I(r))} in all, pinned by blocks that fill a quarter or less.`:"",c=s.some(({flags:m})=>m&
 4)?" Where only a pool's size is known, its blocks are drawn packed.":"",l=u("canvas",{id:"map","data-bytes":n,role:"img",
 "aria-label":"Segments by address"});return o.append(E(`${C(s.length,"segment")}, ${x(n)} in all; the blank parts, ${x(Math.
-max(i,0))}, are holes.${a}${c}`),l),queueMicrotask(()=>l.isConnected&&Mn(t,l,s)),o}var Bn={tensors:oe,modules:ye,sites:ks,flame:ge,segments:Gs,kernels:ws},_n=["segments","kernels"],A,Ut=-1,At=new Set,ve;
+max(i,0))}, are holes.${a}${c}`),l),queueMicrotask(()=>l.isConnected&&Mn(t,l,s)),o}var Bn={tensors:oe,modules:ye,sites:ks,flame:ge,segments:Gs,kernels:ws},_n=["segments","kernels"],A,Ut=-1,Ot=new Set,ve;
 function $n(){let{matches:t,memory:e,moment:s}=A;if(!t||!p.search.trim())return"";let o=e.liveBlocks(s),n=o.length?e.byStack(
 o.filter(t.block)):e.liveByStack(s).filter(({stack:a})=>t.stacks[a]),r=A.work.filter(a=>!A.isSpanDimmed(a)).length,i=`${x(
 I(n))} live matches`;return r?`${i}, and ${C(r,"kernel")}`:i}function Rn(){let t=document.activeElement?.id;w("legend").
 replaceChildren(...Bs(A)),w("matches").textContent=$n(),A.device.sketch||(w("panel").replaceChildren(Bn[It(A)](A)),w("de\
 tails").replaceChildren(...Ns(A)),w("moment").textContent=A.hasBlocks?A.momentLabel:""),t&&document.getElementById(t)?.focus(
-{preventScroll:!0})}function Oe(){return it()[p.view]?p.view:Number(document.body.dataset.view)}function Pn(){A.memory.coloring=
+{preventScroll:!0})}function Oe(){return Nt()[p.view]?p.view:Number(document.body.dataset.view)}function Pn(){A.memory.coloring=
 A.coloring,A.matches=Cs(A,p.search,p.band<A.coloring.bands.length?p.band:-1),A.memory.recolor(A.coloring,A.matches?.block??
-null)}function Us(){let t=[...At];if(At=new Set,Ut!==Oe())return;t.some(s=>["scene","by","band","search"].includes(s))&&
+null)}function Us(){let t=[...Ot];if(Ot=new Set,Ut!==Oe())return;t.some(s=>["scene","by","band","search"].includes(s))&&
 Pn();let e=t.every(s=>s in j);e||(Be(A,Ut),ds(A,Ut)),is(A),(!e||_n.includes(It(A)))&&Rn(),document.body.dataset.ready="1"}
-async function Vs(){let t=Oe(),{process:e,device:s}=it()[t].dataset,o=Number(e);ve?.index!==o&&(ve={index:o,process:Rs(document.
+async function Vs(){let t=Oe(),{process:e,device:s}=Nt()[t].dataset,o=Number(e);ve?.index!==o&&(ve={index:o,process:Rs(document.
 querySelectorAll(".payload")[o].textContent??"")});let n=await ve.process;t===Oe()&&(A=new Ht(n,n.devices[Number(s)]),Ut=
-t,At.add("scene"),Us())}function Ee(t){t.has("view")&&Vs(),!At.size&&t.size&&requestAnimationFrame(Us);for(let e of t)At.
+t,Ot.add("scene"),Us())}function Ee(t){t.has("view")&&Vs(),!Ot.size&&t.size&&requestAnimationFrame(Us);for(let e of t)Ot.
 add(e)}async function In(){let{from:t,to:e,at:s,by:o}=document.body.dataset;v(location.hash.length>1?Xt():{from:Number(t),
 to:Number(e),at:Number(s),by:o}),document.body.classList.add("interactive"),await Vs(),Le(Ee),cs(),bs(()=>A),_e(()=>A),addEventListener(
 "hashchange",()=>v(Xt())),addEventListener("resize",()=>Ee(new Set(["size"]))),matchMedia("(prefers-color-scheme: dark)").
