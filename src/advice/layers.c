@@ -13,7 +13,7 @@ struct layer_place layer_place_of(const struct tensor *tensor, size_t depth) {
     char *rest;
     struct layer_place place = {.number = strtoull(number, &rest, 10) + tensor->copy,
                                 .path_length = (size_t)(number - path)};
-    place.list = hash_step(hash_bytes(path, place.path_length), tensor->form->module_key >> 32) | 1;
+    place.list = hash_step(hash_bytes(path, place.path_length), tensor_model(tensor)) | 1;
     place.is_direct = !*rest;
     return place;
 }

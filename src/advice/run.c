@@ -1,6 +1,7 @@
 #include "advice/run.h"
 
 #include "advice/forms.h"
+#include "advice/teachers.h"
 #include "advice/unfinished.h"
 #include "analysis/usage/tensors.h"
 #include "profile/coverage.h"
@@ -15,9 +16,48 @@ tick run_tick_at(const struct run *run, int64_t time_ns) {
 
 /* ---- Passes ---- */
 
+/* The calls of models between two times. */
+struct calls {
+    const struct phase_start *first; /* or NULL */
+    bool has_training_mode;
+};
+
+static struct calls calls_between(const struct profile *profile, int64_t start_ns, int64_t last_ns) {
+    struct calls calls = {0};
+    vec_each (start, &profile->phases) {
+        if (start->phase != JOB_FORWARD || start->time_ns < start_ns || start->time_ns > last_ns)
+            continue;
+        if (!calls.first)
+            calls.first = start;
+        calls.has_training_mode |= (start->flags & PHASE_IS_TRAINING) != 0;
+    }
+    return calls;
+}
+
+/* The step that a failure cut off, if a backward pass was to come in it; else NULL. Such a step calls a model in
+ * training mode. It may call a teacher first and fail there, and then it began as the training step before it did. */
+static const struct step_start *find_cut_off_training(const struct run *run) {
+    const struct profile *profile = run->subject->profile;
+    const struct recorded_steps *steps = &run->subject->steps;
+    size_t begun = run->failure ? vec_count_up_to(steps, time_ns, run->failure->failure->time_ns) : 0;
+    if (!begun)
+        return NULL;
+    const struct step_start *step = &steps->items[begun - 1];
+    struct calls calls = calls_between(profile, step->time_ns, run->failure->failure->time_ns);
+    if (calls.has_training_mode)
+        return step;
+    if (begun == 1 || !step[-1].has_backward)
+        return NULL;
+    struct calls before = calls_between(profile, step[-1].time_ns, step->time_ns - 1);
+    bool begins_alike = calls.first && before.first && calls.first->model == before.first->model &&
+                        calls.first->module == before.first->module && calls.first->flags == before.first->flags;
+    return begins_alike && before.has_training_mode ? step : NULL;
+}
+
 static void list_recorded_passes(struct run *run) {
     const struct profile *profile = run->subject->profile;
     const struct recorded_steps *steps = &run->subject->steps;
+    const struct step_start *cut_off_training = find_cut_off_training(run);
     vec_each (start, &profile->phases) {
         if (run->failure && start->time_ns > run->failure->failure->time_ns)
             break;
@@ -25,14 +65,12 @@ static void list_recorded_passes(struct run *run) {
         if (!begun || steps->items[begun - 1].time_ns < profile->history_start_ns || start->phase >= JOB_PHASES)
             continue;
         const struct step_start *step = &steps->items[begun - 1];
-        bool was_cut_off = run->failure && step->time_ns <= run->failure->failure->time_ns &&
-                           (begun == steps->count || step[1].time_ns > run->failure->failure->time_ns);
-        vec_push(&run->passes,
-                 (struct pass){.start = run_tick_at(run, start->time_ns),
-                               .step_start = run_tick_at(run, step->time_ns),
-                               .phase = start->phase,
-                               .is_in_training_step =
-                                   step->has_backward || (was_cut_off && (start->flags & PHASE_IS_TRAINING))});
+        vec_push(&run->passes, (struct pass){.start = run_tick_at(run, start->time_ns),
+                                             .step_start = run_tick_at(run, step->time_ns),
+                                             .phase = start->phase,
+                                             .is_in_training_step = step->has_backward || step == cut_off_training,
+                                             .model = start->phase == JOB_FORWARD ? start->model : 0,
+                                             .is_in_training_mode = start->flags & PHASE_IS_TRAINING});
     }
 }
 
@@ -120,6 +158,8 @@ bool run_is_open_ended(const struct run *run) {
         return false;
     enum failure_cause cause = failure->cause;
     if (cause == CAUSE_PRIVATE_POOL || cause == CAUSE_ALLOCATION_LIMIT || cause == CAUSE_UNKNOWN)
+        return true;
+    if (run->failed_beside_teacher)
         return true;
     const struct failure_need *need = &failure->evidence.need;
     bool has_unknown_rest = need->basis == NEED_OF_REQUEST && !need->progress.layer_count && !failure->finished_steps &&
@@ -257,6 +297,7 @@ void run_init(struct run *run, const struct subject *subject, const struct findi
     find_end(run);
     list_passes(run);
     list_tensors(run);
+    run->failed_beside_teacher = teachers_leave_need_unknown(run);
     size_t before_reset = history_events_before_reset(subject->profile, subject->device);
     if (before_reset && !run->failure)
         run->counted_from = tick_after_events(before_reset);

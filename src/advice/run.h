@@ -38,6 +38,8 @@ struct pass {
     uint32_t first_tensor, end_tensor; /* those that were made in it */
     enum job_phase phase;
     bool is_in_training_step; /* its step has a backward pass, or was cut off before that */
+    text_id model;            /* that a forward pass called; 0 if it is not known */
+    bool is_in_training_mode; /* that model was, and gradients were on */
 };
 
 struct tensor {
@@ -62,7 +64,8 @@ struct run {
     const struct findings *findings;
     const struct out_of_memory_facts *failure; /* that ended it, or NULL */
     struct training_code code;
-    bool has_facts; /* shapes, modules and roles were recorded */
+    bool has_facts;             /* shapes, modules and roles were recorded */
+    bool failed_beside_teacher; /* in its first step, so that its need is not known */
 
     VEC(struct pass) passes;    /* the first is empty, and stands for all that came earlier */
     VEC(struct tensor) tensors; /* in the order of their births */
@@ -109,6 +112,10 @@ static inline bool tensor_is_of_data(const struct tensor *tensor) {
 static inline bool tensor_is_optimizers_temporary(const struct tensor *tensor) {
     return tensor->phase == JOB_OPTIMIZER && tensor->category != CATEGORY_OPTIMIZER_STATE &&
            tensor->category != CATEGORY_OUTSIDE && tensor->freed <= tensor->pass->end;
+}
+
+static inline text_id tensor_model(const struct tensor *tensor) {
+    return (text_id)(tensor->form->module_key >> 32);
 }
 
 static inline uint64_t form_last_size(const struct form *form) {

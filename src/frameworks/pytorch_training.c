@@ -9,8 +9,10 @@ static enum operation operation_named(const char *name) {
         return OPERATION_LINEAR;
     if (text_is_any(name, TEXTS("matmul", "bmm", "baddbmm", "einsum")))
         return OPERATION_PRODUCT;
-    if (text_has_any(name, TEXTS("cross_entropy", "log_softmax", "nll_loss")))
+    if (text_has_any(name, TEXTS("cross_entropy", "nll_loss")))
         return OPERATION_CROSS_ENTROPY;
+    if (strstr(name, "log_softmax"))
+        return OPERATION_LOG_SOFTMAX;
     if (strstr(name, "softmax"))
         return OPERATION_SOFTMAX;
     if (text_has_any(name, TEXTS("conv1d", "conv2d", "conv3d", "conv_transpose", "convolution")))

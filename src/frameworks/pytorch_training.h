@@ -11,8 +11,13 @@ enum operation {
     OPERATION_CONVOLUTION,
     OPERATION_NORM,
     OPERATION_SOFTMAX,
-    OPERATION_CROSS_ENTROPY,
+    OPERATION_LOG_SOFTMAX,
+    OPERATION_CROSS_ENTROPY, /* whole, or the part that follows a log_softmax */
 };
+
+static inline bool operation_is_of_loss(enum operation operation) {
+    return operation == OPERATION_LOG_SOFTMAX || operation == OPERATION_CROSS_ENTROPY;
+}
 
 /* `name` is the operator that the program called, or NULL. A stack with no native frames may still show one. */
 enum operation pytorch_operation(const struct profile *profile, stack_id stack, const char *name);

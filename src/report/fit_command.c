@@ -61,7 +61,7 @@ void fit_command_suggest(struct way_out *way_out, const struct subject *subject,
     if (batch_size == 1)
         batch_word = 0;
     way_out->fit_purpose = arena_format(arena, "find the largest %s that fits%s", what,
-                                        batch_word ? "" : ", with {} where your program takes it");
+                                        batch_word ? "" : "; fill in your program's option for it");
     /* A size of 1 often takes another path, so it is tried only where 4 may not fit. */
     unsigned long long smallest = batch_size && batch_size <= 4 ? 1 : GREATER(batch_size / SMALLEST_PARTS, 2);
     struct buffer text = {0};
@@ -75,7 +75,7 @@ void fit_command_suggest(struct way_out *way_out, const struct subject *subject,
             buffer_format(&text, " %s", words_quoted(word, arena));
         }
     }
-    way_out->fit_command = arena_format(arena, "%s%s", buffer_string(&text), batch_word ? "" : " {}");
+    way_out->fit_command = arena_format(arena, "%s%s", buffer_string(&text), batch_word ? "" : " [OPTION] {}");
     vec_free(&text);
     vec_free(&words);
 }

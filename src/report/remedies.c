@@ -133,6 +133,16 @@ const char *remedies_first_caveat(const struct advice *advice) {
 
 /* ---- The command's answer ---- */
 
+/* Those that should be enough come first, the cheapest first, and then the others by their savings. */
+static int by_merit(const void *left, const void *right) {
+    const struct advised *a = left, *b = right;
+    if (a->is_enough != b->is_enough)
+        return ORDER(b->is_enough, a->is_enough);
+    if (a->is_enough && a->remedy.price != b->remedy.price)
+        return ORDER(a->remedy.price, b->remedy.price);
+    return ORDER(b->saved_bytes, a->saved_bytes);
+}
+
 static void print_plan(struct terminal *terminal, const struct advice *advice) {
     terminal_styled(terminal, advice->plan.fit == FIT_NO ? STYLE_BAD : STYLE_STRONG, "%s\n", word_plan(advice));
     struct worded_remedies plan = word_remedies_of_plan(advice);
@@ -152,9 +162,14 @@ void remedies_print(struct terminal *terminal, const struct advice *advice) {
                         label.text);
     terminal_print(terminal, " %s\n\n",
                    advice->remedies.count ? "What would lower it, each change alone:" : "No remedy applies.");
-    vec_each (advised, &advice->remedies) {
+    struct advised_list listed = advice->remedies;
+    if (advice->failure && listed.count) {
+        listed.items = arena_copy(advice->subject->arena, listed.items, listed.count * sizeof *listed.items);
+        vec_sort(&listed, by_merit);
+    }
+    vec_each (advised, &listed) {
         struct worded_remedy remedy = word_remedy(advice, advised);
-        int number = (int)(advised - advice->remedies.items) + 1;
+        int number = (int)(advised - listed.items) + 1;
         remedy_print(terminal, arena_format(advice->subject->arena, "%2d.", number), &remedy, true);
         terminal_styled(terminal, STYLE_FAINT, "    Cost: %s.\n\n", advised->remedy.cost);
     }
@@ -221,16 +236,6 @@ static bool answers_cause(const struct out_of_memory_facts *failure, const struc
     if (failure->cause == CAUSE_GROWTH && !failure->evidence.change.growth.is_kv_cache)
         return advised->remedy.stops_growth;
     return failure_is_of_size(failure) || (advised->is_enough && failure->cause != CAUSE_ABSURD_REQUEST);
-}
-
-/* Those that should be enough come first, the cheapest first, and then the others by their savings. */
-static int by_merit(const void *left, const void *right) {
-    const struct advised *a = left, *b = right;
-    if (a->is_enough != b->is_enough)
-        return ORDER(b->is_enough, a->is_enough);
-    if (a->is_enough && a->remedy.price != b->remedy.price)
-        return ORDER(a->remedy.price, b->remedy.price);
-    return ORDER(b->saved_bytes, a->saved_bytes);
 }
 
 void remedies_keep_best(struct advice *advice) {

@@ -153,9 +153,9 @@ static void the_fit_command_takes_the_place_of_the_batch(void **state) {
         {"python t.py bs=16 seq=16", 16, "--try 2,4 -- python t.py bs={} seq=16"},
         {"python t.py --eval-batch 8 --batch-size 64", 0, "--try 8,16 -- python t.py --eval-batch 8 --batch-size {}"},
         {"python t.py 32", 32, "--try 4,8 -- python t.py {}"},
-        {"python t.py 32 32", 32, "--try 4,8 -- python t.py 32 32 {}"},
-        {"python $(t).py", 0, "--try 2,4 -- python '$(t).py' {}"},
-        {"", 0, "--try 2,4 -- PROGRAM {}"},
+        {"python t.py 32 32", 32, "--try 4,8 -- python t.py 32 32 [OPTION] {}"},
+        {"python $(t).py", 0, "--try 2,4 -- python '$(t).py' [OPTION] {}"},
+        {"", 0, "--try 2,4 -- PROGRAM [OPTION] {}"},
     };
     each_row (row, rows) {
         struct builder *builder = build_job((struct job){1, 1});

@@ -3,6 +3,7 @@
 
 #include "advice/batches.h"
 #include "advice/calls.h"
+#include "advice/models.h"
 #include "advice/remedy.h"
 #include "base/buffer.h"
 
@@ -88,11 +89,26 @@ static void rewrite(struct draft *draft, const void *details) {
 
 /* ---- Which layers ---- */
 
+/* Transformers checkpoints only in training mode, which is not for a model that does not learn. Other code can
+ * checkpoint any model that a backward pass runs through. */
+static bool would_be_checkpointed(const struct run *run, const struct model_role *roles, const struct pass *pass) {
+    if (!pass->model || pass->is_in_training_mode)
+        return true;
+    const struct model_role *role = &roles[pass->model];
+    if (run->code.has_transformers_model)
+        return role->is_trained && !role->was_in_training_mode;
+    return !model_is_bystander(role);
+}
+
 /* Leaves out the calls that save nothing, and the lists that save little. Gives what the rest save. */
-static uint64_t keep_worthwhile(struct layer_calls *calls) {
+static uint64_t keep_worthwhile(const struct run *run, const struct model_role *roles, struct layer_calls *calls) {
     struct map of_list = {0};
     uint64_t total_bytes = 0, kept_bytes = 0;
     vec_each (call, calls) {
+        if (!would_be_checkpointed(run, roles, call->first->pass)) {
+            call->last_dropped = NULL;
+            continue;
+        }
         map_put(&of_list, call->place.list, GREATER(map_get(&of_list, call->place.list), 1) + call->dropped_bytes);
         total_bytes += call->dropped_bytes;
     }
@@ -139,23 +155,37 @@ static uint64_t peak_with(const struct run *run, const struct checkpoints *check
 
 /* The outermost lists, unless groups of their members or the lists inside them do clearly better. Transformers makes
  * that choice itself. */
-static struct checkpoints choose_layers(const struct run *run, uint64_t *dropped_bytes) {
+static struct checkpoints choose_layers(const struct run *run, const struct model_role *roles,
+                                        uint64_t *dropped_bytes) {
     struct checkpoints best = {layer_calls_of(run, 1, 1), batches_find_weight_copies(run), 1}, other = best;
     uint64_t group = choose_group(run, &best.calls);
-    *dropped_bytes = keep_worthwhile(&best.calls);
+    *dropped_bytes = keep_worthwhile(run, roles, &best.calls);
     if (run->code.has_transformers_model)
         return best;
     other.group = GREATER(group, 1);
     other.calls = layer_calls_of(run, group > 1 ? 1 : MOST_LAYER_DEPTH, other.group);
-    uint64_t other_bytes = keep_worthwhile(&other.calls);
+    uint64_t other_bytes = keep_worthwhile(run, roles, &other.calls);
     if (other_bytes < *dropped_bytes / 2 || peak_with(run, &other) > peak_with(run, &best) / 10 * 9)
         return best;
     *dropped_bytes = other_bytes;
     return other;
 }
 
-/* As in "`encoder.layers`, `decoder.layers`". */
-static const char *name_lists(const struct run *run, const struct layer_calls *calls, const char **first_name) {
+static bool has_several_layered_models(const struct run *run, const struct model_role *roles) {
+    text_id seen = 0;
+    vec_each (pass, &run->passes) {
+        if (!pass->model || !roles[pass->model].has_layers)
+            continue;
+        if (seen && seen != pass->model)
+            return true;
+        seen = pass->model;
+    }
+    return false;
+}
+
+/* As in "`encoder.layers`, `decoder.layers`", or with `names_models` "`layers` of Net (called at train.py:12)". */
+static const char *name_lists(const struct run *run, const struct layer_calls *calls, bool names_models,
+                              const char **first_name) {
     struct map named = {0};
     struct buffer names = {0};
     vec_each (call, calls) {
@@ -166,8 +196,16 @@ static const char *name_lists(const struct run *run, const struct layer_calls *c
         const char *name = length ? run_format(run, "%.*s", length, call->first->form->module) : "model";
         if (named.count == 1)
             *first_name = name;
-        if (named.count <= 2 * (size_t)MOST_NAMED)
-            buffer_format(&names, length ? "%s`%s`" : "%sthe %s", named.count > 1 ? ", " : "", name);
+        if (named.count > 2 * (size_t)MOST_NAMED)
+            continue;
+        buffer_format(&names, length ? "%s`%s`" : "%sthe %s", named.count > 1 ? ", " : "", name);
+        if (!names_models)
+            continue;
+        buffer_format(&names, length ? " of %s" : " %s",
+                      profile_text(run->subject->profile, tensor_model(call->first)));
+        const char *line = models_name_call(run, call->first->block->stack, NULL);
+        if (line)
+            buffer_format(&names, " (called at %s)", line);
     }
     if (named.count > 2 * (size_t)MOST_NAMED)
         buffer_text(&names, " and the like");
@@ -179,17 +217,17 @@ static const char *name_lists(const struct run *run, const struct layer_calls *c
 
 /* ---- Files that do not tell the layers ---- */
 
-static bool could_be_dropped(const struct run *run, const struct tensor *tensor) {
+static bool could_be_dropped(const struct run *run, const struct model_role *roles, const struct tensor *tensor) {
     return tensor->is_saved && tensor->phase == JOB_FORWARD && tensor->pass->is_in_training_step &&
-           tensor->operation != OPERATION_CROSS_ENTROPY &&
+           !operation_is_of_loss(tensor->operation) && would_be_checkpointed(run, roles, tensor->pass) &&
            (run->subject->phases.traits[tensor->block->stack] & IN_MODULE_CALL);
 }
 
 /* At best, each activation is there only as it is used. */
 static void rewrite_any_layers(struct draft *draft, const void *details) {
-    (void)details;
+    const struct model_role *roles = details;
     vec_each (piece, &draft->pieces) {
-        if (!could_be_dropped(draft->run, piece->tensor))
+        if (!could_be_dropped(draft->run, roles, piece->tensor))
             continue;
         if (piece->freed == TICK_NEVER)
             piece->freed = piece->born + NUDGE;
@@ -199,13 +237,13 @@ static void rewrite_any_layers(struct draft *draft, const void *details) {
 }
 
 /* What is saved by the lines that run again and again in one pass, or by compiled code. */
-static uint64_t bytes_of_repeats(const struct run *run) {
+static uint64_t bytes_of_repeats(const struct run *run, const struct model_role *model_roles) {
     struct roles roles = roles_of(run->subject);
     uint64_t bytes = 0;
     vec_each (pass, &run->passes) {
         struct map counts = {0};
         each_tensor_of(tensor, run, pass) {
-            if (!could_be_dropped(run, tensor))
+            if (!could_be_dropped(run, model_roles, tensor))
                 continue;
             stack_id stack = tensor->block->stack;
             map_put(&counts, stack, map_get(&counts, stack) + 1);
@@ -231,30 +269,57 @@ static const char *line_for(const struct run *run, const char *list, uint64_t gr
     return "x = torch.utils.checkpoint.checkpoint(layer, x, use_reentrant=False)  # in place of x = layer(x)";
 }
 
+/* As after from_pretrained(), which leaves a model in evaluation mode. */
+static bool trains_in_evaluation_mode(const struct model_role *roles, const struct layer_calls *calls) {
+    vec_each (call, calls)
+        if (call->first->pass->model && !roles[call->first->pass->model].was_in_training_mode)
+            return true;
+    return false;
+}
+
+/* What Transformers' own switch needs in order to reach the layers that were counted. Trainer sees to both. */
+static void word_for_transformers(const struct run *run, const struct model_role *roles,
+                                  const struct layer_calls *calls, struct remedy *remedy) {
+    if (!run->code.has_transformers_model || run->code.loop == LOOP_OF_TRAINER)
+        return;
+    bool needs_mode = trains_in_evaluation_mode(roles, calls);
+    if (has_several_layered_models(run, roles))
+        remedy->how = run_format(run, "%s  # on each model that %s", remedy->how,
+                                 needs_mode ? "is named above" : "is in training mode");
+    if (needs_mode) {
+        remedy->how = run_format(run, "%s\nmodel.train()  # without this, the line above does nothing", remedy->how);
+        remedy->cost = run_format(run, "%s; training mode turns on dropout, if the model has any", remedy->cost);
+    }
+}
+
 void propose_checkpointing(const struct run *run, struct remedies *remedies) {
     if (run->code.has_checkpointing || !run_trains(run))
         return;
     struct remedy remedy = {.title = "Checkpoint each of the model's layers",
                             .cost = "those layers run forward twice, so a step takes up to a third longer",
                             .price = PRICE_RECOMPUTING};
-    uint64_t dropped_bytes = 0;
+    const struct model_role *roles = models_find_roles(run);
+    uint64_t dropped_bytes = 0, repeated_bytes = bytes_of_repeats(run, roles);
     struct checkpoints checkpoints = {.group = 1};
     if (run->has_facts)
-        checkpoints = choose_layers(run, &dropped_bytes);
+        checkpoints = choose_layers(run, roles, &dropped_bytes);
     const char *list = NULL;
-    if (dropped_bytes > bytes_of_repeats(run) / 4) {
-        const char *lists = name_lists(run, &checkpoints.calls, &list);
+    if (dropped_bytes > repeated_bytes / 4) {
+        const char *lists = name_lists(run, &checkpoints.calls, has_several_layered_models(run, roles), &list);
         remedy.title = checkpoints.group > 1 ? run_format(run, "Checkpoint %s in groups of %llu", lists,
                                                           (unsigned long long)checkpoints.group)
                                              : run_format(run, "Checkpoint each layer in %s", lists);
         remedy.rewrite = rewrite;
         remedy.details = run_keep(run, checkpoints);
-    } else if (bytes_of_repeats(run)) {
+    } else if (repeated_bytes) {
         checkpoints.group = 1;
+        remedy.details = roles;
         remedy.rewrite = rewrite_any_layers;
         remedy.is_rough = true;
     }
     remedy.how = line_for(run, list, checkpoints.group);
+    if (!remedy.is_rough)
+        word_for_transformers(run, roles, &checkpoints.calls, &remedy);
     if (remedy.rewrite)
         vec_push(remedies, remedy);
 }

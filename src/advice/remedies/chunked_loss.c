@@ -26,7 +26,7 @@ static const struct tensor *find_loss(const struct run *run, const struct pass *
     const struct tensor *largest = NULL;
     size_t alike = 0;
     each_tensor_of(tensor, run, pass) {
-        if ((tensor->operation != OPERATION_CROSS_ENTROPY || !tensor_is_of_data(tensor)) && !tensor->is_presumed_loss)
+        if ((!operation_is_of_loss(tensor->operation) || !tensor_is_of_data(tensor)) && !tensor->is_presumed_loss)
             continue;
         if (!largest || tensor->asked_bytes > largest->asked_bytes) {
             largest = tensor;
@@ -90,6 +90,44 @@ static void rewrite(struct draft *draft, const void *details) {
     }
 }
 
+/* Attention's scores may be as large as the logits, but have other sizes. */
+static bool is_over_classes(const struct tensor *tensor, const struct tensor *loss) {
+    bool has_shapes = tensor->form->rank && loss->form->rank;
+    return is_like_logits(tensor, loss) && tensor->category != CATEGORY_AUTOCAST &&
+           (!has_shapes || form_last_size(tensor->form) == form_last_size(loss->form));
+}
+
+/* Whether the logits go into cross entropy with labels, and into no other softmax, as they would for a divergence. */
+static bool is_only_cross_entropy(const struct run *run, const struct tensor *head, const struct tensor *loss) {
+    size_t log_softmaxes = 0;
+    bool has_labels = false, has_own_softmax = false;
+    for (const struct tensor *tensor = head; tensor < run->tensors.items + run->tensors.count; tensor++) {
+        if (tensor->pass->phase != JOB_FORWARD || tensor->pass->step_start != head->pass->step_start)
+            break;
+        has_labels |= tensor->operation == OPERATION_CROSS_ENTROPY || tensor->is_presumed_loss;
+        if (!is_over_classes(tensor, loss))
+            continue;
+        if (tensor->operation == OPERATION_SOFTMAX)
+            return false;
+        has_own_softmax |= tensor->operation == OPERATION_CROSS_ENTROPY;
+        if (tensor->operation == OPERATION_LOG_SOFTMAX)
+            log_softmaxes++;
+    }
+    return has_labels && log_softmaxes <= (has_own_softmax ? 0U : 1U);
+}
+
+/* The rest of a loss that was cut off is not known. After a call of a second model, it may well compare the two. */
+static bool may_compare_models(const struct run *run, const struct pass *pass) {
+    if (!run->failure || run_next_in_step(run, pass, JOB_BACKWARD) ||
+        pass->step_start != vec_last(&run->passes)->step_start)
+        return false;
+    vec_each (other, &run->passes)
+        if (other->step_start == pass->step_start && other->model && other->model != pass->model &&
+            other->is_in_training_mode != pass->is_in_training_mode)
+            return true;
+    return false;
+}
+
 static const char *line_for(const struct run *run) {
     const char *where = "hidden = ...  # the input of the last linear layer, `head`";
     if (run->code.has_transformers_model)
@@ -111,6 +149,8 @@ void propose_chunked_loss(const struct run *run, struct remedies *remedies) {
             continue;
         /* In chunks the logits never exist whole, so a program that keeps them could not. */
         if (head && head->is_piled_up)
+            return;
+        if (may_compare_models(run, pass) || (head && !is_only_cross_entropy(run, head, loss)))
             return;
         vec_push(remedies, (struct remedy){.title = run_format(run, "Compute the loss in %d chunks", CHUNKS),
                                            .how = line_for(run),

@@ -9,7 +9,7 @@ static bool is_float32(const struct tensor *tensor) {
 }
 
 static bool is_loss(const struct tensor *tensor) {
-    return tensor->operation == OPERATION_CROSS_ENTROPY || tensor->is_presumed_loss;
+    return operation_is_of_loss(tensor->operation) || tensor->is_presumed_loss;
 }
 
 /* ---- Training ---- */

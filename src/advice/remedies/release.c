@@ -1,6 +1,7 @@
 /* Lets go of what a holder keeps for nothing: tensors that wait, and those that pile up from step to step. */
 #include "advice/idle.h"
 #include "analysis/findings/idle_tensors.h"
+#include "base/buffer.h"
 #include "base/text.h"
 #include "frameworks/recognize.h"
 
@@ -88,7 +89,8 @@ struct growth {
     const char *holder;
     int64_t last_ns; /* what piled up was still there then */
     bool is_of_graphs, is_one_buffer;
-    const char *library_advice; /* if it is inside a library that has a setting for it; else NULL */
+    const char *library_advice;    /* if it is inside a library that has a setting for it; else NULL */
+    const struct leak_facts *leak; /* or NULL */
 };
 
 static tick start_of_later_step(const struct run *run, const struct loop_steps *steps, const struct tensor *tensor,
@@ -128,25 +130,49 @@ static struct release release_of(const struct run *run, const struct growth *gro
     return (struct release){earliest, latest};
 }
 
-static const char *line_for_growth(const struct run *run, const struct growth *growth) {
+static const char *line_for_holder(const struct run *run, const struct growth *growth, const char *holder) {
     if (growth->library_advice)
         return run_format(run, "# %s", growth->library_advice);
     if (!run->subject->framework)
         return "free each step's blocks before the next, or allocate them once and use them again";
-    if (growth->is_of_graphs)
+    bool is_graph = holder && holder != growth->holder ? text_starts(holder, KEEPER_IS_GRAPH) : growth->is_of_graphs;
+    if (is_graph)
         return "result.detach()  # or result.item(): keep that, and not the result with its graph";
-    if (growth->holder && strstr(growth->holder, "traceback"))
+    if (holder && strstr(holder, "traceback"))
         return "str(error)  # keep that, and not the exception with its traceback";
     if (device_kind_is_host(run->subject->device->kind))
         return "collections.deque(maxlen=1)  # keep only the latest, or clear it in each step";
     return "tensor.detach().cpu()  # keep that, or only the latest, or clear it in each step";
 }
 
+static bool has_several_holders(const struct growth *growth) {
+    return growth->leak && growth->leak->shares.count > 1;
+}
+
+/* Holders that need different lines each get theirs. */
+static const char *line_for_growth(const struct run *run, const struct growth *growth) {
+    const char *line = line_for_holder(run, growth, growth->holder);
+    if (!has_several_holders(growth))
+        return line;
+    struct buffer lines = {0};
+    bool differ = false;
+    vec_each (share, &growth->leak->shares) {
+        const char *own = line_for_holder(run, growth, share->holder);
+        differ |= !text_is(own, line);
+        buffer_format(&lines, "%s# For %s:\n%s", lines.count ? "\n" : "", share->holder, own);
+    }
+    if (differ)
+        line = run_format(run, "%s", buffer_string(&lines));
+    vec_free(&lines);
+    return line;
+}
+
 static void propose_for_growth(const struct run *run, const struct growth *growth, struct remedies *remedies) {
     struct release release = release_of(run, growth);
-    const char *title = growth->holder ? run_format(run, "Release what piles up in %s", growth->holder)
-                                       : run_format(run, "Release what piles up from %s",
-                                                    sites_label(run->subject->sites, growth->site));
+    const char *holders = growth->leak ? leak_name_holders(growth->leak, run->subject->arena) : growth->holder;
+    const char *title =
+        holders ? run_format(run, "Release what piles up in %s", holders)
+                : run_format(run, "Release what piles up from %s", sites_label(run->subject->sites, growth->site));
     vec_push(remedies, (struct remedy){.title = title,
                                        .how = line_for_growth(run, growth),
                                        .cost = "nothing, unless the program needs what it kept",
@@ -165,6 +191,7 @@ static struct growth growth_of_leak(const struct run *run, const struct finding 
     struct growth growth = {no_sites(run),      finding->site,
                             leak->holder,       leak->piles.items[0].last_ns,
                             leak->is_of_graphs, leak->piles.items[0].is_one_buffer};
+    growth.leak = leak;
     struct leak_scene scene = {.stack = leak->piles.items[0].stack};
     growth.library_advice = recognize_advice_on_leak(run->subject->profile, NULL, &scene);
     vec_each (pile, &leak->piles) {
@@ -176,7 +203,7 @@ static struct growth growth_of_leak(const struct run *run, const struct finding 
 
 static bool has_no_grad(const struct remedies *remedies) {
     vec_each (remedy, remedies)
-        if (text_is(remedy->kind, "no_grad"))
+        if (text_is(remedy->kind, "no_grad") && remedy->stops_growth)
             return true;
     return false;
 }

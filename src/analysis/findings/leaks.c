@@ -4,8 +4,10 @@
 
 #include "analysis/findings/finding.h"
 #include "analysis/usage/keepers.h"
+#include "base/buffer.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "profile/history.h"
 
 #define LEAST_LEAK (256 * KIB)
@@ -179,6 +181,59 @@ static enum judgement judge(const struct subject *subject, const struct loop_ste
     return may_be_layers && gained_bytes > half.allocated_bytes / 4 ? CANNOT_TELL : IS_LEAK;
 }
 
+/* ---- Its holders ---- */
+
+/* A real share is this part of the leak, and more than the last steps' own variables could hold. */
+enum { LEAST_SHARE_PERCENT = 5, LEAST_SHARE_STEPS = 2 };
+
+static int by_share(const void *left, const void *right) {
+    const struct leak_share *a = left, *b = right;
+    return a->bytes != b->bytes ? ORDER(b->bytes, a->bytes) : strcmp(a->holder, b->holder);
+}
+
+/* A walk saw the piles at another size, so each is divided in the proportions that the walk found. */
+static struct leak_shares find_shares(const struct subject *subject, const struct leak_facts *facts) {
+    VEC(struct leak_share) all = {0};
+    struct map places = {0};
+    vec_each (pile, &facts->piles) {
+        struct keepers keepers = keepers_of_pile(subject, pile->site, pile->first_ns, pile->is_one_buffer);
+        vec_each (keeper, &keepers) {
+            const char *owner = owner_of(keeper->path, subject->arena);
+            uint64_t key = hash_bytes(owner, strlen(owner)) | 1;
+            if (!map_get(&places, key)) {
+                vec_push(&all, (struct leak_share){keeper->path});
+                map_put(&places, key, all.count);
+            }
+            double part = (double)keeper->bytes / (double)GREATER(keepers.found_bytes, 1);
+            all.items[map_get(&places, key) - 1].bytes += (uint64_t)((double)pile->last_bytes * part);
+        }
+    }
+    struct leak_shares shares = {arena_array(subject->arena, struct leak_share, all.count + 1)};
+    uint64_t least_bytes =
+        GREATER(facts->last_bytes / 100 * LEAST_SHARE_PERCENT, LEAST_SHARE_STEPS * facts->rate_bytes);
+    vec_each (share, &all)
+        if (share == all.items || share->bytes > least_bytes)
+            shares.items[shares.count++] = *share;
+    vec_sort(&shares, by_share);
+    vec_free(&all);
+    map_free(&places);
+    return shares;
+}
+
+const char *leak_name_holders(const struct leak_facts *leak, struct arena *arena) {
+    if (leak->shares.count < 2)
+        return leak->holder;
+    struct buffer names = {0};
+    vec_each (share, &leak->shares) {
+        if (names.count)
+            buffer_text(&names, share == vec_last(&leak->shares) ? " and " : ", ");
+        buffer_format(&names, "%s (%s)", share->holder, units_bytes(share->bytes).text);
+    }
+    const char *text = arena_format(arena, "%s", buffer_string(&names));
+    vec_free(&names);
+    return text;
+}
+
 /* ---- The finding ---- */
 
 /* The most that was live in the last steps of the growth. An earlier spike has gone back to the cache, and is free. */
@@ -264,6 +319,9 @@ static bool add_leaks(const struct subject *subject, struct findings *findings) 
             could_look = false;
         if (judgement == IS_LEAK) {
             has_leak = true;
+            facts.shares = find_shares(subject, &facts);
+            if (facts.shares.count > 1)
+                facts.holder = facts.shares.items[0].holder;
             estimate_time_left(subject, &facts);
             vec_push(findings, (struct finding){.kind = FINDING_LEAK,
                                                 .site = facts.piles.items[0].site,

@@ -70,20 +70,31 @@ struct keepers keepers_in(const struct subject *subject, const struct walk *walk
     return keepers_of_site(subject, walk, NO_SITE);
 }
 
-const char *keeper_of_pile(const struct subject *subject, site_id site, int64_t since_ns, bool is_one_buffer) {
-    const struct keeper *largest = NULL;
+/* A variable that each step overwrites holds one of the site's blocks too. */
+static void keep_those_that_pile_up(struct keepers *keepers, bool is_one_buffer, bool skips_garbage) {
+    size_t kept = 0;
+    vec_each (keeper, keepers)
+        if ((is_one_buffer || keeper->blocks >= LEAST_PILED_BLOCKS) &&
+            !(skips_garbage && strstr(keeper->path, KEEPER_IS_GARBAGE)))
+            keepers->items[kept++] = *keeper;
+    keepers->count = is_one_buffer ? LESSER(kept, 1) : kept;
+}
+
+struct keepers keepers_of_pile(const struct subject *subject, site_id site, int64_t since_ns, bool is_one_buffer) {
+    struct keepers best = {0};
     vec_each (walk, &subject->device->walks) {
         if (walk->time_ns < since_ns)
             continue;
         struct keepers keepers = keepers_of_site(subject, walk, site);
-        vec_each (keeper, &keepers) {
-            /* A variable that each step overwrites holds one of the site's blocks too. */
-            bool has_piled_up = is_one_buffer || keeper->blocks >= LEAST_PILED_BLOCKS;
-            /* What kept the pile as it grew may itself be garbage by the end of the script. */
-            bool is_left_over = largest && walk->moment == WALK_END && strstr(keeper->path, KEEPER_IS_GARBAGE);
-            if (has_piled_up && !is_left_over && (!largest || keeper->bytes > largest->bytes))
-                largest = keeper;
-        }
+        /* What kept the pile as it grew may itself be garbage by the end of the script. */
+        keep_those_that_pile_up(&keepers, is_one_buffer, best.count && walk->moment == WALK_END);
+        if (keepers.count && (!best.count || keepers.items[0].bytes > best.items[0].bytes))
+            best = keepers;
     }
-    return largest ? largest->path : NULL;
+    return best;
+}
+
+const char *keeper_of_pile(const struct subject *subject, site_id site, int64_t since_ns, bool is_one_buffer) {
+    struct keepers keepers = keepers_of_pile(subject, site, since_ns, is_one_buffer);
+    return keepers.count ? keepers.items[0].path : NULL;
 }

@@ -27,3 +27,5 @@ struct keepers keepers_in(const struct subject *subject, const struct walk *walk
 struct keepers keepers_of_site(const struct subject *subject, const struct walk *walk, site_id site);
 /* The path that kept the most of a site's blocks in any walk from `since_ns` on. NULL if none found them piling up. */
 const char *keeper_of_pile(const struct subject *subject, site_id site, int64_t since_ns, bool is_one_buffer);
+/* All that were found piling them up, in the walk in which that path kept the most. */
+struct keepers keepers_of_pile(const struct subject *subject, site_id site, int64_t since_ns, bool is_one_buffer);

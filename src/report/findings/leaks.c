@@ -29,10 +29,9 @@ static bool has_python_frame(const struct profile *profile, stack_id id) {
     return false;
 }
 
-static const char *advice_for(const struct writer *writer, const struct leak_facts *facts) {
+static const char *advice_for_holder(const struct writer *writer, const struct leak_facts *facts, const char *holder) {
     const struct subject *subject = writer->subject;
     const struct pile *largest = facts->piles.items;
-    const char *holder = facts->holder ? facts->holder : "";
     bool is_python = has_python_frame(subject->profile, largest->stack);
     if (!is_python && !subject->framework && !largest->was_freed)
         return native_advice(subject, writer->arena);
@@ -49,6 +48,16 @@ static const char *advice_for(const struct writer *writer, const struct leak_fac
                                .is_on_cpu = subject->device->kind == DEVICE_CPU};
     const char *advice = is_python ? recognize_advice_on_leak(subject->profile, subject->framework, &scene) : NULL;
     return advice ? advice : "look for a list, a map or a cache that gains an entry in each step, and give it a bound";
+}
+
+static const char *advice_for(const struct writer *writer, const struct leak_facts *facts) {
+    const char *advice = advice_for_holder(writer, facts, facts->holder ? facts->holder : "");
+    for (size_t i = 1; i < facts->shares.count; i++) {
+        const char *holder = facts->shares.items[i].holder, *own = advice_for_holder(writer, facts, holder);
+        if (!strstr(advice, own))
+            advice = arena_format(writer->arena, "%s; and for %s, %s", advice, holder, own);
+    }
+    return advice;
 }
 
 static void name_sites(struct writer *writer, const struct piles *piles) {
@@ -75,7 +84,7 @@ void word_leak(struct writer *writer) {
     writer->words.advice = advice_for(writer, facts);
     if (facts->holder) {
         writer->words.holder = arena_format(writer->arena, "%s", facts->holder);
-        add_essential(writer, "Held by: %s", facts->holder);
+        add_essential(writer, "Held by: %s", leak_name_holders(facts, writer->arena));
     }
     add_evidence(writer, "It went from %s to %s in %.*f %ss.", units_bytes(facts->first_bytes).text,
                  units_bytes(facts->last_bytes).text, largest->is_per_second ? 2 : 0, largest->steps, unit);
