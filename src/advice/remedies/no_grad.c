@@ -100,6 +100,18 @@ static struct teacher_graph find_graph(const struct run *run, text_id model) {
     return graph;
 }
 
+/* A variable keeps one step's graph until the next call returns, which a failure in the second step shows as growth. */
+static bool is_what_grew(const struct run *run, const struct teacher_graph *graph) {
+    const struct failure_growth *growth = run->failure ? &run->failure->evidence.change.growth : NULL;
+    if (!growth || !growth->is_graph || growth->is_leak)
+        return false;
+    vec_each (tensor, &run->tensors)
+        if (graph->hopeful[tensor - run->tensors.items] != TICK_NEVER &&
+            subject_site(run->subject, tensor->block->stack) == growth->site)
+            return true;
+    return false;
+}
+
 static void propose_for_teacher(const struct run *run, text_id model, struct remedies *remedies) {
     struct teacher_graph graph = find_graph(run, model);
     if (!graph.largest)
@@ -113,7 +125,8 @@ static void propose_for_teacher(const struct run *run, text_id model, struct rem
                            .cost = "nothing, provided that neither that model nor its input is meant to learn from it",
                            .price = PRICE_NOTHING,
                            .rewrite = rewrite_teacher,
-                           .details = run_keep(run, graph)});
+                           .details = run_keep(run, graph),
+                           .stops_growth = is_what_grew(run, &graph)});
 }
 
 /* `named` is a model whose graphs another remedy removes already, or 0. */
