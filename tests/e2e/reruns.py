@@ -99,7 +99,8 @@ def remedy_in(answer, kind):
 
 
 def keeps_promise(remedy, peak_bytes):
-    if remedy["is_upper_bound"]:
+    """A plan has no saving, so it calls its peak a lower bound."""
+    if remedy["is_lower_bound" if "fits" in remedy else "is_upper_bound"]:
         return peak_bytes >= remedy["peak_bytes_after"]
     return abs(remedy["peak_bytes_after"] - peak_bytes) <= 0.05 * peak_bytes
 
