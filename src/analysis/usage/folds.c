@@ -175,7 +175,9 @@ uint64_t folds_find_knee(const struct device *device, struct window window, cons
     int past = COLUMNS - count_ramp(&lowest[COLUMNS - 1], -1, least_floor_bytes);
     for (int column = count_ramp(&lowest[0], 1, least_floor_bytes); column < past; column++)
         floor_bytes = LESSER(floor_bytes, lowest[column]);
-    if (floor_bytes == highest_bytes || floor_bytes < least_floor_bytes)
+    /* A few bytes that move beside gigabytes are not what the picture is of. */
+    bool is_all_flat = highest_bytes - floor_bytes <= highest_bytes / 10000;
+    if (is_all_flat || floor_bytes < least_floor_bytes)
         return 0;
     /* A little of the flat part stays unfolded, as ground for what moves. */
     return floor_bytes - (highest_bytes - floor_bytes) / 10;
