@@ -59,7 +59,8 @@ TEST(bytes_are_squeezed_only_below_what_is_always_there) {
         uint64_t steady_bytes, moving_bytes, knee_bytes;
     } rows[] = {{"mostly flat", 900 * MIB, 100 * MIB, 890 * MIB},
                 {"half flat", 500 * MIB, 500 * MIB, 0},
-                {"all flat", 900 * MIB, 512, 0}};
+                {"all flat", 900 * MIB, 512, 0},
+                {"a few bytes", 1, 30, 0}};
     each_row (row, rows) {
         struct builder *builder = build_begin(OWNER_NO_FRAMEWORK);
         build_plain(builder, row->steady_bytes, "app.c:3 load");

@@ -171,7 +171,8 @@ uint64_t folds_find_knee(const struct device *device, struct window window, cons
             highest_bytes = GREATER(highest_bytes, level.live_bytes);
         }
     }
-    uint64_t least_floor_bytes = highest_bytes / 100 * LEAST_FLOOR_PERCENT, floor_bytes = highest_bytes;
+    uint64_t least_floor_bytes = (uint64_t)((double)highest_bytes * LEAST_FLOOR_PERCENT / 100),
+             floor_bytes = highest_bytes;
     int past = COLUMNS - count_ramp(&lowest[COLUMNS - 1], -1, least_floor_bytes);
     for (int column = count_ramp(&lowest[0], 1, least_floor_bytes); column < past; column++)
         floor_bytes = LESSER(floor_bytes, lowest[column]);
