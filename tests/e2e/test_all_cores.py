@@ -3,6 +3,7 @@
 import os
 import pty
 import subprocess
+import termios
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,8 @@ def test_a_terminal_shows_progress_while_a_file_is_slow_to_come():
     for name in "third.bin", "fourth.bin":
         os.mkfifo(name)
     screen, terminal = pty.openpty()
+    # So that each file's answer is one line.
+    termios.tcsetwinsize(terminal, (24, 200))
     files = ["first.bin", "second.bin", "third.bin", "fourth.bin"]
     with subprocess.Popen([MEMPROF, "check", *files, "--max-peak=1GiB"], stdout=terminal, stderr=terminal) as check:
         os.close(terminal)

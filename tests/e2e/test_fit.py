@@ -218,6 +218,8 @@ def test_try_stops_a_program_after_its_steps_and_leaves_nothing_behind(stubborn,
 
 def test_a_signal_ends_the_series(spools):
     words = [MEMPROF, "fit", "--try=2,4", "--steps=all", "--", GROWING, "endless", "{}"]
+    # A shell starts the tests with SIGINT ignored if they run in its background.
+    words = ["env", "--default-signal=INT", *words]
     process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     said = "".join(process.stderr.readline() for _ in range(3))
     process.send_signal(signal.SIGINT)

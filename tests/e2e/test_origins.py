@@ -241,8 +241,9 @@ def test_a_native_programs_stack_has_its_own_frames_unless_more_are_asked_for(gr
     shown = printed_frames("snap.bin", "--stacks", *grouping)
     assert {frame.split(":")[0] for frame in shown} <= {"heat.c", "device.h"}
     assert "main" in functions("--stacks")
-    assert "__libc_start_main" in " ".join(functions("--all-frames"))
-    assert "__libc_start_main" in " ".join(functions("--stacks", "--own", "__libc_start_main"))
+    # Without its debug information, libc's frame has only an offset.
+    for flags in ["--all-frames"], ["--stacks", "--own", "libc.so.6"]:
+        assert "libc" in " ".join(printed_frames("snap.bin", *flags, *grouping))
     assert "main" in functions("--stacks", "--skip", "main")
 
 
