@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "advice/plan.h"
+#include "advice/teachers.h"
 #include "profile/coverage.h"
 #include "profile/history.h"
 
@@ -232,6 +233,7 @@ void advisor_init(struct advisor *advisor, const struct subject *subject, const 
     struct trial *trial = &advisor->trial;
     struct advice *advice = &advisor->advice;
     run_init(run, subject, findings);
+    run->failed_beside_teacher = teachers_leave_need_unknown(run);
     *trial = (struct trial){.run = run, .remedies = propose_all(run)};
     bool *chosen = arena_array(subject->arena, bool, trial->remedies.count + 1);
     *advice = (struct advice){

@@ -1,7 +1,6 @@
 #include "advice/run.h"
 
 #include "advice/forms.h"
-#include "advice/teachers.h"
 #include "advice/unfinished.h"
 #include "analysis/usage/tensors.h"
 #include "profile/coverage.h"
@@ -297,7 +296,6 @@ void run_init(struct run *run, const struct subject *subject, const struct findi
     find_end(run);
     list_passes(run);
     list_tensors(run);
-    run->failed_beside_teacher = teachers_leave_need_unknown(run);
     size_t before_reset = history_events_before_reset(subject->profile, subject->device);
     if (before_reset && !run->failure)
         run->counted_from = tick_after_events(before_reset);

@@ -100,6 +100,10 @@ static void from_ranges(const struct subject *subject, struct loop_steps *steps)
     struct step_ranges ranges = ranges_that_are_steps(subject);
     if (!ranges.count)
         return;
+    if (steps->are_guessed) {
+        steps->count = 0;
+        steps->are_guessed = false;
+    }
     /* A program that marks the steps of its training seldom marks those of its evaluation. */
     size_t unmarked = 0;
     vec_each (step, steps) {
@@ -165,10 +169,11 @@ static struct loop_steps find(const struct subject *subject, bool in_episodes) {
     struct loop_steps steps = {0};
     if (subject->steps.count)
         from_phases(subject, in_episodes, &steps);
-    if (!steps.count || ranges_are_named_step(subject->profile))
-        from_ranges(subject, &steps);
-    if (!steps.count && subject_has_training_frames(subject))
+    bool has_phases = steps.count > 0;
+    if (!has_phases && subject_has_training_frames(subject))
         from_frames(subject, &steps);
+    if (!has_phases || ranges_are_named_step(subject->profile))
+        from_ranges(subject, &steps);
     vec_sort(&steps, by_time);
 
     struct loop_steps kept = {.items = arena_array(subject->arena, struct loop_step, steps.count + 1),
