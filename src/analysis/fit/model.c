@@ -23,7 +23,7 @@ static void write_history(struct fit_model *model) {
     const struct device *asked = &run->original.asked.device;
     rewrite_begin(&model->rewrite, &run->original);
     prelude_write(run, &model->rewrite);
-    for (size_t i = run->first_event; i < asked->events.count; i++)
+    for (size_t i = run->first_event; i < run->end_event; i++)
         rewrite_copy_event(&model->rewrite, &asked->events.items[i]);
 }
 

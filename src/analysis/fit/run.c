@@ -158,7 +158,7 @@ static void list_requests(struct fit_run *run, const struct stack_key *keys) {
             add_request(&lister, event->subject);
     }
     run->older_count = run->requests.count;
-    for (size_t i = run->first_event; i < device->events.count; i++) {
+    for (size_t i = run->first_event; i < run->end_event; i++) {
         const struct event *event = &device->events.items[i];
         if (event->kind == EVENT_ALLOC)
             add_request(&lister, event->subject);
@@ -206,6 +206,21 @@ static void count_frees(struct fit_run *run) {
     }
 }
 
+/* Where in its last step a run was stopped is chance, and the blocks that were live just then would be paired unlike
+ * those of a whole step. So that step is left out, if the others have all that it shows. */
+static size_t find_end_event(const struct fit_run *run) {
+    enum { LEAST_WHOLE_STEPS = 2 };
+    const struct device *device = &run->original.asked.device;
+    if (!run->was_stopped || run->steps.count <= LEAST_WHOLE_STEPS || run->steps_differ)
+        return device->events.count;
+    const struct figures *figures = &run->subject->device->figures;
+    const struct loop_step *last = vec_last(&run->steps);
+    bool has_whole_steps = history_events_until(device, last[-LEAST_WHOLE_STEPS].time_ns) >= run->first_event;
+    bool adds_nothing =
+        last->kind == last[-1].kind && GREATER(figures->peak_ns, figures->peak_reserved_ns) < last->time_ns;
+    return has_whole_steps && adds_nothing ? history_events_until(device, last->time_ns - 1) : device->events.count;
+}
+
 void fit_run_init(struct fit_run *run, uint64_t value, const struct subject *subject, const struct stack_key *keys) {
     const struct profile *profile = subject->profile;
     const struct pool *modelled = pools_with_model(subject->device);
@@ -217,6 +232,7 @@ void fit_run_init(struct fit_run *run, uint64_t value, const struct subject *sub
     original_init(&run->original, profile, subject->device);
     find_coverage(run);
     run->steps_differ = steps_differ(run);
+    run->end_event = find_end_event(run);
     list_requests(run, keys);
     mark_scratch(run);
     count_frees(run);

@@ -49,6 +49,7 @@ struct fit_run {
     size_t first_event;
     VEC(struct request) requests; /* those whose blocks were live at that event, oldest first, and then the others */
     size_t older_count;
+    size_t end_event; /* the events from this one on are of a step that was cut short, and are left out */
     VEC(struct move) moves;
     bool sizes_are_rounded;
 
