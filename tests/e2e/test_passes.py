@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, GIB, MEMPROF, MIB, PLANTED, memprof, only_device, pick
-from made_files import Job, frames, made
+from made_files import TORCH, Job, frames, made
 
 SCRIPTED = BUILD / "programs/scripted"
 CRASH = "crash - 0 0 0\n"  # no such verb, so the program exits with 1
@@ -250,3 +250,27 @@ def test_exports_have_the_size_asked_for_where_the_file_does(name, asked):
     assert next(csv.DictReader(Path("x.csv").read_text().splitlines()))["asked_bytes"] == str(asked or "")
     with closing(sqlite3.connect("x.db")) as database:
         assert database.execute("SELECT max(asked_bytes) FROM blocks").fetchone() == (asked,)
+
+
+@pytest.mark.parametrize("evaluation_us", [10, 100_000], ids=["quick", "slow"])
+def test_a_leak_in_a_snapshots_evaluation_fails_the_check_however_quick_that_is(evaluation_us):
+    job = Job()
+    call = (f"{TORCH}/nn/modules/module.py:1750 _call_impl", "/job/model.py:22 forward")
+    backward = frames("/job/train.py:9 main", f"{TORCH}/autograd/graph.py:823 _engine_run_backward")
+    for _ in range(10):
+        batch = job.alloc(MIB, frames("/job/train.py:7 main"))
+        activation = job.alloc(8 * MIB, frames("/job/train.py:8 main", *call))
+        gradient = job.alloc(2 * MIB, backward)
+        for address in activation, batch:
+            job.free(address, backward)
+        job.annotate("START", "Optimizer.step#SGD.step")
+        job.now_us += 10_000
+        job.annotate("END", "Optimizer.step#SGD.step")
+        job.free(gradient, [])
+    for _ in range(12):
+        batch = job.alloc(MIB, frames("/job/train.py:13 main"))
+        job.alloc(8 * MIB, frames("/job/train.py:14 main", *call))
+        job.free(batch, [])
+        job.now_us += evaluation_us
+    Path("job.pickle").write_bytes(pickle.dumps(job.snapshot()))
+    memprof("check", "job.pickle", "--max-leaked=48MiB", status=1)

@@ -1,5 +1,7 @@
 """Keeps graphs in a loop, runs out of memory in a backward pass and tries again, and ends with a list of tensors."""
 
+import time
+
 import torch
 
 MIB = 1 << 20
@@ -43,6 +45,8 @@ def main():
         attempt(model, size_mib, is_greedy=True)
     except torch.cuda.OutOfMemoryError:
         print(size_mib * MIB)
+    # Autograd's thread lets go of the error a moment later, with or without a profiler.
+    time.sleep(0.5)
     attempt(model, size_mib, is_greedy=False)
 
 
