@@ -96,11 +96,20 @@ static void from_phases(const struct subject *subject, bool in_episodes, struct 
 
 /* ---- From ranges ---- */
 
+/* Stacks cannot tell an evaluation from an episode that ends in a backward pass. So beside ranges, the calls that they
+ * suggest are trusted only if all come after the last range. */
+static bool inferred_calls_are_doubtful(const struct loop_steps *steps, const struct step_ranges *ranges) {
+    vec_each (step, steps)
+        if (step->kind == STEP_INFERENCE && step->time_ns <= vec_last(ranges)->end_ns)
+            return true;
+    return steps->are_guessed;
+}
+
 static void from_ranges(const struct subject *subject, struct loop_steps *steps) {
     struct step_ranges ranges = ranges_that_are_steps(subject);
     if (!ranges.count)
         return;
-    if (steps->are_guessed) {
+    if (!subject->steps.count && inferred_calls_are_doubtful(steps, &ranges)) {
         steps->count = 0;
         steps->are_guessed = false;
     }
