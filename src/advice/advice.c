@@ -215,10 +215,8 @@ static void find_peaks(struct advice *advice, struct trial *trial, const bool *n
 }
 
 static void find_room(struct advice *advice, struct trial *trial, uint64_t capacity_bytes) {
-    const struct figures *figures = &advice->subject->device->figures;
     advice->capacity_bytes = capacity_bytes;
-    advice->other_bytes =
-        figures->driver_used_bytes - LESSER(figures->driver_tracked_bytes, figures->driver_used_bytes);
+    advice->other_bytes = figures_other_bytes(&advice->subject->device->figures);
     if (advice->failure && !capacity_bytes && trial->remedies.count) {
         advice->capacity_bytes = advice->failure->evidence.space.usable_bytes;
         advice->other_bytes = 0;

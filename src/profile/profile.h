@@ -201,6 +201,13 @@ struct figures {
     uint64_t earlier_bytes; /* that the process held as a late recording began, and that is in no other figure */
 };
 
+/* What the driver reported in use beyond what was tracked: contexts, loaded code, rounding and other processes. */
+static inline uint64_t figures_other_bytes(const struct figures *figures) {
+    if (figures->driver_used_bytes <= figures->driver_tracked_bytes)
+        return 0;
+    return figures->driver_used_bytes - figures->driver_tracked_bytes;
+}
+
 struct device {
     uint32_t kind; /* enum device_kind */
     int32_t index;

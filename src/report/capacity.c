@@ -4,9 +4,7 @@
 #include "base/units.h"
 
 struct capacity capacity_of(const struct subject *subject, const struct findings *findings, uint64_t given_bytes) {
-    const struct figures *figures = &subject->device->figures;
-    uint64_t other_bytes =
-        figures->driver_used_bytes - LESSER(figures->driver_tracked_bytes, figures->driver_used_bytes);
+    uint64_t other_bytes = figures_other_bytes(&subject->device->figures);
     struct capacity capacity = {.total_bytes = given_bytes ? given_bytes : subject->device->total_bytes};
     capacity.usable_bytes = capacity.total_bytes - LESSER(other_bytes, capacity.total_bytes);
     vec_each (finding, findings) {

@@ -160,9 +160,9 @@ static void print_least_capacity(struct terminal *terminal, const struct predict
     else if (!has_driver(prediction->device))
         terminal_print(terminal,
                        "  A capacity is for these blocks alone, without whatever else uses the same memory.\n");
-    else if (figures->driver_used_bytes > figures->driver_tracked_bytes)
+    else if (figures_other_bytes(figures))
         terminal_print(terminal, "  The device also needs room for the driver and other processes: %s in this run.\n",
-                       units_bytes(figures->driver_used_bytes - figures->driver_tracked_bytes).text);
+                       units_bytes(figures_other_bytes(figures)).text);
     else
         terminal_print(
             terminal,

@@ -113,13 +113,12 @@ static void print_peak(struct terminal *terminal, const struct summary *summary,
 
 static void print_driver_view(struct terminal *terminal, const struct summary *summary, const struct device *device) {
     const struct figures *figures = &device->figures;
-    if (figures->driver_used_bytes <= figures->driver_tracked_bytes)
+    if (!figures_other_bytes(figures))
         return;
     terminal_print(terminal,
                    "The driver reported up to %s in use (sampled), %s more than was reserved then: contexts, loaded "
                    "code, rounding and other processes.",
-                   units_bytes(figures->driver_used_bytes).text,
-                   units_bytes(figures->driver_used_bytes - figures->driver_tracked_bytes).text);
+                   units_bytes(figures->driver_used_bytes).text, units_bytes(figures_other_bytes(figures)).text);
     if (device->context_stack)
         terminal_print(terminal, " The context was created at %s.",
                        sites_label_of_stack(summary->report->sites, device->context_stack));

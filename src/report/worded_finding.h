@@ -9,8 +9,6 @@
 #include "base/error.h"
 
 enum { MOST_EVIDENCE = 12 };
-/* The page shows this many findings, and JSON all. */
-enum { SHOWN_FINDINGS = 5 };
 
 struct worded_remedy {
     const char *title;

@@ -257,13 +257,10 @@ static uint64_t level_at_top(const struct subject *subject, const struct pile *p
 
 static void estimate_time_left(const struct subject *subject, struct leak_facts *facts) {
     const struct device *device = subject->device;
-    const struct figures *figures = &device->figures;
     const struct pile *largest = facts->piles.items;
     if (device->failures.count && vec_last(&device->failures)->time_ns >= largest->first_ns)
         return;
-    uint64_t others_bytes =
-        figures->driver_used_bytes - LESSER(figures->driver_tracked_bytes, figures->driver_used_bytes);
-    uint64_t taken_bytes = level_at_top(subject, largest) + others_bytes;
+    uint64_t taken_bytes = level_at_top(subject, largest) + figures_other_bytes(&device->figures);
     facts->knows_time_left = device->total_bytes > taken_bytes;
     if (facts->knows_time_left)
         facts->steps_left = (device->total_bytes - taken_bytes) / facts->rate_bytes;

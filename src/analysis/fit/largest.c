@@ -47,8 +47,7 @@ struct fit_room fit_room_of(struct fit_model *model, const struct fit_run *runs,
     for (size_t i = 0; i < count; i++) {
         const struct figures *figures = &runs[i].subject->device->figures;
         room.knows_other |= figures->driver_used_bytes != 0;
-        if (figures->driver_used_bytes > figures->driver_tracked_bytes)
-            room.other_bytes = GREATER(room.other_bytes, figures->driver_used_bytes - figures->driver_tracked_bytes);
+        room.other_bytes = GREATER(room.other_bytes, figures_other_bytes(figures));
     }
     room.margin_bytes = margin_for(model, &room);
     for (size_t i = 0; room.capacity_bytes && !room.too_large && i < count; i++)
